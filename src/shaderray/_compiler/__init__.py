@@ -1,0 +1,1 @@
+"""From a pending graph to a Plan: what is stored, what is fused, and which buffers are reused."""

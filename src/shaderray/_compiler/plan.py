@@ -1,0 +1,54 @@
+"""A Plan: shaders, buffers and launches, as plain data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from shaderray._kernels.kernel import Kernel
+
+
+class Launch(NamedTuple):
+    kernel: Kernel
+    buffers: tuple[int, ...]  # the plan's buffers, in the order of the kernel's
+    words: tuple[int, ...]  # its parameters
+    patches: tuple[tuple[int, int, int], ...]  # words[index] += factor * arguments[argument], modulo 2**32
+    workgroups: int
+    is_counted: bool = True
+    group: Any = None  # on the cpu device: the records to evaluate
+
+    def parameters(self, arguments: list[int]) -> list[int]:
+        words = list(self.words)
+        for index, argument, factor in self.patches:
+            words[index] = (words[index] + factor * arguments[argument]) & 0xFFFFFFFF
+        return words
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The buffers are numbered: first the inputs, then those to allocate. Positions are a snapshot's."""
+
+    inputs: tuple[int, ...]  # the position of each input
+    allocations: tuple[int, ...]  # bytes
+    launches: tuple[Launch, ...]
+    outputs: tuple[tuple[int, int], ...]  # (position, buffer) of what is kept
+    consumed: tuple[int, ...]  # positions of the inputs that are overwritten
+    recomputed: tuple[int, ...]  # positions that are fused here, and still pending afterwards
+
+    @cached_property
+    def kernels(self) -> list[Kernel]:
+        """The kernels in the order of launch, each with its `.name` and `.source`."""
+        return [launch.kernel for launch in self.launches if launch.is_counted]
+
+    @cached_property
+    def workgroups(self) -> int:
+        return sum(launch.workgroups for launch in self.launches)
+
+    def __str__(self) -> str:
+        lines = [f"{len(self.kernels)} launches, {sum(self.allocations):,} bytes allocated"]
+        for launch in self.launches:
+            output, *inputs = (f"b{buffer}" for buffer in launch.buffers)
+            note = "" if launch.is_counted else "  (a range check, not counted)"
+            lines.append(f"  {output} = [{launch.kernel.name}]({', '.join(inputs)}){note}")
+        return "\n".join(lines)
+
+    __repr__ = __str__

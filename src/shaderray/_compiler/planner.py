@@ -1,0 +1,32 @@
+"""Turns a snapshot into a Plan, handing each stored record to the family that computes it."""
+
+from collections.abc import Callable
+from math import prod
+
+from shaderray._compiler.groups import schedule_group
+from shaderray._compiler.maps import schedule_elementwise
+from shaderray._compiler.plan import Plan
+from shaderray._compiler.reductions import schedule_reduce
+from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.snapshot import Graph
+from shaderray._compiler.updates import schedule_update
+from shaderray._graph import primitives
+from shaderray._shader.target import Target
+
+# Each adds the launches for one record, and returns the buffer that then holds it.
+_FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
+    primitives.UPDATE: schedule_update,
+    primitives.REDUCE: schedule_reduce,
+}
+
+
+def make_plan(graph: Graph, target: Target) -> Plan:
+    schedule = Schedule(graph, target)
+    for position in sorted(schedule.storing.stored):
+        record, schedule.position = graph[position], position
+        if record.op == primitives.EMPTY:
+            schedule.buffers[position] = schedule.allocate(prod(record.shape), record.dtype)
+        elif record.op != primitives.DATA:
+            family = schedule_group if target.language == "numpy" else _FAMILIES.get(record.op, schedule_elementwise)
+            schedule.buffers[position] = family(schedule, position)
+    return schedule.finish()

@@ -1,0 +1,106 @@
+"""A plan in the making: what the kernel families add their launches and buffers to."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.linear import Linear
+from shaderray._compiler.parameters import Parameters
+from shaderray._compiler.plan import Launch, Plan
+from shaderray._compiler.snapshot import Graph
+from shaderray._compiler.storing import Storing, is_check
+from shaderray._graph.dtypes import DType
+from shaderray._graph.primitives import DATA, SCALAR
+from shaderray._graph.view import Shape
+from shaderray._kernels.kernel import Kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
+from shaderray._shader.target import Target
+
+
+def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None:
+    if size * dtype.itemsize > target.max_bytes:
+        limit = "largest texture" if target.draws else "binding limit"
+        raise MemoryError(
+            f"{operation}: {size:,} elements of {dtype} take {size * dtype.itemsize:,} bytes, past the device's "
+            f"{limit} of {target.max_bytes:,} bytes; split the array, or use a smaller dtype"
+        )
+
+
+def ceil_divide(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+class Schedule:
+    def __init__(self, graph: Graph, target: Target) -> None:
+        self.graph, self.target = graph, target
+        self.storing = Storing(graph, target)
+        self._inputs = [position for position, record in enumerate(graph) if record.op == DATA]
+        self.buffers = {position: buffer for buffer, position in enumerate(self._inputs)}  # of stored records
+        self.position = 0  # of the record whose launches are being added
+        self._sizes = [0] * len(self._inputs)
+        self._launches: list[Launch] = []
+
+    def allocate(self, size: int, dtype: DType) -> int:
+        """Return a new buffer of `size` elements."""
+        require_fit(size, dtype, self.target, self.graph[self.position].op)
+        self._sizes.append(size * dtype.itemsize)
+        return len(self._sizes) - 1
+
+    def fusion(self, *groups: Shape) -> Fusion:
+        return Fusion(self.graph, self.buffers.get, *groups)
+
+    def launch(
+        self,
+        kernel: Kernel,
+        buffers: Sequence[int],
+        parameters: Parameters,
+        items: int,
+        per_workgroup: int = WORKGROUP_SIZE,
+        first: Linear = Linear(),  # noqa: B008 - a tuple
+        group: Any = None,
+    ) -> None:
+        """Run `kernel` on the items from `first`."""
+        linears = [Linear(), first, Linear(items), *parameters.words]
+        words = tuple(linear.constant & 0xFFFFFFFF for linear in linears)
+        patches = tuple((k, ~number, factor) for k, linear in enumerate(linears) for number, factor in linear.terms)
+        is_counted = not is_check(self.graph[self.position])
+        workgroups = ceil_divide(items, per_workgroup)
+        self._launches.append(Launch(kernel, tuple(buffers), words, patches, workgroups, is_counted, group))
+
+    def finish(self) -> Plan:
+        outlives = self.storing.outlives
+        outputs = {p: buffer for p, buffer in self.buffers.items() if p in outlives and self.graph[p].op != DATA}
+        numbers, allocations = self._share_buffers(set(outputs.values()))
+        written = {launch.buffers[0] for launch in self._launches}
+        return Plan(
+            inputs=tuple(self._inputs),
+            allocations=tuple(allocations),
+            launches=tuple(
+                launch._replace(buffers=tuple(numbers[b] for b in launch.buffers)) for launch in self._launches
+            ),
+            outputs=tuple((position, numbers[buffer]) for position, buffer in sorted(outputs.items())),
+            consumed=tuple(position for buffer, position in enumerate(self._inputs) if buffer in written),
+            recomputed=tuple(p for p in outlives if p not in self.buffers and self.graph[p].op != SCALAR),
+        )
+
+    def _share_buffers(self, kept: set[int]) -> tuple[dict[int, int], list[int]]:
+        """Let a buffer take the place of one of about its size that has been read for the last time."""
+        last_use = {buffer: step for step, launch in enumerate(self._launches) for buffer in launch.buffers}
+        start = len(self._inputs)
+        numbers = {buffer: buffer for buffer in range(start)}
+        allocations: list[int] = []
+        free: list[int] = []
+        for step, used in enumerate([*(launch.buffers for launch in self._launches), tuple(kept)]):
+            for buffer in used:
+                if buffer in numbers:
+                    continue
+                size = self._sizes[buffer]
+                fitting = [number for number in free if size <= allocations[number - start] <= size + size // 4]
+                if fitting:
+                    numbers[buffer] = fitting[-1]
+                    free.remove(fitting[-1])
+                else:
+                    numbers[buffer] = start + len(allocations)
+                    allocations.append(size)
+            free += [numbers[b] for b in dict.fromkeys(used) if b >= start and b not in kept and last_use[b] == step]
+        return numbers, allocations

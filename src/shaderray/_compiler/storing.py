@@ -1,0 +1,192 @@
+"""Decides which nodes are stored. Every other node is fused into the kernels that read it."""
+
+from math import inf, prod
+from typing import Any, NamedTuple, TypeAlias
+
+from shaderray._compiler.snapshot import Graph, Record
+from shaderray._graph.primitives import GATHER, IOTA, PAD, REDUCE, SCALAR, STORED, UPDATE
+from shaderray._graph.view import is_part
+from shaderray._kernels.operations import operation_cost
+from shaderray._shader.control import Cost
+from shaderray._shader.target import Target
+
+# What one element's code may ask of a driver. Compile time grows faster than the size, and on Mesa's GL
+# exponentially with the loops; its software drivers end a thread silently after 65,535 turns.
+BUDGET = Cost(size=2400, loops=6, turns=3500)
+_MOST_INSTANCES = 160
+_MOST_PARAMETERS = 600
+
+# Up to these, computing a value again costs less than a trip through memory.
+_CHEAP_SIZE, _CHEAP_LOADS = 64, 2
+_SHARED_SIZE = 200
+_WASTED_INSTRUCTIONS = 1 << 26  # about the time of a launch
+_SMALL_BYTES = 1 << 26
+
+# One evaluation of a node within a kernel: its position, and the views on the way to it.
+_Instance: TypeAlias = tuple[int, tuple[Any, ...]]
+
+
+def nbytes(record: Record) -> int:
+    return prod(record.shape) * record.dtype.itemsize
+
+
+def is_check(record: Record) -> bool:
+    return record.op == REDUCE and record.attr.is_check
+
+
+class _Weight(NamedTuple):
+    cost: Cost
+    loads: int
+    buffers: int
+    parameters: int
+    instances: int
+    largest: int  # the size of the largest array that it loads from
+
+
+class Storing:
+    def __init__(self, graph: Graph, target: Target) -> None:
+        self.graph, self.target = graph, target
+        self.stored = {position for position, record in enumerate(graph) if record.stored}
+        self._readers: list[list[tuple[int, int]]] = [[] for _ in graph]
+        for position, record in enumerate(graph):
+            for number, edge in enumerate(record.edges):
+                self._readers[edge.source].append((position, number))
+        self._costs = [self._own_cost(record) for record in graph]
+        self._instances: dict[int, set[_Instance]] = {}
+        self._weights: dict[int, _Weight] = {}
+        # For each record: the kernels that compute it, and whether it is needed after this plan.
+        self.kernels: dict[int, set[int]] = {}
+        self.outlives: set[int] = set()
+        known = -1
+        while known != len(self.stored):
+            known = len(self.stored)
+            self._store_costly()
+            self._store_shared()
+
+    def cost(self, position: int) -> Cost:
+        return self._weights[position].cost
+
+    def _own_cost(self, record: Record) -> Cost:
+        if record.op in STORED or record.op == SCALAR:
+            return Cost()
+        if record.op in (GATHER, PAD, IOTA):
+            return Cost(4 * len(record.edges) + len(record.shape))
+        return operation_cost(record.op, tuple(edge.view.dtype for edge in record.edges), record.dtype, self.target)
+
+    def _route(self, position: int, number: int) -> tuple[Any, ...]:
+        """Return what an edge adds to the path of an instance: nothing, if it keeps every element's place."""
+        record = self.graph[position]
+        edge = record.edges[number]
+        if (record.op, number) in ((GATHER, 0), (PAD, 1)):
+            return ((position, edge),)
+        source = self.graph[edge.source]
+        view = edge.view
+        if is_part(view, source.dtype):
+            view = view._replace(strides=tuple(stride // 2 for stride in view.strides))
+        is_whole = view.is_contiguous() and view.size == prod(source.shape)
+        return () if is_whole or source.op == SCALAR else (edge,)
+
+    def _weigh(self, position: int) -> _Weight:
+        instances: set[_Instance] = {(position, ())}
+        for number, edge in enumerate(self.graph[position].edges):
+            route = self._route(position, number)
+            below = {(edge.source, ())} if edge.source in self.stored else self._instances[edge.source]
+            instances.update((source, path + route) for source, path in below)
+        loads = [source for source, _ in instances if source in self.stored and source != position]
+        cost, rank = Cost(4 * len(loads)), 1
+        for source, _ in instances:
+            rank = max([rank, *(len(e.view.shape) - e.view.shape.count(1) for e in self.graph[source].edges)])
+            if source not in self.stored or source == position:
+                cost = cost.plus(self._costs[source])
+        leaves = len(loads) + sum(self.graph[source].op in (PAD, IOTA, GATHER) for source, _ in instances)
+        largest = max((prod(self.graph[source].shape) for source in loads), default=0)
+        parameters = leaves * (rank + 2) + 4 * sum(self.graph[source].op == SCALAR for source, _ in instances)
+        self._instances[position] = instances
+        weight = _Weight(cost, len(loads), len(set(loads)), parameters, len(instances), largest)
+        self._weights[position] = weight
+        return weight
+
+    def _excess(self, weight: _Weight) -> float:
+        """Return the largest share that `weight` takes of any budget."""
+        return max(
+            *(spent / allowed for spent, allowed in zip(weight.cost, BUDGET)),
+            weight.buffers / self.target.max_inputs,
+            weight.parameters / _MOST_PARAMETERS,
+            weight.instances / _MOST_INSTANCES,
+        )
+
+    def _can_store(self, position: int) -> bool:
+        record = self.graph[position]
+        return position not in self.stored and record.op != SCALAR and nbytes(record) <= self.target.max_bytes
+
+    def _is_worth_memory(self, position: int) -> bool:
+        """A broadcast that is far larger than what it reads is better computed again."""
+        record = self.graph[position]
+        return prod(record.shape) <= 2 * self._weights[position].largest or nbytes(record) <= _SMALL_BYTES
+
+    def _store_costly(self) -> None:
+        for position, record in enumerate(self.graph):
+            while self._excess(self._weigh(position)) > 1:
+                fused = [e.source for e in record.edges if e.source not in self.stored and self.graph[e.source].edges]
+                if not fused:
+                    break
+                self.stored.add(max(fused, key=lambda p: (self._can_store(p), self._excess(self._weights[p]))))
+            if self._can_store(position) and self._is_repeated(position) and self._is_worth_memory(position):
+                self.stored.add(position)
+
+    def _is_repeated(self, position: int) -> bool:
+        """Tell whether a node is not cheap, and is read through several views or many times over."""
+        weight = self._weights[position]
+        if weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS:
+            return False
+        readers = [reader for reader in self._readers[position] if not is_check(self.graph[reader[0]])]
+        if len({self._route(*reader) for reader in readers}) > 1:
+            return True
+        size = prod(self.graph[position].shape)
+        reads = max((_elements_read(self.graph[reader], number) for reader, number in readers), default=0)
+        return reads >= 4 * size and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
+
+    def _store_shared(self) -> None:
+        updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op == UPDATE}
+        self.outlives.clear()
+        for position in reversed(range(len(self.graph))):
+            record = self.graph[position]
+            readers = [reader for reader, _ in self._readers[position]]
+            if record.held or any(reader in self.outlives and reader not in self.stored for reader in readers):
+                self.outlives.add(position)
+            kernels = set().union(*(self.kernels[reader] for reader in readers))
+            if self._can_store(position) and (
+                self._is_shared(position, kernels) or self._blocks_update(position, kernels, updates)
+            ):
+                self.stored.add(position)
+            self.kernels[position] = {position} if position in self.stored else kernels
+
+    def _is_shared(self, position: int, kernels: set[int]) -> bool:
+        """Tell whether a node is wanted a second time: by a later plan, or, at some cost, by this one."""
+        record, weight = self.graph[position], self._weights[position]
+        if not self._is_worth_memory(position):
+            return False
+        if record.recomputed:
+            # What lies below it is marked too, but needs no storing once this is stored.
+            readers = [reader for reader, _ in self._readers[position]]
+            return record.held or any(not self.graph[reader].recomputed for reader in readers)
+        is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
+        return is_costly and sum(not is_check(self.graph[kernel]) for kernel in kernels) > 1
+
+    def _blocks_update(self, position: int, kernels: set[int], updates: dict[int, int]) -> bool:
+        """Tell whether a small node would read an array after the update that could overwrite it."""
+        last = inf if position in self.outlives else max(kernels)
+        record = self.graph[position]
+        return any(
+            position < updates.get(edge.source, -1) < last and 2 * nbytes(record) <= nbytes(self.graph[edge.source])
+            for edge in record.edges
+        )
+
+    def may_overwrite(self, update: int) -> bool:
+        """Tell whether nothing needs the old value of `update` afterwards."""
+        old = self.graph[update].edges[0].source
+        return old not in self.outlives and all(max(self.kernels[r]) <= update for r, _ in self._readers[old])
+
+
+def _elements_read(record: Record, number: int) -> int:
+    return prod(record.shape) if record.op == GATHER else record.edges[number].view.size

@@ -1,0 +1,1 @@
+"""The devices, which own the memory and run plans."""

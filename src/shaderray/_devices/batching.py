@@ -1,0 +1,121 @@
+"""What the shader devices share: compiled kernels are cached, and launches go to the driver in batches."""
+
+import os
+import sys
+import warnings
+from abc import abstractmethod
+from array import array
+from typing import Any, NamedTuple
+
+from shaderray._compiler.plan import Plan
+from shaderray._devices.cache import Cache
+from shaderray._devices.device import Backend, Bytes
+from shaderray._devices.pool import Buffer, Storage
+from shaderray._errors import PerformanceWarning
+from shaderray._kernels.kernel import Kernel
+from shaderray._shader.target import Target
+
+# A batch's parameters share one uniform buffer. Each launch sees a window of it, at an aligned offset.
+PARAMETER_WINDOW = 4096
+PARAMETER_BYTES = 1 << 18
+_PARAMETER_ALIGNMENT = 256
+
+# A batch is sent once it has this many launches, or this much work to hide the cost of sending it.
+_BATCH_LAUNCHES = 128
+_BATCH_WORKGROUPS = 1 << 18
+_BATCH_UPLOAD_BYTES = 1 << 24
+
+
+class Command(NamedTuple):
+    program: Any
+    storages: tuple[Storage, ...]
+    words: list[int]
+    workgroups: int
+
+
+def warn_performance(message: str) -> None:
+    """Warn from the line of the caller's that led here."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PerformanceWarning, stacklevel=level)
+
+
+class BatchingBackend(Backend):
+    def __init__(self, target: Target, is_hardware: bool) -> None:
+        super().__init__(target, is_hardware)
+        self._programs: Cache[str, Any] = Cache(4096, self._release_program)
+        self._queue: list[Command] = []
+        self._queued_storages: set[Storage] = set()
+        self._queued_workgroups = self._queued_upload_bytes = 0
+        self._has_warned = False
+
+    @abstractmethod
+    def _compile(self, kernel: Kernel) -> Any: ...
+
+    @abstractmethod
+    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
+        """Send the commands to the driver, each with its parameters at its offset."""
+
+    @abstractmethod
+    def _transfer(self, storage: Storage, data: Bytes) -> None:
+        """Write to `storage`, after the commands sent so far and before those to come."""
+
+    def _release_program(self, program: Any) -> None:
+        """Free a compiled kernel, if dropping it is not enough."""
+
+    def _program(self, kernel: Kernel) -> Any:
+        program = self._programs.get(kernel.source)
+        if program is None:
+            if kernel.emulates_float64 and not self._has_warned:
+                self._has_warned = True
+                warn_performance(
+                    "this device has no float64, so its arithmetic is emulated: exact, but many times slower. "
+                    "Use float32 (dtype=sr.float32, or .astype) where its precision is enough"
+                )
+            program = self._programs.put(kernel.source, self._compile(kernel))
+            self._counts.compiles += 1
+        return program
+
+    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
+        self._queue += [
+            Command(
+                self._program(launch.kernel),
+                tuple([storages[buffer] for buffer in launch.buffers]),
+                launch.parameters(arguments),
+                launch.workgroups,
+            )
+            for launch in plan.launches
+        ]
+        self._queued_storages.update(storages)
+        self._queued_workgroups += plan.workgroups
+        if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= _BATCH_WORKGROUPS:
+            self.flush()
+
+    def _write(self, storage: Storage, data: Bytes) -> None:
+        if storage in self._queued_storages:  # queued launches still need what it held before
+            self.flush()
+        self._transfer(storage, data)
+        self._queued_upload_bytes += storage.capacity
+        if self._queued_upload_bytes >= _BATCH_UPLOAD_BYTES:
+            self.flush()
+
+    def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
+        self.flush()
+        return super().download(buffer, start, stop)
+
+    def flush(self) -> None:
+        while self._queue or self._queued_upload_bytes:
+            offsets, parameters = [], bytearray()
+            for command in self._queue:
+                if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
+                    break
+                offsets.append(len(parameters))
+                parameters += array("I", command.words)
+                parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
+            commands, self._queue = self._queue[: len(offsets)], self._queue[len(offsets) :]
+            self._queued_upload_bytes = 0
+            self._submit(commands, offsets, parameters)
+        self._queued_storages.clear()
+        self._queued_workgroups = 0

@@ -1,0 +1,108 @@
+"""What every device does: it holds memory, remembers plans, and counts its work."""
+
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaderray._compiler.plan import Plan
+from shaderray._compiler.planner import make_plan
+from shaderray._compiler.snapshot import Graph
+from shaderray._devices.cache import Cache
+from shaderray._devices.pool import Buffer, Pool, Storage
+from shaderray._shader.target import Target
+
+Bytes: TypeAlias = NDArray[np.uint8]
+
+
+@dataclass(slots=True)
+class Stats:
+    """A device's counters since the process began. `plans` counts those made, not those used again."""
+
+    launches: int = 0
+    compiles: int = 0
+    bytes_in_use: int = 0
+    peak_bytes: int = 0
+    bytes_uploaded: int = 0
+    bytes_downloaded: int = 0
+    plans: int = 0
+
+    def __getitem__(self, name: str) -> int:
+        if name not in self.__dataclass_fields__:
+            raise KeyError(name)
+        return int(getattr(self, name))
+
+
+class Device:
+    """A place for arrays. `kind` is webgpu, webgpu-baseline, webgl or cpu, and `name` is the driver's."""
+
+    def __init__(self, kind: str, index: int, name: str, backend: "Backend") -> None:
+        self.kind, self.name = kind, name
+        self._index, self._backend = index, backend
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self._index}"
+
+    def __repr__(self) -> str:
+        return f"<Device {self} ({self.name})>"
+
+
+class Backend(ABC):
+    """The working part of a `Device`. Hold `lock` around any use."""
+
+    def __init__(self, target: Target, is_hardware: bool) -> None:
+        self.target, self.is_hardware = target, is_hardware
+        self.lock = threading.RLock()
+        self.pool = Pool(self._create, self._discard, target.max_bytes)
+        self._counts = Stats()
+        self._plans: Cache[Graph, Plan] = Cache(512)
+
+    @abstractmethod
+    def _create(self, capacity: int) -> Any:
+        """Return the handle of new memory, or raise MemoryError."""
+
+    @abstractmethod
+    def _discard(self, storages: list[Storage]) -> None: ...
+
+    @abstractmethod
+    def _write(self, storage: Storage, data: Bytes) -> None: ...
+
+    @abstractmethod
+    def _read(self, storage: Storage, start: int, stop: int) -> Bytes: ...
+
+    @abstractmethod
+    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None: ...
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    def stats(self) -> Stats:
+        self.pool.collect()
+        return replace(self._counts, bytes_in_use=self.pool.bytes_in_use, peak_bytes=self.pool.peak_bytes)
+
+    def upload(self, data: Bytes) -> Buffer:
+        buffer = self.pool.take(data.nbytes)
+        self._write(buffer.storage, data)
+        self._counts.bytes_uploaded += data.nbytes
+        return buffer
+
+    def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
+        self._counts.bytes_downloaded += stop - start
+        return self._read(buffer.storage, start, stop)
+
+    def plan(self, graph: Graph) -> Plan:
+        plan = self._plans.get(graph)
+        if plan is None:
+            plan = self._plans.put(graph, make_plan(graph, self.target))
+            self._counts.plans += 1
+        return plan
+
+    def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int]) -> list[Buffer]:
+        """Queue a plan, and return all its buffers. Whatever can fail comes before the first launch."""
+        buffers = inputs + [self.pool.take(nbytes) for nbytes in plan.allocations]
+        self._launch(plan, [buffer.storage for buffer in buffers], arguments)
+        self._counts.launches += len(plan.kernels)
+        return buffers

@@ -1,0 +1,119 @@
+"""Runs pending nodes on their device, and moves data to and from the host."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaderray._compiler.plan import Plan
+from shaderray._compiler.schedule import require_fit
+from shaderray._compiler.snapshot import take_snapshot
+from shaderray._devices.cpu import host_view
+from shaderray._devices.device import Backend, Device
+from shaderray._graph.dtypes import DType
+from shaderray._graph.node import Check, Node
+from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
+from shaderray._graph.view import View, contiguous, inverse_permutation
+
+_REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
+
+
+def _roots(nodes: Iterable[Node]) -> list[Node]:
+    """Return those of `nodes`, and of their checks, that there is work to do for."""
+    found = []
+    for node in nodes:
+        found.append(node)
+        if node.checks:
+            found += [check.node for check in node.checks if not check.passed]
+    return [node for node in found if node.op != DATA and node.op != SCALAR and node.size]
+
+
+def plan_for(device: Device, nodes: Iterable[Node]) -> Plan:
+    with device._backend.lock:
+        return device._backend.plan(take_snapshot(_roots(nodes)).graph)
+
+
+def compute(device: Device, nodes: Iterable[Node]) -> None:
+    backend = device._backend
+    with backend.lock:
+        roots = _roots(nodes)
+        if not roots:
+            return
+        graph, members, arguments = take_snapshot(roots)
+        plan = backend.plan(graph)
+        buffers = backend.run(plan, [members[position].buffer for position in plan.inputs], arguments)
+        for position, buffer in plan.outputs:
+            members[position].set_buffer(buffers[buffer])
+        for position in plan.consumed:
+            members[position].buffer = members[position].host = None
+        for position in plan.recomputed:
+            members[position].recomputed = True
+
+
+def upload(device: Device, data: NDArray[Any], dtype: DType, operation: str) -> Node:
+    """Return a node that holds a snapshot of `data`, as `dtype` in C order."""
+    backend = device._backend
+    require_fit(data.size, dtype, backend.target, operation)
+    node = Node(EMPTY, dtype, data.shape, device)
+    if data.size:
+        with backend.lock:
+            node.set_buffer(backend.upload(np.ascontiguousarray(data, dtype).reshape(-1).view(np.uint8)))
+    return node
+
+
+def download(node: Node, view: View) -> NDArray[Any]:
+    """Return the elements of `view` as a new NumPy array, or raise for a check that has failed."""
+    checks = node.checks
+    with node.device._backend.lock:
+        data = _download(node, view) if view.size else np.empty(view.shape, view.dtype)
+        for check in checks:
+            if not settle(check):
+                check.passed = check.raises_once
+                raise check.error(_value(check))
+    return data
+
+
+def _value(check: Check) -> int:
+    return int(_download(check.node, contiguous(check.node.dtype, ())))
+
+
+def settle(check: Check) -> bool:
+    """Tell whether a check holds. This waits for the device, unless the answer is known."""
+    if not check.passed:
+        with check.node.device._backend.lock:
+            check.passed = _value(check) < check.limit
+    return check.passed
+
+
+def _download(node: Node, view: View) -> NDArray[Any]:
+    backend: Backend = node.device._backend
+    if node.op == COPY and node.size == 1 and view.dtype == node.dtype and node.inputs[0][0].op in (DATA, SCALAR):
+        # An element that was indexed out of an array needs no kernel.
+        node, element = node.inputs[0]
+        view = View(view.dtype, view.shape, (0,) * len(view.shape), element.offset)
+    if node.op == SCALAR:
+        return np.full(view.shape, node.attr)
+    if _is_better_copied(node, view):
+        order = view.memory_order()
+        ordered = view.transpose(order)
+        node = Node(COPY, view.dtype, ordered.shape, node.device, ((node, ordered),))
+        view = contiguous(view.dtype, ordered.shape).transpose(inverse_permutation(order))
+    compute(node.device, [node])
+    if node.nbytes <= _REMEMBERED_BYTES:
+        if node.host is None:
+            node.host = backend.download(node.buffer, 0, node.nbytes)
+        return host_view(node.host, view).copy(order="K")
+    low, high = (end * view.dtype.itemsize for end in view.extent())
+    data = host_view(backend.download(node.buffer, low, high), view, -low)
+    is_dense = data.nbytes == high - low and min(view.strides, default=1) > 0
+    return data if is_dense else data.copy(order="K")
+
+
+def _is_better_copied(node: Node, view: View) -> bool:
+    """Tell whether to compact the view on the device, rather than compute or download all that it spans."""
+    low, high = view.extent()
+    if node.op in STORED:
+        return node.nbytes > _REMEMBERED_BYTES and high - low > 2 * view.size
+    # A node that is read a second time gets stored by the copy's own plan, where that is worth it.
+    return 2 * view.size <= node.size and node.nbytes > _REMEMBERED_BYTES

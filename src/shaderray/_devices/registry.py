@@ -1,0 +1,99 @@
+"""Finds devices by name, and chooses the default."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+
+from shaderray._devices.batching import warn_performance
+from shaderray._devices.device import Device
+from shaderray._errors import DeviceError
+
+# Imported on first use, so that importing shaderray loads no driver.
+_MODULES = {"webgpu": "webgpu", "webgpu-baseline": "webgpu", "webgl": "webgl", "cpu": "cpu"}
+KINDS = tuple(_MODULES)
+
+_WEBGPU_ADVICE = (
+    "install your GPU's Vulkan, Metal or Direct3D 12 driver (on Debian and Ubuntu, `apt install "
+    "mesa-vulkan-drivers` serves AMD, Intel and software rendering)"
+)
+_WEBGL_ADVICE = (
+    "install your GPU's OpenGL driver (on Debian and Ubuntu, `apt install libegl1 libgl1 libgl1-mesa-dri` "
+    "serves AMD, Intel and software rendering)"
+)
+
+_lock = threading.RLock()
+_found: dict[str, list[Device]] = {}
+_chosen: ContextVar[Device | None] = ContextVar("default_device", default=None)
+
+
+def _of_kind(kind: str) -> list[Device]:
+    with _lock:
+        if kind not in _found:
+            _found[kind] = import_module(f"shaderray._devices.{_MODULES[kind]}").find_devices(kind)
+        return _found[kind]
+
+
+def _available(kind: str) -> list[Device]:
+    with suppress(DeviceError):
+        return _of_kind(kind)
+    return []
+
+
+def all_devices() -> list[Device]:
+    return [device for kind in KINDS for device in _available(kind)]
+
+
+def opened_devices() -> list[Device]:
+    with _lock:
+        return [device for devices in _found.values() for device in devices]
+
+
+def resolve(device: Device | str | None) -> Device:
+    """Return the device that was asked for, and never another. None is the default."""
+    if isinstance(device, Device):
+        return device
+    if device is None:
+        return _chosen.get() or _named(os.environ.get("SHADERRAY_DEVICE") or "")
+    if not isinstance(device, str):
+        raise TypeError(f"a device is a Device or a name such as 'webgpu', not {device!r}")
+    return _named(device or repr(device))
+
+
+@cache
+def _named(name: str) -> Device:
+    if not name:
+        return _best()
+    match = re.fullmatch(r"([a-z-]+)(?::(\d+))?", name)
+    if not match or match[1] not in KINDS:
+        raise DeviceError(f"unknown device {name!r}; the names are {', '.join(KINDS)}, with :N for the Nth")
+    kind, index = match[1], int(match[2] or 0)
+    devices = _of_kind(kind)
+    if not devices:
+        raise DeviceError(f"there is no {kind} device: {_WEBGL_ADVICE if kind == 'webgl' else _WEBGPU_ADVICE}")
+    if index >= len(devices):
+        raise DeviceError(f"there is no device {name!r}; found {', '.join(map(repr, devices))}")
+    return devices[index]
+
+
+def _best() -> Device:
+    for kind in ("webgpu", "webgl"):
+        for device in _available(kind):
+            if device._backend.is_hardware:
+                return device
+    device = (_available("webgpu") or _available("webgl") or _of_kind("cpu"))[0]
+    warn_performance(f"found no GPU, so work runs in software on {device!r}. To use a GPU, {_WEBGPU_ADVICE}")
+    return device
+
+
+@contextmanager
+def using(device: Device) -> Iterator[Device]:
+    token = _chosen.set(device)
+    try:
+        yield device
+    finally:
+        _chosen.reset(token)

@@ -1,0 +1,175 @@
+"""The webgl device: fragment shaders that draw into RGBA32UI textures, through moderngl.
+
+A GL context belongs to one thread, so each device has a thread of its own that makes all its calls.
+"""
+
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, BatchingBackend, Command
+from shaderray._devices.device import Bytes, Device
+from shaderray._devices.pool import Storage
+from shaderray._errors import DeviceError
+from shaderray._kernels.kernel import Kernel
+from shaderray._shader.glsl import VERTEX_SHADER
+from shaderray._shader.target import Target
+
+Result = TypeVar("Result")
+
+_TEXEL = 16
+_TEXTURE_UNITS = 16  # what WebGL2 guarantees
+_SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render", "gdi generic")
+
+
+class _GlThread:
+    """Runs calls one at a time. Unlike an executor's, its thread still serves while the interpreter exits."""
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        threading.Thread(target=self._serve, name="shaderray-gl", daemon=True).start()
+
+    def _serve(self) -> None:
+        for call, future in iter(self._calls.get, None):
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+            del call, future
+
+    def __call__(self, function: Callable[..., Result], *args: Any, **keywords: Any) -> Result:
+        future: Future[Result] = Future()
+        self._calls.put((partial(function, *args, **keywords), future))
+        return future.result()
+
+    def stop(self) -> None:
+        self._calls.put(None)
+
+
+class _Surface(NamedTuple):
+    texture: Any
+    framebuffer: Any
+
+
+def find_devices(kind: str) -> list[Device]:
+    try:
+        import moderngl
+    except ImportError as error:
+        raise DeviceError(
+            "the webgl device needs moderngl: install shaderray's webgl extra, or run `pip install moderngl`"
+        ) from error
+    backends: list[WebGlBackend] = []
+    # EGL lists its devices by number; elsewhere there is the platform's one context.
+    for index in range(16 if sys.platform == "linux" else 1):
+        on_thread = _GlThread()
+        settings = {"backend": "egl", "device_index": index} if sys.platform == "linux" else {}
+        try:
+            context = on_thread(moderngl.create_context, standalone=True, **settings)
+        except Exception as error:  # glcontext raises nothing narrower
+            on_thread.stop()
+            if "device index" in str(error) or "not loaded" in str(error):
+                break
+            continue
+        backends.append(on_thread(WebGlBackend, context, on_thread))
+    backends.sort(key=lambda backend: not backend.is_hardware)
+    return [Device(kind, index, backend.renderer, backend) for index, backend in enumerate(backends)]
+
+
+class WebGlBackend(BatchingBackend):
+    def __init__(self, context: Any, on_thread: _GlThread) -> None:
+        self._gl, self._on_thread = context, on_thread
+        self.renderer: str = context.info["GL_RENDERER"]
+        side = context.info["GL_MAX_TEXTURE_SIZE"]
+        width = min(1 << side.bit_length() - 1, 1 << 14)
+        target = Target(
+            "glsl",
+            max_bytes=min(width * side * _TEXEL, 1 << 31),
+            max_inputs=min(context.info["GL_MAX_TEXTURE_IMAGE_UNITS"], _TEXTURE_UNITS),
+            row_texels=width,
+        )
+        super().__init__(target, is_hardware=not any(name in self.renderer.lower() for name in _SOFTWARE))
+        self._parameters = context.buffer(reserve=PARAMETER_BYTES, dynamic=True)
+
+    def _create(self, capacity: int) -> _Surface:
+        def create() -> _Surface:
+            texels, width = capacity // _TEXEL, self.target.row_texels
+            texture = self._gl.texture((min(texels, width), -(-texels // width)), 4, dtype="u4")
+            if self._gl.error == "GL_OUT_OF_MEMORY":
+                texture.release()
+                raise MemoryError(
+                    f"the GPU has no room for {capacity:,} bytes; arrays hold {self.pool.bytes_in_use:,}"
+                )
+            return _Surface(texture, self._gl.framebuffer([texture]))
+
+        return self._on_thread(create)
+
+    def _discard(self, storages: list[Storage]) -> None:
+        self.flush()
+        for storage in storages:
+            self._on_thread(storage.handle.framebuffer.release)
+            self._on_thread(storage.handle.texture.release)
+
+    def _compile(self, kernel: Kernel) -> Any:
+        def link() -> Any:
+            program = self._gl.program(vertex_shader=VERTEX_SHADER, fragment_shader=kernel.source)
+            program["Params"].binding = 0
+            for unit, buffer in enumerate(kernel.buffers[1:]):
+                if program.get(buffer.name, None) is not None:  # the driver drops what is never read
+                    program[buffer.name].value = unit
+            return self._gl.vertex_array(program, [])
+
+        return self._on_thread(link)
+
+    def _release_program(self, program: Any) -> None:
+        self._on_thread(program.release)
+        self._on_thread(program.program.release)
+
+    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
+        # Mesa allows this, and then gives results that WebGL would refuse.
+        if any(command.storages[0] in command.storages[1:] for command in commands):
+            raise DeviceError("a kernel cannot read the texture that it draws to")
+        if commands:
+            self._on_thread(self._draw, commands, offsets, parameters)
+
+    def _draw(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
+        self._parameters.orphan()
+        self._parameters.write(parameters)
+        for (program, (output, *inputs), (_, first, count, *_), _), offset in zip(commands, offsets):
+            output.handle.framebuffer.viewport = self._cover(first, first + count)
+            output.handle.framebuffer.use()
+            for unit, storage in enumerate(inputs):
+                storage.handle.texture.use(unit)
+            self._parameters.bind_to_uniform_block(0, offset=offset, size=PARAMETER_WINDOW)
+            program.render(vertices=3)
+
+    def _cover(self, first: int, stop: int) -> tuple[int, int, int, int]:
+        """Return the smallest rectangle, as x, y, width and height, that holds a range of texels."""
+        width = self.target.row_texels
+        top, bottom = first // width, (stop - 1) // width
+        return (first % width, top, stop - first, 1) if top == bottom else (0, top, width, bottom - top + 1)
+
+    def _transfer(self, storage: Storage, data: Bytes) -> None:
+        width = self.target.row_texels
+        rows, rest = divmod(data.nbytes, width * _TEXEL)
+        if rows:
+            self._on_thread(storage.handle.texture.write, data[: data.nbytes - rest], viewport=(0, 0, width, rows))
+        if rest:
+            tail = data[-rest:].tobytes() + bytes(-rest % _TEXEL)
+            self._on_thread(storage.handle.texture.write, tail, viewport=(0, rows, len(tail) // _TEXEL, 1))
+
+    def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
+        viewport = x, y, width, height = self._cover(start // _TEXEL, -(-stop // _TEXEL))
+        data = np.empty(width * height * _TEXEL, np.uint8)
+        self._on_thread(storage.handle.framebuffer.read_into, data, viewport, components=4, dtype="u4")
+        origin = (y * self.target.row_texels + x) * _TEXEL
+        return data[start - origin : stop - origin]
+
+    def synchronize(self) -> None:
+        self.flush()
+        self._on_thread(self._gl.finish)

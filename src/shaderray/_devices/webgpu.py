@@ -1,0 +1,151 @@
+"""The webgpu and webgpu-baseline devices, through wgpu."""
+
+from collections import deque
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from shaderray._devices import wgpu_native
+from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, BatchingBackend, Command
+from shaderray._devices.cache import Cache
+from shaderray._devices.device import Bytes, Device
+from shaderray._devices.pool import Storage
+from shaderray._kernels.kernel import Kernel
+from shaderray._shader.target import Target
+
+# WebGPU's default limits, which is all that a browser guarantees.
+_BASELINE_LIMITS = {
+    "max-storage-buffer-binding-size": 1 << 27,
+    "max-buffer-size": 1 << 28,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-storage-size": 16384,
+    "max-compute-workgroups-per-dimension": 65535,
+    "min-uniform-buffer-offset-alignment": 256,
+}
+_ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
+_MOST_BINDINGS = 24
+_STAGING_BYTES = 1 << 26
+_SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
+
+
+@cache
+def _adapters() -> list[Any]:
+    """Return the adapters, the best first. wgpu's OpenGL ones are left to the webgl device."""
+    found = [adapter for adapter in wgpu.gpu.enumerate_adapters_sync() if adapter.info["backend_type"] != "OpenGL"]
+    return sorted(found, key=lambda adapter: _ADAPTER_TYPES.index(adapter.info["adapter_type"]))
+
+
+def find_devices(kind: str) -> list[Device]:
+    devices = []
+    for index, adapter in enumerate(_adapters()):
+        features = set() if kind == "webgpu-baseline" else {"shader-int64", "shader-f64"} & adapter.features
+        backend = WebGpuBackend(adapter, features, _BASELINE_LIMITS if kind == "webgpu-baseline" else {})
+        devices.append(Device(kind, index, f"{adapter.info['device']}, {adapter.info['backend_type']}", backend))
+    return devices
+
+
+class WebGpuBackend(BatchingBackend):
+    def __init__(self, adapter: Any, features: set[str], limits: dict[str, int]) -> None:
+        self._adapter, self._features, self._limits = adapter, features, limits
+        limits = {**adapter.limits, **limits}
+        target = Target(
+            "wgsl",
+            max_bytes=min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31) & -256,
+            max_inputs=min(limits["max-storage-buffers-per-shader-stage"], _MOST_BINDINGS) - 1,
+            int64="shader-int64" in features,
+            float64={"shader-int64", "shader-f64"} <= features,
+        )
+        super().__init__(target, is_hardware=adapter.info["adapter_type"] != "CPU")
+        self._layouts: dict[int, tuple[Any, Any]] = {}
+        self._bind_groups: Cache[tuple[Storage, ...], Any] = Cache(4096)
+        self._staging: Any = None
+        self._tickets: deque[int] = deque()
+
+    @cached_property
+    def _gpu(self) -> Any:
+        return self._adapter.request_device_sync(required_features=self._features, required_limits=self._limits)
+
+    @cached_property
+    def _parameters(self) -> Any:
+        return self._gpu.create_buffer(size=PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
+
+    def _create(self, capacity: int, usage: str = "STORAGE|COPY_SRC|COPY_DST") -> Any:
+        try:
+            return self._gpu.create_buffer(size=capacity, usage=usage)
+        except (wgpu.GPUValidationError, wgpu.GPUOutOfMemoryError) as error:
+            raise MemoryError(
+                f"the GPU has no room for {capacity:,} bytes; arrays hold {self.pool.bytes_in_use:,}"
+            ) from error
+
+    def _discard(self, storages: list[Storage]) -> None:
+        # wgpu frees a buffer once nothing uses it. Destroying one that a submission needs would abort.
+        self.flush()
+        self._bind_groups.clear()
+        for storage in storages:
+            storage.handle = None
+        wgpu_native.wait(self._gpu)
+
+    def _layout(self, buffers: int) -> tuple[Any, Any]:
+        """Return the layouts of a bind group and a pipeline: the parameters, the output, then the inputs."""
+        if buffers not in self._layouts:
+            kinds = [{"type": "uniform", "has_dynamic_offset": True}, {"type": "storage"}]
+            kinds += [{"type": "read-only-storage"}] * (buffers - 1)
+            entries = [{"binding": k, "visibility": "COMPUTE", "buffer": kind} for k, kind in enumerate(kinds)]
+            group = self._gpu.create_bind_group_layout(entries=entries)
+            self._layouts[buffers] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
+        return self._layouts[buffers]
+
+    def _compile(self, kernel: Kernel) -> Any:
+        stage = {"module": self._gpu.create_shader_module(code=kernel.source), "entry_point": "main"}
+        return self._gpu.create_compute_pipeline(layout=self._layout(len(kernel.buffers))[1], compute=stage)
+
+    def _bind_group(self, storages: tuple[Storage, ...]) -> Any:
+        group = self._bind_groups.get(storages)
+        if group is None:
+            resources = [{"buffer": self._parameters, "size": PARAMETER_WINDOW}]
+            resources += [{"buffer": storage.handle} for storage in storages]
+            entries = [{"binding": k, "resource": resource} for k, resource in enumerate(resources)]
+            group = self._gpu.create_bind_group(layout=self._layout(len(storages))[0], entries=entries)
+            self._bind_groups.put(storages, group)
+        return group
+
+    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
+        launches = [
+            (command.program, self._bind_group(command.storages), offset, command.workgroups)
+            for command, offset in zip(commands, offsets)
+        ]
+        if launches:
+            wgpu_native.write(self._gpu, self._parameters, 0, parameters)
+        self._tickets.append(wgpu_native.submit_launches(self._gpu, launches))
+        if len(self._tickets) > _SUBMISSIONS_AHEAD:
+            wgpu_native.wait(self._gpu, self._tickets.popleft())
+
+    def _transfer(self, storage: Storage, data: Bytes) -> None:
+        whole = data.nbytes & -4  # copies are in whole words
+        for start in range(0, whole, _STAGING_BYTES):
+            wgpu_native.write(self._gpu, storage.handle, start, data[start : min(start + _STAGING_BYTES, whole)])
+        if whole < data.nbytes:
+            wgpu_native.write(self._gpu, storage.handle, whole, data[whole:].tobytes().ljust(4, b"\0"))
+
+    def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
+        first = start & -4
+        data = np.empty(stop + 3 - first & -4, np.uint8)
+        needed = min(max(1 << 16, 1 << (data.nbytes - 1).bit_length()), _STAGING_BYTES)
+        if self._staging is None or self._staging.size < needed:
+            self._staging = self._create(needed, "MAP_READ|COPY_DST")
+        for done in range(0, data.nbytes, _STAGING_BYTES):
+            part = data[done : done + _STAGING_BYTES]
+            wgpu_native.read(self._gpu, storage.handle, first + done, self._staging, part)
+        self._tickets.clear()
+        return data[start - first : stop - first]
+
+    def synchronize(self) -> None:
+        self.flush()
+        if self._tickets:
+            wgpu_native.wait(self._gpu)
+            self._tickets.clear()

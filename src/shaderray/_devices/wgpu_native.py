@@ -1,0 +1,70 @@
+"""The few calls that reach below wgpu's public API: for less time a launch, and to wait on a submission."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from wgpu.backends.wgpu_native._api import libf as checked
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+from shaderray._errors import DeviceError
+
+_MOST_WORKGROUPS = 65535  # in one dimension
+
+
+def submit_launches(device: Any, launches: Iterable[tuple[Any, Any, int, int]]) -> int:
+    """Run (pipeline, bind group, parameter offset, workgroups) in one pass, and return its ticket."""
+    encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
+    compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
+    offsets = ffi.new("uint32_t[1]")
+    for pipeline, group, offsets[0], workgroups in launches:
+        rows = -(-workgroups // _MOST_WORKGROUPS)
+        lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
+        lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 1, offsets)
+        lib.wgpuComputePassEncoderDispatchWorkgroups(compute, -(-workgroups // rows), rows, 1)
+    checked.wgpuComputePassEncoderEnd(compute)
+    lib.wgpuComputePassEncoderRelease(compute)
+    return _submit(device, encoder)
+
+
+def _submit(device: Any, encoder: Any) -> int:
+    # An invalid command must raise here: inside the submit it would abort the process.
+    commands = checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
+    ticket: int = lib.wgpuQueueSubmitForIndex(device.queue._internal, 1, [commands])
+    lib.wgpuCommandBufferRelease(commands)
+    lib.wgpuCommandEncoderRelease(encoder)
+    return ticket
+
+
+def write(device: Any, buffer: Any, offset: int, data: Any) -> None:
+    source = ffi.from_buffer(data)
+    checked.wgpuQueueWriteBuffer(device.queue._internal, buffer._internal, offset, source, len(source))
+
+
+def wait(device: Any, ticket: int | None = None) -> None:
+    """Wait for one submission, or for all."""
+    lib.wgpuDevicePoll(device._internal, True, ffi.NULL if ticket is None else [ticket])
+
+
+@ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)")  # type: ignore[untyped-decorator]
+def _note_status(status: int, _message: Any, place: Any, _unused: Any) -> None:
+    ffi.cast("uint32_t *", place)[0] = status
+
+
+def read(device: Any, buffer: Any, offset: int, staging: Any, out: Any) -> None:
+    """Fill the bytes of `out` from `buffer`, by way of `staging`."""
+    encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
+    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, buffer._internal, offset, staging._internal, 0, out.nbytes)
+    _submit(device, encoder)
+    status = ffi.new("uint32_t *")
+    request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": _note_status, "userdata1": status}
+    callback = ffi.new("WGPUBufferMapCallbackInfo *", request)
+    try:
+        lib.wgpuBufferMapAsync(staging._internal, lib.WGPUMapMode_Read, 0, out.nbytes, callback[0])
+        wait(device)
+        if status[0] != lib.WGPUMapAsyncStatus_Success:
+            raise DeviceError("could not read from the GPU; the device may have been lost")
+        mapped = lib.wgpuBufferGetConstMappedRange(staging._internal, 0, out.nbytes)
+        out[:] = np.frombuffer(ffi.buffer(mapped, out.nbytes), np.uint8)
+    finally:
+        lib.wgpuBufferUnmap(staging._internal)

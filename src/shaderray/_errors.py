@@ -1,0 +1,13 @@
+"""The exception and the warning that are shaderray's own."""
+
+
+class DeviceError(RuntimeError):
+    """There is no such device, or it was lost."""
+
+    __module__ = "shaderray"
+
+
+class PerformanceWarning(RuntimeWarning):
+    """Work is emulated, or runs in software."""
+
+    __module__ = "shaderray"

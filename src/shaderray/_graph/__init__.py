@@ -1,0 +1,1 @@
+"""The expression graph: nodes, views and dtypes. Plain data, with no knowledge of devices."""

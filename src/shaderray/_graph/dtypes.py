@@ -1,0 +1,33 @@
+"""The 14 dtypes. They are NumPy's own objects."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+DType: TypeAlias = np.dtype[Any]
+
+ALL: tuple[DType, ...] = tuple(
+    np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16")
+)
+BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64 = ALL[:9]
+FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128 = ALL[9:]
+
+_NATIVE = {variant: dtype for dtype in ALL for variant in (dtype, dtype.newbyteorder())}
+
+
+def supported(dtype: Any, operation: str) -> DType:
+    """Return `dtype` as one of the 14, in native byte order."""
+    found = _NATIVE.get(np.dtype(dtype))
+    if found is None:
+        raise TypeError(
+            f"{operation}: dtype {np.dtype(dtype)} is not supported; arrays hold bool, integers, "
+            "float16 to float64, complex64 or complex128"
+        )
+    return found
+
+
+def real_dtype(dtype: DType) -> DType:
+    """Return the dtype of one part of a complex dtype, and any other dtype as it is."""
+    if dtype.kind != "c":
+        return dtype
+    return FLOAT32 if dtype.itemsize == 8 else FLOAT64

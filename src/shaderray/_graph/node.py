@@ -1,0 +1,112 @@
+"""Graph nodes, and the cells through which arrays share them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from math import prod
+from typing import Any, TypeAlias
+from weakref import ref
+
+from shaderray._graph.dtypes import DType
+from shaderray._graph.primitives import DATA, SCALAR
+from shaderray._graph.view import Shape, View
+
+Operand: TypeAlias = tuple["Node", View]
+
+_serials = count()
+
+
+class Node:
+    """A value that never changes: pending (an operation on its inputs) or computed (a buffer)."""
+
+    __slots__ = (
+        "__weakref__", "attr", "buffer", "checks", "device", "dtype", "host", "inputs", "kept_bytes", "oldest",
+        "op", "pending", "readers", "recomputed", "serial", "shape", "size",
+    )  # fmt: skip
+
+    def __init__(
+        self, op: str, dtype: DType, shape: Shape, device: Any, inputs: tuple[Operand, ...] = (), attr: Any = None
+    ) -> None:
+        self.op = op
+        self.dtype = dtype
+        self.shape = shape
+        self.size = prod(shape)
+        self.device = device
+        self.inputs = inputs
+        self.attr = attr
+        self.buffer: Any = None
+        self.host: Any = None  # a small buffer's bytes, once they have been downloaded
+        self.recomputed = False  # a kernel has computed it in passing while something else still needed it
+        self.readers: list[ref[Node] | ref[Cell]] = []
+        self.serial = serial = oldest = next(_serials)
+        pending, kept_bytes = 1, 0
+        checks: tuple[Check, ...] = ()
+        me = ref(self)
+        for source, _ in inputs:
+            if source.op == SCALAR:
+                continue
+            source.add_reader(me)
+            kept_bytes += source.kept_bytes
+            if source.op != DATA:
+                pending += source.pending
+                oldest = min(oldest, source.oldest)
+            if source.checks:
+                checks += tuple(check for check in source.checks if not check.passed and check not in checks)
+        self.checks = checks
+        # Upper bounds on the pending graph below this node. The sum counts shared nodes many times, but
+        # there cannot be more of them than were made since the oldest.
+        self.oldest: int = oldest
+        self.pending: int = min(pending, serial - oldest + 1)
+        self.kept_bytes: int = kept_bytes
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def set_buffer(self, buffer: Any) -> None:
+        """Become computed, and let the inputs go."""
+        self.buffer, self.op, self.inputs, self.attr, self.kept_bytes = buffer, DATA, (), None, self.nbytes
+
+    def add_reader(self, reader: "ref[Node] | ref[Cell]") -> None:
+        readers = self.readers
+        readers.append(reader)
+        length = len(readers)
+        if length >= 16 and not length & (length - 1):
+            # Sweeping at powers of two keeps the list in proportion to the live readers.
+            live = [entry for entry in readers[:length] if self._is_read_by(entry())]
+            if 2 * len(live) <= length:
+                readers[:length] = live
+
+    def live_readers(self) -> "list[Node | Cell]":
+        """Return the pending nodes and the cells that still need this value."""
+        return [reader for entry in self.readers if (reader := entry()) is not None and self._is_read_by(reader)]
+
+    def _is_read_by(self, reader: "Node | Cell | None") -> bool:
+        if isinstance(reader, Cell):
+            return reader.node is self
+        return reader is not None and reader.op != DATA
+
+
+class Cell:
+    """The memory that an array shares with its views. Writing points it at a new node."""
+
+    __slots__ = ("__weakref__", "index_range", "node")
+
+    def __init__(self, node: Node) -> None:
+        self.point_at(node)
+
+    def point_at(self, node: Node) -> None:
+        self.node = node
+        self.index_range: tuple[View, Node] | None = None  # the range check of a view used as an index
+        node.add_reader(ref(self))
+
+
+@dataclass(slots=True, eq=False)
+class Check:
+    """A condition on device data, which is looked at when something that depends on it is read."""
+
+    node: Node  # one unsigned integer, which must be below `limit`
+    limit: int
+    error: Callable[[int], Exception]
+    raises_once: bool = False  # the write that it guards did nothing, so the array is still good
+    passed: bool = False

@@ -1,0 +1,131 @@
+"""Strided views of a node's flat memory. Strides and offsets count elements, not bytes."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+from shaderray._graph.dtypes import DType, real_dtype
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+class View(NamedTuple):
+    dtype: DType
+    shape: Shape
+    strides: Shape
+    offset: int
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def extent(self) -> tuple[int, int]:
+        """Return the lowest element that the view touches, and one past the highest."""
+        below, above = _reach(self.shape, self.strides)
+        return self.offset + below, self.offset + above + 1
+
+    def is_contiguous(self) -> bool:
+        """Tell whether the elements lie in C order with no gaps."""
+        return _is_contiguous(self.shape, self.strides)
+
+    def transpose(self, axes: Sequence[int]) -> "View":
+        shape = tuple(self.shape[axis] for axis in axes)
+        return View(self.dtype, shape, tuple(self.strides[axis] for axis in axes), self.offset)
+
+    def flip(self, axes: Sequence[int]) -> "View":
+        strides = tuple(-stride if axis in axes else stride for axis, stride in enumerate(self.strides))
+        moved = sum(max(self.shape[axis] - 1, 0) * self.strides[axis] for axis in axes)
+        return View(self.dtype, self.shape, strides, self.offset + moved)
+
+    def broadcast_to(self, shape: Shape) -> "View":
+        """Stretch to `shape`, which the caller has checked."""
+        if shape == self.shape:
+            return self
+        return View(self.dtype, shape, broadcast_strides(self.shape, self.strides, len(shape)), self.offset)
+
+    def reshape(self, shape: Shape) -> "View | None":
+        """Return the same elements, in C order, as `shape`; or None where no strides can do that."""
+        if self.is_contiguous():
+            return View(self.dtype, shape, contiguous_strides(shape), self.offset)
+        sizes, (steps,) = collapse(self.shape, [self.strides])
+        runs = list(zip(sizes, steps))
+        left, step = runs.pop()
+        strides = []
+        for size in reversed(shape):
+            if left == 1 and runs:
+                left, step = runs.pop()
+            if left % size:
+                return None
+            strides.append(step)
+            left, step = left // size, step * size
+        return View(self.dtype, shape, tuple(reversed(strides)), self.offset)
+
+    def memory_order(self) -> Shape:
+        """Return the axes from the largest stride to the smallest."""
+        return tuple(sorted(range(len(self.shape)), key=lambda axis: -abs(self.strides[axis])))
+
+
+def contiguous(dtype: DType, shape: Shape) -> View:
+    return View(dtype, shape, contiguous_strides(shape), 0)
+
+
+@lru_cache(maxsize=4096)
+def contiguous_strides(shape: Shape) -> Shape:
+    strides, step = [], 1
+    for size in reversed(shape):
+        strides.append(step)
+        step *= max(size, 1)
+    return tuple(reversed(strides))
+
+
+def broadcast_strides(shape: Shape, strides: Shape, rank: int) -> Shape:
+    return (0,) * (rank - len(shape)) + tuple(0 if size == 1 else step for size, step in zip(shape, strides))
+
+
+def is_part(view: View, whole: DType) -> bool:
+    """Tell whether `view` takes only the real, or only the imaginary, parts of complex memory."""
+    is_even = all(size == 1 or stride % 2 == 0 for size, stride in zip(view.shape, view.strides))
+    return whole.kind == "c" and view.dtype == real_dtype(whole) and is_even
+
+
+def inverse_permutation(axes: Sequence[int]) -> Shape:
+    return tuple(sorted(range(len(axes)), key=axes.__getitem__))
+
+
+def collapse_axes(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, Shape]:
+    """Merge the neighbouring axes that every set of `strides` walks as one, and drop those of size 1.
+
+    Returns the merged sizes and, for each, the innermost of the axes that it stands for.
+    """
+    sizes: list[int] = []
+    axes: list[int] = []
+    for axis, size in enumerate(shape):
+        if size == 1:
+            continue
+        if axes and all(steps[axes[-1]] == steps[axis] * size for steps in strides):
+            sizes[-1] *= size
+            axes[-1] = axis
+        else:
+            sizes.append(size)
+            axes.append(axis)
+    return tuple(sizes), tuple(axes)
+
+
+def collapse(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shape]]:
+    """Return `shape` and each set of `strides` over the fewest axes."""
+    sizes, axes = collapse_axes(shape, strides)
+    return sizes, [tuple(steps[axis] for axis in axes) for steps in strides]
+
+
+@lru_cache(maxsize=4096)
+def _reach(shape: Shape, strides: Shape) -> tuple[int, int]:
+    moves = [(size - 1) * stride for size, stride in zip(shape, strides)]
+    return sum(move for move in moves if move < 0), sum(move for move in moves if move > 0)
+
+
+@lru_cache(maxsize=4096)
+def _is_contiguous(shape: Shape, strides: Shape) -> bool:
+    return 0 in shape or all(
+        size == 1 or stride == wanted for size, stride, wanted in zip(shape, strides, contiguous_strides(shape))
+    )

@@ -1,0 +1,33 @@
+"""A finished shader, and the one road from IR to its text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from shaderray._shader.glsl import GlslPrinter
+from shaderray._shader.ir import recording
+from shaderray._shader.lower import has_float64_arithmetic, lower
+from shaderray._shader.memory import Buffer
+from shaderray._shader.printer import Shader
+from shaderray._shader.target import Target
+from shaderray._shader.wgsl import WgslPrinter
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    source: str
+    buffers: tuple[Buffer, ...] = ()  # in the order of binding; the output is the first
+    emulates_float64: bool = False
+
+
+def input_buffers(count: int) -> list[Buffer]:
+    return [Buffer(f"in{number}") for number in range(count)]
+
+
+def make_kernel(name: str, buffers: Sequence[Buffer], target: Target, build: Callable[[], None]) -> Kernel:
+    """Record what `build` emits, lower it for `target`, and print it."""
+    with recording() as body:
+        build()
+    shader = Shader(name, tuple(buffers), lower(body, target))
+    printer = (GlslPrinter if target.draws else WgslPrinter)(shader, target)
+    return Kernel(name, printer.source(), shader.buffers, not target.float64 and has_float64_arithmetic(body))

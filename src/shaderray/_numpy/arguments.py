@@ -1,0 +1,45 @@
+"""Checks of the arguments that many functions share."""
+
+import operator
+from typing import Any
+
+from shaderray._graph.view import Shape
+from shaderray._numpy.ndarray import Array
+
+MOST_DIMENSIONS = 64  # NumPy's
+
+
+def integers(value: Any) -> Shape:
+    """Return one integer, or a sequence of them, as a tuple."""
+    if getattr(value, "ndim", None) == 0 or not hasattr(value, "__iter__"):
+        return (operator.index(value),)
+    return tuple(map(operator.index, value.tolist() if isinstance(value, Array) else value))
+
+
+def as_shape(value: Any, operation: str) -> Shape:
+    shape = integers(value)
+    if any(size < 0 for size in shape):
+        raise ValueError(f"{operation}: negative dimensions are not allowed, as in {shape}")
+    if len(shape) > MOST_DIMENSIONS:
+        raise ValueError(f"{operation}: {len(shape)} dimensions are more than the {MOST_DIMENSIONS} supported")
+    return shape
+
+
+def axis_order(x: Array, order: str | None, operation: str) -> Shape:
+    """Return the axes of `x` in the order that NumPy's `order` argument lays them out, outermost first."""
+    letter = order.upper() if isinstance(order, str) else "K" if order is None else order
+    if letter not in ("C", "F", "A", "K"):
+        raise ValueError(f"{operation}: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
+    forward = tuple(range(x.ndim))
+    if letter == "C" or (letter != "F" and x._view.is_contiguous()):
+        return forward
+    if letter == "F" or x._view.transpose(forward[::-1]).is_contiguous():
+        return forward[::-1]
+    return forward if letter == "A" else x._view.memory_order()
+
+
+def refuse(operation: str, **arguments: Any) -> None:
+    """Raise for any of these arguments of NumPy's that was given, since none of them is supported."""
+    for name, value in arguments.items():
+        if value is not None:
+            raise NotImplementedError(f"{operation}: shaderray does not support the argument {name}={value!r}")

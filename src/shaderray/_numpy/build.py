@@ -1,0 +1,156 @@
+"""Makes arrays of new graph nodes. Callers have settled the dtypes and the device."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from shaderray._devices.device import Device
+from shaderray._devices.laziness import bound
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import INT32, INT64, DType
+from shaderray._graph.node import Cell, Check, Node, Operand
+from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
+from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
+
+
+def operand(x: Array) -> Operand:
+    """Capture the present value of `x`. Keep the array, not this, across anything that may start work."""
+    return x._cell.node, x._view
+
+
+def make(
+    op: str,
+    dtype: DType,
+    shape: Shape,
+    device: Device,
+    inputs: tuple[Operand, ...] = (),
+    attr: Any = None,
+    view: View | None = None,
+) -> Array:
+    """Return an array of a new node; by default the whole of it, in C order."""
+    node = Node(op, dtype, shape, device, inputs, attr)
+    if not node.size:
+        node = Node(primitives.EMPTY, dtype, shape, device)
+    array = new_array(Cell(node), view or contiguous(dtype, shape))
+    bound(node)
+    return array
+
+
+def constant(value: Any, dtype: DType, device: Device) -> Array:
+    """Return a host number as a 0-d array, which is never uploaded: kernels take it as a parameter."""
+    node = Node(primitives.SCALAR, dtype, (), device, attr=np.array(value, dtype))
+    return new_array(Cell(node), View(dtype, (), (), 0))
+
+
+def iota(size: int, device: Device) -> Array:
+    """Return 0, 1 ... size - 1, as int32 if that can hold them."""
+    if size > 1 << 32:
+        raise MemoryError(f"cannot number {size:,} elements; the limit is 2**32")
+    return make(primitives.IOTA, INT32 if size < 1 << 31 else INT64, (size,), device)
+
+
+def as_result(x: Array) -> Array:
+    """Return a new array as NumPy would: as a scalar, if it has no dimension."""
+    if not x._view.shape:
+        x._mode = SCALAR
+    return x
+
+
+def broadcast_shapes(shapes: Sequence[Shape], operation: str, error: type[Exception] = ValueError) -> Shape:
+    """As NumPy's, which however stops at 32 dimensions."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            if size != 1 and result[axis] not in (1, size):
+                listed = " ".join(map(str, shapes))
+                raise error(f"{operation}: operands could not be broadcast together with shapes {listed}")
+            result[axis] = result[axis] if size == 1 else size
+    return tuple(result)
+
+
+def fits_broadcast(shape: Shape, wanted: Shape) -> bool:
+    return len(shape) <= len(wanted) and all(a in (1, b) for a, b in zip(reversed(shape), reversed(wanted)))
+
+
+def stretch(x: Array, shape: Shape) -> Array:
+    """Broadcast `x` to a shape that it is known to fit."""
+    return view_of(x, x._view.broadcast_to(shape))
+
+
+def _common_order(shape: Shape, strides: Sequence[Shape]) -> Shape:
+    """Sort the axes as NumPy's iterator does: by stride where all operands agree, else in C order."""
+    order = list(reversed(range(len(shape))))  # innermost first
+    for placed in range(1, len(order)):
+        axis, position = order[placed], placed
+        for earlier in reversed(range(placed)):
+            other = order[earlier]
+            votes = [abs(steps[other]) > abs(steps[axis]) for steps in strides if steps[axis] and steps[other]]
+            if votes and not all(votes):
+                break
+            position = earlier if votes else position
+        order.insert(position, order.pop(placed))
+    return tuple(reversed(order))
+
+
+@lru_cache(maxsize=4096)
+def _layout(op: str, dtype: DType, *operands: tuple[Shape, Shape]) -> tuple[Shape, list[Shape], View]:
+    """Return a result's shape in memory, the operands' strides over that, and the result's own view."""
+    shape = broadcast_shapes([sizes for sizes, _ in operands], op)
+    strides = [broadcast_strides(sizes, steps, len(shape)) for sizes, steps in operands]
+    order = _common_order(shape, strides)
+    in_memory = tuple(shape[axis] for axis in order)
+    view = contiguous(dtype, in_memory).transpose(inverse_permutation(order))
+    return in_memory, [tuple(steps[axis] for axis in order) for steps in strides], view
+
+
+def apply(op: str, dtype: DType, *arrays: Array) -> Array:
+    """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
+    shape, strides, view = _layout(op, dtype, *[x._view[1:3] for x in arrays])
+    inputs = [(x._cell.node, View(x._view[0], shape, steps, x._view[3])) for x, steps in zip(arrays, strides)]
+    return make(op, dtype, shape, inputs[0][0].device, tuple(inputs), view=view)
+
+
+def cast(x: Array, dtype: DType) -> Array:
+    """Return `x` as `dtype`: itself, if it is that already."""
+    return x if x._view.dtype == dtype else apply(primitives.CAST, dtype, x)
+
+
+def covers_node(node: Node, view: View) -> bool:
+    """Tell whether `view` is the whole of an ordinary node, in its own order."""
+    is_whole = view.size == node.size and view.dtype == node.dtype and view.is_contiguous()
+    return is_whole and node.op != primitives.SCALAR
+
+
+def copy_in_order(x: Array, order: Sequence[int]) -> Array:
+    """Return a copy whose axes lie in memory in `order`."""
+    node, ordered = x._cell.node, x._view.transpose(order)
+    view = contiguous(x.dtype, ordered.shape).transpose(inverse_permutation(order))
+    if covers_node(node, ordered):
+        return new_array(Cell(node), view)  # nodes never change, so two cells can share one
+    return make(primitives.COPY, x.dtype, ordered.shape, node.device, ((node, ordered),), view=view)
+
+
+def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:
+    """Fold the last `axes` axes of `x`, none of them empty, by an associative elementwise `op`."""
+    reduction = primitives.Reduction(op, axes, is_check)
+    return make(primitives.REDUCE, x.dtype, x.shape[: x.ndim - axes], x.device, (operand(x),), reduction)
+
+
+def largest(values: Array) -> Node:
+    """Return the node for a `Check`: the largest of some unsigned integers."""
+    ordered = view_of(values, values._view.transpose(values._view.memory_order()))
+    return reduce("maximum", ordered, values.ndim, is_check=True)._cell.node
+
+
+def checked(x: Array, node: Node, limit: int, error: Callable[[int], Exception]) -> Array:
+    """Return `x`, such that reading it or anything made of it raises unless `node` is below `limit`."""
+    if node.host is not None:
+        found = int(node.host.view(node.dtype)[0])
+        if found >= limit:
+            raise error(found)
+        return x
+    result = apply(primitives.COPY, x.dtype, x)
+    result._cell.node.checks += (Check(node, limit, error),)
+    return result

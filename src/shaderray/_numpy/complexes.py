@@ -1,0 +1,44 @@
+"""The parts of complex arrays."""
+
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import real_dtype
+from shaderray._graph.view import View
+from shaderray._numpy import build
+from shaderray._numpy.conversion import as_arrays
+from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array, ArrayLike, new_array
+
+__all__ = ["imag", "real"]
+
+
+def _part(z: Array, number: int) -> Array:
+    node, dtype = z._cell.node, real_dtype(z.dtype)
+    if z._mode == SCALAR:
+        return build.as_result(build.apply(("real", "imag")[number], dtype, z))
+    if node.op == primitives.SCALAR:  # it has no memory to view
+        z._cell.point_at(build.copy_in_order(new_array(z._cell, View(z.dtype, (), (), 0)), ())._cell.node)
+    view = View(dtype, z.shape, tuple(2 * stride for stride in z._view.strides), 2 * z._view.offset + number)
+    return new_array(z._cell, view, z._mode)
+
+
+def real(val: ArrayLike) -> Array:
+    """Return the real parts, as a view.
+
+    >>> sr.real(sr.asarray([1 + 2j]))
+    Array([1.])
+    """
+    (x,) = as_arrays("real", val)
+    return _part(x, 0) if x.dtype.kind == "c" else x
+
+
+def imag(val: ArrayLike) -> Array:
+    """Return the imaginary parts, as a view.
+
+    >>> sr.imag(sr.asarray([1 + 2j]))
+    Array([2.])
+    """
+    (x,) = as_arrays("imag", val)
+    if x.dtype.kind == "c":
+        return _part(x, 1)
+    zeros = build.stretch(build.constant(0, x.dtype, x.device), x.shape)
+    zeros._mode = SCALAR if x._mode == SCALAR else READ_ONLY
+    return zeros

@@ -1,0 +1,196 @@
+"""From host data to arrays, and from one dtype, memory order or device to another."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaderray._devices.device import Device
+from shaderray._devices.evaluation import upload
+from shaderray._devices.registry import resolve
+from shaderray._graph.dtypes import DType, supported
+from shaderray._graph.node import Cell
+from shaderray._graph.view import contiguous, inverse_permutation
+from shaderray._numpy import build
+from shaderray._numpy.arguments import axis_order, refuse
+from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike, new_array, view_of
+
+__all__ = ["array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "astype", "copy"]
+
+WEAK = (bool, int, float, complex)  # Python's numbers, which take the dtype of the arrays beside them
+
+
+def arrays_within(value: Any) -> Iterator[Array]:
+    """Yield the arrays in `value`, which may be one or hold some in nested lists."""
+    stack = [value]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, Array):
+            yield item
+        elif isinstance(item, list | tuple) and not set(map(type, item)).issubset(WEAK):
+            stack += item
+
+
+def common_device(values: Iterable[Any], operation: str, device: DeviceLike = None) -> Device:
+    """Return the one device of the arrays among `values`. Without any, it is `device` or the default."""
+    found: Device | None = None
+    for value in values:
+        for x in (value,) if isinstance(value, Array) else () if type(value) in WEAK else arrays_within(value):
+            if found is not None and x._cell.node.device is not found:
+                raise ValueError(
+                    f"{operation}: the arrays are on different devices, {found} and {x.device}; "
+                    "move one with to_device"
+                )
+            found = x._cell.node.device
+    return found or resolve(device)
+
+
+def from_host(data: NDArray[Any], device: Device, operation: str) -> Array:
+    """Return a snapshot of `data`, in the same memory order."""
+    dtype = supported(data.dtype, operation)
+    if not data.ndim:
+        return build.constant(data, dtype, device)
+    order = tuple(range(data.ndim))
+    if not data.flags.c_contiguous and all(data.strides):
+        order = tuple(sorted(order, key=lambda axis: -abs(data.strides[axis])))
+    node = upload(device, data.transpose(order), dtype, operation)
+    return new_array(Cell(node), contiguous(dtype, node.shape).transpose(inverse_permutation(order)))
+
+
+def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | None = None) -> Array:
+    """Return `value` as an array: itself if it is one, and otherwise on `device`."""
+    if isinstance(value, Array):
+        return value if dtype is None else cast(value, dtype)
+    if isinstance(value, list | tuple) and next(arrays_within(value), None) is not None:
+        from shaderray._numpy import joining  # which needs this module
+
+        return joining.stack([on_device(item, device, operation, dtype) for item in value])
+    if isinstance(value, str | bytes | None):
+        raise TypeError(f"{operation}: {value!r} is not a number; arrays hold no strings or objects")
+    return from_host(np.asarray(value, dtype), device, operation)
+
+
+def as_arrays(operation: str, *values: ArrayLike) -> list[Array]:
+    """Return `values` as arrays on their one device."""
+    device = common_device(values, operation)
+    return [on_device(value, device, operation) for value in values]
+
+
+def promote(operation: str, *values: ArrayLike, device: DeviceLike = None) -> list[Array]:
+    """Return `values` as arrays of their common dtype, on their one device, or on `device` if none has one."""
+    device = common_device(values, operation, device)
+    given: list[Any] = [v if type(v) in WEAK else on_device(v, device, operation) for v in values]
+    dtype = np.result_type(*(x.dtype if isinstance(x, Array) else x for x in given))
+    return [on_device(x, device, operation, dtype) for x in given]
+
+
+def cast(x: Array, dtype: DType) -> Array:
+    """Return `x` as `dtype`, with NumPy's warning if that loses imaginary parts."""
+    if x.dtype.kind == "c" and dtype.kind not in "bc":
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=4)
+    return build.cast(x, dtype)
+
+
+def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> None:
+    if not np.can_cast(source, wanted, casting):
+        raise TypeError(f"{operation}: cannot cast from {source} to {wanted} under the rule {casting!r}")
+
+
+def convert(x: Array, dtype: DTypeLike, order: str | None, casting: Any = "unsafe", copy: bool = True) -> Array:
+    """Return `x` in `dtype` and memory `order`: itself, if that needs no change and no `copy` is asked for."""
+    wanted, axes = supported(dtype, "astype"), axis_order(x, order, "astype")
+    if not copy and wanted == x.dtype and (order in ("K", None) or x._view.transpose(axes).is_contiguous()):
+        return x
+    if casting != "unsafe":
+        require_cast(x.dtype, wanted, casting, "astype")
+    result = build.copy_in_order(cast(x, wanted), axes)
+    return build.as_result(result) if x._mode == SCALAR else result
+
+
+def asarray(
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+    like: None = None,
+) -> Array:
+    """Return `a` as an array. Host data is copied to the device at once, so later changes to it are not seen.
+
+    >>> sr.asarray([1, 2], dtype=sr.float32)
+    Array([1., 2.], dtype=float32)
+    """
+    if type(a) is Array and a._mode != SCALAR and dtype is order is device is like is None and not copy:
+        return a
+    refuse("asarray", like=like)
+    wanted = None if dtype is None else supported(dtype, "asarray")
+    x = on_device(a, common_device([a], "asarray", device), "asarray", wanted)
+    if device is not None and resolve(device) is not x.device:
+        x = from_host(x.__array__(), resolve(device), "asarray")
+    x = convert(x, x.dtype, order, copy=bool(copy) and x is a)
+    if copy is False and x is not a:
+        raise ValueError("asarray: copy=False, but host data, or another dtype, order or device, needs a copy")
+    return view_of(x, x._view) if x._mode == SCALAR else x
+
+
+asanyarray = asarray
+
+
+def array(
+    object: ArrayLike,
+    dtype: DTypeLike = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    like: None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """Return a new array of `object`.
+
+    >>> sr.array([1, 2], ndmin=2)
+    Array([[1, 2]])
+    """
+    x = asarray(object, dtype, order, device=device, copy=copy, like=like)
+    return x if x.ndim >= ndmin else build.stretch(x, (1,) * (ndmin - x.ndim) + x.shape)
+
+
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = None) -> Array:
+    """Return `a` in C order, with at least one dimension.
+
+    >>> sr.ascontiguousarray(sr.ones((2, 3)).T).strides
+    (16, 8)
+    """
+    return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
+
+
+def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = None) -> Array:
+    """Return `a` in Fortran order, with at least one dimension.
+
+    >>> sr.asfortranarray(sr.ones((2, 3))).strides
+    (8, 16)
+    """
+    return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
+
+
+def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
+    """Return a copy of `a`. The two share their memory until one of them is written.
+
+    >>> sr.copy([1, 2])
+    Array([1, 2])
+    """
+    return asarray(a, order=order, copy=True)
+
+
+def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Array:
+    """Return `x` as `dtype`.
+
+    >>> sr.astype(sr.asarray([1.5, -1.5]), sr.int8)
+    Array([ 1, -1], dtype=int8)
+    """
+    return asarray(x, device=device).astype(dtype, copy=copy)

@@ -1,0 +1,84 @@
+"""Choosing devices, and starting, awaiting and inspecting work."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from shaderray._compiler.plan import Plan
+from shaderray._devices import evaluation, registry
+from shaderray._devices.device import Device, Stats
+from shaderray._graph.node import Node
+from shaderray._numpy.conversion import common_device
+from shaderray._numpy.ndarray import Array, DeviceLike
+
+__all__ = ["compute", "default_device", "devices", "explain", "stats", "synchronize"]
+
+
+def devices() -> list[Device]:
+    """Return every device of this machine. Each has a `.kind` and a `.name`.
+
+    >>> sr.devices()[-1].kind
+    'cpu'
+    """
+    return registry.all_devices()
+
+
+def default_device(device: Device | str) -> AbstractContextManager[Device]:
+    """Make new arrays on `device` within a `with` block, in this thread.
+
+    >>> with sr.default_device("cpu"):
+    ...     print(sr.zeros(3).device)
+    cpu:0
+    """
+    return registry.using(registry.resolve(device))
+
+
+def _nodes(arrays: Sequence[Array], operation: str) -> list[Node]:
+    for x in arrays:
+        if not isinstance(x, Array):
+            raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
+    return [x._cell.node for x in arrays]
+
+
+def compute(*arrays: Array) -> None:
+    """Queue the work for `arrays`, without waiting for it.
+
+    >>> sr.compute(sr.arange(3) + 1)
+    """
+    nodes = _nodes(arrays, "compute")
+    for device in {node.device for node in nodes}:
+        evaluation.compute(device, [node for node in nodes if node.device is device])
+
+
+def synchronize() -> None:
+    """Wait for all queued work, on every device.
+
+    >>> sr.synchronize()
+    """
+    for device in registry.opened_devices():
+        with device._backend.lock:
+            device._backend.synchronize()
+
+
+def explain(*arrays: Array) -> Plan:
+    """Return the plan that would compute `arrays`. It prints as a list, and each of its `.kernels` has a `.source`.
+
+    >>> len(sr.explain(sr.exp(sr.arange(9.0))[::2] + 1).kernels)
+    1
+    """
+    nodes = _nodes(arrays, "explain")
+    return evaluation.plan_for(common_device(arrays, "explain"), nodes)
+
+
+def stats(device: DeviceLike = None) -> Stats:
+    """Return the counters of a device, as they stand now.
+
+    They are `launches`, `compiles`, `bytes_in_use`, `peak_bytes`, `bytes_uploaded`, `bytes_downloaded` and `plans`.
+
+    >>> before = sr.stats().launches
+    >>> sr.compute(sr.arange(3) * 2 + 1)
+    >>> sr.stats().launches - before
+    1
+    """
+    backend = registry.resolve(device)._backend
+    with backend.lock:
+        return backend.stats()

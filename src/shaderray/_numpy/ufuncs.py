@@ -1,0 +1,140 @@
+"""The ufunc: NumPy's promotion and keywords around one elementwise operation."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from shaderray._devices.device import Device
+from shaderray._graph.dtypes import BOOL, DType, supported
+from shaderray._numpy import build
+from shaderray._numpy.arguments import refuse
+from shaderray._numpy.conversion import cast, common_device, convert, on_device
+from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.writing import require_writeable, write_where
+
+__all__ = ["ufunc"]
+
+BY_NAME: dict[str, "ufunc"] = {}
+
+_NUMBERS = (int, float, complex)
+
+
+class ufunc:
+    """An elementwise function, with NumPy's broadcasting, promotion, `out`, `where` and `dtype`."""
+
+    __module__ = "shaderray"
+
+    def __init__(self, model: np.ufunc, doc: str, body: Callable[..., Array] | None = None) -> None:
+        """`model` settles the dtypes. `body` takes arrays of those; by default it is the primitive's name."""
+        self.__name__, self.__doc__ = model.__name__, doc
+        self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
+        self._model, self._body = model, body
+        BY_NAME[self.__name__] = self
+
+    def __repr__(self) -> str:
+        return f"<ufunc {self.__name__!r}>"
+
+    def __call__(
+        self,
+        *args: ArrayLike,
+        out: Any = None,
+        where: ArrayLike = True,
+        dtype: DTypeLike = None,
+        casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
+        signature: None = None,
+    ) -> Array:
+        name = self.__name__
+        if len(args) == self.nin + 1 and out is None:
+            args, out = args[:-1], args[-1]
+        if len(args) != self.nin:
+            raise TypeError(f"{name}: takes {self.nin} arrays and an optional out, not {len(args)} arguments")
+        if signature is not None:
+            refuse(name, signature=signature)
+        if out is not None:
+            (out,) = out if isinstance(out, tuple) else (out,)
+        if out is not None:
+            require_writeable(out, name)
+
+        device = common_device(args if out is None else (*args, out), name)
+        given = [x if type(x) is Array or type(x) in _NUMBERS else on_device(x, device, name) for x in args]
+        kinds = tuple([x._view.dtype if type(x) is Array else type(x) for x in given])
+        loop = _resolve(self._model, kinds, None if out is None else out.dtype, dtype, casting)
+        result = self._evaluate(given, loop, device)
+
+        if out is not None:
+            if result.shape != out.shape and not build.fits_broadcast(result.shape, out.shape):
+                raise ValueError(f"{name}: a result of shape {result.shape} does not fit out, of shape {out.shape}")
+            write_where(out, result, where, name)
+            return out  # type: ignore[no-any-return]
+        if where is not True:
+            # NumPy leaves the other elements undefined, so they may as well be computed.
+            mask = on_device(where, device, name)
+            shape = build.broadcast_shapes([result.shape, mask.shape], name)
+            result = convert(build.stretch(result, shape), result.dtype, "K")
+        return build.as_result(result if order == "K" else convert(result, result.dtype, order))
+
+    def _evaluate(self, given: list[Any], loop: tuple[DType, ...], device: Device) -> Array:
+        """Return the result for arrays and Python numbers, given the dtypes of the operands and the result."""
+        arrays = [
+            (x if x._view.dtype is dtype else cast(x, dtype)) if type(x) is Array else build.constant(x, dtype, device)
+            for x, dtype in zip(given, loop)
+        ]
+        if self._body is None:
+            return build.apply(self.__name__, loop[-1], *arrays)
+        build.broadcast_shapes([x.shape for x in arrays], self.__name__)
+        result = self._body(*arrays)
+        # The body may hand back an operand, or a view of one.
+        return convert(result, loop[-1], "K", copy=any(result._cell is x._cell for x in arrays))
+
+
+class Comparison(ufunc):
+    """Compares integers by value, whether or not one dtype can hold both."""
+
+    def _evaluate(self, given: list[Any], loop: tuple[DType, ...], device: Device) -> Array:
+        for side, x in enumerate(given):
+            if type(x) is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
+                other = given[1 - side]
+                number = other if type(other) is int else 0
+                answer = build.constant(self._model(*((x, number), (number, x))[side]), BOOL, device)
+                return convert(build.stretch(answer, getattr(other, "shape", ())), BOOL, "C")
+        if loop[0] == loop[1]:
+            return super()._evaluate(given, loop, device)
+        signed = 0 if loop[0].kind == "i" else 1
+        unsigned = super()._evaluate(given, (loop[1 - signed],) * 2 + (BOOL,), device)
+        if_negative = build.constant(self._model(*((-1, 0), (0, -1))[signed]), BOOL, device)
+        return build.apply("where", BOOL, given[signed] < 0, if_negative, unsigned)
+
+
+@lru_cache(maxsize=1024)
+def _fits(number: int, dtype: DType) -> bool:
+    return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+
+
+@lru_cache(maxsize=4096)
+def _resolve(
+    model: np.ufunc, kinds: tuple[Any, ...], out: DType | None, dtype: DTypeLike, casting: Any
+) -> tuple[DType, ...]:
+    if all(isinstance(kind, type) for kind in kinds) and dtype is None:
+        kinds = (np.result_type(*(kind() for kind in kinds)),) * len(kinds)
+    signature = (None,) * model.nin + (None if dtype is None else np.dtype(dtype),)
+    loop = model.resolve_dtypes((*kinds, out), signature=signature, casting=casting)
+    return tuple(supported(found, model.__name__) for found in loop)
+
+
+def dispatch(model: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Serve a call of NumPy's ufunc on our arrays."""
+    function = getattr(BY_NAME.get(model.__name__), method, None) if model.__name__ in BY_NAME else None
+    known = (Array, np.ndarray, np.generic)
+    if function is None or any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
+        return NotImplemented
+    (out,) = keywords.get("out", (None,))
+    if not isinstance(out, np.ndarray):
+        return function(*inputs, **keywords)
+    # As in `host += ours`: the caller asks for the result on the host.
+    staged = on_device(out, common_device((*inputs, keywords.get("where")), model.__name__), model.__name__)
+    out[...] = function(*inputs, **{**keywords, "out": staged})
+    return out

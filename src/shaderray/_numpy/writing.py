@@ -1,0 +1,148 @@
+"""Writes through views, by pointing the cell that they share at a new node."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shaderray._devices.laziness import bound
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import BOOL
+from shaderray._graph.node import Cell, Check, Node
+from shaderray._graph.view import View, collapse, contiguous
+from shaderray._numpy import build
+from shaderray._numpy.conversion import as_arrays, common_device, on_device, require_cast
+from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
+
+__all__ = ["copyto"]
+
+
+def require_writeable(target: Any, operation: str) -> None:
+    if not isinstance(target, Array):
+        raise TypeError(f"{operation}: can only write to a shaderray array, not to {type(target).__name__}")
+    if target._mode == SCALAR:
+        raise TypeError(f"{operation}: a scalar cannot be written to; make an array of it with asarray")
+    if target._mode != WRITEABLE:
+        raise ValueError(f"{operation}: the destination, of shape {target.shape}, is read-only")
+
+
+def as_value(value: ArrayLike, target: Array, operation: str = "assignment") -> Array:
+    """Return `value` with the dtype and the device of `target`."""
+    device = common_device((target, value), operation)
+    if isinstance(value, np.generic) and value.dtype.kind in "iuf" and target.dtype.kind == "i":
+        value = value.item()  # NumPy refuses to wrap these, as it does Python's numbers
+    return on_device(value, device, operation, target.dtype)
+
+
+def fitted(value: Array, shape: tuple[int, ...], operation: str) -> Array:
+    """Broadcast `value` to `shape`, first dropping leading axes of size 1, as assignment does."""
+    dtype, sizes, strides, offset = value._view
+    extra = max(len(sizes) - len(shape), 0)
+    if any(size != 1 for size in sizes[:extra]) or not build.fits_broadcast(sizes[extra:], shape):
+        raise ValueError(f"{operation}: could not broadcast input array from shape {sizes} into shape {shape}")
+    return view_of(value, View(dtype, sizes[extra:], strides[extra:], offset).broadcast_to(shape))
+
+
+def write(target: Array, value: ArrayLike, operation: str = "assignment") -> None:
+    """Do `target[...] = value`."""
+    require_writeable(target, operation)
+    if isinstance(value, Array) and value._cell is target._cell and value._view == target._view:
+        return
+    source = as_value(value, target, operation)
+    if source.shape != target.shape:
+        source = fitted(source, target.shape, operation)
+    if target.size:
+        write_if_checks_hold(target, source, lambda guarded: _updated(target, guarded))
+
+
+def write_if_checks_hold(target: Array, source: Array, make_node: Callable[[Array], Node]) -> None:
+    """Point the cell of `target` at `make_node(source)`.
+
+    If `source` rests on a check that fails, NumPy would have raised before writing. So then the target keeps
+    its values, and raises once.
+    """
+    cell = target._cell
+    own = tuple(check for check in cell.node.checks if not check.passed)
+    new = [c for c in source._cell.node.checks if not (c.passed or c.raises_once or c in own)]
+    if new:
+        source = build.apply(primitives.WHERE, target.dtype, all_hold(new), source, target)
+    node = make_node(source)
+    kept = [check for check in node.checks if check not in new]
+    kept += [check for check in own if check.raises_once and check not in kept]
+    checks = (*kept, *(replace(check, raises_once=True) for check in new))
+    if checks != node.checks:
+        if node.op != primitives.UPDATE or node is source._cell.node:
+            whole = contiguous(node.dtype, node.shape)
+            node = Node(primitives.COPY, node.dtype, node.shape, node.device, ((node, whole),))
+        node.checks = checks
+    cell.point_at(node)
+    bound(node)
+
+
+def all_hold(checks: list[Check]) -> Array:
+    """Return, as a 0-d array on the device, whether all of `checks` hold."""
+    result = None
+    for check in checks:
+        dtype, device = check.node.dtype, check.node.device
+        found = new_array(Cell(check.node), contiguous(dtype, ()))
+        highest = build.constant(min(check.limit - 1, np.iinfo(dtype).max), dtype, device)
+        holds = build.apply("less_equal", BOOL, found, highest)
+        result = holds if result is None else build.apply("bitwise_and", BOOL, result, holds)
+    assert result is not None
+    return result
+
+
+def _updated(target: Array, source: Array) -> Node:
+    old, region, (new, value) = target._cell.node, target._view, build.operand(source)
+    if not region.is_contiguous():
+        backward = [axis for axis, stride in enumerate(region.strides) if stride < 0]
+        order = region.memory_order()
+        region, value = region.flip(backward).transpose(order), value.flip(backward).transpose(order)
+    dtype = region.dtype
+    if region.size * dtype.itemsize == old.nbytes:
+        if build.covers_node(new, value):
+            return new
+        return Node(primitives.COPY, dtype, value.shape, old.device, ((new, value),))
+    shape, (steps, value_steps) = collapse(region.shape, [region.strides, value.strides])
+    inputs = (old, View(dtype, shape, steps, region.offset)), (new, View(dtype, shape, value_steps, value.offset))
+    return Node(primitives.UPDATE, dtype, (-(-old.nbytes // dtype.itemsize),), old.device, inputs)
+
+
+def deliver(result: Array, out: Array | None, operation: str, casting: Any = "same_kind") -> Array:
+    """Finish a function that takes `out`: write the new `result` to it, or return that as NumPy would."""
+    if out is None:
+        return build.as_result(result)
+    require_writeable(out, operation)
+    if out.shape != result.shape:
+        raise ValueError(f"{operation}: out has shape {out.shape}, but the result has shape {result.shape}")
+    require_cast(result.dtype, out.dtype, casting, operation)
+    write(out, result, operation)
+    return out
+
+
+def write_where(target: Array, value: ArrayLike, where: ArrayLike, operation: str) -> None:
+    """Do `target[...] = value` for the elements at which `where` is true."""
+    if where is not True:
+        _, mask = as_arrays(operation, target, where)
+        require_cast(mask.dtype, BOOL, "safe", f"{operation}, where")
+        mask, source = (fitted(x, target.shape, operation) for x in (mask, as_value(value, target, operation)))
+        value = build.apply(primitives.WHERE, target.dtype, mask, source, target)
+    write(target, value, operation)
+
+
+def copyto(dst: Array, src: ArrayLike, casting: Any = "same_kind", where: ArrayLike = True) -> None:
+    """Copy `src` into `dst`, broadcasting it.
+
+    >>> a = sr.zeros(3)
+    >>> sr.copyto(a, 7, where=[True, False, True])
+    >>> a
+    Array([7., 0., 7.])
+    """
+    require_writeable(dst, "copyto")
+    if type(src) in (int, float, complex):
+        require_cast(np.result_type(dst.dtype, src), dst.dtype, casting, "copyto")
+    else:
+        _, src = as_arrays("copyto", dst, src)
+        require_cast(src.dtype, dst.dtype, casting, "copyto")
+    write_where(dst, src, where, "copyto")

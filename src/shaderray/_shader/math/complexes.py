@@ -1,0 +1,109 @@
+"""Complex arithmetic on pairs of floats, with C99's special values."""
+
+import math
+from typing import NamedTuple
+
+from shaderray._shader.formats import format_of
+from shaderray._shader.ir import Value, const, opaque
+from shaderray._shader.math import arithmetic as real
+from shaderray._shader.math import exponential
+from shaderray._shader.math.floats import (
+    choose,
+    copysign,
+    is_exactly,
+    is_finite,
+    is_infinite,
+    is_nan,
+    is_negative,
+    is_within,
+    is_zero,
+    limit_magnitude,
+    magnitude,
+    negate_where,
+)
+from shaderray._shader.math.trigonometric import cos, sin
+
+
+class Complex(NamedTuple):
+    real: Value
+    imag: Value
+
+
+def add(a: Complex, b: Complex) -> Complex:
+    return Complex(real.add(a.real, b.real), real.add(a.imag, b.imag))
+
+
+def subtract(a: Complex, b: Complex) -> Complex:
+    return Complex(real.subtract(a.real, b.real), real.subtract(a.imag, b.imag))
+
+
+def multiply(a: Complex, b: Complex) -> Complex:
+    return Complex(
+        real.subtract(real.multiply(a.real, b.real), real.multiply(a.imag, b.imag)),
+        real.add(real.multiply(a.real, b.imag), real.multiply(a.imag, b.real)),
+    )
+
+
+def divide(a: Complex, b: Complex) -> Complex:
+    """Smith's method: dividing through by the larger part of `b` keeps its square from overflowing."""
+    is_steep = is_within(b.real, b.imag)
+    large, small = choose(is_steep, b.imag, b.real), choose(is_steep, b.real, b.imag)
+    first, second = choose(is_steep, a.imag, a.real), choose(is_steep, a.real, a.imag)
+    by_zero = is_zero(large)
+    ratio = real.divide(small, large)
+    bottom = choose(by_zero, 0.0, real.add(large, real.multiply(small, ratio)))
+    along = real.add(first, real.multiply(second, ratio))
+    crossed = real.multiply(first, ratio)
+    across = real.subtract(choose(is_steep, crossed, second), choose(is_steep, second, crossed))
+    return Complex(
+        real.divide(choose(by_zero, a.real, along), bottom), real.divide(choose(by_zero, a.imag, across), bottom)
+    )
+
+
+def absolute(z: Complex) -> Value:
+    return real.hypot(z.real, z.imag)
+
+
+def exp(z: Complex) -> Complex:
+    x, y = z
+    # Near overflow the length is applied in two halves, since a small cosine may bring it back in range.
+    is_large = ~is_negative(x) & ~is_within(x, 64.0)
+    length = opaque(exponential.exp(choose(is_large, real.multiply(x, 0.5), x)))
+    again = choose(~is_large, 1.0, length)
+    re, im = (real.multiply(real.multiply(opaque(part), length), again) for part in (cos(y), sin(y)))
+    is_lost = is_infinite(x) & ~is_finite(y)
+    re = choose(is_lost, length, re)
+    im = choose(is_lost & is_negative(x), copysign(length, y), im)
+    return Complex(re, choose(is_zero(y), y, im))
+
+
+def sqrt(z: Complex) -> Complex:
+    x, y = z
+    layout = format_of(x)
+    is_huge = ~(is_within(x, 2.0 ** (layout.bias - 2)) & is_within(y, 2.0 ** (layout.bias - 2)))
+    is_tiny = is_within(x, 2.0 ** (8 - layout.bias)) & is_within(y, 2.0 ** (8 - layout.bias))
+    one = const(x.type, 1.0)
+    down = choose(is_huge, 1 / 16, choose(is_tiny, 2.0**64, one))
+    up = choose(is_huge, 4.0, choose(is_tiny, 2.0**-32, one))
+    a, b = real.multiply(magnitude(x), down), real.multiply(y, down)
+    large = real.multiply(real.sqrt(real.multiply(real.add(a, real.hypot(a, b)), 0.5)), up)
+    small = choose(is_zero(large), 0.0, real.divide(magnitude(y), real.add(large, large)))
+    re, im = choose(is_negative(x), small, large), choose(is_negative(x), large, small)
+    return Complex(choose(is_infinite(y), math.inf, re), copysign(choose(is_infinite(y), math.inf, im), y))
+
+
+def tanh(z: Complex) -> Complex:
+    """`(sinh x cosh x + i sin y cos y) / (sinh(x)**2 + cos(y)**2)`, in which nothing cancels."""
+    x, y = z
+    size = magnitude(limit_magnitude(x, 24.0))
+    grown = opaque(exponential.expm1(size))
+    shrunk = real.divide(const(x.type, 1.0), real.add(grown, 1.0))
+    sinh = real.multiply(real.add(grown, real.multiply(grown, shrunk)), 0.5)
+    sine, cosine = opaque(sin(y)), opaque(cos(y))
+    bottom = real.add(real.multiply(sinh, sinh), real.multiply(cosine, cosine))
+    re = real.divide(real.multiply(sinh, real.add(sinh, shrunk)), bottom)
+    im = real.divide(real.multiply(sine, cosine), bottom)
+    is_flat = is_exactly(size, 24.0) & (is_finite(y) | is_infinite(x))
+    re = negate_where(is_negative(x), choose(is_flat, 1.0, re))
+    im = choose(is_flat, copysign(const(x.type, 0.0), im), im)
+    return Complex(choose(is_nan(x), x, re), choose(is_zero(y), y, choose(is_nan(x), x, im)))

@@ -1,0 +1,74 @@
+"""sin and cos, after an exact reduction in integers (Payne and Hanek's) that holds over the whole range."""
+
+import math
+
+from shaderray._shader.control import function
+from shaderray._shader.formats import format_of
+from shaderray._shader.ir import Value, const, fma, leading_zeros, maximum, pack, polynomial, select
+from shaderray._shader.math import coefficients
+from shaderray._shader.math.floats import choose, is_finite, is_negative, is_within, magnitude, negate_where
+from shaderray._shader.math.integer import full_product
+from shaderray._shader.memory import Table
+from shaderray._shader.types import F32, U32, U64
+
+_LEADING_ZEROS = 64  # bits before the point in the table of 2 / pi
+
+
+def _quarter_turns(x: Value) -> list[Value]:
+    """Return `|x| * 2 / pi` modulo 4, in fixed point with two whole bits, as words from the lowest."""
+    layout = format_of(x)
+    table = Table(coefficients.TWO_OVER_PI[layout.width])
+    exponent, significand = layout.unpack(x.bits)
+    # Earlier bits of 2 / pi only add whole turns.
+    start = maximum(exponent - (layout.bias + layout.precision + 2 - _LEADING_ZEROS), 0).bits
+    first, shift = start >> 5, start & 31
+    length = 3 * layout.width // 32
+    window = [table[first + k] << shift | table[first + k + 1] >> 1 >> 31 - shift for k in reversed(range(length))]
+    words = [const(U32, 0)] * length
+    for place, digit in enumerate([significand] if x.type is F32 else [significand[0], significand[1]]):
+        carry = const(U64, 0)
+        for k in range(place, length):
+            total = digit.to(U64) * window[k - place].to(U64) + words[k].to(U64) + carry
+            words[k], carry = total[0], total >> 32
+    return words
+
+
+@function
+def _quadrant(x: Value) -> Value:
+    return select(is_within(x, math.pi / 4), 0, _quarter_turns(x)[-1] + (1 << 29) >> 30)
+
+
+@function
+def _reduced(x: Value) -> Value:
+    """Return `|x|` less the nearest multiple of `pi / 2`."""
+    layout = format_of(x)
+    words = [const(U32, 0), *_quarter_turns(x)][-4:]
+    lower = pack(U64, words[0], words[1])
+    high, low = pack(U64, words[2], words[3]) << 2 | lower >> 62, lower << 2
+    is_before = high.signed < 0
+    high, low = select(is_before, ~high, high), select(is_before, ~low, low)
+    zeros = leading_zeros(high | 1)
+    fraction = high << zeros | low >> 1 >> 63 - zeros
+    if x.type is F32:
+        angle = fraction[1].to(U64) * (coefficients.QUARTER_PI >> 32)
+    else:
+        angle = full_product(fraction, const(U64, coefficients.QUARTER_PI))[1]
+    size = layout.from_integer(angle) - ((zeros + 63).to(layout.word) << layout.precision)
+    return choose(is_within(x, math.pi / 4), magnitude(x), negate_where(is_before, size.bitcast(x.type)))
+
+
+@function
+def _sine_in_quadrant(r: Value, quadrant: Value) -> Value:
+    square = r * r
+    sine = fma(r * square, polynomial(square, coefficients.SIN[r.type.bits]), r)
+    cosine = fma(square, polynomial(square, coefficients.COS[r.type.bits]), 1.0)
+    return negate_where((quadrant & 2).ne(0), choose((quadrant & 1).ne(0), cosine, sine))
+
+
+def sin(x: Value) -> Value:
+    result = negate_where(is_negative(x), _sine_in_quadrant(_reduced(x), _quadrant(x)))
+    return choose(~is_finite(x), math.nan, result)
+
+
+def cos(x: Value) -> Value:
+    return choose(~is_finite(x), math.nan, _sine_in_quadrant(_reduced(x), _quadrant(x) + 1))

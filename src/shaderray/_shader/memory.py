@@ -1,0 +1,75 @@
+"""Memory in the IR: buffers of words, workgroup arrays, constant tables, and the thread's place."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from shaderray._shader.ir import Like, Value, coerce, emit
+from shaderray._shader.types import PAIR, QUAD, U32, VOID, Type
+
+WORKGROUP_SIZE = 256
+
+Access = Literal["read", "write", "atomic"]
+
+
+class Buffer(NamedTuple):
+    """A binding. Indices count units of the access: words, pairs or quads."""
+
+    name: str
+    access: Access = "read"
+
+    def load(self, index: Value, words: int = 1, guarded: bool = False) -> Value:
+        """Read 1, 2 or 4 words. A `guarded` index may lie outside the buffer, and then reads any value."""
+        op = "load" if self.access == "read" else "reload"
+        return emit(op, {1: U32, 2: PAIR, 4: QUAD}[words], (index,), (self, guarded))
+
+    def store(self, index: Value, value: Value) -> None:
+        """Write a word, a pair or a quad. A fragment shader can write only its own quad."""
+        emit("store", VOID, (index, value), (self, False))
+
+    def atomic(self, op: Literal["And", "Or", "Add", "Max", "Min"], index: Value, word: Value) -> Value:
+        """Merge `word` into the buffer, and return what was there."""
+        return emit("atomic", U32, (index, word), (self, op))
+
+
+@dataclass(frozen=True)
+class Shared:
+    """An array in workgroup memory, which starts with any content."""
+
+    name: str
+    type: Type
+    length: int
+
+    def __getitem__(self, index: Like) -> Value:
+        return emit("shared_load", self.type, (coerce(index, U32),), self)
+
+    def __setitem__(self, index: Like, value: Value) -> None:
+        emit("shared_store", VOID, (coerce(index, U32), coerce(value, self.type)), self)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Constant words."""
+
+    words: tuple[int, ...]
+
+    def __getitem__(self, index: Value) -> Value:
+        return emit("lookup", U32, (index,), self)
+
+
+def barrier() -> None:
+    emit("barrier", VOID)
+
+
+def workgroup() -> Value:
+    """Return the number of this workgroup within the launch. A few past the last may run too."""
+    return emit("workgroup", U32)
+
+
+def thread() -> Value:
+    """Return the number of this thread within its workgroup."""
+    return emit("thread", U32)
+
+
+def texel() -> Value:
+    """Return the number of the texel that this fragment draws."""
+    return emit("texel", U32)

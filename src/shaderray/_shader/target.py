@@ -1,0 +1,19 @@
+"""What the compiler needs to know about a device."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Target:
+    language: Literal["wgsl", "glsl", "numpy"]
+    max_bytes: int  # of one stored array
+    max_inputs: int  # buffers or textures that one kernel may read
+    int64: bool = False
+    float64: bool = False  # only beside int64, through which its bits are read
+    row_texels: int = 0  # the width at which a texture wraps; a power of two
+
+    @property
+    def draws(self) -> bool:
+        """Tell whether kernels are fragment shaders, in which each thread yields one 16-byte texel."""
+        return self.language == "glsl"

@@ -1,0 +1,128 @@
+"""Prints the IR as a WGSL compute shader."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from shaderray._shader.control import Function
+from shaderray._shader.ir import Value
+from shaderray._shader.memory import WORKGROUP_SIZE, Buffer
+from shaderray._shader.printer import Printer, Shader, float_digits, walk
+from shaderray._shader.target import Target
+from shaderray._shader.types import BOOL, F32, F64, I32, I64, PAIR, QUAD, U32, U64, Type
+
+_SUFFIXES = {U32: "u", I32: "i", F32: "f", U64: "lu", I64: "li", F64: "lf"}
+_ENTRY = f"""@compute @workgroup_size({WORKGROUP_SIZE})
+fn main(
+  @builtin(workgroup_id) group: vec3u,
+  @builtin(num_workgroups) groups: vec3u,
+  @builtin(local_invocation_index) thread: u32,
+)"""
+
+
+class WgslPrinter(Printer):
+    types: ClassVar[dict[Type, str]] = {
+        **{type: type.name for type in (BOOL, U32, I32, F32, U64, I64, F64)},
+        PAIR: "vec2u",
+        QUAD: "vec4u",
+    }
+    templates: ClassVar[dict[str, str]] = {
+        "select": "select({2}, {1}, {0})",
+        "bitcast": "bitcast<{type}>({0})",
+        "opaque": "bitcast<f64>(bitcast<u64>({0}) + u64(params.zero))",
+        "fma": "fma({0}, {1}, {2})",
+        "rsqrt": "inverseSqrt({0})",
+        "clz": "countLeadingZeros({0})",
+        "barrier": "workgroupBarrier()",
+        "workgroup": "(group.y * groups.x + group.x)",
+        "thread": "thread",
+    }
+
+    def __init__(self, shader: Shader, target: Target) -> None:
+        super().__init__(shader, target)
+        self._shared: dict[str, str] = {}
+        # A buffer is declared with its widest load as the element, but never wider than a store:
+        # writing one component may rewrite the whole vector.
+        loads: dict[Buffer, Type] = {}
+        stores: dict[Buffer, Type] = {}
+        for value in walk(shader.body):
+            if value.op in ("load", "reload"):
+                loads[value.attr[0]] = max(loads.get(value.attr[0], U32), value.type, key=_words)
+            elif value.op == "store":
+                stores[value.attr[0]] = min(stores.get(value.attr[0], QUAD), value.args[1].type, key=_words)
+        self._elements = {
+            buffer: U32 if buffer.access == "atomic" else stores.get(buffer, loads.get(buffer, U32))
+            for buffer in shader.buffers
+        }
+
+    def source(self) -> str:
+        main = f"{_ENTRY} {{\n{self.body(self.shader.body)}\n}}"
+        fields = "".join(f"  {name}: u32,\n" for name in self.parameter_names())
+        lines = [f"// {self.shader.name}", f"struct Params {{\n{fields}}}"]
+        lines.append("@group(0) @binding(0) var<uniform> params: Params;")
+        for binding, buffer in enumerate(self.shader.buffers, 1):
+            mode = "read" if buffer.access == "read" else "read_write"
+            element = "atomic<u32>" if buffer.access == "atomic" else self.types[self._elements[buffer]]
+            lines.append(f"@group(0) @binding({binding}) var<storage, {mode}> {buffer.name}: array<{element}>;")
+        lines += [f"var<workgroup> {name}: {type};" for name, type in self._shared.items()]
+        for table, name in self.tables.items():
+            lines.append(f"const {name} = array({', '.join(f'{word:#x}u' for word in table.words)});")
+        return "\n\n".join(["\n".join(lines), *self.functions(), main]) + "\n"
+
+    def literal(self, value: Value) -> str:
+        suffix = _SUFFIXES[value.type]
+        if value.type.kind == "f":
+            return float_digits(value) + suffix
+        if value.attr == -(1 << value.type.bits - 1):
+            return f"{value.attr + 1}{suffix} - 1{suffix}"
+        return f"{value.attr:#x}{suffix}" if value.attr > 4096 else f"{value.attr}{suffix}"
+
+    def declare(self, name: str, type: Type, text: str, mutable: bool) -> str:
+        return f"{'var' if mutable else 'let'} {name} = {text}"
+
+    def signature(self, function: Function) -> str:
+        arguments = ", ".join(f"a{arg.attr}: {self.types[arg.type]}" for arg in function.arguments)
+        return f"fn {function.name}({arguments}) -> {self.types[function.result]}"
+
+    def special(self, value: Value, args: Sequence[str]) -> str | None:
+        match value.op:
+            case "pack" if value.type is U64:
+                return f"(u64({args[0]}) | (u64({args[1]}) << 32u))"
+            case "part" if value.args[0].type is U64:
+                return f"u32({args[0]} >> 32u)" if value.attr else f"u32({args[0]} & 0xfffffffflu)"
+            case "load" | "reload":
+                return self._load(value, args[0])
+            case "store":
+                return self._store(value, *args)
+            case "atomic":
+                return f"atomic{value.attr[1]}(&{value.attr[0].name}[{args[0]}], {args[1]})"
+            case "shared_load" | "shared_store":
+                type = value.type if value.op == "shared_load" else value.args[1].type
+                self._shared[value.attr.name] = f"array<{self.types[type]}, {value.attr.length}>"
+                return " = ".join([f"{value.attr.name}[{args[0]}]", *args[1:]])
+        return None
+
+    def _load(self, value: Value, index: str) -> str:
+        buffer, guarded = value.attr
+        wanted, held = _words(value.type), _words(self._elements[buffer])
+
+        def element(at: str) -> str:
+            place = f"{buffer.name}[{f'min({at}, arrayLength(&{buffer.name}) - 1u)' if guarded else at}]"
+            return f"atomicLoad(&{place})" if buffer.access == "atomic" else place
+
+        if wanted == held:
+            return element(index)
+        words = [index] if wanted == 1 else [f"({index} * {wanted}u + {k}u)" for k in range(wanted)]
+        parts = [element(at) if held == 1 else f"{element(f'{at} / {held}u')}[{at} % {held}u]" for at in words]
+        return parts[0] if wanted == 1 else f"{self.types[value.type]}({', '.join(parts)})"
+
+    def _store(self, value: Value, index: str, stored: str) -> str:
+        buffer = value.attr[0]
+        if buffer.access == "atomic":
+            return f"atomicStore(&{buffer.name}[{index}], {stored})"
+        if value.args[1].type is not self._elements[buffer]:
+            raise TypeError(f"the stores to {buffer.name} differ in width")
+        return f"{buffer.name}[{index}] = {stored}"
+
+
+def _words(type: Type) -> int:
+    return type.bits // 32
