@@ -11,7 +11,7 @@ from workloads import WORKLOADS, make_inputs
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-BASELINE_SCALE = 45 / 64  # the largest sizes, in round numbers, whose float32 arrays fit in 128 MiB
+BASELINE_SCALE = 43 / 64  # the largest sizes, in round numbers, whose float32 arrays fit in 128 MiB
 
 
 def measure(runners, names, scale):

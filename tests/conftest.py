@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import shaderray as sr
 
-from support import DEVICES
+from support import DEVICES, SHADER_DEVICES
 
 os.environ.setdefault("XDG_RUNTIME_DIR", "/tmp")  # without it, Mesa prints an error as adapters are listed
 
@@ -36,6 +36,13 @@ def pytest_configure(config):
 @pytest.fixture(params=DEVICES)
 def device(request):
     """Makes one device the default. If it is missing the test fails."""
+    with sr.default_device(request.param) as chosen, np.errstate(all="ignore"):
+        yield chosen
+
+
+@pytest.fixture(params=SHADER_DEVICES)
+def shader_device(request):
+    """As `device`, for what only shaders have: size limits, compilers and math of their own."""
     with sr.default_device(request.param) as chosen, np.errstate(all="ignore"):
         yield chosen
 

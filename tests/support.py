@@ -94,10 +94,11 @@ def ulp_errors(found, exact):
     with np.errstate(all="ignore"):
         rounded = exact.astype(found.dtype)
         size = np.clip(np.abs(exact).astype(np.longdouble), info.tiny, info.max)
-        distance = np.abs(found.astype(np.clongdouble) - exact)
-        errors = (distance / np.ldexp(np.longdouble(info.eps), np.frexp(size)[1] - 1)).astype(float)
-        if info.bits == 32:
-            errors[(np.abs(exact) < 2 * float(info.tiny)) & (distance <= 2 * float(info.tiny))] = 0
+        gaps = []
+        for ours, theirs in ((found.real, exact.real), (found.imag, exact.imag)):
+            is_flushed = (info.bits == 32) & (ours == 0) & (np.abs(theirs) <= info.tiny)
+            gaps.append(np.where(is_flushed, 0, ours.astype(np.longdouble) - theirs))
+        errors = (np.hypot(*gaps) / np.ldexp(np.longdouble(info.eps), np.frexp(size)[1] - 1)).astype(float)
     special = ~(np.isfinite(rounded) & np.isfinite(found))
     matches = np.ones(found.shape, bool)
     for a, b in ((found.real, rounded.real), (found.imag, rounded.imag)):

@@ -9,7 +9,7 @@ import shaderray as sr
 
 from support import agree, assert_same, counting, moderate
 
-CHECK_BYTES = 64  # the range check of an index array keeps one number
+CHECK_BYTES = 128  # the range check of an index array keeps a few partial results
 
 
 def core_expression(xp, x, rows, scale):
@@ -134,7 +134,7 @@ def test_a_value_that_is_wanted_again_is_stored(device):
     assert sr.explain(kept).kernels == []
 
 
-def test_a_fused_broadcast_may_pass_the_size_limit(device):
+def test_a_fused_broadcast_may_pass_the_size_limit(shader_device):
     x = sr.arange(200_000, dtype="i4")
     assert (x[:, None] - x)[199_999, -3:].tolist() == [2, 1, 0]
 

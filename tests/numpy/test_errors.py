@@ -59,7 +59,7 @@ def test_the_exception_is_numpys(device, name):
     assert_same(ours, host)
 
 
-@pytest.mark.parametrize("value", ["text", ["a"], [object()], None, {1: 2}, np.zeros(2, "M8[s]"), [2**70]], ids=repr)
+@pytest.mark.parametrize("value", ["text", ["a"], [object], None, {1: 2}, np.zeros(2, "M8[s]"), [2**70]], ids=repr)
 def test_strings_and_objects_are_refused(value):
     with pytest.raises(TypeError, match=r"asarray: .*(not supported|no strings or objects)"):
         sr.asarray(value, device="cpu")
@@ -113,18 +113,16 @@ def test_a_negative_exponent_on_the_device_raises_when_read(device):
         (2 ** sr.asarray([1, -1])).tolist()
 
 
-@pytest.mark.parametrize("name", ["webgpu", "webgpu-baseline", "webgl"])
-def test_an_array_past_the_limit_is_refused_before_any_work(name):
-    with sr.default_device(name) as device:
-        limit = device._backend.target.max_bytes
-        message = f"{'largest texture' if name == 'webgl' else 'binding limit'} of {limit:,} bytes"
-        x = sr.asarray([1, 2], dtype="u1")
-        x[0] = 5
-        large = sr.zeros((limit // 2 + 1, 1), "u1") + x
-        with counting() as work:
-            with pytest.raises(MemoryError, match=message):
-                sr.compute(large)
-            with pytest.raises(MemoryError, match=message):
-                sr.asarray(np.broadcast_to(np.uint8(0), limit + 1))
-        assert work.launches == 0
-        assert x.tolist() == large[-1].tolist() == [5, 2]
+def test_an_array_past_the_limit_is_refused_before_any_work(shader_device):
+    limit = shader_device._backend.target.max_bytes
+    message = f"{'largest texture' if shader_device.kind == 'webgl' else 'binding limit'} of {limit:,} bytes"
+    x = sr.asarray([1, 2], dtype="u1")
+    x[0] = 5
+    large = sr.zeros((limit // 2 + 1, 1), "u1") + x
+    with counting() as work:
+        with pytest.raises(MemoryError, match=message):
+            sr.compute(large)
+        with pytest.raises(MemoryError, match=message):
+            sr.asarray(np.broadcast_to(np.uint8(0), limit + 1))
+    assert work.launches == 0
+    assert x.tolist() == large[-1].tolist() == [5, 2]

@@ -65,7 +65,7 @@ def test_representable_results_are_exact(device, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_angles_beside_multiples_of_a_quarter_turn(device, dtype):
+def test_angles_beside_multiples_of_a_quarter_turn(shader_device, dtype):
     hardest = [16367173 * 2.0**72] if dtype == "f4" else [6381956970095103 * 2.0**797]
     x = np.array([*(np.arange(1, 300) * np.pi / 2), *hardest], dtype)
     with mpmath.workprec(1200):

@@ -1,21 +1,25 @@
 """Schedules maps, choosing how the elements are dealt to threads."""
 
 from math import prod
+from typing import Literal
 
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule, ceil_divide
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
-from shaderray._graph.dtypes import DType
 from shaderray._graph.view import contiguous
 from shaderray._kernels.map import Map, map_kernel
 from shaderray._kernels.plain import smallest_run
 from shaderray._shader.control import Cost
 from shaderray._shader.memory import WORKGROUP_SIZE
 
-_UNROLLED_SIZE = 1000  # instructions; past this, arithmetic and not memory sets the pace
-_LANES = 4  # elements in flight in each thread, which is what it takes to fill a GPU's memory bus
+_UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
+_LANES = 8  # elements in flight in each thread, which is what it takes to fill a GPU's memory bus
+_THREAD_BYTES = 32
+_SHORT_ROW = 16  # runs
+_SPAN_ALIGNMENT = 32
+_SHARED = {"aligned"}
 
 
 def schedule_elementwise(schedule: Schedule, position: int) -> int:
@@ -38,44 +42,45 @@ def _copies(cost: Cost) -> int:
 
 
 def launch_map(
-    schedule: Schedule, fusion: Fusion, result: int, out: int, cost: Cost, start: Linear | None = None
+    schedule: Schedule,
+    fusion: Fusion,
+    result: int,
+    out: int,
+    cost: Cost,
+    start: Linear | None = None,
+    place: Linear | None = None,
 ) -> None:
-    """Write step `result` over the fusion's shape to `out`.
+    """Write step `result` over the fusion's shape to `out`: in C order, or in a compute shader at any `place`.
 
     Given a `start`, which counts `ALIGNMENT` bytes, the fusion's one coordinate begins there and not at 0.
     """
     target, dtype = schedule.target, fusion.steps[result].dtype
-    expression, parameters = Expression(fusion, [result], out), Parameters()
+    expression = Expression(fusion, [result] if place is None else [result, fusion.position(place)], out)
     (shape,) = expression.shapes
-    size, copies, narrow = prod(shape), _copies(cost), smallest_run(dtype, target)
-    wide = max(narrow, min(16 // dtype.itemsize, copies, max(_LANES, 16 // expression.widest_load())))
+    size, copies = prod(shape), _copies(cost)
+    run = smallest_run(dtype, target) if place is None else 1
+    wide = max(run, min(16 // dtype.itemsize, copies, max(4, 16 // expression.widest_load())))
+    shares_loads = target.draws or expression.lane_patterns(wide) <= _SHARED or dtype.itemsize < 4
+    if place is None and shares_loads and (len(shape) == 1 or shape[-1] % wide == 0):
+        run = wide
+    pieces = 1 if target.draws else max(1, min(copies, _LANES, _THREAD_BYTES // dtype.itemsize) // run)
 
-    has_whole_rows = len(shape) == 1 or shape[-1] % wide == 0
-    shares_loads = target.draws or expression.lane_patterns(wide) <= {"aligned"}
-    origin = combine(0, [(start or Linear(), ALIGNMENT // dtype.itemsize)])
-    end = parameters.add("size", combine(size, [(origin, 1)]))
-    if narrow > copies:
-        spec = Map("loop", expression.program(parameters), dtype, end, narrow)
-    elif has_whole_rows and shares_loads and wide > 1:
-        spec = Map("rows", expression.program(parameters, wide), dtype, end, wide)
+    form: Literal["rows", "ragged", "loop"] = "loop" if run > copies else "ragged"
+    runs = ceil_divide(shape[-1], run)
+    if form == "ragged" and (len(shape) == 1 or shape[-1] % run == 0):
+        if len(shape) == 1 or runs >= _SHORT_ROW or run > 1:
+            form, pieces = "rows", pieces if start is None and (len(shape) == 1 or runs >= _SHORT_ROW) else 1
+
+    parameters, first = Parameters(), start or Linear()
+    end = combine(size, [(first, ALIGNMENT // dtype.itemsize)])
+    span = ceil_divide(runs, pieces)
+    if form == "rows" and pieces > 1 and span > _SPAN_ALIGNMENT**2:
+        span = ceil_divide(span, _SPAN_ALIGNMENT) * _SPAN_ALIGNMENT
+    sizes = parameters.add("size", runs if form == "rows" else end), parameters.add("span", span)
+    spec = Map(form, expression.program(parameters, run if form == "rows" else 1, target.draws), dtype, *sizes, run, pieces)
+    if form == "rows":
+        items, per_workgroup = size // shape[-1] * span, WORKGROUP_SIZE
     else:
-        pieces = 1 if target.draws else _pieces(dtype, copies, narrow)
-        spec = Map("ragged", expression.program(parameters), dtype, end, narrow, pieces)
-    first = combine(0, [(start or Linear(), ALIGNMENT // (spec.run * dtype.itemsize))])
-    items = ceil_divide(size, spec.run)
-    buffers = [out, *expression.inputs]
-    schedule.launch(map_kernel(spec, target), buffers, parameters, items, spec.pieces * WORKGROUP_SIZE, first)
-
-
-def launch_strided(schedule: Schedule, fusion: Fusion, result: int, place: Linear, out: int, cost: Cost) -> None:
-    """Write step `result` to the elements of `out` at `place`. Only a compute shader can."""
-    dtype = fusion.steps[result].dtype
-    expression, parameters = Expression(fusion, [result, fusion.position(place)], out), Parameters()
-    size, pieces = prod(expression.shapes[0]), _pieces(dtype, _copies(cost), 1)
-    spec = Map("strided", expression.program(parameters), dtype, parameters.add("size", size), 1, pieces)
-    kernel = map_kernel(spec, schedule.target)
-    schedule.launch(kernel, [out, *expression.inputs], parameters, size, pieces * WORKGROUP_SIZE)
-
-
-def _pieces(dtype: DType, copies: int, run: int) -> int:
-    return max(1, min(min(_LANES, copies) // run, 32 // dtype.itemsize))
+        items, per_workgroup = ceil_divide(size, run), pieces * WORKGROUP_SIZE
+    first = combine(0, [(first, ALIGNMENT // (run * dtype.itemsize))])
+    schedule.launch(map_kernel(spec, target), [out, *expression.inputs], parameters, items, per_workgroup, first)

@@ -90,7 +90,7 @@ class Expression:
         """Tell how the loads for `run` neighbouring elements of a row lie in memory."""
         return {self._lanes(load, run) for load in self._varying_loads()}
 
-    def program(self, parameters: Parameters, run: int = 1) -> Program:
+    def program(self, parameters: Parameters, run: int = 1, draws: bool = False) -> Program:
         """Return the structure, and add its numbers to `parameters`. With a `run`, lanes share loads."""
         # Alignment is taken for the kernel as a whole, or each load would double the number of shaders.
         all_aligned = "unaligned" not in self.lane_patterns(run)
@@ -117,7 +117,7 @@ class Expression:
                 buffer, guarded = attr
                 attr = Load(self.inputs.index(buffer) + 1 if buffer in self.inputs else 0, guarded)
                 if run > 1 and self._lanes(step, run) != "scattered":
-                    attr = attr._replace(lanes="aligned" if all_aligned else "unaligned")
+                    attr = attr._replace(lanes="aligned" if all_aligned else "unaligned" if draws else "scattered")
             numbers[number] = len(steps)
             steps.append(Step(op, dtype, tuple(numbers[arg] for arg in args), attr))
         return Program(tuple(steps), tuple(numbers[result] for result in self._results), sizes, len(self.inputs))

@@ -1,5 +1,6 @@
 """A Plan: shaders, buffers and launches, as plain data."""
 
+from array import array
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,14 +11,14 @@ from shaderray._kernels.kernel import Kernel
 class Launch(NamedTuple):
     kernel: Kernel
     buffers: tuple[int, ...]  # the plan's buffers, in the order of the kernel's
-    words: tuple[int, ...]  # its parameters
+    words: "array[int]"  # its parameters, which are copied before they are patched
     patches: tuple[tuple[int, int, int], ...]  # words[index] += factor * arguments[argument], modulo 2**32
     workgroups: int
     is_counted: bool = True
     group: Any = None  # on the cpu device: the records to evaluate
 
-    def parameters(self, arguments: list[int]) -> list[int]:
-        words = list(self.words)
+    def parameters(self, arguments: list[int]) -> "array[int]":
+        words = self.words[:]
         for index, argument, factor in self.patches:
             words[index] = (words[index] + factor * arguments[argument]) & 0xFFFFFFFF
         return words

@@ -1,5 +1,6 @@
 """A plan in the making: what the kernel families add their launches and buffers to."""
 
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,8 +61,8 @@ class Schedule:
         group: Any = None,
     ) -> None:
         """Run `kernel` on the items from `first`."""
-        linears = [Linear(), first, Linear(items), *parameters.words]
-        words = tuple(linear.constant & 0xFFFFFFFF for linear in linears)
+        linears = [Linear(), first, Linear(items), *parameters.words, *[Linear()] * 3][: kernel.parameters]
+        words = array("I", [*(linear.constant & 0xFFFFFFFF for linear in linears), *kernel.constants])
         patches = tuple((k, ~number, factor) for k, linear in enumerate(linears) for number, factor in linear.terms)
         is_counted = not is_check(self.graph[self.position])
         workgroups = ceil_divide(items, per_workgroup)

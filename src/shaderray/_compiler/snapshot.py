@@ -4,7 +4,7 @@ The planner sees nothing else, so a snapshot is also the key of its plan. What m
 runs of one plan (buffers, scalars, and offsets into memory) is set aside as inputs and arguments.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -27,8 +27,8 @@ class Record(NamedTuple):
     dtype: DType
     shape: Shape
     edges: tuple[Edge, ...]
-    # A scalar's is the number of its first argument. An update's lists the other views of the old value that
-    # may overlap the part that it writes.
+    # A scalar's is the number of its first argument. An update's lists the views of the old value that may
+    # overlap the part that it writes, each by its argument and its offset in bytes.
     attr: Any
     stored: bool  # it must be in memory
     held: bool  # something outside this graph needs it
@@ -37,109 +37,109 @@ class Record(NamedTuple):
 
 Graph: TypeAlias = tuple[Record, ...]  # each record comes after its sources
 
-_new = tuple.__new__  # this runs for every operation, and a NamedTuple's own constructor costs twice as much
+# A graph in bare tuples. One is made for every evaluation, and named ones cost several times as much.
+Key: TypeAlias = tuple[tuple[Any, ...], ...]
+
+_by_age = attrgetter("serial")
 
 
-class Snapshot(NamedTuple):
-    graph: Graph
-    nodes: list[Node]  # by position
-    arguments: list[int]
+def _as_edge(fields: tuple[Any, ...]) -> Edge:
+    return Edge(fields[0], View(*fields[1]), fields[2])
 
 
-def pending_nodes(roots: Sequence[Node]) -> set[Node]:
-    found, stack = set(roots), list(roots)
-    while stack:
-        for source, _ in stack.pop().inputs:
-            if source.op != DATA and source.op != SCALAR and source not in found:
+def as_graph(key: Key) -> Graph:
+    records = [Record(*fields) for fields in key]
+    return tuple(record._replace(edges=tuple(map(_as_edge, record.edges))) for record in records)
+
+
+def pending_nodes(roots: Iterable[Node]) -> set[Node]:
+    found, queue = set(roots), list(roots)
+    for node in queue:
+        for source, _ in node.inputs:
+            if source.pending and source not in found:
                 found.add(source)
-                stack.append(source)
+                queue.append(source)
     return found
 
 
-def is_held(node: Node, pending: set[Node]) -> bool:
+def _is_held(node: Node, pending: set[Node]) -> bool:
     """Tell whether an array, or a pending node that is not among `pending`, needs `node`."""
-    for entry in reversed(node.readers):
-        reader = entry()
-        if reader is None:
-            continue
-        if reader.node is node if isinstance(reader, Cell) else reader.op != DATA and reader not in pending:
+    for entry in node.readers:
+        reader: Any = entry()
+        if reader is not None and (reader.node is node if type(reader) is Cell else reader.pending and reader not in pending):
             return True
     return False
 
 
-def _with_small_readers(roots: Sequence[Node]) -> tuple[set[Node], set[Node]]:
-    """Return the roots and the nodes below them. Small outside readers of what is updated join the roots.
+def _small_readers(updated: Iterable[Node], pending: set[Node]) -> list[Node]:
+    """Return the small outside readers of what is updated. Once they have run, it can be updated in place."""
+    return [
+        reader
+        for old in updated
+        for reader in old.live_readers()
+        if isinstance(reader, Node) and reader not in pending and 2 * reader.nbytes <= old.nbytes
+    ]
 
-    Once they have run, the update is free to work in place.
-    """
-    wanted = set(roots)
+
+def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
+    """Return the graph that computes `roots`, its nodes by position, and its arguments."""
     while True:
-        pending, known = pending_nodes(list(wanted)), len(wanted)
-        for old in [node.inputs[0][0] for node in pending if node.op == UPDATE]:
-            for reader in old.live_readers():
-                if isinstance(reader, Node) and reader not in pending and 2 * reader.nbytes <= old.nbytes:
-                    wanted.add(reader)
-        if len(wanted) == known:
-            return wanted, pending
+        pending, stored = pending_nodes(roots), set(roots)
+        reads: dict[Node, list[tuple[int | None, View]]] = {}  # of each node that is updated
+        for node in pending:
+            if node.op in STORED:
+                stored.add(node)
+                if node.op == UPDATE:
+                    reads[node.inputs[0][0]] = []
+            for source, view in node.inputs:
+                if view[0] is not source.dtype and view.dtype != source.dtype and not is_part(view, source.dtype):
+                    stored.add(source)
+        if not reads or not (readers := _small_readers(reads, pending)):
+            break
+        roots = roots + readers
+    wanted = set(roots)
+    stored.update(reads)
 
-
-def take_snapshot(roots: Sequence[Node]) -> Snapshot:
-    wanted, pending = _with_small_readers(roots)
-    ordered = sorted(pending, key=attrgetter("serial"))
-    updated = {node.inputs[0][0] for node in ordered if node.op == UPDATE}
-    stored = wanted | updated
-    for node in ordered:
-        if node.op in STORED:
-            stored.add(node)
-        for source, view in node.inputs:
-            if view.dtype is not source.dtype and view.dtype != source.dtype and not is_part(view, source.dtype):
-                stored.add(source)
-
-    records: list[Record] = []
-    nodes: list[Node] = []
-    arguments: list[int] = []
+    records: list[tuple[Any, ...]] = []
     positions: dict[Node, int] = {}
+    arguments: list[int] = []
     offsets: dict[tuple[int, int], int] = {}
-    reads: dict[Node, list[tuple[Edge, View]]] = {node: [] for node in updated}
-
-    for node in ordered:
+    for node in sorted(pending, key=_by_age):
         edges = []
         for source, view in node.inputs:
             position = positions.get(source)
             if position is None:
-                position = positions[source] = len(nodes)
-                nodes.append(source)
+                position = positions[source] = len(records)
                 if source.op == SCALAR:
-                    leaf = (SCALAR, source.dtype, (), (), len(arguments), False, False, False)
+                    records.append((SCALAR, source.dtype, (), (), len(arguments), False, False, False))
                     arguments += memoryview(source.attr.tobytes().ljust(4, b"\0")).cast("I")
-                    records.append(_new(Record, leaf))
                 else:
-                    held = source not in updated or is_held(source, pending)
-                    records.append(_new(Record, (DATA, source.dtype, (source.size,), (), None, True, held, False)))
-            if source.op == DATA or source in stored:
-                units, rest = divmod(view.offset, ALIGNMENT // view.dtype.itemsize)
-                argument = offsets.setdefault((position, units), len(arguments))
-                if argument == len(arguments):
-                    arguments.append(units)
-                edge = _new(Edge, (position, _new(View, (*view[:3], rest)) if units else view, argument))
-                if source in updated:
-                    reads[source].append((edge, view))
-            else:
-                edge = _new(Edge, (position, view, None))
-            edges.append(edge)
-        attr = _overlapping(reads[node.inputs[0][0]], edges[0], node.inputs[0][1]) if node.op == UPDATE else node.attr
-        flags = node in stored, node in wanted or is_held(node, pending), node.recomputed
-        positions[node] = len(nodes)
-        nodes.append(node)
-        records.append(_new(Record, (node.op, node.dtype, node.shape, tuple(edges), attr, *flags)))
-    return Snapshot(tuple(records), nodes, arguments)
+                    held = source not in reads or _is_held(source, pending)
+                    records.append((DATA, source.dtype, (source.size,), (), None, True, held, False))
+            if source.op != DATA and source not in stored:
+                edges.append((position, view, None))
+                continue
+            dtype, shape, strides, offset = view
+            units, rest = divmod(offset, ALIGNMENT // dtype.itemsize)
+            argument = offsets.get((position, units))
+            if argument is None:
+                argument = offsets[position, units] = len(arguments)
+                arguments.append(units)
+            edges.append((position, (dtype, shape, strides, rest), argument))
+            if source in reads:
+                reads[source].append((argument, view))
+        attr = _overlapping(reads[node.inputs[0][0]], node.inputs[0][1]) if node.op == UPDATE else node.attr
+        held = node in wanted or _is_held(node, pending)
+        positions[node] = len(records)
+        records.append((node.op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node.recomputed))
+    return tuple(records), list(positions), arguments
 
 
-def _overlapping(reads: list[tuple[Edge, View]], written: Edge, region: View) -> tuple[Edge, ...]:
-    start, stop = (end * region.dtype.itemsize for end in region.extent())
+def _overlapping(reads: list[tuple[int | None, View]], region: View) -> tuple[tuple[int | None, int], ...]:
+    start, stop = region.byte_extent()
     found = []
-    for edge, view in reads:
-        low, high = view.extent()
-        if edge is not written and low * view.dtype.itemsize < stop and start < high * view.dtype.itemsize:
-            found.append(edge)
+    for argument, view in reads:
+        low, high = view.byte_extent()
+        if low < stop and start < high:
+            found.append((argument, view.offset * view.dtype.itemsize % ALIGNMENT))
     return tuple(found)

@@ -4,7 +4,7 @@ from math import prod
 
 from shaderray._compiler.fusion import Fusion, address
 from shaderray._compiler.linear import Linear, combine, variable
-from shaderray._compiler.maps import launch_map, launch_strided, store_edge
+from shaderray._compiler.maps import launch_map, store_edge
 from shaderray._compiler.schedule import Schedule, ceil_divide
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._graph.primitives import WHERE
@@ -44,7 +44,7 @@ def schedule_update(schedule: Schedule, position: int) -> int:
     else:
         fusion = schedule.fusion(region.view.shape)
         result = fusion.read(value, fusion.coordinates)
-        launch_strided(schedule, fusion, result, address(region, fusion.coordinates), old, cost)
+        launch_map(schedule, fusion, result, old, cost, place=address(region, fusion.coordinates))
     schedule.buffers.pop(_STAGED, None)
     return old
 
@@ -56,9 +56,8 @@ def _reads_what_it_writes(schedule: Schedule, position: int) -> bool:
     fusion = schedule.fusion(region.view.shape)
     fusion.read(value, fusion.coordinates)
     own = address(region, fusion.coordinates)
-    overlapping = {(edge.argument, edge.view.offset, edge.view.dtype) for edge in record.attr}
     return any(
-        (edge.argument, edge.view.offset, edge.view.dtype) in overlapping
+        (edge.argument, edge.view.offset * edge.view.dtype.itemsize) in record.attr
         and (at != own or edge.view.dtype != record.dtype)
         for edge, at in fusion.loads
     )

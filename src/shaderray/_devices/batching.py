@@ -5,7 +5,7 @@ import sys
 import warnings
 from abc import abstractmethod
 from array import array
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from shaderray._compiler.plan import Plan
 from shaderray._devices.cache import Cache
@@ -16,7 +16,7 @@ from shaderray._kernels.kernel import Kernel
 from shaderray._shader.target import Target
 
 # A batch's parameters share one uniform buffer. Each launch sees a window of it, at an aligned offset.
-PARAMETER_WINDOW = 4096
+PARAMETER_WINDOW = 16384
 PARAMETER_BYTES = 1 << 18
 _PARAMETER_ALIGNMENT = 256
 
@@ -26,11 +26,8 @@ _BATCH_WORKGROUPS = 1 << 18
 _BATCH_UPLOAD_BYTES = 1 << 24
 
 
-class Command(NamedTuple):
-    program: Any
-    storages: tuple[Storage, ...]
-    words: list[int]
-    workgroups: int
+# A compiled kernel, its buffers, its parameters, and the number of workgroups.
+Command: TypeAlias = tuple[Any, tuple[Storage, ...], "array[int]", int]
 
 
 def warn_performance(message: str) -> None:
@@ -66,28 +63,22 @@ class BatchingBackend(Backend):
         """Free a compiled kernel, if dropping it is not enough."""
 
     def _program(self, kernel: Kernel) -> Any:
-        program = self._programs.get(kernel.source)
-        if program is None:
-            if kernel.emulates_float64 and not self._has_warned:
-                self._has_warned = True
-                warn_performance(
-                    "this device has no float64, so its arithmetic is emulated: exact, but many times slower. "
-                    "Use float32 (dtype=sr.float32, or .astype) where its precision is enough"
-                )
-            program = self._programs.put(kernel.source, self._compile(kernel))
-            self._counts.compiles += 1
-        return program
+        if kernel.emulates_float64 and not self._has_warned:
+            self._has_warned = True
+            warn_performance(
+                "this device has no float64, so its arithmetic is emulated: exact, but many times slower. "
+                "Use float32 (dtype=sr.float32, or .astype) where its precision is enough"
+            )
+        self._counts.compiles += 1
+        return self._programs.put(kernel.source, self._compile(kernel))
 
     def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
-        self._queue += [
-            Command(
-                self._program(launch.kernel),
-                tuple([storages[buffer] for buffer in launch.buffers]),
-                launch.parameters(arguments),
-                launch.workgroups,
-            )
-            for launch in plan.launches
-        ]
+        commands = []
+        for launch in plan.launches:
+            program = self._programs.get(launch.kernel.source) or self._program(launch.kernel)
+            bound = tuple(map(storages.__getitem__, launch.buffers))
+            commands.append((program, bound, launch.parameters(arguments), launch.workgroups))
+        self._queue += commands
         self._queued_storages.update(storages)
         self._queued_workgroups += plan.workgroups
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= _BATCH_WORKGROUPS:
@@ -108,11 +99,11 @@ class BatchingBackend(Backend):
     def flush(self) -> None:
         while self._queue or self._queued_upload_bytes:
             offsets, parameters = [], bytearray()
-            for command in self._queue:
+            for _, _, words, _ in self._queue:
                 if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
                     break
                 offsets.append(len(parameters))
-                parameters += array("I", command.words)
+                parameters += words
                 parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
             commands, self._queue = self._queue[: len(offsets)], self._queue[len(offsets) :]
             self._queued_upload_bytes = 0

@@ -1,38 +1,20 @@
 """A cache of bounded size."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
-Key = TypeVar("Key", bound=Hashable)
+Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 
-class Cache(Generic[Key, Item]):
-    """Keeps the items that were used last."""
+class Cache(dict[Key, Item]):
+    """Forgets the oldest item when it is full, so that a hit costs no more than a dict's."""
 
     def __init__(self, capacity: int, on_evict: Callable[[Item], None] = lambda item: None) -> None:
         self._capacity, self._on_evict = capacity, on_evict
-        self._items: dict[Key, tuple[Key, Item]] = {}
-        # Ordered by the identity of the entries, since hashing a large key a second time is slow.
-        self._order: OrderedDict[int, tuple[Key, Item]] = OrderedDict()
-
-    def get(self, key: Key) -> Item | None:
-        entry = self._items.get(key)
-        if entry is None:
-            return None
-        self._order.move_to_end(id(entry))
-        return entry[1]
 
     def put(self, key: Key, item: Item) -> Item:
-        entry = self._items[key] = (key, item)
-        self._order[id(entry)] = entry
-        if len(self._items) > self._capacity:
-            oldest, evicted = self._order.popitem(last=False)[1]
-            del self._items[oldest]
-            self._on_evict(evicted)
+        if len(self) >= self._capacity:
+            self._on_evict(self.pop(next(iter(self))))
+        self[key] = item
         return item
-
-    def clear(self) -> None:
-        self._items.clear()
-        self._order.clear()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.planner import make_plan
-from shaderray._compiler.snapshot import Graph
+from shaderray._compiler.snapshot import Key, as_graph
 from shaderray._devices.cache import Cache
 from shaderray._devices.pool import Buffer, Pool, Storage
 from shaderray._shader.target import Target
@@ -58,7 +58,7 @@ class Backend(ABC):
         self.lock = threading.RLock()
         self.pool = Pool(self._create, self._discard, target.max_bytes)
         self._counts = Stats()
-        self._plans: Cache[Graph, Plan] = Cache(512)
+        self._plans: Cache[Key, Plan] = Cache(512)
 
     @abstractmethod
     def _create(self, capacity: int) -> Any:
@@ -93,16 +93,16 @@ class Backend(ABC):
         self._counts.bytes_downloaded += stop - start
         return self._read(buffer.storage, start, stop)
 
-    def plan(self, graph: Graph) -> Plan:
-        plan = self._plans.get(graph)
+    def plan(self, key: Key) -> Plan:
+        plan = self._plans.get(key)
         if plan is None:
-            plan = self._plans.put(graph, make_plan(graph, self.target))
+            plan = self._plans.put(key, make_plan(as_graph(key), self.target))
             self._counts.plans += 1
         return plan
 
     def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int]) -> list[Buffer]:
         """Queue a plan, and return all its buffers. Whatever can fail comes before the first launch."""
-        buffers = inputs + [self.pool.take(nbytes) for nbytes in plan.allocations]
+        buffers = [*inputs, *map(self.pool.take, plan.allocations)]
         self._launch(plan, [buffer.storage for buffer in buffers], arguments)
         self._counts.launches += len(plan.kernels)
         return buffers

@@ -23,15 +23,16 @@ def _roots(nodes: Iterable[Node]) -> list[Node]:
     """Return those of `nodes`, and of their checks, that there is work to do for."""
     found = []
     for node in nodes:
-        found.append(node)
+        if node.pending and node.size:
+            found.append(node)
         if node.checks:
-            found += [check.node for check in node.checks if not check.passed]
-    return [node for node in found if node.op != DATA and node.op != SCALAR and node.size]
+            found += [check.node for check in node.checks if check.node.pending]
+    return found
 
 
 def plan_for(device: Device, nodes: Iterable[Node]) -> Plan:
     with device._backend.lock:
-        return device._backend.plan(take_snapshot(_roots(nodes)).graph)
+        return device._backend.plan(take_snapshot(_roots(nodes))[0])
 
 
 def compute(device: Device, nodes: Iterable[Node]) -> None:
@@ -40,8 +41,8 @@ def compute(device: Device, nodes: Iterable[Node]) -> None:
         roots = _roots(nodes)
         if not roots:
             return
-        graph, members, arguments = take_snapshot(roots)
-        plan = backend.plan(graph)
+        key, members, arguments = take_snapshot(roots)
+        plan = backend.plan(key)
         buffers = backend.run(plan, [members[position].buffer for position in plan.inputs], arguments)
         for position, buffer in plan.outputs:
             members[position].set_buffer(buffers[buffer])
@@ -104,7 +105,7 @@ def _download(node: Node, view: View) -> NDArray[Any]:
         if node.host is None:
             node.host = backend.download(node.buffer, 0, node.nbytes)
         return host_view(node.host, view).copy(order="K")
-    low, high = (end * view.dtype.itemsize for end in view.extent())
+    low, high = view.byte_extent()
     data = host_view(backend.download(node.buffer, low, high), view, -low)
     is_dense = data.nbytes == high - low and min(view.strides, default=1) > 0
     return data if is_dense else data.copy(order="K")

@@ -19,24 +19,24 @@ def bound(node: Node) -> None:
     if node.pending <= _NODES_AT_A_STORE and node.kept_bytes <= _KEPT_BYTES:
         return
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
-    if node.pending > limit:
-        limit //= 2  # an estimate that was nearly right is not worth counting again at the next node
-    elif node.kept_bytes <= _KEPT_BYTES:
+    if (node.pending <= limit and node.kept_bytes <= _KEPT_BYTES) or not _is_overgrown(node, limit):
         return
-    if node.op == UPDATE and _is_overgrown(node, limit):
+    if node.op == UPDATE:
         # The caller still holds the value being written, which may read the old array and so forbid
         # working in place. Cutting just before this update avoids that copy.
         compute(node.device, [node.inputs[0][0]])
-    if _is_overgrown(node, limit) and node.nbytes <= node.device._backend.target.max_bytes:
+        if not _is_overgrown(node, limit):
+            return
+    if node.nbytes <= node.device._backend.target.max_bytes:
         compute(node.device, [node])
 
 
 def _is_overgrown(node: Node, limit: int) -> bool:
-    """Replace the node's estimates, which only ever err upward, by exact counts; and judge by those."""
+    """Replace the node's estimates by exact counts, and judge by those, so that a loop is always cut alike."""
     with node.device._backend.lock:
         pending = pending_nodes([node])
         leaves = {source for member in pending for source, _ in member.inputs if source.op == DATA}
-    node.pending, node.oldest = len(pending), min(member.serial for member in pending)
+    node.pending, node.oldest = len(pending), node.serial - len(pending) + 1
     node.kept_bytes = sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
     return node.pending > limit or node.kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
 

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, deque
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 _SMALLEST = 256
@@ -31,37 +32,48 @@ class Buffer:
         self._returned.append((self.storage, self.nbytes))
 
 
+@lru_cache(maxsize=1024)
+def _capacity(nbytes: int, limit: int) -> int:
+    """Round up to one of eight sizes for each power of two: near sizes share storages, and little is wasted."""
+    step = max(_SMALLEST, 1 << max(nbytes.bit_length() - 4, 0))
+    return min(-(-nbytes // step) * step, limit)
+
+
 class Pool:
     def __init__(self, create: Callable[[int], Any], discard: Callable[[list[Storage]], None], limit: int) -> None:
         self._create, self._discard, self._limit = create, discard, limit
         self._returned: deque[tuple[Storage, int]] = deque()
+        # Without this, the cycle collector would finalise a handle along with the buffer that returns it.
+        self._owned: set[Storage] = set()
         self._idle: OrderedDict[Storage, None] = OrderedDict()  # the longest idle first
         self._by_capacity: dict[int, list[Storage]] = {}
         self.idle_bytes = self.bytes_in_use = self.peak_bytes = 0
 
     def take(self, nbytes: int) -> Buffer:
-        self.collect()
-        # Eight sizes to each power of two: near sizes share storages, and at most an eighth is wasted.
-        step = max(_SMALLEST, 1 << max(nbytes.bit_length() - 4, 0))
-        capacity = min(-(-nbytes // step) * step, self._limit)
+        if self._returned:
+            self.collect()
+        capacity = _capacity(nbytes, self._limit)
         fitting = self._by_capacity.get(capacity)
         if fitting:
             storage = fitting.pop()
             del self._idle[storage]
             self.idle_bytes -= capacity
         else:
-            storage = Storage(self._allocate(capacity), capacity)
+            storage = self._allocate(capacity)
         self.bytes_in_use += nbytes
-        self.peak_bytes = max(self.peak_bytes, self.bytes_in_use)
+        if self.bytes_in_use > self.peak_bytes:
+            self.peak_bytes = self.bytes_in_use
         return Buffer(storage, nbytes, self._returned)
 
-    def _allocate(self, capacity: int) -> Any:
+    def _allocate(self, capacity: int) -> Storage:
         self.trim(min(max(self.peak_bytes, _IDLE_BYTES[0]), _IDLE_BYTES[1]))
         try:
-            return self._create(capacity)
+            storage = Storage(self._create(capacity), capacity)
         except MemoryError:
             self.trim(0)
-            return self._create(capacity)
+            storage = Storage(self._create(capacity), capacity)
+        self._owned.add(storage)
+        return storage
 
     def collect(self) -> None:
         """Take back the storages of the buffers that were dropped."""
@@ -79,6 +91,7 @@ class Pool:
             storage, _ = self._idle.popitem(last=False)
             self._by_capacity[storage.capacity].remove(storage)
             self.idle_bytes -= storage.capacity
+            self._owned.remove(storage)
             surplus.append(storage)
         if surplus:
             self._discard(surplus)

@@ -127,12 +127,13 @@ class WebGlBackend(BatchingBackend):
         return self._on_thread(link)
 
     def _release_program(self, program: Any) -> None:
+        self.flush()
         self._on_thread(program.release)
         self._on_thread(program.program.release)
 
     def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
         # Mesa allows this, and then gives results that WebGL would refuse.
-        if any(command.storages[0] in command.storages[1:] for command in commands):
+        if any(storages[0] in storages[1:] for _, storages, _, _ in commands):
             raise DeviceError("a kernel cannot read the texture that it draws to")
         if commands:
             self._on_thread(self._draw, commands, offsets, parameters)

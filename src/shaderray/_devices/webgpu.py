@@ -105,19 +105,16 @@ class WebGpuBackend(BatchingBackend):
         return self._gpu.create_compute_pipeline(layout=self._layout(len(kernel.buffers))[1], compute=stage)
 
     def _bind_group(self, storages: tuple[Storage, ...]) -> Any:
-        group = self._bind_groups.get(storages)
-        if group is None:
-            resources = [{"buffer": self._parameters, "size": PARAMETER_WINDOW}]
-            resources += [{"buffer": storage.handle} for storage in storages]
-            entries = [{"binding": k, "resource": resource} for k, resource in enumerate(resources)]
-            group = self._gpu.create_bind_group(layout=self._layout(len(storages))[0], entries=entries)
-            self._bind_groups.put(storages, group)
-        return group
+        resources = [{"buffer": self._parameters, "size": PARAMETER_WINDOW}]
+        resources += [{"buffer": storage.handle} for storage in storages]
+        entries = [{"binding": k, "resource": resource} for k, resource in enumerate(resources)]
+        group = self._gpu.create_bind_group(layout=self._layout(len(storages))[0], entries=entries)
+        return self._bind_groups.put(storages, group)
 
     def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
         launches = [
-            (command.program, self._bind_group(command.storages), offset, command.workgroups)
-            for command, offset in zip(commands, offsets)
+            (pipeline, self._bind_groups.get(storages) or self._bind_group(storages), offset, workgroups)
+            for (pipeline, storages, _, workgroups), offset in zip(commands, offsets)
         ]
         if launches:
             wgpu_native.write(self._gpu, self._parameters, 0, parameters)

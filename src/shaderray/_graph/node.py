@@ -14,6 +14,8 @@ from shaderray._graph.view import Shape, View
 Operand: TypeAlias = tuple["Node", View]
 
 _serials = count()
+# Sweeping a list of readers at these lengths keeps it in proportion to the live ones.
+_SWEEPS = frozenset(1 << power for power in range(6, 40))
 
 
 class Node:
@@ -39,24 +41,26 @@ class Node:
         self.recomputed = False  # a kernel has computed it in passing while something else still needed it
         self.readers: list[ref[Node] | ref[Cell]] = []
         self.serial = serial = oldest = next(_serials)
+        self.checks: tuple[Check, ...] = ()
         pending, kept_bytes = 1, 0
-        checks: tuple[Check, ...] = ()
         me = ref(self)
         for source, _ in inputs:
             if source.op == SCALAR:
                 continue
-            source.add_reader(me)
+            source.readers.append(me)
+            if len(source.readers) in _SWEEPS:
+                source.sweep_readers()
             kept_bytes += source.kept_bytes
-            if source.op != DATA:
+            if source.pending:
                 pending += source.pending
-                oldest = min(oldest, source.oldest)
+                if source.oldest < oldest:
+                    oldest = source.oldest
             if source.checks:
-                checks += tuple(check for check in source.checks if not check.passed and check not in checks)
-        self.checks = checks
-        # Upper bounds on the pending graph below this node. The sum counts shared nodes many times, but
-        # there cannot be more of them than were made since the oldest.
+                self.checks += tuple(c for c in source.checks if not c.passed and c not in self.checks)
+        # Estimates of the pending graph from here down: 0 if there is nothing to compute. The sum counts a
+        # shared node many times, but there cannot be more nodes than were made since the oldest.
+        self.pending: int = 0 if op == SCALAR else pending if pending <= serial - oldest else serial - oldest + 1
         self.oldest: int = oldest
-        self.pending: int = min(pending, serial - oldest + 1)
         self.kept_bytes: int = kept_bytes
 
     @property
@@ -65,17 +69,14 @@ class Node:
 
     def set_buffer(self, buffer: Any) -> None:
         """Become computed, and let the inputs go."""
-        self.buffer, self.op, self.inputs, self.attr, self.kept_bytes = buffer, DATA, (), None, self.nbytes
+        self.buffer, self.op, self.inputs, self.attr = buffer, DATA, (), None
+        self.pending, self.kept_bytes = 0, buffer.nbytes
 
-    def add_reader(self, reader: "ref[Node] | ref[Cell]") -> None:
-        readers = self.readers
-        readers.append(reader)
-        length = len(readers)
-        if length >= 16 and not length & (length - 1):
-            # Sweeping at powers of two keeps the list in proportion to the live readers.
-            live = [entry for entry in readers[:length] if self._is_read_by(entry())]
-            if 2 * len(live) <= length:
-                readers[:length] = live
+    def sweep_readers(self) -> None:
+        length = len(self.readers)
+        live = [entry for entry in self.readers[:length] if self._is_read_by(entry())]
+        if 2 * len(live) <= length:
+            self.readers[:length] = live
 
     def live_readers(self) -> "list[Node | Cell]":
         """Return the pending nodes and the cells that still need this value."""
@@ -92,13 +93,14 @@ class Cell:
 
     __slots__ = ("__weakref__", "index_range", "node")
 
-    def __init__(self, node: Node) -> None:
-        self.point_at(node)
-
     def point_at(self, node: Node) -> None:
         self.node = node
         self.index_range: tuple[View, Node] | None = None  # the range check of a view used as an index
-        node.add_reader(ref(self))
+        node.readers.append(ref(self))
+        if len(node.readers) in _SWEEPS:
+            node.sweep_readers()
+
+    __init__ = point_at
 
 
 @dataclass(slots=True, eq=False)

@@ -25,18 +25,27 @@ class View(NamedTuple):
         below, above = _reach(self.shape, self.strides)
         return self.offset + below, self.offset + above + 1
 
+    def byte_extent(self) -> tuple[int, int]:
+        low, high = self.extent()
+        return low * self.dtype.itemsize, high * self.dtype.itemsize
+
     def is_contiguous(self) -> bool:
         """Tell whether the elements lie in C order with no gaps."""
         return _is_contiguous(self.shape, self.strides)
 
     def transpose(self, axes: Sequence[int]) -> "View":
-        shape = tuple(self.shape[axis] for axis in axes)
-        return View(self.dtype, shape, tuple(self.strides[axis] for axis in axes), self.offset)
+        dtype, shape, strides, offset = self
+        return View(dtype, tuple([shape[axis] for axis in axes]), tuple([strides[axis] for axis in axes]), offset)
 
     def flip(self, axes: Sequence[int]) -> "View":
         strides = tuple(-stride if axis in axes else stride for axis, stride in enumerate(self.strides))
         moved = sum(max(self.shape[axis] - 1, 0) * self.strides[axis] for axis in axes)
         return View(self.dtype, self.shape, strides, self.offset + moved)
+
+    def insert_axes(self, place: int, count: int) -> "View":
+        dtype, shape, strides, offset = self
+        sizes, steps = shape[:place] + (1,) * count + shape[place:], strides[:place] + (0,) * count + strides[place:]
+        return View(dtype, sizes, steps, offset)
 
     def broadcast_to(self, shape: Shape) -> "View":
         """Stretch to `shape`, which the caller has checked."""
@@ -66,6 +75,7 @@ class View(NamedTuple):
         return tuple(sorted(range(len(self.shape)), key=lambda axis: -abs(self.strides[axis])))
 
 
+@lru_cache(maxsize=4096)
 def contiguous(dtype: DType, shape: Shape) -> View:
     return View(dtype, shape, contiguous_strides(shape), 0)
 
@@ -79,6 +89,7 @@ def contiguous_strides(shape: Shape) -> Shape:
     return tuple(reversed(strides))
 
 
+@lru_cache(maxsize=4096)
 def broadcast_strides(shape: Shape, strides: Shape, rank: int) -> Shape:
     return (0,) * (rank - len(shape)) + tuple(0 if size == 1 else step for size, step in zip(shape, strides))
 

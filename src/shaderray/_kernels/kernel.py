@@ -18,6 +18,8 @@ class Kernel:
     source: str
     buffers: tuple[Buffer, ...] = ()  # in the order of binding; the output is the first
     emulates_float64: bool = False
+    parameters: int = 0  # how many words it reads before its constants
+    constants: tuple[int, ...] = ()
 
 
 def input_buffers(count: int) -> list[Buffer]:
@@ -30,4 +32,6 @@ def make_kernel(name: str, buffers: Sequence[Buffer], target: Target, build: Cal
         build()
     shader = Shader(name, tuple(buffers), lower(body, target))
     printer = (GlslPrinter if target.draws else WgslPrinter)(shader, target)
-    return Kernel(name, printer.source(), shader.buffers, not target.float64 and has_float64_arithmetic(body))
+    source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
+    parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
+    return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants))

@@ -7,61 +7,73 @@ from typing import Any, Literal, NamedTuple
 from shaderray._graph.dtypes import DType
 from shaderray._kernels import elements
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
-from shaderray._kernels.plain import write_elements, write_pieces
+from shaderray._kernels.plain import spaced, write_elements, write_pieces
 from shaderray._kernels.program import Param, Program, advance, evaluate, unravel
-from shaderray._shader.ir import Value, parameter
+from shaderray._shader.ir import Value, const, parameter
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
+from shaderray._shader.types import U32
 
 
 class Map(NamedTuple):
-    """An item is a `run` of neighbouring elements, and a thread takes `pieces` items.
+    """A thread writes `pieces` runs, each of `run` neighbouring elements.
 
-    rows:    no run crosses the end of a row, so its lanes share their coordinates and loads
-    ragged:  each lane has coordinates of its own
-    loop:    the lanes take turns, which keeps a long program's code single
-    strided: the program's second result says where in the output each element goes
+    rows:   its runs lie in one row, a `span` apart, so they share the other coordinates; lanes share loads
+    ragged: runs may cross the end of a row, so each lane has coordinates of its own
+    loop:   the lanes take turns, which keeps a long program's code single
+
+    If the program has a second result, that says where in the output each element goes.
     """
 
-    form: Literal["rows", "ragged", "loop", "strided"]
+    form: Literal["rows", "ragged", "loop"]
     program: Program
     dtype: DType
-    size: Param
-    run: int = 1
-    pieces: int = 1
+    size: Param  # elements in all; for rows, runs in a row
+    span: Param
+    run: int
+    pieces: int
 
 
 @lru_cache(maxsize=2048)
 def map_kernel(spec: Map, target: Target) -> Kernel:
-    form, program, dtype, _, run, pieces = spec
-    out = Buffer("result", "atomic" if form == "strided" and dtype.itemsize < 4 else "write")
+    form, program, dtype, _, _, run, pieces = spec
+    is_placed = len(program.results) == 2
+    out = Buffer("result", "atomic" if is_placed and dtype.itemsize < 4 else "write")
     buffers = [out, *input_buffers(program.inputs)]
-    size, (sizes,) = parameter(*spec.size), program.sizes
+    size, span, (sizes,) = parameter(*spec.size), parameter(*spec.span), program.sizes
 
-    def results(index: Value) -> list[Any]:
-        return evaluate(program, buffers, unravel(index, sizes))
-
-    def compute_strided(item: Value) -> Callable[[], None]:
-        element, place = results(item)
-        return lambda: elements.store(out, place.value, element, dtype)
-
-    def compute_run(item: Value) -> Callable[[], None]:
-        start = item * run
-        coordinates, lanes = unravel(start, sizes), []
-        for lane in range(run):
-            if form == "rows":
-                lanes += evaluate(program, buffers, coordinates, lane, run)
-                continue
-            if lane:
-                coordinates = advance(coordinates, sizes, start + lane < size)
-            lanes += evaluate(program, buffers, coordinates)
-        value = elements.packed(lanes, dtype)
+    def writer(lanes: list[list[Any]], item: Value) -> Callable[[], None]:
+        if is_placed:
+            return lambda: elements.store(out, lanes[0][1].value, lanes[0][0], dtype)
+        value = elements.packed([results[0] for results in lanes], dtype)
         return lambda: out.store(item, value)
 
+    def compute_in_row(item: Value) -> Callable[[], None]:
+        row, first = (item // span, item % span) if sizes else (const(U32, 0), item)
+        outer = unravel(row, sizes[:-1]) if sizes else []
+        writes = []
+        for column in spaced(first, pieces, span, size):
+            lanes = [evaluate(program, buffers, [*outer, column * run], lane, run) for lane in range(run)]
+            writes.append(writer(lanes, row * size + column if pieces > 1 else item))
+
+        def write_all() -> None:
+            for write in writes:
+                write()
+
+        return write_all
+
+    def compute_ragged(item: Value) -> Callable[[], None]:
+        coordinates = [unravel(item * run, sizes)]
+        for lane in range(1, run):
+            coordinates.append(advance(coordinates[-1], sizes, item * run + lane < size))
+        return writer([evaluate(program, buffers, at) for at in coordinates], item)
+
     def build() -> None:
-        if form == "loop":
-            write_elements(out, dtype, size, target, lambda index: results(index)[0])
+        if form == "rows":
+            write_pieces(target, 1, compute_in_row)
+        elif form == "ragged":
+            write_pieces(target, pieces, compute_ragged)
         else:
-            write_pieces(target, pieces, compute_strided if form == "strided" else compute_run)
+            write_elements(out, dtype, size, target, lambda at: evaluate(program, buffers, unravel(at, sizes))[0])
 
     return make_kernel(f"map {dtype}: {program.describe()}", buffers, target, build)

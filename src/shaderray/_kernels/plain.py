@@ -5,7 +5,7 @@ from collections.abc import Callable
 from shaderray._graph.dtypes import DType
 from shaderray._kernels.elements import Element, packed, to_words
 from shaderray._shader.control import Variable, loop, when
-from shaderray._shader.ir import COUNT, FIRST, ZERO, Value, const, minimum, vector
+from shaderray._shader.ir import COUNT, FIRST, ZERO, Like, Value, const, minimum, select, vector
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, texel, thread, workgroup
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
@@ -20,18 +20,21 @@ def write_pieces(target: Target, pieces: int, compute: Callable[[Value], Callabl
     """Run the launch's items, `pieces` to a thread. `compute(item)` reads, and returns the step that writes.
 
     A thread's pieces lie a workgroup apart, so that neighbouring threads touch neighbouring memory. All of
-    them are read before any is written, so that their loads are in flight together.
+    them are read before any is written, so that their loads are in flight together. A piece past the end
+    repeats the first: under a branch, the driver would put its loads off.
     """
     if target.draws:
         compute(texel())()
         return
-    numbers = [workgroup() * (pieces * WORKGROUP_SIZE) + thread() + k * WORKGROUP_SIZE for k in range(pieces)]
-    with when(numbers[0] < COUNT):
-        writes = [compute(FIRST + (minimum(n, COUNT - 1) if k else n)) for k, n in enumerate(numbers)]
-        writes[0]()
-        for number, write in zip(numbers[1:], writes[1:]):
-            with when(number < COUNT):
-                write()
+    number = workgroup() * (pieces * WORKGROUP_SIZE) + thread()
+    with when(number < COUNT):
+        for write in [compute(FIRST + piece) for piece in spaced(number, pieces, WORKGROUP_SIZE, COUNT)]:
+            write()
+
+
+def spaced(first: Value, count: int, step: Like, limit: Value) -> list[Value]:
+    """Return `first`, `first + step` ..., with `first` again in the place of any that reaches `limit`."""
+    return [first, *(select(first + k * step < limit, first + k * step, first) for k in range(1, count))]
 
 
 def write_elements(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from math import prod
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from shaderray._graph.dtypes import INT32, INT64, DType
 from shaderray._graph.node import Cell, Check, Node, Operand
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
+
+_view_of, _node_of = attrgetter("_view"), attrgetter("_cell.node")
 
 
 def operand(x: Array) -> Operand:
@@ -40,8 +44,8 @@ def make(
 
 def constant(value: Any, dtype: DType, device: Device) -> Array:
     """Return a host number as a 0-d array, which is never uploaded: kernels take it as a parameter."""
-    node = Node(primitives.SCALAR, dtype, (), device, attr=np.array(value, dtype))
-    return new_array(Cell(node), View(dtype, (), (), 0))
+    node = Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
+    return new_array(Cell(node), contiguous(dtype, ()))
 
 
 def iota(size: int, device: Device) -> Array:
@@ -105,11 +109,18 @@ def _layout(op: str, dtype: DType, *operands: tuple[Shape, Shape]) -> tuple[Shap
     return in_memory, [tuple(steps[axis] for axis in order) for steps in strides], view
 
 
+@lru_cache(maxsize=4096)
+def _aligned(op: str, dtype: DType, *views: View) -> tuple[Shape, list[View], View]:
+    """As `_layout`, with whole views: a loop usually repeats their offsets too."""
+    shape, strides, view = _layout(op, dtype, *[view[1:3] for view in views])
+    return shape, [View(old.dtype, shape, steps, old.offset) for old, steps in zip(views, strides)], view
+
+
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    shape, strides, view = _layout(op, dtype, *[x._view[1:3] for x in arrays])
-    inputs = [(x._cell.node, View(x._view[0], shape, steps, x._view[3])) for x, steps in zip(arrays, strides)]
-    return make(op, dtype, shape, inputs[0][0].device, tuple(inputs), view=view)
+    shape, views, view = _aligned(op, dtype, *map(_view_of, arrays))
+    inputs = tuple(zip(map(_node_of, arrays), views))
+    return make(op, dtype, shape, inputs[0][0].device, inputs, None, view)
 
 
 def cast(x: Array, dtype: DType) -> Array:
@@ -119,17 +130,23 @@ def cast(x: Array, dtype: DType) -> Array:
 
 def covers_node(node: Node, view: View) -> bool:
     """Tell whether `view` is the whole of an ordinary node, in its own order."""
-    is_whole = view.size == node.size and view.dtype == node.dtype and view.is_contiguous()
+    is_whole = prod(view.shape) == node.size and view.dtype == node.dtype and view.is_contiguous()
     return is_whole and node.op != primitives.SCALAR
+
+
+@lru_cache(maxsize=4096)
+def _reordered(view: View, order: Shape) -> tuple[View, View]:
+    """Return `view` with its axes in `order`, and the view of a copy of that with the axes back in place."""
+    ordered = view.transpose(order)
+    return ordered, contiguous(view.dtype, ordered.shape).transpose(inverse_permutation(order))
 
 
 def copy_in_order(x: Array, order: Sequence[int]) -> Array:
     """Return a copy whose axes lie in memory in `order`."""
-    node, ordered = x._cell.node, x._view.transpose(order)
-    view = contiguous(x.dtype, ordered.shape).transpose(inverse_permutation(order))
+    node, (ordered, view) = x._cell.node, _reordered(x._view, tuple(order))
     if covers_node(node, ordered):
         return new_array(Cell(node), view)  # nodes never change, so two cells can share one
-    return make(primitives.COPY, x.dtype, ordered.shape, node.device, ((node, ordered),), view=view)
+    return make(primitives.COPY, view.dtype, ordered.shape, node.device, ((node, ordered),), None, view)
 
 
 def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:
@@ -147,7 +164,7 @@ def largest(values: Array) -> Node:
 def checked(x: Array, node: Node, limit: int, error: Callable[[int], Exception]) -> Array:
     """Return `x`, such that reading it or anything made of it raises unless `node` is below `limit`."""
     if node.host is not None:
-        found = int(node.host.view(node.dtype)[0])
+        found = int.from_bytes(node.host, "little")
         if found >= limit:
             raise error(found)
         return x

@@ -166,6 +166,8 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = Non
     >>> sr.ascontiguousarray(sr.ones((2, 3)).T).strides
     (16, 8)
     """
+    if type(a) is Array and a._view.shape and dtype is like is None:
+        return a if a._view.is_contiguous() else build.copy_in_order(a, range(len(a._view.shape)))
     return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
 
 

@@ -1,6 +1,5 @@
 """Choosing devices, and starting, awaiting and inspecting work."""
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from shaderray._compiler.plan import Plan
@@ -32,11 +31,10 @@ def default_device(device: Device | str) -> AbstractContextManager[Device]:
     return registry.using(registry.resolve(device))
 
 
-def _nodes(arrays: Sequence[Array], operation: str) -> list[Node]:
-    for x in arrays:
-        if not isinstance(x, Array):
-            raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
-    return [x._cell.node for x in arrays]
+def _node(x: Array, operation: str) -> Node:
+    if not isinstance(x, Array):
+        raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
+    return x._cell.node
 
 
 def compute(*arrays: Array) -> None:
@@ -44,9 +42,12 @@ def compute(*arrays: Array) -> None:
 
     >>> sr.compute(sr.arange(3) + 1)
     """
-    nodes = _nodes(arrays, "compute")
-    for device in {node.device for node in nodes}:
-        evaluation.compute(device, [node for node in nodes if node.device is device])
+    by_device: dict[Device, list[Node]] = {}
+    for x in arrays:
+        node = _node(x, "compute")
+        by_device.setdefault(node.device, []).append(node)
+    for device, nodes in by_device.items():
+        evaluation.compute(device, nodes)
 
 
 def synchronize() -> None:
@@ -65,7 +66,7 @@ def explain(*arrays: Array) -> Plan:
     >>> len(sr.explain(sr.exp(sr.arange(9.0))[::2] + 1).kernels)
     1
     """
-    nodes = _nodes(arrays, "explain")
+    nodes = [_node(x, "explain") for x in arrays]
     return evaluation.plan_for(common_device(arrays, "explain"), nodes)
 
 

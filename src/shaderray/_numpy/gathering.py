@@ -1,6 +1,7 @@
 """Reading elements at positions that are given as arrays."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,29 +29,46 @@ def gather_elements(source: Array, indices: Sequence[Array], operation: str) -> 
     The axes of `source` after the first k broadcast with the indices. An index out of range reads any element.
     """
     count = len(indices)
-    dtype, sizes, strides, offset = source._view
-    shape = build.broadcast_shapes([sizes[count:], *(index.shape for index in indices)], operation, IndexError)
     if count > _MOST_INDICES and source.size:
+        dtype, sizes, strides, offset = source._view
         low, high = View(dtype, sizes[:count], strides[:count], 0).extent()
-        flat = sum(
-            clip(where(index < 0, index + size, index), 0, size - 1) * stride
-            for index, size, stride in zip((build.cast(i, INT32) for i in indices), sizes, strides)
-        )
+        flat = build.constant(-low, INT32, source.device)
+        for index, size, stride in zip((build.cast(index, INT32) for index in indices), sizes, strides):
+            flat = flat + clip(where(index < 0, index + size, index), 0, size - 1) * stride
         spanned = View(dtype, (high - low, *sizes[count:]), (1, *strides[count:]), offset + low)
-        return gather_elements(view_of(source, spanned), [flat - low], operation)  # type: ignore[list-item]
+        source, indices = view_of(source, spanned), [flat]
+    return _gathered([source, *indices], _spread(operation, source._view, *[index._view for index in indices]))
+
+
+def _gathered(arrays: Sequence[Array], views: Sequence[View]) -> Array:
+    inputs = tuple([(x._cell.node, view) for x, view in zip(arrays, views)])
+    return build.make(primitives.GATHER, views[0].dtype, views[1].shape, inputs[0][0].device, inputs)
+
+
+def _spread(operation: str, source: View, *indices: View) -> list[View]:
+    """Broadcast the operands of a gather to its shape."""
+    count, (dtype, sizes, strides, offset) = len(indices), source
+    shape = build.broadcast_shapes([sizes[count:], *(index.shape for index in indices)], operation, IndexError)
     steps = strides[:count] + broadcast_strides(sizes[count:], strides[count:], len(shape))
-    inputs = [(source._cell.node, View(dtype, sizes[:count] + shape, steps, offset))]
-    inputs += [(index._cell.node, index._view.broadcast_to(shape)) for index in indices]
-    return build.make(primitives.GATHER, dtype, shape, source.device, tuple(inputs))
+    return [View(dtype, sizes[:count] + shape, steps, offset), *(index.broadcast_to(shape) for index in indices)]
+
+
+def _at_axis(indices: View, rank: int, axis: int, batch_dims: int) -> View:
+    """Return `indices` with axes of size 1 in the places of the other axes of the array that they index."""
+    return indices.insert_axes(batch_dims, axis - batch_dims).insert_axes(len(indices.shape) + axis - batch_dims, rank - axis - 1)
+
+
+@lru_cache(maxsize=4096)
+def _picking(x: View, axis: int, indices: View, batch_dims: int) -> list[View]:
+    rank = len(x.shape)
+    source = x.transpose([axis, *range(axis), *range(axis + 1, rank)])
+    source = source.insert_axes(axis + 1, len(indices.shape) - batch_dims)
+    return _spread("gather", source, _at_axis(indices, rank, axis, batch_dims))
 
 
 def pick(x: Array, axis: int, indices: Array, batch_dims: int = 0) -> Array:
     """Return `x` with `axis` replaced by the axes of `indices` that follow the batch. Nothing is checked."""
-    block = indices.shape[batch_dims:]
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
-    source = reshaped(moveaxis(x, axis, 0), (x.shape[axis], *before, *(1,) * len(block), *after))
-    spread = (*indices.shape[:batch_dims], *(1,) * (axis - batch_dims), *block, *(1,) * len(after))
-    return gather_elements(source, [reshaped(indices, spread)], "gather")
+    return _gathered((x, indices), _picking(x._view, axis, indices._view, batch_dims))
 
 
 def as_indices(value: ArrayLike, device: Device, operation: str, error: type[Exception] = TypeError) -> Any:
@@ -98,14 +116,11 @@ def _widened(indices: Array) -> Array:
 
 def _pick_or_fill(x: Array, axis: int, indices: Array, lowest: int, fill: Array, batch_dims: int = 0) -> Array:
     """As `pick`, with `fill` for indices below `lowest` or past the end."""
-    spread = (
-        *indices.shape[:batch_dims], *(1,) * (axis - batch_dims), *indices.shape[batch_dims:],
-        *(1,) * (x.ndim - axis - 1),
-    )  # fmt: skip
     if not x.shape[axis]:
         x = build.stretch(fill, (*x.shape[:axis], 1, *x.shape[axis + 1 :]))
     is_valid = (indices >= lowest) & (indices < x.shape[axis])
-    return where(reshaped(is_valid, spread), pick(x, axis, indices, batch_dims), fill)
+    is_valid = view_of(is_valid, _at_axis(is_valid._view, x.ndim, axis, batch_dims))
+    return where(is_valid, pick(x, axis, indices, batch_dims), fill)
 
 
 def take(

@@ -1,6 +1,8 @@
 """`x[index]` and `x[index] = value`."""
 
 import operator
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +11,12 @@ from shaderray._graph.view import Shape, View
 from shaderray._numpy import build
 from shaderray._numpy.arguments import MOST_DIMENSIONS
 from shaderray._numpy.conversion import common_device, on_device
-from shaderray._numpy.gathering import as_indices, gather_elements, in_range
+from shaderray._numpy.gathering import as_indices, gather_elements, in_range, pick
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
-from shaderray._numpy.shapes import reshaped
 from shaderray._numpy.writing import as_value, write
 
 _NAME = "indexing"
+_PLAIN = frozenset({int, type(None), type(Ellipsis)})
 
 
 class _IndexArray(NamedTuple):
@@ -52,8 +54,29 @@ def _mask_positions(mask: Any, sizes: Shape, axis: int) -> tuple[Any, ...]:
 
 
 def select(x: Array, index: Any) -> Selection:
-    items = [_parse(item, x) for item in index] if isinstance(index, tuple) else [_parse(index, x)]
-    dtype, old_shape, old_strides, offset = x._view
+    items = index if isinstance(index, tuple) else (index,)
+    # Loops repeat their slices, and looking them up is several times faster than applying them.
+    key: list[Any] = []
+    for item in items:
+        if type(item) is slice:
+            key += item.start, item.stop, item.step
+        elif type(item) is int or item is None or item is Ellipsis:
+            key += Ellipsis, Ellipsis, item
+        else:
+            return _select(x._view, [_parse(item, x) for item in items])
+    if _PLAIN.issuperset(map(type, key)):
+        return _select_basic(x._view, *key)
+    return _select(x._view, items)
+
+
+@lru_cache(maxsize=4096)
+def _select_basic(view: View, *key: Any) -> Selection:
+    triples = zip(key[::3], key[1::3], key[2::3])
+    return _select(view, [triple[2] if triple[0] is Ellipsis else slice(*triple) for triple in triples])
+
+
+def _select(old: View, items: Sequence[Any]) -> Selection:
+    dtype, old_shape, old_strides, offset = old
     used = ellipses = 0
     for item in items:
         if item is Ellipsis:
@@ -114,18 +137,20 @@ def align(x: Array, selection: Selection) -> tuple[Array, list[Array]]:
     axes = [array.axis for array in arrays]
     moved = view.transpose(axes + [axis for axis in range(len(view.shape)) if axis not in axes])
     split = len(axes) + place
-    source = reshaped(view_of(x, moved), moved.shape[:split] + (1,) * len(block) + moved.shape[split:])
+    source = view_of(x, moved.insert_axes(split, len(block)))
     indices = []
     for given, axis, named_axis in arrays:
         if 0 in block:
             index = on_device(given, x.device, _NAME)
         else:
             index = in_range(given, view.shape[axis], named_axis, x.device, _NAME)
-        indices.append(reshaped(index, index.shape + (1,) * (len(moved.shape) - split)))
+        indices.append(view_of(index, index._view.insert_axes(index.ndim, len(moved.shape) - split)))
     return source, indices
 
 
 def getitem(x: Array, index: Any) -> Array:
+    if type(index) is Array and index.dtype.kind in "iu" and x.ndim and index.device is x.device:
+        return build.as_result(pick(x, 0, in_range(index, x.shape[0], 0, x.device, _NAME)))
     selection = select(x, index)
     if selection.arrays:
         result = gather_elements(*align(x, selection), _NAME)

@@ -29,10 +29,10 @@ _OPERANDS = (int, float, complex, np.ndarray, np.generic, list, tuple, range)
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
     def method(self: Array, other: ArrayLike) -> Array:
-        if not isinstance(other, _OPERANDS) and not isinstance(other, Array) and _defers_to(other):
+        if not isinstance(other, Array) and not isinstance(other, _OPERANDS) and _defers_to(other):
             return NotImplemented  # type: ignore[no-any-return]
         function = ufuncs.BY_NAME[name]
-        return function(other, self) if reflected else function(self, other)
+        return function._plain(other, self) if reflected else function._plain(self, other)
 
     return method
 
@@ -54,7 +54,7 @@ def _operators(name: str) -> tuple[Callable[[Array, ArrayLike], Array], ...]:
 
 
 def _unary(name: str) -> Callable[[Array], Array]:
-    return lambda self: ufuncs.BY_NAME[name](self)
+    return lambda self: ufuncs.BY_NAME[name]._plain(self)
 
 
 class Array:

@@ -10,7 +10,7 @@ from shaderray._graph.dtypes import UINT32
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape
-from shaderray._numpy.conversion import asarray
+from shaderray._numpy.conversion import WEAK, asarray
 from shaderray._numpy.elementwise import maximum, minimum
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import place
@@ -33,6 +33,9 @@ def _pairs(value: Any, rank: int, name: str) -> Any:
 
 
 def _widths(pad_width: Any, rank: int) -> list[list[int]]:
+    pair = (pad_width,) * 2 if type(pad_width) is int else pad_width
+    if type(pair) is tuple and len(pair) == 2 and type(pair[0]) is type(pair[1]) is int and min(pair) >= 0:
+        return [list(pair)] * rank
     if isinstance(pad_width, dict):
         by_axis = {normalize_axis_index(axis, rank, "pad"): width for axis, width in pad_width.items()}
         pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(rank)]
@@ -58,11 +61,12 @@ def _source_positions(x: Array, axis: int, before: int, after: int, mode: str) -
 
 
 def _pad_constant(x: Array, widths: list[list[int]], shape: Shape, values: ArrayLike) -> Array:
-    if not isinstance(values, Array):
+    if not isinstance(values, (Array, *WEAK)):
         values = np.asarray(values)
+        values = values.reshape(())[()] if values.size == 1 else values
+    if not getattr(values, "ndim", 0):
+        return place(x, [before for before, _ in widths], as_value(values, x, "pad"), shape)
     fills = _pairs(values, x.ndim, "constant_values")
-    if values.size == 1:
-        return place(x, [before for before, _ in widths], as_value(values.reshape(())[()], x, "pad"), shape)
     for axis, pair in enumerate(widths):
         for side, width in enumerate(pair):
             corner = [width if (other, side) == (axis, 0) else 0 for other in range(x.ndim)]

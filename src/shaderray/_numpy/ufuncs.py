@@ -1,12 +1,13 @@
 """The ufunc: NumPy's promotion and keywords around one elementwise operation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from shaderray._devices.device import Device
+from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, DType, supported
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
@@ -47,6 +48,9 @@ class ufunc:
         subok: bool = True,
         signature: None = None,
     ) -> Array:
+        is_plain = out is dtype is signature is None and where is True and casting == "same_kind" and order == "K"
+        if is_plain and len(args) == self.nin:
+            return self._plain(*args)
         name = self.__name__
         if len(args) == self.nin + 1 and out is None:
             args, out = args[:-1], args[-1]
@@ -59,9 +63,9 @@ class ufunc:
         if out is not None:
             require_writeable(out, name)
 
-        device = common_device(args if out is None else (*args, out), name)
+        device = common_device((*args, out, where), name)
         given = [x if type(x) is Array or type(x) in _NUMBERS else on_device(x, device, name) for x in args]
-        kinds = tuple([x._view.dtype if type(x) is Array else type(x) for x in given])
+        kinds = tuple([x.dtype if type(x) is Array else type(x) for x in given])
         loop = _resolve(self._model, kinds, None if out is None else out.dtype, dtype, casting)
         result = self._evaluate(given, loop, device)
 
@@ -77,12 +81,29 @@ class ufunc:
             result = convert(build.stretch(result, shape), result.dtype, "K")
         return build.as_result(result if order == "K" else convert(result, result.dtype, order))
 
-    def _evaluate(self, given: list[Any], loop: tuple[DType, ...], device: Device) -> Array:
+    def _plain(self, *args: ArrayLike) -> Array:
+        """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
+        kinds: list[Any] = []
+        device = None
+        for x in args:
+            if type(x) is Array and (device is None or x._cell.node.device is device):
+                device = x._cell.node.device
+                kinds.append(x._view[0])
+            elif type(x) in _NUMBERS:
+                kinds.append(type(x))
+            else:
+                device = common_device(args, self.__name__)
+                return self._plain(*[x if type(x) in _NUMBERS else on_device(x, device, self.__name__) for x in args])
+        result = self._evaluate(args, _resolve(self._model, tuple(kinds)), device or resolve(None))
+        return result if result._view[1] else build.as_result(result)
+
+    def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         """Return the result for arrays and Python numbers, given the dtypes of the operands and the result."""
-        arrays = [
-            (x if x._view.dtype is dtype else cast(x, dtype)) if type(x) is Array else build.constant(x, dtype, device)
-            for x, dtype in zip(given, loop)
-        ]
+        arrays = []
+        for x, dtype in zip(given, loop):
+            if type(x) is not Array:
+                x = build.constant(x, dtype, device)
+            arrays.append(x if x._view[0] is dtype else cast(x, dtype))
         if self._body is None:
             return build.apply(self.__name__, loop[-1], *arrays)
         build.broadcast_shapes([x.shape for x in arrays], self.__name__)
@@ -94,7 +115,7 @@ class ufunc:
 class Comparison(ufunc):
     """Compares integers by value, whether or not one dtype can hold both."""
 
-    def _evaluate(self, given: list[Any], loop: tuple[DType, ...], device: Device) -> Array:
+    def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         for side, x in enumerate(given):
             if type(x) is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
                 other = given[1 - side]
@@ -116,7 +137,7 @@ def _fits(number: int, dtype: DType) -> bool:
 
 @lru_cache(maxsize=4096)
 def _resolve(
-    model: np.ufunc, kinds: tuple[Any, ...], out: DType | None, dtype: DTypeLike, casting: Any
+    model: np.ufunc, kinds: tuple[Any, ...], out: DType | None = None, dtype: DTypeLike = None, casting: Any = "same_kind"
 ) -> tuple[DType, ...]:
     if all(isinstance(kind, type) for kind in kinds) and dtype is None:
         kinds = (np.result_type(*(kind() for kind in kinds)),) * len(kinds)

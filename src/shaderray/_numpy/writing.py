@@ -12,7 +12,7 @@ from shaderray._graph.dtypes import BOOL
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.view import View, collapse, contiguous
 from shaderray._numpy import build
-from shaderray._numpy.conversion import as_arrays, common_device, on_device, require_cast
+from shaderray._numpy.conversion import WEAK, as_arrays, common_device, on_device, require_cast
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
 
 __all__ = ["copyto"]
@@ -29,6 +29,8 @@ def require_writeable(target: Any, operation: str) -> None:
 
 def as_value(value: ArrayLike, target: Array, operation: str = "assignment") -> Array:
     """Return `value` with the dtype and the device of `target`."""
+    if type(value) in WEAK:
+        return build.constant(value, target._view.dtype, target._cell.node.device)
     device = common_device((target, value), operation)
     if isinstance(value, np.generic) and value.dtype.kind in "iuf" and target.dtype.kind == "i":
         value = value.item()  # NumPy refuses to wrap these, as it does Python's numbers

@@ -47,16 +47,18 @@ class GlslPrinter(Printer):
     def source(self) -> str:
         main = f"void main() {{\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  uint {name};\n" for name in self.parameter_names())
+        if self.constants:
+            fields += f"  uvec4 constants[{self.constant_quads()}];\n"
         lines = ["#version 300 es", f"// {self.shader.name}", _PRECISION]
         lines.append(f"layout(std140) uniform Params {{\n{fields}}} params;")
         for buffer in self.shader.buffers:
             lines.append(f"{'uniform usampler2D' if buffer.access == 'read' else 'out uvec4'} {buffer.name};")
-        for table, name in self.tables.items():
-            words = ", ".join(f"{word:#x}u" for word in table.words)
-            lines.append(f"const uint {name}[{len(table.words)}] = uint[]({words});")
         width = self.target.row_texels
         lines.append(f"ivec2 place(uint i) {{ return ivec2(i & {width - 1}u, i >> {width.bit_length() - 1}u); }}")
-        return "\n\n".join(["\n".join([*lines, _PICKERS]), *self.functions(), main]) + "\n"
+        lines.append(_PICKERS)
+        if self.constants:
+            lines.append("uint constant(uint i) { return word_of(params.constants[i >> 2u], i); }")
+        return "\n\n".join(["\n".join(lines), *self.functions(), main]) + "\n"
 
     def literal(self, value: Value) -> str:
         if value.type is F32:

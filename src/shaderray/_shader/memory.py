@@ -48,7 +48,7 @@ class Shared:
 
 @dataclass(frozen=True)
 class Table:
-    """Constant words."""
+    """Constant words. They travel after the parameters: a driver may copy a literal array for each lookup."""
 
     words: tuple[int, ...]
 

@@ -48,7 +48,8 @@ class Printer(ABC):
 
     def __init__(self, shader: Shader, target: Target) -> None:
         self.shader, self.target = shader, target
-        self.tables: dict[Table, str] = {}
+        self.constants: list[int] = []  # the words of all tables
+        self._tables: dict[Table, int] = {}
         self._parameters = {0: "zero", 1: "first", 2: "count"}
         self._functions: dict[Function, str] = {}
         self._text: dict[Value, str] = {}
@@ -72,6 +73,9 @@ class Printer(ABC):
 
     def parameter_names(self) -> list[str]:
         return [self._parameters.get(index, f"unused{index}") for index in range(max(self._parameters) + 1)]
+
+    def constant_quads(self) -> int:
+        return -(-len(self.constants) // 4)
 
     def functions(self) -> list[str]:
         """Return the text of the functions called so far, each after those that it calls."""
@@ -151,7 +155,10 @@ class Printer(ABC):
             case "abs" | "min" | "max" | "sqrt":
                 return f"{op}({', '.join(bare)})"
             case "lookup":
-                return f"{self.tables.setdefault(value.attr, f'table{len(self.tables)}')}[{bare[0]}]"
+                if value.attr not in self._tables:
+                    self._tables[value.attr] = len(self.constants)
+                    self.constants += value.attr.words
+                return f"constant({args[0]} + {self._tables[value.attr]}u)"
             case "call":
                 return f"{self._define(value.attr)}({', '.join(bare)})"
             case "polynomial":

@@ -57,6 +57,8 @@ class WgslPrinter(Printer):
     def source(self) -> str:
         main = f"{_ENTRY} {{\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  {name}: u32,\n" for name in self.parameter_names())
+        if self.constants:
+            fields += f"  constants: array<vec4u, {self.constant_quads()}>,\n"
         lines = [f"// {self.shader.name}", f"struct Params {{\n{fields}}}"]
         lines.append("@group(0) @binding(0) var<uniform> params: Params;")
         for binding, buffer in enumerate(self.shader.buffers, 1):
@@ -64,8 +66,8 @@ class WgslPrinter(Printer):
             element = "atomic<u32>" if buffer.access == "atomic" else self.types[self._elements[buffer]]
             lines.append(f"@group(0) @binding({binding}) var<storage, {mode}> {buffer.name}: array<{element}>;")
         lines += [f"var<workgroup> {name}: {type};" for name, type in self._shared.items()]
-        for table, name in self.tables.items():
-            lines.append(f"const {name} = array({', '.join(f'{word:#x}u' for word in table.words)});")
+        if self.constants:
+            lines.append("fn constant(i: u32) -> u32 { return params.constants[i / 4u][i % 4u]; }")
         return "\n\n".join(["\n".join(lines), *self.functions(), main]) + "\n"
 
     def literal(self, value: Value) -> str:

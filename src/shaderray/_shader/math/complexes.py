@@ -106,4 +106,4 @@ def tanh(z: Complex) -> Complex:
     is_flat = is_exactly(size, 24.0) & (is_finite(y) | is_infinite(x))
     re = negate_where(is_negative(x), choose(is_flat, 1.0, re))
     im = choose(is_flat, copysign(const(x.type, 0.0), im), im)
-    return Complex(choose(is_nan(x), x, re), choose(is_zero(y), y, choose(is_nan(x), x, im)))
+    return Complex(choose(is_nan(x) | is_zero(x), x, re), choose(is_zero(y), y, choose(is_nan(x), x, im)))

@@ -113,7 +113,8 @@ def _precise_log2(x: Value) -> tuple[Value, Value]:
     t = opaque(fma(-s, below_low, opaque(fma(-s, below_high, above)))) / fma(-s, above, below)
     square = multiply(s, s)
     cube, triple = multiply(square, s), multiply(s, 3.0)
-    tail = opaque(fma(cube * square, polynomial(square, coefficients.ATANH[x.type.bits]), t * 3.0))
+    series = polynomial(square, coefficients.ATANH[x.type.bits])
+    tail = opaque(fma(cube * square, series, t * fma(t, t, 3.0)))
     high = leading_part(triple + cube + tail)
     low = add(add(subtract(triple, high), cube), tail)
     unit_high, unit_low = coefficients.TWO_THIRDS_OVER_LN2[x.type.bits]

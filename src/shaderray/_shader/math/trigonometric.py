@@ -4,7 +4,7 @@ import math
 
 from shaderray._shader.control import function
 from shaderray._shader.formats import format_of
-from shaderray._shader.ir import Value, const, fma, leading_zeros, maximum, pack, polynomial, select
+from shaderray._shader.ir import Value, const, fma, leading_zeros, maximum, pack, polynomial, select, vector
 from shaderray._shader.math import coefficients
 from shaderray._shader.math.floats import choose, is_finite, is_negative, is_within, magnitude, negate_where
 from shaderray._shader.math.integer import full_product
@@ -34,13 +34,8 @@ def _quarter_turns(x: Value) -> list[Value]:
 
 
 @function
-def _quadrant(x: Value) -> Value:
-    return select(is_within(x, math.pi / 4), 0, _quarter_turns(x)[-1] + (1 << 29) >> 30)
-
-
-@function
-def _reduced(x: Value) -> Value:
-    """Return `|x|` less the nearest multiple of `pi / 2`."""
+def _reduce(x: Value) -> Value:
+    """Return, as words, the bits of `|x|` less the nearest multiple of `pi / 2`, and then that multiple."""
     layout = format_of(x)
     words = [const(U32, 0), *_quarter_turns(x)][-4:]
     lower = pack(U64, words[0], words[1])
@@ -54,7 +49,17 @@ def _reduced(x: Value) -> Value:
     else:
         angle = full_product(fraction, const(U64, coefficients.QUARTER_PI))[1]
     size = layout.from_integer(angle) - ((zeros + 63).to(layout.word) << layout.precision)
-    return choose(is_within(x, math.pi / 4), magnitude(x), negate_where(is_before, size.bitcast(x.type)))
+    is_small = is_within(x, math.pi / 4)
+    rest = choose(is_small, magnitude(x), negate_where(is_before, size.bitcast(x.type))).bits
+    quadrant = select(is_small, 0, words[3] + (1 << 29) >> 30)
+    return vector([rest, quadrant] if x.type is F32 else [rest[0], rest[1], quadrant, quadrant])
+
+
+def _reduced(x: Value) -> tuple[Value, Value]:
+    words = _reduce(x)
+    if x.type is F32:
+        return words[0].bitcast(F32), words[1]
+    return pack(U64, words[0], words[1]).bitcast(x.type), words[2]
 
 
 @function
@@ -66,9 +71,10 @@ def _sine_in_quadrant(r: Value, quadrant: Value) -> Value:
 
 
 def sin(x: Value) -> Value:
-    result = negate_where(is_negative(x), _sine_in_quadrant(_reduced(x), _quadrant(x)))
+    result = negate_where(is_negative(x), _sine_in_quadrant(*_reduced(x)))
     return choose(~is_finite(x), math.nan, result)
 
 
 def cos(x: Value) -> Value:
-    return choose(~is_finite(x), math.nan, _sine_in_quadrant(_reduced(x), _quadrant(x) + 1))
+    rest, quadrant = _reduced(x)
+    return choose(~is_finite(x), math.nan, _sine_in_quadrant(rest, quadrant + 1))
