@@ -56,7 +56,9 @@ def _features(item):
     """Return what a case covers: each value on its device, and each value with its kind of dtype."""
     params = item.callspec.params
     labels = {name: (name, repr(value)) for name, value in params.items()}
-    kinds = {name: (name, value.kind) if isinstance(value, np.dtype) else labels[name] for name, value in params.items()}
+    kinds = {
+        name: (name, value.kind) if isinstance(value, np.dtype) else labels[name] for name, value in params.items()
+    }
     on_device = {(label, params.get("device")) for label in labels.values()}
     return on_device | set(combinations((kind for name, kind in kinds.items() if name != "device"), 2))
 

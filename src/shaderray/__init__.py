@@ -2,18 +2,40 @@
 
 from shaderray._errors import DeviceError as DeviceError
 from shaderray._errors import PerformanceWarning as PerformanceWarning
+from shaderray._numpy.closeness import *
 from shaderray._numpy.complexes import *
 from shaderray._numpy.constants import *
+from shaderray._numpy.contraction import *
 from shaderray._numpy.conversion import *
 from shaderray._numpy.creation import *
+from shaderray._numpy.cumulative import *
 from shaderray._numpy.elementwise import *
 from shaderray._numpy.execution import *
 from shaderray._numpy.gathering import *
+from shaderray._numpy.grids import *
+from shaderray._numpy.histograms import *
+from shaderray._numpy.inspection import *
 from shaderray._numpy.joining import *
+from shaderray._numpy.matrices import *
+from shaderray._numpy.nanfunctions import *
 from shaderray._numpy.ndarray import *
 from shaderray._numpy.padding import *
+from shaderray._numpy.polynomials import *
+from shaderray._numpy.products import *
+from shaderray._numpy.quantiles import *
+from shaderray._numpy.rearranging import *
+from shaderray._numpy.reductions import *
+from shaderray._numpy.rounding import *
+from shaderray._numpy.searching import *
 from shaderray._numpy.selection import *
+from shaderray._numpy.sets import *
 from shaderray._numpy.shapes import *
+from shaderray._numpy.signals import *
+from shaderray._numpy.sorting import *
+from shaderray._numpy.splitting import *
+from shaderray._numpy.statistics import *
+from shaderray._numpy.storage import *
+from shaderray._numpy.transcendental import *
 from shaderray._numpy.ufuncs import *
 from shaderray._numpy.writing import *
 

@@ -47,7 +47,9 @@ def test_creation_uploads_nothing(device):
     assert work.bytes_uploaded == 0
 
 
-@pytest.mark.parametrize("args", [(5,), (0,), (2, 9, 3), (9, 2), (9, -2, -2), (0.1, 5, 0.3), (2**40, 2**40 + 5), (1.0,)])
+@pytest.mark.parametrize(
+    "args", [(5,), (0,), (2, 9, 3), (9, 2), (9, -2, -2), (0.1, 5, 0.3), (2**40, 2**40 + 5), (1.0,)]
+)
 def test_arange(device, args):
     agree(lambda xp: xp.arange(*args))
 

@@ -165,7 +165,7 @@ def test_integers_compare_by_value(device):
 def test_the_driver_does_no_algebra(device, dtype):
     def program(xp, x):
         large = 4 / float(np.finfo(dtype).eps)
-        return (x + large) - large, x - x, x * 0, x + -x, x * x - x * x, (x > 2) * x, x + 0, x / x, -(-x) - x
+        return (x + large) - large, x - x, x * 0, x + -x, x * x - x * x, (x > 2) * x, x + 0, x / x, xp.negative(-x) - x
 
     agree(program, np.array([1, np.inf, -0.0, np.nan, 1.001], dtype), any_nan=True)
 

@@ -84,7 +84,13 @@ def test_assignment_leaves_the_neighbours(device, dtype, index):
 def test_index_arrays_move_to_the_front_when_they_are_apart(device):
     def program(xp, x):
         rows, columns = xp.asarray([[0], [2]]), xp.asarray([1, -1, 0], dtype="i2")
-        return x[rows, :, columns], x[:, rows, columns], x[1, :, columns], x[rows, ..., columns, :, :], x[:, rows, None, 0]
+        return (
+            x[rows, :, columns],
+            x[:, rows, columns],
+            x[1, :, columns],
+            x[rows, ..., columns, :, :],
+            x[:, rows, None, 0],
+        )
 
     agree(program, moderate((3, 4, 5, 2), "i4"))
 

@@ -33,7 +33,10 @@ def float_operands():
     tiny, ordinary = a[:count] & 0x803F_FFFF_FFFF_FFFF, b[:count] & 0x803F_FFFF_FFFF_FFFF | 0x3FC0 << 48
     short = [x[:count] >> 26 << 26 & 0x83FF_FFFF_FFFF_FFFF | 0x3C00 << 48 for x in (a, b)]
     edges = [x.view("u8") for x in every_pair(edge_values("f8"))]
-    firsts, seconds = [a, a[:count], tiny, tiny, short[0], edges[0]], [b, near, ordinary, tiny[::-1], short[1], edges[1]]
+    firsts, seconds = (
+        [a, a[:count], tiny, tiny, short[0], edges[0]],
+        [b, near, ordinary, tiny[::-1], short[1], edges[1]],
+    )
     return np.concatenate(firsts).view("f8"), np.concatenate(seconds).view("f8")
 
 

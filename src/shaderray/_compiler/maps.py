@@ -1,25 +1,25 @@
 """Schedules maps, choosing how the elements are dealt to threads."""
 
 from math import prod
-from typing import Literal
 
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule, ceil_divide
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
+from shaderray._graph.dtypes import DType
 from shaderray._graph.view import contiguous
-from shaderray._kernels.map import Map, map_kernel
+from shaderray._kernels.map import Form, Map, map_kernel
 from shaderray._kernels.plain import smallest_run
 from shaderray._shader.control import Cost
 from shaderray._shader.memory import WORKGROUP_SIZE
+from shaderray._shader.target import Target
 
 _UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
 _LANES = 8  # elements in flight in each thread, which is what it takes to fill a GPU's memory bus
 _THREAD_BYTES = 32
 _SHORT_ROW = 16  # runs
 _SPAN_ALIGNMENT = 32
-_SHARED = {"aligned"}
 
 
 def schedule_elementwise(schedule: Schedule, position: int) -> int:
@@ -41,6 +41,24 @@ def _copies(cost: Cost) -> int:
     return 1 if cost.loops else 1 << max(_UNROLLED_SIZE // max(cost.size, 1), 1).bit_length() - 1
 
 
+def _deal(expression: Expression, dtype: DType, copies: int, target: Target, is_placed: bool) -> tuple[Form, int, int]:
+    """Return the form of a map, the elements in a run, and the runs that a thread takes."""
+    (shape,) = expression.shapes
+    run = 1 if is_placed else smallest_run(dtype, target)
+    wide = max(run, min(16 // dtype.itemsize, copies, max(4, 16 // expression.widest_load())))
+    patterns = expression.lane_patterns(wide)
+    if not is_placed and (len(shape) == 1 or shape[-1] % wide == 0) and (run > 1 or "scattered" not in patterns):
+        run = wide
+    if run > copies:
+        return "loop", run, 1
+    # Wide runs that are loaded a word at a time already keep the cache as busy as it can be.
+    is_single = target.draws or (run > 1 and "unaligned" in patterns)
+    pieces = 1 if is_single else max(1, min(copies, _LANES, _THREAD_BYTES // dtype.itemsize) // run)
+    if len(shape) == 1 or (shape[-1] % run == 0 and shape[-1] >= _SHORT_ROW * run):
+        return "rows", run, pieces
+    return ("rows", run, 1) if run > 1 and shape[-1] % run == 0 else ("ragged", run, pieces)
+
+
 def launch_map(
     schedule: Schedule,
     fusion: Fusion,
@@ -57,19 +75,9 @@ def launch_map(
     target, dtype = schedule.target, fusion.steps[result].dtype
     expression = Expression(fusion, [result] if place is None else [result, fusion.position(place)], out)
     (shape,) = expression.shapes
-    size, copies = prod(shape), _copies(cost)
-    run = smallest_run(dtype, target) if place is None else 1
-    wide = max(run, min(16 // dtype.itemsize, copies, max(4, 16 // expression.widest_load())))
-    shares_loads = target.draws or expression.lane_patterns(wide) <= _SHARED or dtype.itemsize < 4
-    if place is None and shares_loads and (len(shape) == 1 or shape[-1] % wide == 0):
-        run = wide
-    pieces = 1 if target.draws else max(1, min(copies, _LANES, _THREAD_BYTES // dtype.itemsize) // run)
-
-    form: Literal["rows", "ragged", "loop"] = "loop" if run > copies else "ragged"
-    runs = ceil_divide(shape[-1], run)
-    if form == "ragged" and (len(shape) == 1 or shape[-1] % run == 0):
-        if len(shape) == 1 or runs >= _SHORT_ROW or run > 1:
-            form, pieces = "rows", pieces if start is None and (len(shape) == 1 or runs >= _SHORT_ROW) else 1
+    size = prod(shape)
+    form, run, pieces = _deal(expression, dtype, _copies(cost), target, is_placed=place is not None)
+    pieces, runs = pieces if start is None or form == "ragged" else 1, ceil_divide(shape[-1], run)
 
     parameters, first = Parameters(), start or Linear()
     end = combine(size, [(first, ALIGNMENT // dtype.itemsize)])
@@ -77,7 +85,9 @@ def launch_map(
     if form == "rows" and pieces > 1 and span > _SPAN_ALIGNMENT**2:
         span = ceil_divide(span, _SPAN_ALIGNMENT) * _SPAN_ALIGNMENT
     sizes = parameters.add("size", runs if form == "rows" else end), parameters.add("span", span)
-    spec = Map(form, expression.program(parameters, run if form == "rows" else 1, target.draws), dtype, *sizes, run, pieces)
+    spec = Map(
+        form, expression.program(parameters, run if form == "rows" else 1, target.draws), dtype, *sizes, run, pieces
+    )
     if form == "rows":
         items, per_workgroup = size // shape[-1] * span, WORKGROUP_SIZE
     else:

@@ -66,7 +66,9 @@ def _is_held(node: Node, pending: set[Node]) -> bool:
     """Tell whether an array, or a pending node that is not among `pending`, needs `node`."""
     for entry in node.readers:
         reader: Any = entry()
-        if reader is not None and (reader.node is node if type(reader) is Cell else reader.pending and reader not in pending):
+        if reader is not None and (
+            reader.node is node if type(reader) is Cell else reader.pending and reader not in pending
+        ):
             return True
     return False
 
@@ -105,7 +107,7 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
     arguments: list[int] = []
     offsets: dict[tuple[int, int], int] = {}
     for node in sorted(pending, key=_by_age):
-        edges = []
+        edges: list[tuple[Any, ...]] = []
         for source, view in node.inputs:
             position = positions.get(source)
             if position is None:

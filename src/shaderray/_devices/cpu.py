@@ -78,7 +78,8 @@ def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[in
         else:
             is_last = position == group.records[-1][0]
             result = np.ndarray(record.shape, record.dtype, out if is_last else None)
-            _PRIMITIVES.get(record.op, _elementwise)(record, result, *map(read, record.edges))
+            evaluate: Callable[..., None] = _PRIMITIVES.get(record.op, _elementwise)
+            evaluate(record, result, *map(read, record.edges))
             memory[position] = result
         for source in {edge.source for edge in record.edges if last_reader[edge.source] == position}:
             del memory[source]

@@ -102,9 +102,7 @@ class WebGlBackend(BatchingBackend):
             texture = self._gl.texture((min(texels, width), -(-texels // width)), 4, dtype="u4")
             if self._gl.error == "GL_OUT_OF_MEMORY":
                 texture.release()
-                raise MemoryError(
-                    f"the GPU has no room for {capacity:,} bytes; arrays hold {self.pool.bytes_in_use:,}"
-                )
+                raise MemoryError(f"the GPU has no room for {capacity:,} bytes; arrays hold {self.pool.bytes_in_use:,}")
             return _Surface(texture, self._gl.framebuffer([texture]))
 
         return self._on_thread(create)

@@ -83,9 +83,9 @@ class Node:
         return [reader for entry in self.readers if (reader := entry()) is not None and self._is_read_by(reader)]
 
     def _is_read_by(self, reader: "Node | Cell | None") -> bool:
-        if isinstance(reader, Cell):
-            return reader.node is self
-        return reader is not None and reader.op != DATA
+        if isinstance(reader, Node):
+            return reader.op != DATA
+        return reader is not None and reader.node is self
 
 
 class Cell:

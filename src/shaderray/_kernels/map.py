@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import DType
 from shaderray._kernels import elements
@@ -13,6 +13,8 @@ from shaderray._shader.ir import Value, const, parameter
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
+
+Form: TypeAlias = Literal["rows", "ragged", "loop"]
 
 
 class Map(NamedTuple):
@@ -25,7 +27,7 @@ class Map(NamedTuple):
     If the program has a second result, that says where in the output each element goes.
     """
 
-    form: Literal["rows", "ragged", "loop"]
+    form: Form
     program: Program
     dtype: DType
     size: Param  # elements in all; for rows, runs in a row

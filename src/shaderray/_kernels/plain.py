@@ -37,9 +37,7 @@ def spaced(first: Value, count: int, step: Like, limit: Value) -> list[Value]:
     return [first, *(select(first + k * step < limit, first + k * step, first) for k in range(1, count))]
 
 
-def write_elements(
-    out: Buffer, dtype: DType, size: Value, target: Target, element: Callable[[Value], Element]
-) -> None:
+def write_elements(out: Buffer, dtype: DType, size: Value, target: Target, element: Callable[[Value], Element]) -> None:
     """Fill `out` with `element(index)`, whose code appears once. An item is one `smallest_run`."""
     run = smallest_run(dtype, target)
 

@@ -40,8 +40,7 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
         for x in (value,) if isinstance(value, Array) else () if type(value) in WEAK else arrays_within(value):
             if found is not None and x._cell.node.device is not found:
                 raise ValueError(
-                    f"{operation}: the arrays are on different devices, {found} and {x.device}; "
-                    "move one with to_device"
+                    f"{operation}: the arrays are on different devices, {found} and {x.device}; move one with to_device"
                 )
             found = x._cell.node.device
     return found or resolve(device)

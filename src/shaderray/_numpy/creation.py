@@ -180,7 +180,11 @@ def arange(
     refuse("arange", like=like)
     if start is None and stop is None:
         raise TypeError("arange: needs at least stop")
-    given = (0 if start is None or stop is None else start, start if stop is None else stop, 1 if step is None else step)
+    given = (
+        0 if start is None or stop is None else start,
+        start if stop is None else stop,
+        1 if step is None else step,
+    )
     place = resolve(device) if device is not None else common_device(given, "arange")
     start, stop, step = (value if type(value) in WEAK else np.asarray(value)[()] for value in given)
     kinds = [supported(np.asarray(value).dtype, "arange") for value in (start, stop, step)] if dtype is None else []

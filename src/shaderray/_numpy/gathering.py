@@ -55,7 +55,9 @@ def _spread(operation: str, source: View, *indices: View) -> list[View]:
 
 def _at_axis(indices: View, rank: int, axis: int, batch_dims: int) -> View:
     """Return `indices` with axes of size 1 in the places of the other axes of the array that they index."""
-    return indices.insert_axes(batch_dims, axis - batch_dims).insert_axes(len(indices.shape) + axis - batch_dims, rank - axis - 1)
+    return indices.insert_axes(batch_dims, axis - batch_dims).insert_axes(
+        len(indices.shape) + axis - batch_dims, rank - axis - 1
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -70,8 +70,10 @@ def concatenate(
 
     shape, start = (*before, sum(piece.shape[axis] for piece in pieces), *after), 0
     is_fused = len(pieces) <= _FUSED_PIECES
-    result = build.constant(0, wanted, first.device) if is_fused else build.make(
-        primitives.EMPTY, wanted, shape, first.device
+    result = (
+        build.constant(0, wanted, first.device)
+        if is_fused
+        else build.make(primitives.EMPTY, wanted, shape, first.device)
     )
     for piece in pieces:
         stop = start + piece.shape[axis]

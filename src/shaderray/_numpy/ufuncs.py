@@ -65,7 +65,7 @@ class ufunc:
 
         device = common_device((*args, out, where), name)
         given = [x if type(x) is Array or type(x) in _NUMBERS else on_device(x, device, name) for x in args]
-        kinds = tuple([x.dtype if type(x) is Array else type(x) for x in given])
+        kinds: Any = tuple([x.dtype if type(x) is Array else type(x) for x in given])
         loop = _resolve(self._model, kinds, None if out is None else out.dtype, dtype, casting)
         result = self._evaluate(given, loop, device)
 
@@ -137,7 +137,11 @@ def _fits(number: int, dtype: DType) -> bool:
 
 @lru_cache(maxsize=4096)
 def _resolve(
-    model: np.ufunc, kinds: tuple[Any, ...], out: DType | None = None, dtype: DTypeLike = None, casting: Any = "same_kind"
+    model: np.ufunc,
+    kinds: tuple[Any, ...],
+    out: DType | None = None,
+    dtype: DTypeLike = None,
+    casting: Any = "same_kind",
 ) -> tuple[DType, ...]:
     if all(isinstance(kind, type) for kind in kinds) and dtype is None:
         kinds = (np.result_type(*(kind() for kind in kinds)),) * len(kinds)

@@ -108,7 +108,7 @@ def const(type: Type, number: int | float) -> Value:
     if type.kind == "f":
         word = np.array(number, f"f{type.bits // 8}").view(f"u{type.bits // 8}")
         return literal(UNSIGNED[type.bits], int(word)).bitcast(type)
-    wrapped = operator.index(number) % (1 << type.bits)
+    wrapped = int(number) % (1 << type.bits)
     return literal(type, wrapped - (wrapped >> (type.bits - 1) << type.bits) if type.kind == "i" else wrapped)
 
 

@@ -136,8 +136,10 @@ class Printer(ABC):
         if text is not None:
             return text
         if op in _OPERATORS:
-            return f"({args[0]} != {args[1]})" if op == "xor" and value.type is BOOL else (
-                f"({args[0]} {_OPERATORS[op]} {args[1]})"
+            return (
+                f"({args[0]} != {args[1]})"
+                if op == "xor" and value.type is BOOL
+                else (f"({args[0]} {_OPERATORS[op]} {args[1]})")
             )
         match op:
             case "neg" | "not":

@@ -29,20 +29,20 @@ from shaderray._shader.math.rounding import trunc
 from shaderray._shader.types import I32
 
 
-def _curvature(r: Value) -> Value:
+def curvature(r: Value) -> Value:
     """Return `(exp(r) - 1 - r) / r**2` for `|r|` up to `log(2) / 2`."""
     return polynomial(r, coefficients.EXP[r.type.bits])
 
 
-def _split_exp(x: Value) -> tuple[Value, Value]:
+def split_exp(x: Value) -> tuple[Value, Value]:
     """Return q and the i32 k for which `exp(x) = (1 + q) * 2**k`."""
     high, low = coefficients.LN2[x.type.bits]
     k, exponent = nearest_integer(x, 1 / math.log(2))
     r = fma(k, -low, opaque(fma(k, -high, x)))
-    return opaque(fma(r * r, _curvature(r), r)), exponent
+    return opaque(fma(r * r, curvature(r), r)), exponent
 
 
-def _beyond_range(x: Value) -> float:
+def beyond_range(x: Value) -> float:
     """Return a power of two, as its exponent, past which every result has overflowed or vanished."""
     layout = format_of(x)
     return layout.bias + layout.precision + 4
@@ -50,15 +50,15 @@ def _beyond_range(x: Value) -> float:
 
 @function
 def exp(x: Value) -> Value:
-    q, k = _split_exp(limit_magnitude(x, _beyond_range(x) * math.log(2)))
+    q, k = split_exp(limit_magnitude(x, beyond_range(x) * math.log(2)))
     return choose(is_nan(x), x, scale(q + 1.0, k))
 
 
 @function
 def expm1(x: Value) -> Value:
     precision = format_of(x).precision
-    bounded = limit_magnitude(x, _beyond_range(x) * math.log(2))
-    q, k = _split_exp(choose(is_negative(x), limit_magnitude(x, precision), bounded))
+    bounded = limit_magnitude(x, beyond_range(x) * math.log(2))
+    q, k = split_exp(choose(is_negative(x), limit_magnitude(x, precision), bounded))
     # Past 2**(precision + 2) the 1 no longer counts, and the rest of the scale is applied last.
     near = minimum(k, precision + 2)
     factor = power_of_two(near, x)
@@ -71,13 +71,13 @@ def tanh(x: Value) -> Value:
     size = magnitude(limit_magnitude(x, format_of(x).precision / 2))
     square = size * size
     small = fma(size * square, polynomial(square, coefficients.TANH[x.type.bits]), size)
-    q, k = _split_exp(size + size)
+    q, k = split_exp(size + size)
     factor = power_of_two(k, x)
     large = 1.0 - 2.0 / fma(q, factor, factor + 1.0)
     return choose(is_nan(x), x, copysign(choose(is_within(x, 1.0), small, large), x))
 
 
-def _split_log(x: Value) -> tuple[Value, Value]:
+def split_log(x: Value) -> tuple[Value, Value]:
     """Return m, between the roots of 1/2 and 2, and the whole number k for which `|x| = m * 2**k`."""
     layout = format_of(x)
     exponent, significand = layout.normalize(x.bits)
@@ -91,7 +91,7 @@ def _split_log(x: Value) -> tuple[Value, Value]:
 def log(x: Value) -> Value:
     """With `s = (m - 1) / (m + 1)`, `log(m) = 2 atanh(s)`; the exact `m - 1` carries the leading term."""
     high, low = coefficients.LN2[x.type.bits]
-    m, k = _split_log(x)
+    m, k = split_log(x)
     f = subtract(m, 1.0)
     s = f / (f + 2.0)
     square = s * s
@@ -102,9 +102,9 @@ def log(x: Value) -> Value:
     return choose(is_zero(x), -math.inf, choose(is_finite(x) | is_negative(x), result, x))
 
 
-def _precise_log2(x: Value) -> tuple[Value, Value]:
+def precise_log2(x: Value) -> tuple[Value, Value]:
     """Return `log2(|x|)` as a short leading part and a rest, good to about ten bits more than the type."""
-    m, k = _split_log(x)
+    m, k = split_log(x)
     above, below = subtract(m, 1.0), add(m, 1.0)
     below_high = leading_part(below)
     below_low = subtract(m, subtract(below_high, 1.0))
@@ -123,10 +123,10 @@ def _precise_log2(x: Value) -> tuple[Value, Value]:
     return leading, add(add(subtract(k, leading), product), rest)
 
 
-def _precise_exp2(high: Value, low: Value) -> Value:
+def precise_exp2(high: Value, low: Value) -> Value:
     """Return `2**(high + low)`, so nearly rounded that a representable power comes out exact."""
     total = add(high, low)
-    k, exponent = nearest_integer(limit_magnitude(total, _beyond_range(high)))
+    k, exponent = nearest_integer(limit_magnitude(total, beyond_range(high)))
     whole_gone = subtract(high, k)
     f = leading_part(whole_gone + low)
     ln2_high, ln2_low = coefficients.LN2[high.type.bits]
@@ -134,18 +134,18 @@ def _precise_exp2(high: Value, low: Value) -> Value:
     r_low = opaque(fma(add(subtract(whole_gone, f), low), math.log(2), f * ln2_low))
     r = add(r_high, r_low)
     leading = add(r_high, 1.0)
-    rest = add(add(subtract(const(high.type, 1.0), leading), r_high), opaque(fma(r * r, _curvature(r), r_low)))
-    return scale(choose(~is_within(total, _beyond_range(high)), 1.0, leading + rest), exponent)
+    rest = add(add(subtract(const(high.type, 1.0), leading), r_high), opaque(fma(r * r, curvature(r), r_low)))
+    return scale(choose(~is_within(total, beyond_range(high)), 1.0, leading + rest), exponent)
 
 
 @function
 def power(x: Value, y: Value) -> Value:
     layout = format_of(x)
-    log_high, log_low = _precise_log2(x)
+    log_high, log_low = precise_log2(x)
     bounded = limit_magnitude(y, 2.0 ** (layout.precision + 14))
     y_high = leading_part(bounded)
     low = opaque(fma(subtract(bounded, y_high), log_high, bounded * log_low))
-    size = _precise_exp2(multiply(y_high, log_high), low)
+    size = precise_exp2(multiply(y_high, log_high), low)
 
     at_the_ends = choose(is_zero(x) ^ is_negative(y), 0.0, const(x.type, math.inf))
     size = choose(is_zero(x) | is_infinite(x), at_the_ends, size)

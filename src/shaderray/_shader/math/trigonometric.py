@@ -55,7 +55,7 @@ def _reduce(x: Value) -> Value:
     return vector([rest, quadrant] if x.type is F32 else [rest[0], rest[1], quadrant, quadrant])
 
 
-def _reduced(x: Value) -> tuple[Value, Value]:
+def reduced(x: Value) -> tuple[Value, Value]:
     words = _reduce(x)
     if x.type is F32:
         return words[0].bitcast(F32), words[1]
@@ -71,10 +71,10 @@ def _sine_in_quadrant(r: Value, quadrant: Value) -> Value:
 
 
 def sin(x: Value) -> Value:
-    result = negate_where(is_negative(x), _sine_in_quadrant(*_reduced(x)))
+    result = negate_where(is_negative(x), _sine_in_quadrant(*reduced(x)))
     return choose(~is_finite(x), math.nan, result)
 
 
 def cos(x: Value) -> Value:
-    rest, quadrant = _reduced(x)
+    rest, quadrant = reduced(x)
     return choose(~is_finite(x), math.nan, _sine_in_quadrant(rest, quadrant + 1))

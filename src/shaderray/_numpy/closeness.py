@@ -1,0 +1,3 @@
+"""Comparing arrays as wholes, or within a tolerance."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Einstein summation."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Grids of coordinates, and index builders."""
+
+__all__: list[str] = []

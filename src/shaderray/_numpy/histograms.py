@@ -1,0 +1,3 @@
+"""Counting values."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Questions about dtypes, shapes and the namespace."""
+
+__all__: list[str] = []

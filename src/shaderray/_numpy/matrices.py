@@ -1,0 +1,3 @@
+"""Diagonals and triangles."""
+
+__all__: list[str] = []

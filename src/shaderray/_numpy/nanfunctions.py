@@ -1,0 +1,3 @@
+"""Reductions that pass over NaN."""
+
+__all__: list[str] = []

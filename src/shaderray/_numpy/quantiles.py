@@ -1,0 +1,3 @@
+"""Medians and percentiles."""
+
+__all__: list[str] = []

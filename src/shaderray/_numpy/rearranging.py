@@ -1,0 +1,3 @@
+"""Repeating, rolling, inserting and deleting elements."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Folding axes."""
+
+__all__: list[str] = []

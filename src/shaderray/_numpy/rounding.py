@@ -1,0 +1,3 @@
+"""Rounding, signs, and the parts of floats."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Interpolation, gradients and convolution."""
+
+__all__: list[str] = []

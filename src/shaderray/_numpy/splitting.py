@@ -1,0 +1,3 @@
+"""Splitting arrays."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Means, variances and correlations."""
+
+__all__: list[str] = []

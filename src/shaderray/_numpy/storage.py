@@ -1,0 +1,3 @@
+"""Saving, loading and exchanging arrays."""
+
+__all__: list[str] = []
