@@ -1,0 +1,162 @@
+"""Folds axes by a ufunc: what `sum`, `max`, `ufunc.reduce` and their like have in common."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import BOOL, FLOAT16, FLOAT32, DType, supported
+from shaderray._graph.view import Shape, inverse_permutation
+from shaderray._numpy import build
+from shaderray._numpy.arguments import integers
+from shaderray._numpy.conversion import cast, common_device, on_device, require_cast
+from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike, view_of
+from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.ufuncs import ufunc
+from shaderray._numpy.writing import as_value, deliver
+
+# The ufuncs that the kernels fold by themselves. A logical one has had its operands cast to bool.
+PRIMITIVE = {
+    **{name: name for name in ("add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor")},
+    **{f"logical_{name}": f"bitwise_{name}" for name in ("and", "or", "xor")},
+}
+REORDERABLE = {*PRIMITIVE, "fmax", "fmin", "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
+
+
+def axes_of(x: Array, axis: Any, operation: str) -> Shape:
+    """Return the axes that NumPy's `axis` argument stands for, in ascending order."""
+    if axis is None or (not x.ndim and axis in (0, -1)):
+        return tuple(range(x.ndim))
+    return tuple(sorted(normalize_axis_tuple(integers(axis), x.ndim, operation)))
+
+
+def length_along(x: Array, axes: Shape) -> int:
+    return prod(x.shape[axis] for axis in axes)
+
+
+def widened(x: Array) -> Array:
+    """Return `x` in a dtype that is fit to accumulate in."""
+    return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
+
+
+def restore_axes(result: Array, axes: Shape) -> Array:
+    """Give back, with size 1, the axes that a fold removed."""
+    view = result._view
+    for axis in axes:
+        view = view.insert_axes(axis, 1)
+    return view_of(result, view)
+
+
+def finish(result: Array, axes: Shape, keepdims: bool, out: Array | None, operation: str) -> Array:
+    """Return the new result of a fold as `keepdims` and `out` ask."""
+    return deliver(restore_axes(result, axes) if keepdims else result, out, operation, "unsafe")
+
+
+def as_mask(where: ArrayLike, x: Array, operation: str) -> Array:
+    """Return NumPy's `where` argument in the shape of `x`."""
+    mask = on_device(where, common_device((x, where), operation), operation)
+    require_cast(mask.dtype, BOOL, "safe" if hasattr(where, "dtype") else "unsafe", f"{operation}, where")
+    if not build.fits_broadcast(mask.shape, x.shape):
+        raise ValueError(f"{operation}: where, of shape {mask.shape}, does not fit an array of shape {x.shape}")
+    return build.stretch(build.cast(mask, BOOL), x.shape)
+
+
+def fold(op: str, x: Array, axes: Shape) -> Array:
+    """Remove `axes`, none of them empty, by a primitive `op`. The other axes keep their order in memory."""
+    order = x._view.memory_order()
+    kept = [axis for axis in order if axis not in axes]
+    ordered = view_of(x, x._view.transpose(kept + [axis for axis in order if axis in axes]))
+    if length_along(x, axes) == 1:
+        result = reshaped(ordered.copy(), ordered.shape[: len(kept)])
+    else:
+        result = build.reduce(op, ordered, len(axes))
+    return view_of(result, result._view.transpose(inverse_permutation(kept)))
+
+
+def as_rows(x: Array, axes: Shape) -> Array:
+    """Return `x` with `axes` merged into one last axis."""
+    kept = [axis for axis in range(x.ndim) if axis not in axes]
+    moved = view_of(x, x._view.transpose([*kept, *axes]))
+    return reshaped(moved, (*moved.shape[: len(kept)], length_along(x, axes)))
+
+
+def _fold_by_halves(function: Callable[[Array, Array], Array], rows: Array) -> Array:
+    odd_ones = []
+    while (length := rows.shape[-1]) > 1:
+        half = length // 2
+        odd_ones += [rows[..., -1]] * (length % 2)
+        rows = function(rows[..., :half], rows[..., half : 2 * half])
+    result = rows[..., 0].copy()
+    for element in odd_ones:
+        result = function(result, element)
+    return result
+
+
+def _fold_in_turn(function: ufunc, rows: Array, start: Array | None, mask: Array | None) -> Array:
+    result = (rows[..., 0] if start is None else build.stretch(start, rows.shape[:-1])).copy()
+    for position in range(start is None, rows.shape[-1]):
+        step = build.cast(function(result, rows[..., position]), result.dtype)
+        result = step if mask is None else build.apply(primitives.WHERE, step.dtype, mask[..., position], step, result)
+    return result
+
+
+@lru_cache(maxsize=1024)
+def folded_dtype(model: np.ufunc, source: DType, dtype: DTypeLike, out: DType | None) -> DType:
+    """Return the dtype in which NumPy reduces or accumulates."""
+    if model.nin != 2 or model.nout != 1:
+        raise ValueError(f"{model.__name__}: only a ufunc of two operands and one result can reduce or accumulate")
+    signature = (None if dtype is None else supported(dtype, model.__name__), None, None)
+    loop = model.resolve_dtypes((out, source, None), signature=signature, casting="unsafe", reduction=True)
+    return supported(loop[0], model.__name__)
+
+
+def reduce_by(
+    function: ufunc,
+    operation: str,
+    a: ArrayLike,
+    axis: Any = None,
+    dtype: DTypeLike = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> Array:
+    """Do `function.reduce`, with errors in the name of `operation`."""
+    x = on_device(a, common_device((a, out, where), operation), operation)
+    axes, name = axes_of(x, axis, operation), function.__name__
+    wanted = folded_dtype(function._model, x.dtype, dtype, getattr(out, "dtype", None))
+    x = cast(x, wanted)
+    mask = None if where is True else as_mask(where, x, operation)
+    start = None if initial is None else as_value(initial, x, operation).reshape(())
+    is_empty = not length_along(x, axes)
+
+    neutral = start  # a function with no identity, such as maximum, can meet `initial` any number of times
+    if (is_empty or mask is not None) and function.identity is not None:
+        neutral = build.constant(np.asarray(function.identity).astype(wanted), wanted, x.device)
+    if neutral is None and (is_empty or mask is not None):
+        cause = f"a zero-size axis of shape {x.shape}" if is_empty else "a where mask"
+        raise ValueError(f"{operation}: {name} has no identity, so {cause} needs the argument initial")
+
+    if name not in REORDERABLE:
+        if len(axes) > 1:
+            raise ValueError(f"{operation}: {name} is not reorderable, so it takes one axis at most, not {axes}")
+        result = _fold_in_turn(function, as_rows(x, axes), start, None if mask is None else as_rows(mask, axes))
+        return finish(result, axes, keepdims, out, operation)
+
+    if neutral is not None and is_empty:
+        x = build.stretch(neutral, tuple(1 if axis in axes else size for axis, size in enumerate(x.shape)))
+    elif neutral is not None and mask is not None:
+        x = build.apply(primitives.WHERE, wanted, mask, x, neutral)
+    if name in PRIMITIVE:
+        result = fold(PRIMITIVE[name], widened(x), axes)
+    else:
+        result = _fold_by_halves(function, as_rows(widened(x), axes))
+        if start is None and function.identity is not None:
+            start = as_value(function.identity, x)  # it can matter: gcd and hypot drop the sign of a lone element
+    if start is not None:
+        result = function(start, result)
+    return finish(build.cast(result, wanted), axes, keepdims, out, operation)
