@@ -13,6 +13,7 @@ import shaderray as sr
 
 from support import DEVICES, SHADER_DEVICES
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, as it is imported
 os.environ.setdefault("XDG_RUNTIME_DIR", "/tmp")  # without it, Mesa prints an error as adapters are listed
 
 

@@ -20,7 +20,7 @@ BAD = {
     "string index": (lambda xp, x: x["a"], "integers"),
     "too many indices": (lambda xp, x: x[0, 0, 0], r"3.*\(2, 3\)"),
     "two ellipses": (lambda xp, x: x[..., ...], "ellipsis"),
-    "mask": (lambda xp, x: x[[True]], r"\(1,\).*\(2,\)"),
+    "mask": (lambda xp, x: x[[True]], r"\(1,\).*\(2, 3\)"),
     "zero step": (lambda xp, x: x[::0], "step cannot be zero"),
     "take": (lambda xp, x: xp.take(x, [6]), "take: index 6 .* size 6"),
     "take from nothing": (lambda xp, x: xp.take(x[:0], [0], mode="wrap"), "take: index 0 .* size 0"),

@@ -6,32 +6,9 @@ from hypothesis import given
 
 import shaderray as sr
 
-from support import DTYPES, agree, assert_same, each_dtype, moderate, random_bits
+from support import DTYPES, agree, assert_same, each_dtype, index_expressions, moderate, random_bits
 
 shapes = hnp.array_shapes(min_dims=0, max_dims=5, min_side=0, max_side=6)
-
-
-@st.composite
-def index_expressions(draw, shape):
-    """Draw integers, slices, new axes, an ellipsis and index arrays that broadcast together."""
-    block = draw(hnp.array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=3))
-    items = []
-    for size in shape:
-        choices = [st.slices(size)]
-        if size:
-            positions = st.integers(-size, size - 1)
-            narrowed = hnp.broadcastable_shapes(block, max_dims=len(block), min_side=1, max_side=1).map(
-                lambda ones: tuple(np.broadcast_shapes(ones, block)[len(block) - len(ones) :])
-            )
-            dtypes = st.sampled_from(["i1", "i4", "i8"])
-            choices += [positions, hnp.arrays(dtypes, narrowed | st.just(block), elements=positions)]
-        items.append(draw(st.one_of(choices)))
-    start = draw(st.integers(0, len(items)))
-    if draw(st.booleans()):
-        items[start : draw(st.integers(start, len(items)))] = [Ellipsis]
-    for _ in range(draw(st.integers(0, 2))):
-        items.insert(draw(st.integers(0, len(items))), None)
-    return tuple(items)
 
 
 @given(data=st.data(), shape=shapes, dtype=st.sampled_from(DTYPES), on_device=st.booleans())

@@ -90,6 +90,10 @@ class Fusion:
             first = self.step("bitwise_and", BOOL, (first, condition))
         return first
 
+    def picked(self, indices: Sequence[int], sizes: Shape) -> list[Linear]:
+        """Return the steps `indices` as coordinates on axes of `sizes`."""
+        return [self._variable(self.step(PICK, UINT32, (index,), size), size) for index, size in zip(indices, sizes)]
+
     def load(self, buffer: int, dtype: DType, at: Linear, guarded: bool = False) -> int:
         return self.step(LOAD, dtype, (self.position(at),), (buffer, guarded))
 
@@ -141,9 +145,7 @@ class Fusion:
             args.append((yield edge, coordinates, guarded))
         if record.op != primitives.GATHER:
             return args[0] if record.op == primitives.COPY else self.step(record.op, record.dtype, tuple(args))
-        sizes = record.edges[0].view.shape
-        picked = [self._variable(self.step(PICK, UINT32, (arg,), size), size) for arg, size in zip(args, sizes)]
-        return (yield edges[0], picked + coordinates, guarded)
+        return (yield edges[0], self.picked(args, edges[0].view.shape) + coordinates, guarded)
 
     def _pad(self, record: Record, coordinates: list[Linear], guarded: bool) -> _Walk:
         background, piece = record.edges

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import Record
-from shaderray._graph.primitives import SCALAR, UPDATE
+from shaderray._graph.primitives import SCALAR, WRITES
 from shaderray._kernels.kernel import Kernel
 
 
@@ -21,7 +21,7 @@ def schedule_group(schedule: Schedule, position: int) -> int:
     records = [(p, graph[p]) for p in range(position + 1) if position in schedule.storing.kernels[p]]
     sources = (edge.source for _, member in records for edge in member.edges)
     inputs = tuple(source for source in dict.fromkeys(sources) if source in schedule.buffers)
-    in_place = record.op == UPDATE and schedule.storing.may_overwrite(position)
+    in_place = record.op in WRITES and schedule.storing.may_overwrite(position)
     out = schedule.buffers[record.edges[0].source] if in_place else schedule.allocate(prod(record.shape), record.dtype)
     lines = [
         f"v{p} = {member.op}({', '.join(f'v{edge.source}' for edge in member.edges)})  # {member.dtype}{member.shape}"

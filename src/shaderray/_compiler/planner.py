@@ -5,18 +5,28 @@ from math import prod
 
 from shaderray._compiler.groups import schedule_group
 from shaderray._compiler.maps import schedule_elementwise
+from shaderray._compiler.orderings import schedule_search, schedule_sort
 from shaderray._compiler.plan import Plan
+from shaderray._compiler.products import schedule_matmul
 from shaderray._compiler.reductions import schedule_reduce
+from shaderray._compiler.scans import schedule_scan
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import Graph
-from shaderray._compiler.updates import schedule_update
+from shaderray._compiler.spectra import schedule_fft
+from shaderray._compiler.updates import schedule_scatter, schedule_update
 from shaderray._graph import primitives
 from shaderray._shader.target import Target
 
 # Each adds the launches for one record, and returns the buffer that then holds it.
 _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.UPDATE: schedule_update,
+    primitives.SCATTER: schedule_scatter,
     primitives.REDUCE: schedule_reduce,
+    primitives.SCAN: schedule_scan,
+    primitives.SORT: schedule_sort,
+    primitives.SEARCH: schedule_search,
+    primitives.MATMUL: schedule_matmul,
+    primitives.FFT: schedule_fft,
 }
 
 

@@ -4,49 +4,61 @@ from math import prod
 from typing import Literal
 
 from shaderray._compiler.linear import combine
-from shaderray._compiler.parameters import Expression, Parameters
-from shaderray._compiler.schedule import Schedule, ceil_divide
+from shaderray._compiler.schedule import Operand, Schedule, ceil_divide
+from shaderray._graph.dtypes import DType
 from shaderray._graph.view import View
 from shaderray._kernels.plain import smallest_run
-from shaderray._kernels.reduce import MOST_TURNS, Reduce, reduce_kernel
+from shaderray._kernels.reduce import BLOCK, MOST_BLOCKS, Reduce, reduce_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _THREADS = 1 << 18  # enough to fill a large GPU
 _FEWEST_TURNS = 32  # below this, another pass costs more than the threads that it adds
 _THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
+_PARTIAL_BYTES = 1 << 26
 
 
 def schedule_reduce(schedule: Schedule, position: int) -> int:
-    record, target = schedule.graph[position], schedule.target
-    (edge,), dtype = record.edges, record.dtype
-    along = edge.view.shape[len(record.shape) :]
-    rows, length, run = prod(record.shape), prod(along), smallest_run(dtype, target)
-    if length >= 1 << 32:
-        raise ValueError(f"cannot reduce {length:,} elements into one; the limit is 2**32 - 1")
-    is_columns = _rows_lie_side_by_side(edge.view, len(record.shape))
-    affordable = _THREAD_TURNS // (run * (schedule.storing.cost(position).turns + 1))
-
-    fusion = schedule.fusion(record.shape, along)
-    result = fusion.read(edge, fusion.coordinates)
-    while True:
-        turns = max(2, min(max(rows * length // _THREADS, _FEWEST_TURNS), MOST_TURNS, affordable))
-        form: Literal["rows", "columns", "workgroup"] = "columns" if is_columns else "rows"
-        if not is_columns and not target.draws and length >= WORKGROUP_SIZE:
-            form = "workgroup"
-        parts = ceil_divide(length, turns * (WORKGROUP_SIZE if form == "workgroup" else 1))
-        expression, parameters = Expression(fusion, [result]), Parameters()
-        sizes = parameters.add("rows", rows), parameters.add("length", length), parameters.add("parts", parts)
-        spec = Reduce(form, expression.program(parameters), record.attr.op, dtype, *sizes)
-        out = schedule.allocate(rows * parts, dtype)
-        items = (rows * parts, 1) if form == "workgroup" else (ceil_divide(rows * parts, run), WORKGROUP_SIZE)
-        schedule.launch(reduce_kernel(spec, target), [out, *expression.inputs], parameters, *items)
-        if parts == 1:
-            return out
-        fusion, length, affordable = schedule.fusion((rows,), (parts,)), parts, MOST_TURNS
-        strides = (1, rows) if is_columns else (parts, 1)
-        result = fusion.load(out, dtype, combine(0, zip(fusion.coordinates, strides)))
+    record = schedule.graph[position]
+    (edge,), kept = record.edges, len(record.shape)
+    fusion = schedule.fusion(record.shape, edge.view.shape[kept:])
+    source = Operand(fusion, [fusion.read(edge, fusion.coordinates)])
+    return fold_rows(schedule, source, record.attr.op, rows_lie_side_by_side(edge.view, kept))
 
 
-def _rows_lie_side_by_side(view: View, kept: int) -> bool:
+def fold_rows(schedule: Schedule, source: Operand, op: str, is_columns: bool) -> int:
+    """Fold `source` over its second group of axes, and return the buffer of the results."""
+    target, dtype = schedule.target, source.fusion.steps[source.results[0]].dtype
+    rows, length = map(prod, source.fusion.groups)
+    if length >= 1 << 31:
+        raise ValueError(f"cannot reduce {length:,} elements into one; the limit is 2**31 - 1")
+    form: Literal["rows", "columns", "workgroup"] = "columns" if is_columns else "rows"
+    if not is_columns and not target.draws and length >= WORKGROUP_SIZE:
+        form = "workgroup"
+    threads = WORKGROUP_SIZE if form == "workgroup" else 1
+
+    turns = min(max(rows * length // _THREADS, _FEWEST_TURNS), BLOCK)
+    if rows * ceil_divide(length, turns * threads) * dtype.itemsize > _PARTIAL_BYTES:
+        turns = BLOCK * MOST_BLOCKS
+    affordable = _THREAD_TURNS // (smallest_run(dtype, target) * (schedule.storing.cost(schedule.position).turns + 1))
+    parts = ceil_divide(length, max(2, min(turns, affordable)) * threads)
+
+    program, inputs, parameters = source.program()
+    sizes = parameters.add("rows", rows), parameters.add("length", length), parameters.add("parts", parts)
+    kernel = reduce_kernel(Reduce(form, program, op, dtype, length > parts * threads * BLOCK, *sizes), target)
+    out = schedule.fill(kernel, rows * parts, dtype, inputs, parameters, rows * parts if threads > 1 else None, threads)
+    return fold_partials(schedule, out, dtype, rows, parts, op, is_columns)
+
+
+def fold_partials(
+    schedule: Schedule, buffer: int, dtype: DType, rows: int, parts: int, op: str, is_columns: bool
+) -> int:
+    if parts == 1:
+        return buffer
+    fusion = schedule.fusion((rows,), (parts,))
+    at = combine(0, zip(fusion.coordinates, (1, rows) if is_columns else (parts, 1)))
+    return fold_rows(schedule, Operand(fusion, [fusion.load(buffer, dtype, at)]), op, is_columns)
+
+
+def rows_lie_side_by_side(view: View, kept: int) -> bool:
     moving = [axis for axis, size in enumerate(view.shape) if size > 1 and view.strides[axis]]
     return bool(moving) and min(moving, key=lambda axis: abs(view.strides[axis])) < kept

@@ -2,20 +2,24 @@
 
 from array import array
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.linear import Linear
-from shaderray._compiler.parameters import Parameters
+from shaderray._compiler.linear import Linear, combine
+from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
-from shaderray._compiler.snapshot import Graph
+from shaderray._compiler.snapshot import Edge, Graph
 from shaderray._compiler.storing import Storing, is_check
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR
 from shaderray._graph.view import Shape
 from shaderray._kernels.kernel import Kernel
+from shaderray._kernels.plain import smallest_run
+from shaderray._kernels.program import Program
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
+
+STAGED = -1  # the source of an edge that reads `Schedule.staged`: a value that was written to a buffer first
 
 
 def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None:
@@ -31,6 +35,18 @@ def ceil_divide(a: int, b: int) -> int:
     return -(-a // b)
 
 
+class Operand(NamedTuple):
+    """What a kernel reads: some steps of a fusion."""
+
+    fusion: Fusion
+    results: Sequence[int]
+
+    def program(self) -> tuple[Program, list[int], Parameters]:
+        """Return the program, the buffers that it loads from, and a launch's parameters so far."""
+        expression, parameters = Expression(self.fusion, self.results), Parameters()
+        return expression.program(parameters), expression.inputs, parameters
+
+
 class Schedule:
     def __init__(self, graph: Graph, target: Target) -> None:
         self.graph, self.target = graph, target
@@ -38,6 +54,7 @@ class Schedule:
         self._inputs = [position for position, record in enumerate(graph) if record.op == DATA]
         self.buffers = {position: buffer for buffer, position in enumerate(self._inputs)}  # of stored records
         self.position = 0  # of the record whose launches are being added
+        self.staged = 0
         self._sizes = [0] * len(self._inputs)
         self._launches: list[Launch] = []
 
@@ -48,7 +65,33 @@ class Schedule:
         return len(self._sizes) - 1
 
     def fusion(self, *groups: Shape) -> Fusion:
-        return Fusion(self.graph, self.buffers.get, *groups)
+        return Fusion(self.graph, lambda p: self.staged if p == STAGED else self.buffers.get(p), *groups)
+
+    def rows_of(self, edge: Edge) -> Operand:
+        """Return the elements of `edge`, with its last axis in a group of its own."""
+        fusion = self.fusion(edge.view.shape[:-1], edge.view.shape[-1:])
+        return Operand(fusion, [fusion.read(edge, fusion.coordinates)])
+
+    def rows_in(self, buffer: int, dtype: DType, rows: int, length: int) -> Operand:
+        """As `rows_of`, for what an earlier pass wrote."""
+        fusion = self.fusion((rows,), (length,))
+        return Operand(fusion, [fusion.load(buffer, dtype, combine(0, zip(fusion.coordinates, (length, 1))))])
+
+    def fill(
+        self,
+        kernel: Kernel,
+        size: int,
+        dtype: DType,
+        inputs: Sequence[int],
+        parameters: Parameters,
+        items: int | None = None,
+        threads_an_item: int = 1,
+    ) -> int:
+        """Launch `kernel` into a new buffer, and return that. Without `items`, it is in the plain form."""
+        out = self.allocate(size, dtype)
+        items = items or ceil_divide(size, smallest_run(dtype, self.target))
+        self.launch(kernel, [out, *inputs], parameters, items, WORKGROUP_SIZE // threads_an_item)
+        return out
 
     def launch(
         self,

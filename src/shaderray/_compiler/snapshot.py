@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node
-from shaderray._graph.primitives import DATA, SCALAR, STORED, UPDATE
+from shaderray._graph.primitives import DATA, SCALAR, STORED, WRITES
 from shaderray._graph.view import Shape, View, is_part
 
 ALIGNMENT = 16  # bytes; an offset's argument counts these, and its remainder is part of the structure
@@ -91,7 +91,7 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
         for node in pending:
             if node.op in STORED:
                 stored.add(node)
-                if node.op == UPDATE:
+                if node.op in WRITES:
                     reads[node.inputs[0][0]] = []
             for source, view in node.inputs:
                 if view[0] is not source.dtype and view.dtype != source.dtype and not is_part(view, source.dtype):
@@ -130,7 +130,7 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
             edges.append((position, (dtype, shape, strides, rest), argument))
             if source in reads:
                 reads[source].append((argument, view))
-        attr = _overlapping(reads[node.inputs[0][0]], node.inputs[0][1]) if node.op == UPDATE else node.attr
+        attr = _overlapping(reads[node.inputs[0][0]], node.inputs[0][1]) if node.op in WRITES else node.attr
         held = node in wanted or _is_held(node, pending)
         positions[node] = len(records)
         records.append((node.op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node.recomputed))

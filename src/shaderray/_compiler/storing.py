@@ -4,7 +4,7 @@ from math import inf, prod
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.snapshot import Graph, Record
-from shaderray._graph.primitives import GATHER, IOTA, PAD, REDUCE, SCALAR, STORED, UPDATE
+from shaderray._graph.primitives import GATHER, IOTA, PAD, REDUCE, REREADING, SCALAR, STORED, WRITES
 from shaderray._graph.view import is_part
 from shaderray._kernels.operations import operation_cost
 from shaderray._shader.control import Cost
@@ -140,14 +140,14 @@ class Storing:
         if weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS:
             return False
         readers = [reader for reader in self._readers[position] if not is_check(self.graph[reader[0]])]
-        if len({self._route(*reader) for reader in readers}) > 1:
+        if len({self._route(*r) for r in readers}) > 1 or any(self.graph[r].op in REREADING for r, _ in readers):
             return True
         size = prod(self.graph[position].shape)
         reads = max((_elements_read(self.graph[reader], number) for reader, number in readers), default=0)
         return reads >= 4 * size and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
 
     def _store_shared(self) -> None:
-        updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op == UPDATE}
+        updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op in WRITES}
         self.outlives.clear()
         for position in reversed(range(len(self.graph))):
             record = self.graph[position]

@@ -1,17 +1,16 @@
-"""Schedules updates: in place where nothing needs the old value, so that they cost the slice."""
+"""Schedules updates and scatters: in place where nothing needs the old value, so that they cost the slice."""
 
 from math import prod
 
 from shaderray._compiler.fusion import Fusion, address
 from shaderray._compiler.linear import Linear, combine, variable
 from shaderray._compiler.maps import launch_map, store_edge
-from shaderray._compiler.schedule import Schedule, ceil_divide
+from shaderray._compiler.schedule import STAGED, Schedule, ceil_divide
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._graph.primitives import WHERE
 from shaderray._graph.view import contiguous
 from shaderray._shader.control import Cost
 
-_STAGED = -1  # stands for the position of a value that was written to a buffer first
 _MERGE_COST = Cost(24)
 
 
@@ -34,8 +33,7 @@ def schedule_update(schedule: Schedule, position: int) -> int:
         _draw_and_copy_back(schedule, region, value, old, cost)
         return old
     if clashes:
-        schedule.buffers[_STAGED] = store_edge(schedule, value)
-        value, cost = Edge(_STAGED, contiguous(record.dtype, value.view.shape)), _MERGE_COST
+        value, cost = _staged(schedule, value), _MERGE_COST
     if record.dtype.itemsize < 4 and high - low <= 8 * region.view.size:
         # Rewriting the whole words of a dense range costs less than an atomic for each element.
         start, length = _aligned_range(region)
@@ -45,8 +43,34 @@ def schedule_update(schedule: Schedule, position: int) -> int:
         fusion = schedule.fusion(region.view.shape)
         result = fusion.read(value, fusion.coordinates)
         launch_map(schedule, fusion, result, old, cost, place=address(region, fusion.coordinates))
-    schedule.buffers.pop(_STAGED, None)
     return old
+
+
+def schedule_scatter(schedule: Schedule, position: int) -> int:
+    record = schedule.graph[position]
+    region, value, *indices = record.edges
+    out, cost = schedule.buffers[region.source], schedule.storing.cost(position)
+
+    def reads_old(edges: list[Edge]) -> bool:
+        fusion = schedule.fusion(value.view.shape)
+        for edge in edges:
+            fusion.read(edge, fusion.coordinates)
+        return any(edge.source == region.source for edge, _ in fusion.loads)
+
+    if not schedule.storing.may_overwrite(position) or reads_old(indices):
+        out = store_edge(schedule, Edge(region.source, contiguous(record.dtype, record.shape)))
+    elif reads_old([value]):
+        value = _staged(schedule, value)
+    fusion = schedule.fusion(value.view.shape)
+    picked = fusion.picked([fusion.read(index, fusion.coordinates) for index in indices], region.view.shape)
+    place = address(region, picked + fusion.coordinates)
+    launch_map(schedule, fusion, fusion.read(value, fusion.coordinates), out, cost, place=place)
+    return out
+
+
+def _staged(schedule: Schedule, value: Edge) -> Edge:
+    schedule.staged = store_edge(schedule, value)
+    return Edge(STAGED, contiguous(value.view.dtype, value.view.shape))
 
 
 def _reads_what_it_writes(schedule: Schedule, position: int) -> bool:

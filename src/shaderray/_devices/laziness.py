@@ -3,7 +3,7 @@
 from shaderray._compiler.snapshot import pending_nodes
 from shaderray._devices.evaluation import compute, settle
 from shaderray._graph.node import Cell, Node
-from shaderray._graph.primitives import DATA, STORED, UPDATE
+from shaderray._graph.primitives import DATA, STORED, WRITES
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
 _NODES_AT_A_STORE, _NODES = 128, 320
@@ -21,7 +21,7 @@ def bound(node: Node) -> None:
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
     if (node.pending <= limit and node.kept_bytes <= _KEPT_BYTES) or not _is_overgrown(node, limit):
         return
-    if node.op == UPDATE:
+    if node.op in WRITES:
         # The caller still holds the value being written, which may read the old array and so forbid
         # working in place. Cutting just before this update avoids that copy.
         compute(node.device, [node.inputs[0][0]])

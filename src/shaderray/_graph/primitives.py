@@ -19,14 +19,25 @@ PAD = "pad"
 UPDATE = "update"
 # (x,); attr: a `Reduction`. The node's shape is that of x without its last `axes` axes.
 REDUCE = "reduce"
+# (old, value, *indices): as an update, at the places that a gather from `old` would read. Where indices repeat,
+# the values must too. A fragment shader cannot run this.
+SCATTER = "scatter"
+SCAN = "scan"  # (x,); attr: an associative elementwise operation, to fold along the last axis
+SORT = "sort"  # (x,), not complex: the stable order along its last axis, which has at least two elements
+SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
+MATMUL = "matmul"  # (a, b), with one batch shape, of int32, int64, float32 or float64
+FFT = "fft"  # (z, the roots of unity of its last axis); attr: whether it is the inverse
 
 # Elementwise operations that are no ufunc.
 COPY = "copy"
 CAST = "cast"
 WHERE = "where"
+COMPLEX = "complex"  # (real, imaginary)
 
 # These have kernels of their own, so their results are always in memory.
-STORED = frozenset({DATA, EMPTY, UPDATE, REDUCE})
+STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SEARCH, MATMUL, FFT})
+WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
+REREADING = frozenset({SCAN, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
 
 
 class Reduction(NamedTuple):

@@ -178,6 +178,8 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             return ~is_nonzero(args[0], source)
         case primitives.CAST:
             return cast(args[0], source, result)
+        case primitives.COMPLEX:
+            return Complex(*map(scalar, args))
         case primitives.WHERE:
             return select_element(scalar(args[0]), args[1], args[2])
     raise NotImplementedError(f"{op} is not implemented for {source}")

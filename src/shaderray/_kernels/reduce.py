@@ -4,6 +4,7 @@ Part p of a row folds its elements p, p + parts, p + 2 parts ..., so that neighb
 neighbouring memory. The order is fixed by the sizes, and so are the bits of the result.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -15,12 +16,13 @@ from shaderray._kernels.operations import apply
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import Param, Program, evaluate, unravel
 from shaderray._shader.control import loop, when
-from shaderray._shader.ir import COUNT, FIRST, ZERO, Value, const, parameter
+from shaderray._shader.ir import COUNT, FIRST, ZERO, Value, const, minimum, parameter
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, thread, workgroup
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
 
-MOST_TURNS = 256  # elements that one thread folds in a pass, which bounds the growth of rounding errors
+BLOCK = 256  # elements that are folded one after another, which bounds the growth of rounding errors
+MOST_BLOCKS = 32
 
 
 class Reduce(NamedTuple):
@@ -35,32 +37,56 @@ class Reduce(NamedTuple):
     program: Program
     op: str
     dtype: DType
+    is_blocked: bool  # a thread has more than one block to fold
     rows: Param
     length: Param
     parts: Param
 
 
+def fold(
+    op: str,
+    dtype: DType,
+    count: Value,
+    most: int,
+    element: Callable[[Value], Element],
+    visit: Callable[[Value, Element], None] | None = None,
+) -> Element:
+    """Fold `element(k)` for k below `count`, which is at least 1. `visit` sees each running total."""
+    total = ElementVariable(dtype)
+    with loop(count, most) as turn:
+        x = element(turn)
+        running = select_element(turn.eq(0), x, apply(op, [total.get(), x], dtype, dtype))
+        total.set(running)
+        if visit:
+            visit(turn, running)
+    return total.get()
+
+
 @lru_cache(maxsize=2048)
 def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
-    form, program, op, dtype = spec[:4]
-    rows, length, parts = (parameter(*param) for param in spec[4:])
+    form, program, op, dtype, is_blocked = spec[:5]
+    rows, length, parts = (parameter(*param) for param in spec[5:])
     out = Buffer("result", "atomic" if form == "workgroup" and dtype.itemsize < 4 else "write")
     buffers = [out, *input_buffers(program.inputs)]
 
-    def combine(a: Element, b: Element) -> Element:
-        return apply(op, [a, b], dtype, dtype)
+    def fold_row(row: Value, first: Value, step: Value) -> Element:
+        kept, count = unravel(row, program.sizes[0]), (length - 1 - first) // step + 1
 
-    def fold(row: Value, first: Value, step: Value) -> Element:
-        total, kept = ElementVariable(dtype), unravel(row, program.sizes[0])
-        with loop((length - 1 - first) // step + 1, most=MOST_TURNS) as turn:
-            (element,) = evaluate(program, buffers, kept + unravel(first + turn * step, program.sizes[1]))
-            total.set(select_element(turn.eq(0), element, combine(total.get(), element)))
-        return total.get()
+        def element(turn: Value) -> Element:
+            return evaluate(program, buffers, kept + unravel(first + turn * step, program.sizes[1]))[0]
+
+        def block(number: Value) -> Element:
+            start = number * BLOCK
+            return fold(op, dtype, minimum(count - start, BLOCK), BLOCK, lambda turn: element(start + turn))
+
+        if is_blocked:
+            return fold(op, dtype, (count + BLOCK - 1) // BLOCK, MOST_BLOCKS, block)
+        return fold(op, dtype, count, BLOCK, element)
 
     def fold_part(index: Value) -> Element:
         if form == "rows":
-            return fold(index // parts, index % parts, parts)
-        return fold(index % rows, index // rows, parts)
+            return fold_row(index // parts, index % parts, parts)
+        return fold_row(index % rows, index // rows, parts)
 
     def fold_in_workgroup() -> None:
         partials = [Shared(f"partial{k}", U32, WORKGROUP_SIZE) for k in range(elements.word_count(dtype))]
@@ -74,13 +100,13 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
 
         with when(workgroup() < COUNT):
             item = FIRST + workgroup()
-            write(fold(item // parts, item % parts * WORKGROUP_SIZE + thread(), parts * WORKGROUP_SIZE))
+            write(fold_row(item // parts, item % parts * WORKGROUP_SIZE + thread(), parts * WORKGROUP_SIZE))
             levels = WORKGROUP_SIZE.bit_length() - 1
             with loop(ZERO + levels, most=levels) as level:
                 barrier()
                 half = const(U32, WORKGROUP_SIZE // 2) >> level
                 with when(thread() < half):
-                    write(combine(read(thread()), read(thread() + half)))
+                    write(apply(op, [read(thread()), read(thread() + half)], dtype, dtype))
             with when(thread().eq(0)):
                 elements.store(out, item, read(thread()), dtype)
 

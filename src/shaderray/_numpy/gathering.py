@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, UINT32, UINT64
+from shaderray._graph.node import Operand
 from shaderray._graph.view import View, broadcast_strides
 from shaderray._numpy import build
 from shaderray._numpy.conversion import arrays_within, common_device, from_host, on_device
@@ -28,21 +29,33 @@ def gather_elements(source: Array, indices: Sequence[Array], operation: str) -> 
 
     The axes of `source` after the first k broadcast with the indices. An index out of range reads any element.
     """
+    return _gathered(gather_inputs(source, indices, operation))
+
+
+def gather_inputs(source: Array, indices: Sequence[Array], operation: str) -> tuple[Operand, ...]:
     count = len(indices)
     if count > _MOST_INDICES and source.size:
         dtype, sizes, strides, offset = source._view
         low, high = View(dtype, sizes[:count], strides[:count], 0).extent()
-        flat = build.constant(-low, INT32, source.device)
-        for index, size, stride in zip((build.cast(index, INT32) for index in indices), sizes, strides):
-            flat = flat + clip(where(index < 0, index + size, index), 0, size - 1) * stride
         spanned = View(dtype, (high - low, *sizes[count:]), (1, *strides[count:]), offset + low)
-        source, indices = view_of(source, spanned), [flat]
-    return _gathered([source, *indices], _spread(operation, source._view, *[index._view for index in indices]))
+        source, indices = view_of(source, spanned), [flat_positions(indices, sizes, strides) - low]
+    views = _spread(operation, source._view, *[index._view for index in indices])
+    return tuple([(x._cell.node, view) for x, view in zip([source, *indices], views)])
 
 
-def _gathered(arrays: Sequence[Array], views: Sequence[View]) -> Array:
-    inputs = tuple([(x._cell.node, view) for x, view in zip(arrays, views)])
-    return build.make(primitives.GATHER, views[0].dtype, views[1].shape, inputs[0][0].device, inputs)
+def flat_positions(indices: Sequence[Array], sizes: Sequence[int], strides: Sequence[int]) -> Array:
+    """Return the sum of each index times its stride, as int32. Indices are wrapped and clamped as a gather does."""
+    narrowed = (build.cast(index, INT32) for index in indices)
+    first, *rest = (
+        clip(where(index < 0, index + size, index), 0, size - 1) * stride
+        for index, size, stride in zip(narrowed, sizes, strides)
+    )
+    return sum(rest, first)
+
+
+def _gathered(inputs: tuple[Operand, ...]) -> Array:
+    (node, source), (_, index) = inputs[:2]
+    return build.make(primitives.GATHER, source.dtype, index.shape, node.device, inputs)
 
 
 def _spread(operation: str, source: View, *indices: View) -> list[View]:
@@ -70,7 +83,8 @@ def _picking(x: View, axis: int, indices: View, batch_dims: int) -> list[View]:
 
 def pick(x: Array, axis: int, indices: Array, batch_dims: int = 0) -> Array:
     """Return `x` with `axis` replaced by the axes of `indices` that follow the batch. Nothing is checked."""
-    return _gathered((x, indices), _picking(x._view, axis, indices._view, batch_dims))
+    source, spread = _picking(x._view, axis, indices._view, batch_dims)
+    return _gathered(((x._cell.node, source), (indices._cell.node, spread)))
 
 
 def as_indices(value: ArrayLike, device: Device, operation: str, error: type[Exception] = TypeError) -> Any:

@@ -1,168 +1,32 @@
 """`x[index]` and `x[index] = value`."""
 
-import operator
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from shaderray._graph.view import Shape, View
 from shaderray._numpy import build
-from shaderray._numpy.arguments import MOST_DIMENSIONS
-from shaderray._numpy.conversion import common_device, on_device
-from shaderray._numpy.gathering import as_indices, gather_elements, in_range, pick
+from shaderray._numpy.gathering import gather_elements, in_range, pick
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
+from shaderray._numpy.scattering import assign
+from shaderray._numpy.subscripts import align, select
 from shaderray._numpy.writing import as_value, write
-
-_NAME = "indexing"
-_PLAIN = frozenset({int, type(None), type(Ellipsis)})
-
-
-class _IndexArray(NamedTuple):
-    indices: Any  # a NumPy array, or ours
-    axis: int  # in the view that the basic items leave
-    named_axis: int  # in the array that was indexed
-
-
-class Selection(NamedTuple):
-    view: View  # after the integers, slices and new axes
-    arrays: list[_IndexArray]
-    place: int  # where among the remaining axes those of the index arrays go
-    is_element: bool  # NumPy would return a scalar, if nothing else is left
-
-
-def _parse(item: Any, x: Array) -> Any:
-    """Return an item as None, ..., a slice, an int, or an array of integers or bools."""
-    if type(item) is int or type(item) is slice or item is None or item is Ellipsis:
-        return item
-    if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_ | np.ndarray | Array):
-        return operator.index(item)
-    return as_indices(item, common_device((x, item), _NAME), _NAME, IndexError)
-
-
-def _is_mask(item: Any) -> bool:
-    return hasattr(item, "dtype") and item.dtype.kind == "b"
-
-
-def _mask_positions(mask: Any, sizes: Shape, axis: int) -> tuple[Any, ...]:
-    if mask.shape != sizes:
-        raise IndexError(f"{_NAME}: a mask of shape {mask.shape} does not match the sizes {sizes} from axis {axis}")
-    if isinstance(mask, Array):
-        raise NotImplementedError(f"{_NAME}: a mask on the device is not supported; use where")
-    return np.nonzero(np.atleast_1d(mask))
-
-
-def select(x: Array, index: Any) -> Selection:
-    items = index if isinstance(index, tuple) else (index,)
-    # Loops repeat their slices, and looking them up is several times faster than applying them.
-    key: list[Any] = []
-    for item in items:
-        if type(item) is slice:
-            key += item.start, item.stop, item.step
-        elif type(item) is int or item is None or item is Ellipsis:
-            key += Ellipsis, Ellipsis, item
-        else:
-            return _select(x._view, [_parse(item, x) for item in items])
-    if _PLAIN.issuperset(map(type, key)):
-        return _select_basic(x._view, *key)
-    return _select(x._view, items)
-
-
-@lru_cache(maxsize=4096)
-def _select_basic(view: View, *key: Any) -> Selection:
-    triples = zip(key[::3], key[1::3], key[2::3])
-    return _select(view, [triple[2] if triple[0] is Ellipsis else slice(*triple) for triple in triples])
-
-
-def _select(old: View, items: Sequence[Any]) -> Selection:
-    dtype, old_shape, old_strides, offset = old
-    used = ellipses = 0
-    for item in items:
-        if item is Ellipsis:
-            ellipses += 1
-        elif item is not None:
-            used += 1 if type(item) is slice or not _is_mask(item) else item.ndim
-    if ellipses > 1:
-        raise IndexError(f"{_NAME}: an index can only have a single ellipsis")
-    if used > len(old_shape):
-        raise IndexError(f"{_NAME}: too many indices, {used}, for an array of shape {old_shape}")
-
-    shape: list[int] = []
-    strides: list[int] = []
-    arrays: list[_IndexArray] = []
-    advanced: list[tuple[int, int]] = []  # (number of the item, axis of the view); beside arrays, ints count too
-    axis = 0
-    for number, item in enumerate(items):
-        if type(item) is slice:
-            if item.step is not None and not operator.index(item.step):
-                raise ValueError(f"{_NAME}: slice step cannot be zero, as it is for axis {axis} of shape {old_shape}")
-            start, stop, step = item.indices(old_shape[axis])
-            shape.append(len(range(start, stop, step)))
-            strides.append(old_strides[axis] * (step if shape[-1] > 1 else 1))
-            offset += old_strides[axis] * (start if shape[-1] else 0)
-            axis += 1
-        elif type(item) is int:
-            if not -old_shape[axis] <= item < old_shape[axis]:
-                raise IndexError(f"{_NAME}: index {item} is out of bounds for axis {axis} with size {old_shape[axis]}")
-            advanced.append((number, len(shape)))
-            offset += old_strides[axis] * (item % old_shape[axis])
-            axis += 1
-        elif item is None:
-            shape.append(1)
-            strides.append(0)
-        else:
-            if item is Ellipsis:
-                count = len(old_shape) - used
-            else:
-                count = item.ndim if _is_mask(item) else 1
-                parts = _mask_positions(item, old_shape[axis : axis + count], axis) if _is_mask(item) else (item,)
-                arrays += [_IndexArray(part, len(shape) + k, axis + k) for k, part in enumerate(parts)]
-                advanced.append((number, len(shape)))
-            is_new_axis = count == 0 and item is not Ellipsis  # a lone True or False
-            shape += [1] if is_new_axis else old_shape[axis : axis + count]
-            strides += [0] if is_new_axis else old_strides[axis : axis + count]
-            axis += count
-    view = View(dtype, (*shape, *old_shape[axis:]), (*strides, *old_strides[axis:]), offset)
-    if len(view.shape) > MOST_DIMENSIONS:
-        raise IndexError(f"{_NAME}: the result would have {len(view.shape)} dimensions, more than {MOST_DIMENSIONS}")
-    is_adjacent = bool(arrays) and advanced[-1][0] - advanced[0][0] < len(advanced)
-    return Selection(view, arrays, advanced[0][1] if is_adjacent else 0, not ellipses)
-
-
-def align(x: Array, selection: Selection) -> tuple[Array, list[Array]]:
-    """Return the source and the checked indices of a selection, in the form that `gather_elements` takes."""
-    view, arrays, place, _ = selection
-    block = build.broadcast_shapes([array.indices.shape for array in arrays], _NAME, IndexError)
-    axes = [array.axis for array in arrays]
-    moved = view.transpose(axes + [axis for axis in range(len(view.shape)) if axis not in axes])
-    split = len(axes) + place
-    source = view_of(x, moved.insert_axes(split, len(block)))
-    indices = []
-    for given, axis, named_axis in arrays:
-        if 0 in block:
-            index = on_device(given, x.device, _NAME)
-        else:
-            index = in_range(given, view.shape[axis], named_axis, x.device, _NAME)
-        indices.append(view_of(index, index._view.insert_axes(index.ndim, len(moved.shape) - split)))
-    return source, indices
 
 
 def getitem(x: Array, index: Any) -> Array:
     if type(index) is Array and index.dtype.kind in "iu" and x.ndim and index.device is x.device:
-        return build.as_result(pick(x, 0, in_range(index, x.shape[0], 0, x.device, _NAME)))
-    selection = select(x, index)
-    if selection.arrays:
-        result = gather_elements(*align(x, selection), _NAME)
-        return build.as_result(result) if selection.is_element else result
-    result = view_of(x, selection.view)
-    return build.as_result(result.copy()) if selection.is_element and not selection.view.shape else result
+        return build.as_result(pick(x, 0, in_range(index, x.shape[0], 0, x.device, "indexing")))
+    view, arrays, _, is_element = selection = select(x, index)
+    if arrays:
+        source, indices, _ = align(x, selection)
+        result = gather_elements(source, indices, "indexing")
+        return build.as_result(result) if is_element else result
+    result = view_of(x, view)
+    return build.as_result(result.copy()) if is_element and not view.shape else result
 
 
 def setitem(x: Array, index: Any, value: ArrayLike) -> None:
     selection = select(x, index)
     if selection.arrays:
-        raise NotImplementedError("assignment: index arrays and masks are not supported; use slices or where")
+        assign(x, selection, value)
+        return
     if selection.is_element and not selection.view.shape:
         value = as_value(value, x)
         if value.ndim:

@@ -1,6 +1,6 @@
 """Choosing among elements."""
 
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -14,12 +14,22 @@ from shaderray._numpy.ndarray import Array, ArrayLike
 __all__ = ["clip", "where"]
 
 
-def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
-    """Return `x` where `condition` is true, and `y` elsewhere.
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array: ...
+def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Array | tuple[Array, ...]:
+    """Return `x` where `condition` is true, and `y` elsewhere. Without them, it is `nonzero`.
 
     >>> sr.where(sr.asarray([True, False]), 1.5, -1)
     Array([ 1.5, -1. ])
     """
+    if x is None and y is None:
+        from shaderray._numpy.searching import nonzero  # which needs this module
+
+        return nonzero(condition)
+    if x is None or y is None:
+        raise ValueError("where: give both of x and y, or neither")
     device = common_device((condition, x, y), "where")
     mask = build.cast(on_device(condition, device, "where"), BOOL)
     chosen, otherwise = promote("where", x, y, device=device)

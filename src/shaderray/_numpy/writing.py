@@ -55,26 +55,29 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
     if source.shape != target.shape:
         source = fitted(source, target.shape, operation)
     if target.size:
-        write_if_checks_hold(target, source, lambda guarded: _updated(target, guarded))
+        write_if_checks_hold(target._cell, source, target, lambda guarded: _updated(target, guarded))
 
 
-def write_if_checks_hold(target: Array, source: Array, make_node: Callable[[Array], Node]) -> None:
-    """Point the cell of `target` at `make_node(source)`.
+def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: Callable[[Array], Node]) -> None:
+    """Point `cell` at `make_node(source)`, which writes over the elements `present`.
 
-    If `source` rests on a check that fails, NumPy would have raised before writing. So then the target keeps
-    its values, and raises once.
+    If either rests on a check that fails, NumPy would have raised before writing. So then the cell keeps its
+    values, and raises once.
     """
-    cell = target._cell
     own = tuple(check for check in cell.node.checks if not check.passed)
-    new = [c for c in source._cell.node.checks if not (c.passed or c.raises_once or c in own)]
+    new = [
+        c
+        for c in dict.fromkeys(source._cell.node.checks + present._cell.node.checks)
+        if not (c.passed or c.raises_once or c in own)
+    ]
     if new:
-        source = build.apply(primitives.WHERE, target.dtype, all_hold(new), source, target)
+        source = build.apply(primitives.WHERE, source.dtype, all_hold(new), source, present)
     node = make_node(source)
     kept = [check for check in node.checks if check not in new]
     kept += [check for check in own if check.raises_once and check not in kept]
     checks = (*kept, *(replace(check, raises_once=True) for check in new))
     if checks != node.checks:
-        if node.op != primitives.UPDATE or node is source._cell.node:
+        if node.op not in primitives.WRITES or node is source._cell.node:
             whole = contiguous(node.dtype, node.shape)
             node = Node(primitives.COPY, node.dtype, node.shape, node.device, ((node, whole),))
         node.checks = checks

@@ -1,0 +1,39 @@
+"""The elementwise operations on the cpu device. Each is NumPy's ufunc of its name, unless it is listed here."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaderray._graph import primitives
+
+Host: TypeAlias = NDArray[Any]
+
+
+def _cast(x: Host, out: Host) -> None:
+    np.copyto(out, x.real if x.dtype.kind == "c" and out.dtype.kind not in "bc" else x, casting="unsafe")
+
+
+def _power(base: Host, exponent: Host, out: Host) -> None:
+    # NumPy would raise here for a negative integer exponent; a check reports that when the result is read.
+    np.power(base, np.maximum(exponent, 0) if out.dtype.kind == "i" else exponent, out=out)
+
+
+def _complex(real: Host, imag: Host, out: Host) -> None:
+    out.real, out.imag = real, imag
+
+
+_RULES: dict[str, Callable[..., None]] = {
+    primitives.COPY: _cast,
+    primitives.CAST: _cast,
+    primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
+    primitives.COMPLEX: _complex,
+    "power": _power,
+    "real": lambda z, out: np.copyto(out, z.real),
+    "imag": lambda z, out: np.copyto(out, z.imag),
+}
+
+
+def evaluate(op: str, out: Host, *args: Host) -> None:
+    (_RULES[op] if op in _RULES else getattr(np, op))(*args, out=out)

@@ -1,0 +1,76 @@
+"""The primitives on the cpu device. Each fills `out` from its operands, as NumPy arrays."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from shaderray._compiler.snapshot import Record
+from shaderray._devices import cpu_elementwise
+from shaderray._devices.cpu_elementwise import Host
+from shaderray._graph import primitives
+
+_SCAN_BLOCK = 256
+
+
+def positions(source: Host, indices: Sequence[Host]) -> tuple[Any, ...]:
+    """Return the NumPy index of a gather from, or a scatter to, `source`."""
+    picks = []
+    for index, size in zip(indices, source.shape):
+        compact = index[(*(slice(None if stride else 1) for stride in index.strides), ...)].astype(np.intp)
+        picks.append(np.clip(np.where(compact < 0, compact + size, compact), 0, size - 1))
+    others = zip(source.shape[len(indices) :], source.strides[len(indices) :])
+    return *picks, *np.indices([size if stride else 1 for size, stride in others], sparse=True)
+
+
+def scatter(region: Host, value: Host, *indices: Host) -> None:
+    region[tuple(np.broadcast_to(index, value.shape) for index in positions(region, indices))] = value
+
+
+def _gather(record: Record, out: Host, source: Host, *indices: Host) -> None:
+    out[...] = source[positions(source, indices)]
+
+
+def _pad(record: Record, out: Host, background: Host, piece: Host) -> None:
+    out[...] = background
+    out[tuple(slice(corner, corner + size) for corner, size in zip(record.attr, piece.shape))] = piece
+
+
+def _reduce(record: Record, out: Host, x: Host) -> None:
+    # NumPy sums pairwise only along the contiguous axis.
+    rows = np.ascontiguousarray(x).reshape(out.size, -1)
+    getattr(np, record.attr.op).reduce(rows, axis=1, dtype=out.dtype, out=out.reshape(-1))
+
+
+def _scan(record: Record, out: Host, x: Host) -> None:
+    """In blocks, since the error of NumPy's running sum grows with its length."""
+    function, length = getattr(np, record.attr), x.shape[-1]
+    for start in range(0, length, max(_SCAN_BLOCK, int(length**0.5))):
+        block = (..., slice(start, start + max(_SCAN_BLOCK, int(length**0.5))))
+        function.accumulate(x[block], axis=-1, dtype=out.dtype, out=out[block])
+        if start:
+            function(out[..., start - 1 : start], out[block], out=out[block])
+
+
+def _fft(record: Record, out: Host, z: Host, twiddles: Host) -> None:
+    out[...] = np.fft.ifft(z, norm="forward") if record.attr else np.fft.fft(z)
+
+
+_RULES: dict[str, Callable[..., Any]] = {
+    primitives.IOTA: lambda record, out: np.copyto(out, np.arange(out.size), casting="unsafe"),
+    primitives.GATHER: _gather,
+    primitives.PAD: _pad,
+    primitives.REDUCE: _reduce,
+    primitives.SCAN: _scan,
+    primitives.SORT: lambda record, out, x: np.copyto(out, np.argsort(x, stable=True)),
+    primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr)),
+    primitives.MATMUL: lambda record, out, a, b: np.matmul(a, b, out=out),
+    primitives.FFT: _fft,
+}
+
+
+def evaluate(record: Record, out: Host, *args: Host) -> None:
+    if record.op in _RULES:
+        _RULES[record.op](record, out, *args)
+    else:
+        cpu_elementwise.evaluate(record.op, out, *args)

@@ -1,0 +1,80 @@
+"""The primitives that have kernels of their own. Their operands are not empty, and have settled dtypes."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from shaderray._compiler.spectra import radices
+from shaderray._devices.device import Device
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
+from shaderray._numpy import build
+from shaderray._numpy.complexes import imag, real
+from shaderray._numpy.conversion import from_host
+from shaderray._numpy.gathering import gather_elements
+from shaderray._numpy.ndarray import Array, view_of
+
+
+def scan(op: str, x: Array) -> Array:
+    """Return the running fold along the last axis, by an associative elementwise `op`."""
+    return build.make(primitives.SCAN, x.dtype, x.shape, x.device, (build.operand(x),), op)
+
+
+def permute_last(x: Array, order: Array) -> Array:
+    """Return `take_along_axis(x, order, -1)` for an `order` that needs no check."""
+    source = x._view.transpose([x.ndim - 1, *range(x.ndim - 1)]).insert_axes(x.ndim, 1)
+    return gather_elements(view_of(x, source), [order], "sort")
+
+
+def argsort(x: Array) -> Array:
+    """Return the stable ascending order along the last axis, as int32."""
+    if x.shape[-1] == 1:
+        return build.stretch(build.constant(0, INT32, x.device), x.shape).copy()
+    if x.dtype.kind != "c":
+        return build.make(primitives.SORT, INT32, x.shape, x.device, (build.operand(x),))
+    re, im = real(x), imag(x)
+    order = argsort(im)
+    for key in (re, build.cast(re != re, INT32) * 2 + (im != im)):
+        order = permute_last(order, argsort(permute_last(key, order)))
+    return order
+
+
+def search(ordered: Array, values: Array, side: str) -> Array:
+    """Return, as int32, where `values` would go in the sorted vector `ordered`."""
+    inputs = build.operand(ordered), build.operand(values)
+    return build.make(primitives.SEARCH, INT32, values.shape, values.device, inputs, side)
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """Return the products of matrices whose batch axes have one shape."""
+    dtype = a.dtype
+    if dtype.kind == "c":
+        re = matmul(real(a), real(b)) - matmul(imag(a), imag(b))
+        im = matmul(real(a), imag(b)) + matmul(imag(a), real(b))
+        return build.apply(primitives.COMPLEX, dtype, re, im)
+    # Signed integers wrap to the same bits as unsigned ones.
+    working = FLOAT32 if dtype == FLOAT16 else dtype if dtype.kind == "f" else INT64 if dtype.itemsize == 8 else INT32
+    left, right = (build.cast(x, working) for x in (a, b))
+    shape, inputs = (*a.shape[:-1], b.shape[-1]), (build.operand(left), build.operand(right))
+    return build.cast(build.make(primitives.MATMUL, working, shape, a.device, inputs), dtype)
+
+
+def has_fft(length: int) -> bool:
+    """Tell whether `fft` takes this length: all its prime factors are small."""
+    return radices(length) is not None
+
+
+def fft(z: Array, inverse: bool) -> Array:
+    """Return the transform along the last axis, not normalised."""
+    if z.shape[-1] == 1:
+        return z.copy()
+    inputs = build.operand(z), build.operand(_roots_of_unity(z.shape[-1], z.dtype, inverse, z.device))
+    return build.make(primitives.FFT, z.dtype, z.shape, z.device, inputs, inverse)
+
+
+@lru_cache(maxsize=8)
+def _roots_of_unity(length: int, dtype: DType, inverse: bool, device: Device) -> Array:
+    # Each angle is measured from the nearest quarter turn, which keeps its rounding error small.
+    quarters, rest = np.divmod(8 * np.arange(length) + length, 2 * length)
+    roots = np.exp(0.25j * np.pi / length * (rest - length)) * np.array([1, 1j, -1, -1j])[quarters % 4]
+    return from_host((roots if inverse else roots.conj()).astype(dtype), device, "fft")
