@@ -20,14 +20,17 @@ def rounded(number, bits):
     return float(np.dtype(f"f{bits // 8}").type(float(number)))
 
 
-def fit(function, low, high, weight):
-    """Fit `function` on an interval. An error e in it becomes `weight * e` of the final result."""
+def fit(function, low, high, weight, digits=None):
+    """Fit `function` on an interval. An error e in it becomes `weight * e` of the final result.
+
+    That result is to have all the binary digits of its type, or only the given `digits`.
+    """
     fits = {}
     with mp.workprec(300):
-        for bits, digits in DIGITS.items():
+        for bits in DIGITS:
             for terms in range(2, 40):
                 polynomial, error = mp.chebyfit(function, [low, high], terms, error=True)
-                if error * weight < mp.mpf(2) ** -(digits + 2):
+                if error * weight < mp.mpf(2) ** -((digits or DIGITS[bits]) + 2):
                     break
             fits[bits] = tuple(rounded(coefficient, bits) for coefficient in polynomial)
     return fits
@@ -63,6 +66,14 @@ def constants():
         "ATANH": fit(of_square(lambda s: 3 * (mp.atanh(s) - s - s**3 / 3) / s**5), tiny, 0.0296, 0.3),
         "SIN": fit(of_square(lambda r: (mp.sin(r) - r) / r**3), tiny, 0.617, 0.7),
         "COS": fit(of_square(lambda r: (mp.cos(r) - 1) / r**2), tiny, 0.617, 0.9),
+        "TAN": fit(of_square(lambda r: (mp.tan(r) - r) / r**3), tiny, 0.617, 0.7),
+        "SINH": fit(of_square(lambda x: (mp.sinh(x) - x) / x**3), tiny, 1, 1),
+        "ASIN": fit(of_square(lambda x: (mp.asin(x) - x) / x**3), tiny, 0.25, 0.5),
+        "ATAN": fit(of_square(lambda x: (mp.atan(x) - x) / x**3), tiny, 1, 1),
+        "CBRT_GUESS": fit(mp.cbrt, 1, 8, 1, digits=6),
+        "CBRT": fit(lambda d: (mp.cbrt(1 + d) - 1) / d, -0.015, 0.04, 0.1),
+        "HALF_PI": split(mp.pi / 2),
+        "LOG10_OF_2": split(mp.log10(2)),
         "LN2": split(mp.log(2)),
         "TWO_THIRDS_OVER_LN2": split(2 / (3 * mp.log(2))),
         "TWO_OVER_PI": {32: words(2 / mp.pi, 9), 64: words(2 / mp.pi, 39)},

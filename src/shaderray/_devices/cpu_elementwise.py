@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._graph import primitives
+from shaderray._shader.math import threefry
 
 Host: TypeAlias = NDArray[Any]
 
@@ -32,6 +33,11 @@ _RULES: dict[str, Callable[..., None]] = {
     "power": _power,
     "real": lambda z, out: np.copyto(out, z.real),
     "imag": lambda z, out: np.copyto(out, z.imag),
+    "scale": lambda power, x, out: np.ldexp(x, power, out=out),
+    "mantissa": lambda x, out: np.copyto(out, np.frexp(x)[0]),
+    "exponent": lambda x, out: np.copyto(out, np.frexp(x)[1]),
+    "whole_power": lambda exponent, z, out: np.power(z, exponent.astype(z.dtype), out=out),
+    "threefry": lambda *args, out: np.copyto(out, threefry.block_in_numpy(*args)),
 }
 
 

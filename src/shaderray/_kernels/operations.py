@@ -21,7 +21,19 @@ from shaderray._shader.control import Cost, cost
 from shaderray._shader.formats import HALF, Format
 from shaderray._shader.ir import Value, const, opaque, parameter, recording, select
 from shaderray._shader.lower import lower
-from shaderray._shader.math import arithmetic, complexes, exponential, integer, rounding, trigonometric
+from shaderray._shader.math import (
+    angles,
+    arithmetic,
+    complexes,
+    exponential,
+    hyperbolic,
+    integer,
+    logarithmic,
+    rounding,
+    scaling,
+    threefry,
+    trigonometric,
+)
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.floats import negate_where
 from shaderray._shader.target import Target
@@ -40,13 +52,30 @@ _FLOAT: Table = {
     "fmod": arithmetic.fmod,
     "hypot": arithmetic.hypot,
     "sqrt": arithmetic.sqrt,
+    "cbrt": scaling.cbrt,
     "power": exponential.power,
     "exp": exponential.exp,
     "expm1": exponential.expm1,
     "log": exponential.log,
+    "exp2": logarithmic.exp2,
+    "log2": logarithmic.log2,
+    "log10": logarithmic.log10,
+    "log1p": logarithmic.log1p,
+    "logaddexp": logarithmic.logaddexp,
+    "logaddexp2": logarithmic.logaddexp2,
+    "sinh": hyperbolic.sinh,
+    "cosh": hyperbolic.cosh,
     "tanh": exponential.tanh,
+    "arcsinh": hyperbolic.arcsinh,
+    "arccosh": hyperbolic.arccosh,
+    "arctanh": hyperbolic.arctanh,
     "sin": trigonometric.sin,
     "cos": trigonometric.cos,
+    "tan": trigonometric.tan,
+    "arcsin": angles.arcsin,
+    "arccos": angles.arccos,
+    "arctan": angles.arctan,
+    "arctan2": angles.arctan2,
     "floor": rounding.floor,
     "ceil": rounding.ceil,
     "trunc": rounding.trunc,
@@ -63,6 +92,8 @@ _COMPLEX: Table = {
     "sqrt": complexes.sqrt,
     "exp": complexes.exp,
     "tanh": complexes.tanh,
+    "sign": complexes.sign,
+    "rint": lambda z: Complex(*map(rounding.rint, z)),
     "negative": lambda z: Complex(*map(_FLOAT["negative"], z)),
     "conjugate": lambda z: Complex(z.real, _FLOAT["negative"](z.imag)),
 }
@@ -80,7 +111,20 @@ _FLOAT_BITS: Table = {
     "copysign": lambda f, a, b: f.magnitude(a) | b & f.sign,
     "maximum": lambda f, a, b: select(f.is_nan(a) | f.less(b, a), a, b),
     "minimum": lambda f, a, b: select(f.is_nan(a) | f.less(a, b), a, b),
+    "fmax": lambda f, a, b: select(f.is_nan(b) | f.less_equal(b, a), a, b),
+    "fmin": lambda f, a, b: select(f.is_nan(b) | f.less_equal(a, b), a, b),
+    "sign": lambda f, x: _step(f, x, const(f.word, f.one | f.sign), const(f.word, 0)),
+    "heaviside": lambda f, x, at_zero: _step(f, x, const(f.word, 0), at_zero),
+    "nextafter": scaling.nextafter,
+    # The rest are no ufuncs. The last argument sets the dtype, so an int32 exponent comes first.
+    "scale": scaling.scale,
+    "mantissa": scaling.mantissa,
+    "exponent": scaling.exponent,
 }
+
+
+def _step(f: Format, x: Value, below_zero: Value, at_zero: Value) -> Value:
+    return select(f.is_nan(x), x, select(f.is_zero(x), at_zero, select(f.is_negative(x), below_zero, f.one)))
 
 
 def _has_nan(f: Format, z: Complex) -> Value:
@@ -108,6 +152,9 @@ _COMPLEX_BITS: Table = {
     "imag": lambda f, z: z.imag,
     "maximum": lambda f, a, b: select_element(_has_nan(f, a) | _complex_less_equal(f, b, a), a, b),
     "minimum": lambda f, a, b: select_element(_has_nan(f, a) | _complex_less_equal(f, a, b), a, b),
+    "fmax": lambda f, a, b: select_element(_has_nan(f, b) | _complex_less_equal(f, b, a), a, b),
+    "fmin": lambda f, a, b: select_element(_has_nan(f, b) | _complex_less_equal(f, a, b), a, b),
+    "whole_power": lambda f, exponent, z: _as_bits(complexes.whole_power(exponent, _as_complex(z, f)), f),
 }
 
 _INTEGER: Table = {
@@ -120,6 +167,9 @@ _INTEGER: Table = {
     "remainder": integer.remainder,
     "fmod": integer.fmod,
     "power": integer.power,
+    "threefry": threefry.block,
+    "gcd": integer.gcd,
+    "sign": lambda x: (x > 0).to(x.type) - (x < 0).to(x.type),
     "bitwise_and": operator.and_,
     "bitwise_or": operator.or_,
     "bitwise_xor": operator.xor,
@@ -144,6 +194,7 @@ _BOOL: Table = {
 }
 
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+_WITHOUT_NAN = {"fmax": "maximum", "fmin": "minimum"}
 _LOGICAL = {"logical_and": operator.and_, "logical_or": operator.or_, "logical_xor": operator.xor}
 # What an operation does to a dtype whose table lacks it: nothing, or it always has the same answer.
 _UNCHANGED = {"positive", "conjugate", "absolute", "real", "floor", "ceil", "trunc", primitives.COPY}
@@ -165,6 +216,8 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
         return exact if result.kind == "b" else wrap(exact, result)
     if op in _MIRRORED:
         return apply(_MIRRORED[op], args[::-1], source, result)
+    if op in _WITHOUT_NAN:
+        return apply(_WITHOUT_NAN[op], args, source, result)
     if op in _LOGICAL:
         return scalar(_LOGICAL[op](*(is_nonzero(arg, source) for arg in args)))
     if op in _CONSTANT:
@@ -185,9 +238,13 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
     raise NotImplementedError(f"{op} is not implemented for {source}")
 
 
+def _as_complex(z: Complex, layout: Format) -> Complex:
+    return Complex(*(part.bitcast(layout.float) for part in z))
+
+
 def _as_number(x: Element, layout: Format) -> Element:
     if isinstance(x, Complex):
-        return Complex(*(part.bitcast(layout.float) for part in x))
+        return _as_complex(x, layout)
     return opaque(half_to_single(x).bitcast(layout.float)) if layout is HALF else x.bitcast(layout.float)
 
 

@@ -1,5 +1,9 @@
 """The parts of complex arrays."""
 
+import math
+
+import numpy as np
+
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import real_dtype
 from shaderray._graph.view import View
@@ -7,7 +11,12 @@ from shaderray._numpy import build
 from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array, ArrayLike, new_array
 
-__all__ = ["imag", "real"]
+__all__ = ["angle", "imag", "iscomplex", "isreal", "real"]
+
+
+def from_parts(real: Array, imag: Array) -> Array:
+    """Join two arrays, both float32 or both float64. Unlike `real + 1j * imag`, this keeps zeros and infinities."""
+    return build.apply(primitives.COMPLEX, np.result_type(real.dtype, 1j), real, imag)
 
 
 def _part(z: Array, number: int) -> Array:
@@ -42,3 +51,33 @@ def imag(val: ArrayLike) -> Array:
     zeros = build.stretch(build.constant(0, x.dtype, x.device), x.shape)
     zeros._mode = SCALAR if x._mode == SCALAR else READ_ONLY
     return zeros
+
+
+def angle(z: ArrayLike, deg: bool = False) -> Array:
+    """Return the angle from the positive real axis, in radians or else in degrees.
+
+    >>> sr.angle(sr.asarray([1j, -1]), deg=True)
+    Array([ 90., 180.])
+    """
+    (x,) = as_arrays("angle", z)
+    dtype = np.arctan2.resolve_dtypes((int, real_dtype(x.dtype), None))[-1]
+    radians = build.apply("arctan2", dtype, build.cast(imag(x), dtype), build.cast(real(x), dtype))
+    return build.as_result(radians * (180 / math.pi) if deg else radians)
+
+
+def isreal(x: ArrayLike) -> Array:
+    """Tell which elements have no imaginary part.
+
+    >>> sr.isreal(sr.asarray([1, 1j]))
+    Array([ True, False])
+    """
+    return imag(x) == 0
+
+
+def iscomplex(x: ArrayLike) -> Array:
+    """Tell which elements have an imaginary part.
+
+    >>> sr.iscomplex(sr.asarray([1, 1j]))
+    Array([False,  True])
+    """
+    return imag(x) != 0

@@ -2,90 +2,29 @@
 
 import numpy as np
 
-from shaderray._graph import primitives
-from shaderray._graph.dtypes import UINT32
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.ufuncs import Comparison, ufunc
 
 __all__ = [
-    "abs",
-    "absolute",
-    "add",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "ceil",
-    "conj",
-    "conjugate",
-    "copysign",
-    "cos",
-    "divide",
-    "equal",
-    "exp",
-    "floor",
-    "floor_divide",
-    "fmod",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "invert",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "left_shift",
-    "less",
-    "less_equal",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "maximum",
-    "minimum",
-    "mod",
-    "multiply",
-    "negative",
-    "not_equal",
-    "positive",
-    "pow",
-    "power",
-    "remainder",
-    "right_shift",
-    "signbit",
-    "sin",
-    "sqrt",
-    "square",
-    "subtract",
-    "tanh",
-    "true_divide",
-    "trunc",
+    "abs", "absolute", "add", "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_not", "bitwise_or",
+    "bitwise_right_shift", "bitwise_xor", "ceil", "conj", "conjugate", "copysign", "divide", "equal", "fabs", "floor",
+    "floor_divide", "fmax", "fmin", "fmod", "gcd", "greater", "greater_equal", "heaviside", "hypot", "invert",
+    "isfinite", "isinf", "isnan", "lcm", "left_shift", "less", "less_equal", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "maximum", "minimum", "mod", "multiply", "negative", "nextafter", "not_equal",
+    "positive", "reciprocal", "remainder", "right_shift", "rint", "sign", "signbit", "sqrt", "square", "subtract",
+    "true_divide", "trunc",
 ]  # fmt: skip
 
 
-def _power(base: Array, exponent: Array) -> Array:
-    node = exponent._cell.node
-    number = node.attr.item() if node.op == primitives.SCALAR and not exponent.shape else None
-    if number == 1:
-        return base
-    if number in (2, 3, 4):
-        squared = base * base
-        return squared if number == 2 else squared * (base if number == 3 else squared)
-    if base.dtype.kind in "fc" and number in (0.5, -1):
-        return sqrt(base) if number == 0.5 else 1 / base
-    if base.dtype.kind == "c":
-        raise NotImplementedError("power: a complex base takes the exponents 0.5, -1, 1, 2, 3 and 4 only")
-    if base.dtype.kind == "i" and exponent.size:
-        error = ValueError("power: integers to negative integer powers are not allowed")
-        if number is None:
-            any_negative = build.largest(build.cast(exponent < 0, UINT32))
-            exponent = build.checked(exponent, any_negative, 1, lambda _: ValueError(*error.args))
-        elif number < 0:
-            raise error
-    return build.apply("power", base.dtype, base, exponent)
+def _reciprocal(x: Array) -> Array:
+    return 1 / x if x.dtype.kind in "fc" else x * (abs(x) == 1)
+
+
+def _lcm(a: Array, b: Array) -> Array:
+    # The magnitude of the lowest integer fits only the unsigned dtype.
+    x, y = (build.cast(abs(number), np.dtype(f"u{a.itemsize}")) for number in (a, b))
+    return x // gcd(x, y) * y
 
 
 add = ufunc(np.add, "Return `x1 + x2`.")
@@ -95,25 +34,29 @@ divide = true_divide = ufunc(np.divide, "Return `x1 / x2`.")
 floor_divide = ufunc(np.floor_divide, "Return `x1 // x2`.")
 remainder = mod = ufunc(np.remainder, "Return `x1 % x2`, which has the sign of `x2`.")
 fmod = ufunc(np.fmod, "Return the remainder that has the sign of `x1`.")
-power = pow = ufunc(np.power, "Return `x1 ** x2`.", _power)
 square = ufunc(np.square, "Return `x * x`.", lambda x: x * x)
+reciprocal = ufunc(np.reciprocal, "Return `1 / x`; for integers, truncated.", _reciprocal)
 negative = ufunc(np.negative, "Return `-x`.")
 positive = ufunc(np.positive, "Return `+x`.")
 absolute = abs = ufunc(np.absolute, "Return the magnitude.")
+fabs = ufunc(np.fabs, "Return the magnitude of a real number, as a float.", absolute)
+sign = ufunc(np.sign, "Return -1, 0 or 1; for a complex number, `x / abs(x)`.")
+heaviside = ufunc(np.heaviside, "Return 0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero.")
 conjugate = conj = ufunc(np.conjugate, "Return the complex conjugate.")
 copysign = ufunc(np.copysign, "Return the magnitude of `x1` with the sign of `x2`.")
 maximum = ufunc(np.maximum, "Return the larger of two elements, or NaN if either is.")
 minimum = ufunc(np.minimum, "Return the smaller of two elements, or NaN if either is.")
+fmax = ufunc(np.fmax, "Return the larger of two elements, passing over NaN.")
+fmin = ufunc(np.fmin, "Return the smaller of two elements, passing over NaN.")
 floor = ufunc(np.floor, "Round down to a whole number.")
 ceil = ufunc(np.ceil, "Round up to a whole number.")
 trunc = ufunc(np.trunc, "Round toward zero to a whole number.")
-
+rint = ufunc(np.rint, "Round to the nearest whole number, and a tie to the even one.")
+nextafter = ufunc(np.nextafter, "Return the float next to `x1` in the direction of `x2`.")
+gcd = ufunc(np.gcd, "Return the greatest common divisor.")
+lcm = ufunc(np.lcm, "Return the least common multiple.", _lcm)
 sqrt = ufunc(np.sqrt, "Return the square root.")
 hypot = ufunc(np.hypot, "Return `sqrt(x1**2 + x2**2)`, without overflow on the way.")
-exp = ufunc(np.exp, "Return `e ** x`.")
-tanh = ufunc(np.tanh, "Return the hyperbolic tangent.")
-sin = ufunc(np.sin, "Return the sine of an angle in radians.")
-cos = ufunc(np.cos, "Return the cosine of an angle in radians.")
 
 equal = Comparison(np.equal, "Return `x1 == x2`.")
 not_equal = Comparison(np.not_equal, "Return `x1 != x2`.")

@@ -1,3 +1,121 @@
-"""Exponentials, logarithms, and circular and hyperbolic functions."""
+"""Powers, logarithms, and the circular and hyperbolic functions."""
 
-__all__: list[str] = []
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, UINT32
+from shaderray._numpy import build, complex_functions
+from shaderray._numpy.conversion import as_arrays
+from shaderray._numpy.elementwise import rint, sqrt
+from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.selection import where
+from shaderray._numpy.ufuncs import ufunc
+
+__all__ = [
+    "acos", "acosh", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "asin", "asinh", "atan",
+    "atan2", "atanh", "cbrt", "cos", "cosh", "deg2rad", "degrees", "exp", "exp2", "expm1", "float_power", "log",
+    "log1p", "log2", "log10", "logaddexp", "logaddexp2", "pow", "power", "rad2deg", "radians", "sin", "sinc", "sinh",
+    "tan", "tanh",
+]  # fmt: skip
+
+
+def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array]) -> ufunc:
+    """Return a ufunc that is one operation on real numbers, and is composed of several on complex ones."""
+    name = model.__name__
+    return ufunc(model, doc, lambda x: of_complex(x) if x.dtype.kind == "c" else build.apply(name, x.dtype, x))
+
+
+def _widened(x: Array) -> Array:
+    """float16 would round every step of a formula too coarsely."""
+    return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    node = exponent._cell.node
+    number = node.attr.item() if node.op == primitives.SCALAR and not exponent.shape else None
+    if number == 1:
+        return base
+    if number in (2, 3, 4):
+        squared = base * base
+        return squared if number == 2 else squared * (base if number == 3 else squared)
+    if base.dtype.kind in "fc" and number in (0.5, -1):
+        return sqrt(base) if number == 0.5 else 1 / base
+    if base.dtype.kind == "c":
+        return complex_functions.power(base, exponent, number)
+    if base.dtype.kind == "i" and exponent.size:
+        error = ValueError("power: integers to negative integer powers are not allowed")
+        if number is None:
+            any_negative = build.largest(build.cast(exponent < 0, UINT32))
+            exponent = build.checked(exponent, any_negative, 1, lambda _: ValueError(*error.args))
+        elif number < 0:
+            raise error
+    return build.apply("power", base.dtype, base, exponent)
+
+
+def _to_radians(x: Array) -> Array:
+    return _widened(x) * (math.pi / 180)
+
+
+def _to_degrees(x: Array) -> Array:
+    return _widened(x) * (180 / math.pi)
+
+
+power = pow = ufunc(np.power, "Return `x1 ** x2`.", _power)
+float_power = ufunc(np.float_power, "Return `x1 ** x2`, computed in float64 or complex128.", _power)
+cbrt = ufunc(np.cbrt, "Return the real cube root.")
+
+exp = ufunc(np.exp, "Return `e ** x`.")
+exp2 = _with_complex(np.exp2, "Return `2 ** x`.", complex_functions.exp2)
+expm1 = _with_complex(np.expm1, "Return `exp(x) - 1`, accurately near zero.", complex_functions.expm1)
+log = _with_complex(np.log, "Return the natural logarithm.", complex_functions.log)
+log2 = _with_complex(np.log2, "Return the binary logarithm.", partial(complex_functions.log, unit=math.log2(math.e)))
+log10 = _with_complex(
+    np.log10, "Return the decimal logarithm.", partial(complex_functions.log, unit=math.log10(math.e))
+)
+log1p = _with_complex(np.log1p, "Return `log(1 + x)`, accurately near zero.", complex_functions.log1p)
+logaddexp = ufunc(np.logaddexp, "Return `log(exp(x1) + exp(x2))`, without overflow on the way.")
+logaddexp2 = ufunc(np.logaddexp2, "Return `log2(2**x1 + 2**x2)`, without overflow on the way.")
+
+sin = _with_complex(np.sin, "Return the sine of an angle in radians.", complex_functions.sin)
+cos = _with_complex(np.cos, "Return the cosine of an angle in radians.", complex_functions.cos)
+tan = _with_complex(np.tan, "Return the tangent of an angle in radians.", complex_functions.tan)
+arcsin = asin = _with_complex(np.arcsin, "Return the inverse sine, in radians.", complex_functions.arcsin)
+arccos = acos = _with_complex(np.arccos, "Return the inverse cosine, in radians.", complex_functions.arccos)
+arctan = atan = _with_complex(np.arctan, "Return the inverse tangent, in radians.", complex_functions.arctan)
+arctan2 = atan2 = ufunc(np.arctan2, "Return the angle of the point `(x2, x1)`, from -pi to pi.")
+deg2rad = ufunc(np.deg2rad, "Turn degrees into radians.", _to_radians)
+radians = ufunc(np.radians, "Turn degrees into radians.", _to_radians)
+rad2deg = ufunc(np.rad2deg, "Turn radians into degrees.", _to_degrees)
+degrees = ufunc(np.degrees, "Turn radians into degrees.", _to_degrees)
+
+sinh = _with_complex(np.sinh, "Return the hyperbolic sine.", complex_functions.sinh)
+cosh = _with_complex(np.cosh, "Return the hyperbolic cosine.", complex_functions.cosh)
+tanh = ufunc(np.tanh, "Return the hyperbolic tangent.")
+arcsinh = asinh = _with_complex(np.arcsinh, "Return the inverse hyperbolic sine.", complex_functions.arcsinh)
+arccosh = acosh = _with_complex(np.arccosh, "Return the inverse hyperbolic cosine.", complex_functions.arccosh)
+arctanh = atanh = _with_complex(np.arctanh, "Return the inverse hyperbolic tangent.", complex_functions.arctanh)
+
+
+def sin_of_half_turns(x: Array) -> Array:
+    """Return `sin(pi * x)`. Whole half turns are taken off before the rounded pi can spoil them."""
+    whole = rint(x.real)
+    sine = sin(math.pi * (x - whole))
+    return where(rint(0.5 * whole) == 0.5 * whole, sine, -sine)
+
+
+def sinc(x: ArrayLike) -> Array:
+    """Return `sin(pi * x) / (pi * x)`, which is 1 at zero.
+
+    >>> sr.sinc(sr.asarray([0, 0.5, 2]))
+    Array([1.        , 0.63661977, 0.        ])
+    """
+    (given,) = as_arrays("sinc", x)
+    dtype = given.dtype if given.dtype.kind in "fc" else FLOAT64
+    t = _widened(build.cast(given, dtype))
+    # Adding zero drops the sign that the whole numbers would otherwise give to theirs.
+    result = where(abs(t) < 2.0**-30, 1, sin_of_half_turns(t) / (math.pi * t) + 0)
+    return build.as_result(build.cast(result, dtype))

@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple
 
+from shaderray._shader.control import Variable, loop
 from shaderray._shader.formats import format_of
-from shaderray._shader.ir import Value, const, opaque
+from shaderray._shader.ir import Value, const, leading_zeros, opaque
 from shaderray._shader.math import arithmetic as real
 from shaderray._shader.math import exponential
 from shaderray._shader.math.floats import (
@@ -64,6 +65,41 @@ def absolute(z: Complex) -> Value:
     return real.hypot(z.real, z.imag)
 
 
+def sign(z: Complex) -> Complex:
+    """Return `z / |z|`. As in NumPy, one infinite part gives its own direction, and two give NaN."""
+    x, y = z
+    is_huge, is_tiny = ~_are_within(z, 2.0 ** (format_of(x).bias - 2)), _are_within(z, 2.0**-100)
+    factor = choose(is_huge, 0.25, choose(is_tiny, 2.0**64, const(x.type, 1.0)))
+    scaled = [real.multiply(part, factor) for part in z]
+    length = real.hypot(*scaled)
+
+    def direction(part: Value, other: Value) -> Value:
+        at_infinity = choose(is_infinite(part), copysign(const(x.type, 1.0), part), real.divide(part, length))
+        result = choose(is_zero(length) | is_infinite(other), 0.0, at_infinity)
+        return choose(is_infinite(x) & is_infinite(y), math.nan, result)
+
+    return Complex(direction(*scaled), direction(*reversed(scaled)))
+
+
+def _are_within(z: Complex, limit: float) -> Value:
+    return is_within(z.real, limit) & is_within(z.imag, limit)
+
+
+def whole_power(exponent: Value, base: Complex) -> Complex:
+    """Return `base**exponent` by repeated squaring, for an i32 from 1 to 127."""
+    result, square = ([Variable(part) for part in base] for _ in range(2))
+    with loop(31 - leading_zeros(exponent | 1), most=6) as turn:
+        so_far, factor = (Complex(*(part.get() for part in z)) for z in (result, square))
+        factor = multiply(factor, factor)
+        is_used = (exponent.bits >> turn + 1 & 1).ne(0)
+        # Starting from the lowest bit that is set spares a product with 1, which would turn inf into NaN.
+        is_first = (exponent.bits << 31 - turn).eq(0)
+        for k, product in enumerate(multiply(so_far, factor)):
+            result[k].set(choose(is_used, choose(is_first, factor[k], product), so_far[k]))
+            square[k].set(factor[k])
+    return Complex(*(part.get() for part in result))
+
+
 def exp(z: Complex) -> Complex:
     x, y = z
     # Near overflow the length is applied in two halves, since a small cosine may bring it back in range.
@@ -80,8 +116,7 @@ def exp(z: Complex) -> Complex:
 def sqrt(z: Complex) -> Complex:
     x, y = z
     layout = format_of(x)
-    is_huge = ~(is_within(x, 2.0 ** (layout.bias - 2)) & is_within(y, 2.0 ** (layout.bias - 2)))
-    is_tiny = is_within(x, 2.0 ** (8 - layout.bias)) & is_within(y, 2.0 ** (8 - layout.bias))
+    is_huge, is_tiny = ~_are_within(z, 2.0 ** (layout.bias - 2)), _are_within(z, 2.0 ** (8 - layout.bias))
     one = const(x.type, 1.0)
     down = choose(is_huge, 1 / 16, choose(is_tiny, 2.0**64, one))
     up = choose(is_huge, 4.0, choose(is_tiny, 2.0**-32, one))

@@ -1,7 +1,7 @@
 """Integer arithmetic with NumPy's results: floored division, and no undefined case."""
 
 from shaderray._shader.control import Variable, function, loop
-from shaderray._shader.ir import Value, const, leading_zeros, maximum, pack, select
+from shaderray._shader.ir import Value, const, leading_zeros, maximum, minimum, pack, select
 from shaderray._shader.types import U64
 
 
@@ -46,6 +46,20 @@ def power(base: Value, exponent: Value) -> Value:
         square.set(factor * factor)
         left.set(bits >> 1)
     return result.get()
+
+
+@function
+def gcd(a: Value, b: Value) -> Value:
+    """Euclid's method without division: each turn takes a shifted copy of one from the other, which halves it."""
+    x, y = abs(a).bits, abs(b).bits
+    larger, smaller = Variable(maximum(x, y)), Variable(minimum(x, y))
+    with loop(2 * a.type.bits - leading_zeros(x) - leading_zeros(y), most=2 * a.type.bits):
+        high, low = larger.get(), smaller.get()
+        aligned = low << leading_zeros(low | 1) - leading_zeros(high | 1)
+        rest = high - select(high < aligned, aligned >> 1, aligned)
+        larger.set(maximum(rest, low))
+        smaller.set(minimum(rest, low))
+    return larger.get().bitcast(a.type)
 
 
 def left_shift(a: Value, count: Value) -> Value:

@@ -1,11 +1,12 @@
-"""sin and cos, after an exact reduction in integers (Payne and Hanek's) that holds over the whole range."""
+"""sin, cos and tan, after an exact reduction in integers (Payne and Hanek's) that holds over the whole range."""
 
 import math
 
 from shaderray._shader.control import function
 from shaderray._shader.formats import format_of
-from shaderray._shader.ir import Value, const, fma, leading_zeros, maximum, pack, polynomial, select, vector
+from shaderray._shader.ir import Value, const, fma, leading_zeros, maximum, opaque, pack, polynomial, select, vector
 from shaderray._shader.math import coefficients
+from shaderray._shader.math.arithmetic import divide
 from shaderray._shader.math.floats import choose, is_finite, is_negative, is_within, magnitude, negate_where
 from shaderray._shader.math.integer import full_product
 from shaderray._shader.memory import Table
@@ -78,3 +79,12 @@ def sin(x: Value) -> Value:
 def cos(x: Value) -> Value:
     rest, quadrant = reduced(x)
     return choose(~is_finite(x), math.nan, _sine_in_quadrant(rest, quadrant + 1))
+
+
+@function
+def tan(x: Value) -> Value:
+    r, quadrant = reduced(x)
+    square = r * r
+    tangent = opaque(fma(r * square, polynomial(square, coefficients.TAN[x.type.bits]), r))
+    result = choose((quadrant & 1).ne(0), divide(const(x.type, -1.0), tangent), tangent)
+    return choose(~is_finite(x), math.nan, negate_where(is_negative(x), result))
