@@ -77,8 +77,8 @@ def _sqrt(x: Value) -> Value:
     guess, multiple = _fixed_point(reduced.bitcast(F32), inverse)
     rest = (x.bits << 19 + (unbiased >> 23 & 1)) - multiple * multiple
     root = fma(rest.signed.to(F32), inverse * 2.0**-43, guess).bits + ((x.bits - reduced).signed >> 1).bits
-    special = select(SINGLE.exponent(x.bits).eq(0), x.bits & SINGLE.sign, SINGLE.nan)
-    special = select(x.bits.eq(SINGLE.infinity), x.bits, special)
+    # Infinity and NaN are their own roots, and a word of all ones is a NaN.
+    special = select((x.bits & SINGLE.infinity).eq(0), x.bits & SINGLE.sign, x.bits | (x.signed >> 31).bits)
     return select(x.bits - SINGLE.implicit < SINGLE.infinity - SINGLE.implicit, root, special).bitcast(F32)
 
 

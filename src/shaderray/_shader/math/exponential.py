@@ -26,7 +26,10 @@ from shaderray._shader.math.floats import (
     scale,
 )
 from shaderray._shader.math.rounding import trunc
-from shaderray._shader.types import I32
+from shaderray._shader.types import F32, I32
+
+# The last arguments whose float32 exponentials are normal.
+_LOWEST_SINGLE, _HIGHEST_SINGLE = -87.33654, 88.72283
 
 
 def curvature(r: Value) -> Value:
@@ -34,12 +37,24 @@ def curvature(r: Value) -> Value:
     return polynomial(r, coefficients.EXP[r.type.bits])
 
 
-def split_exp(x: Value) -> tuple[Value, Value]:
-    """Return q and the i32 k for which `exp(x) = (1 + q) * 2**k`."""
+def _reduce(x: Value) -> tuple[Value, Value]:
+    """Return r, within `log(2) / 2` of zero, and the i32 k for which `exp(x) = exp(r) * 2**k`."""
     high, low = coefficients.LN2[x.type.bits]
     k, exponent = nearest_integer(x, 1 / math.log(2))
-    r = fma(k, -low, opaque(fma(k, -high, x)))
-    return opaque(fma(r * r, curvature(r), r)), exponent
+    return fma(k, -low, opaque(fma(k, -high, x))), exponent
+
+
+def split_exp(x: Value) -> tuple[Value, Value]:
+    """Return q and the i32 k for which `exp(x) = (1 + q) * 2**k`."""
+    r, k = _reduce(x)
+    return opaque(fma(r * r, curvature(r), r)), k
+
+
+def _normal_exp(x: Value) -> Value:
+    """Return `exp(x)` where that is a normal number, so that the power of two can be added to the exponent."""
+    layout, (r, k) = format_of(x), _reduce(x)
+    near_one = polynomial(r, (*coefficients.EXP[x.type.bits], 1.0, 1.0))
+    return (near_one.bits + (k.to(layout.word) << layout.precision)).bitcast(x.type)
 
 
 def beyond_range(x: Value) -> float:
@@ -50,8 +65,14 @@ def beyond_range(x: Value) -> float:
 
 @function
 def exp(x: Value) -> Value:
-    q, k = split_exp(limit_magnitude(x, beyond_range(x) * math.log(2)))
-    return choose(is_nan(x), x, scale(q + 1.0, k))
+    if x.type is F32:
+        # float32 may flush its subnormals, which leaves just two limits to test, and those on the bits.
+        result = choose(x.bits > const(F32, _LOWEST_SINGLE).bits, 0.0, _normal_exp(x))
+        result = choose(x.signed > const(F32, _HIGHEST_SINGLE).signed, math.inf, result)
+    else:
+        q, k = split_exp(limit_magnitude(x, beyond_range(x) * math.log(2)))
+        result = scale(q + 1.0, k)
+    return choose(is_nan(x), x, result)
 
 
 @function
@@ -68,12 +89,10 @@ def expm1(x: Value) -> Value:
 
 @function
 def tanh(x: Value) -> Value:
-    size = magnitude(limit_magnitude(x, format_of(x).precision / 2))
+    size = minimum(abs(x), format_of(x).precision / 2)
     square = size * size
     small = fma(size * square, polynomial(square, coefficients.TANH[x.type.bits]), size)
-    q, k = split_exp(size + size)
-    factor = power_of_two(k, x)
-    large = 1.0 - 2.0 / fma(q, factor, factor + 1.0)
+    large = fma(1.0 / (_normal_exp(size + size) + 1.0), -2.0, 1.0)
     return choose(is_nan(x), x, copysign(choose(is_within(x, 1.0), small, large), x))
 
 

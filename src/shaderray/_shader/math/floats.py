@@ -76,7 +76,9 @@ def nearest_integer(x: Value, scale: float = 1.0) -> tuple[Value, Value]:
     """Round `x * scale`, which is below 2**22, and return it as a float and as an i32."""
     shifter = const(x.type, 1.5 * 2.0 ** format_of(x).precision)
     shifted = opaque(x + shifter if scale == 1 else fma(x, scale, shifter))
-    return opaque(shifted - shifter), (shifted.bits - shifter.bits).to(I32)
+    # A scaled result only ever gets multiplied, and no driver spreads a product over a sum.
+    whole = opaque(shifted - shifter) if scale == 1 else shifted - shifter
+    return whole, (shifted.bits - shifter.bits).to(I32)
 
 
 def power_of_two(exponent: Value, like: Value) -> Value:
