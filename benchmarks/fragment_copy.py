@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from runners import Runner
 
-WIDTH = 16384
+WIDTHS = (1024, 16384)
 VERTEX = """#version 300 es
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0); }
 """
@@ -28,8 +28,10 @@ class FragmentCopy(Runner):
         self.gl.finish()
 
     def measure(self, workload, inputs, expected):
-        """Time a copy of as many bytes as the workload's result has."""
-        size = WIDTH, -(-expected.nbytes // (16 * WIDTH))
+        """Time a copy of as many bytes as the workload's result has, in the faster of two shapes of texture."""
+        return min(self.copy((width, -(-expected.nbytes // (16 * width)))) for width in WIDTHS)
+
+    def copy(self, size):
         data = np.random.default_rng(0).bytes(16 * size[0] * size[1])
         source, target = self.gl.texture(size, 4, data, dtype="u4"), self.gl.texture(size, 4, dtype="u4")
         framebuffer = self.gl.framebuffer([target])

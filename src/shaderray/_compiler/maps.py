@@ -17,6 +17,7 @@ from shaderray._shader.target import Target
 
 _UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
 _LANES = 8  # elements in flight in each thread, which is what it takes to fill a GPU's memory bus
+_PIECES = 4
 _THREAD_BYTES = 32
 _SHORT_ROW = 16  # runs
 _SPAN_ALIGNMENT = 32
@@ -53,7 +54,7 @@ def _deal(expression: Expression, dtype: DType, copies: int, target: Target, is_
         return "loop", run, 1
     # Wide runs that are loaded a word at a time already keep the cache as busy as it can be.
     is_single = target.draws or (run > 1 and "unaligned" in patterns)
-    pieces = 1 if is_single else max(1, min(copies, _LANES, _THREAD_BYTES // dtype.itemsize) // run)
+    pieces = 1 if is_single else max(1, min(min(copies, _LANES, _THREAD_BYTES // dtype.itemsize) // run, _PIECES))
     if len(shape) == 1 or (shape[-1] % run == 0 and shape[-1] >= _SHORT_ROW * run):
         return "rows", run, pieces
     return ("rows", run, 1) if run > 1 and shape[-1] % run == 0 else ("ragged", run, pieces)

@@ -40,8 +40,8 @@ def warn_performance(message: str) -> None:
 
 
 class BatchingBackend(Backend):
-    def __init__(self, target: Target, is_hardware: bool) -> None:
-        super().__init__(target, is_hardware)
+    def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
+        super().__init__(target, is_hardware, driver)
         self._programs: Cache[str, Any] = Cache(4096, self._release_program)
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()

@@ -32,7 +32,7 @@ def host_view(memory: Host, view: View, moved_bytes: int = 0) -> Host:
 class CpuBackend(Backend):
     def __init__(self) -> None:
         target = Target("numpy", max_bytes=sys.maxsize, max_inputs=sys.maxsize, int64=True, float64=True)
-        super().__init__(target, is_hardware=False)
+        super().__init__(target, is_hardware=False, driver="NumPy")
 
     def _create(self, capacity: int) -> Bytes:
         return np.empty(capacity, np.uint8)

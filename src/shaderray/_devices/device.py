@@ -53,8 +53,8 @@ class Device:
 class Backend(ABC):
     """The working part of a `Device`. Hold `lock` around any use."""
 
-    def __init__(self, target: Target, is_hardware: bool) -> None:
-        self.target, self.is_hardware = target, is_hardware
+    def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
+        self.target, self.is_hardware, self.driver = target, is_hardware, driver
         self.lock = threading.RLock()
         self.pool = Pool(self._create, self._discard, target.max_bytes)
         self._counts = Stats()

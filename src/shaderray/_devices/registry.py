@@ -38,14 +38,14 @@ def _of_kind(kind: str) -> list[Device]:
         return _found[kind]
 
 
-def _available(kind: str) -> list[Device]:
+def available(kind: str) -> list[Device]:
     with suppress(DeviceError):
         return _of_kind(kind)
     return []
 
 
 def all_devices() -> list[Device]:
-    return [device for kind in KINDS for device in _available(kind)]
+    return [device for kind in KINDS for device in available(kind)]
 
 
 def opened_devices() -> list[Device]:
@@ -82,10 +82,10 @@ def _named(name: str) -> Device:
 
 def _best() -> Device:
     for kind in ("webgpu", "webgl"):
-        for device in _available(kind):
+        for device in available(kind):
             if device._backend.is_hardware:
                 return device
-    device = (_available("webgpu") or _available("webgl") or _of_kind("cpu"))[0]
+    device = (available("webgpu") or available("webgl") or _of_kind("cpu"))[0]
     warn_performance(f"found no GPU, so work runs in software on {device!r}. To use a GPU, {_WEBGPU_ADVICE}")
     return device
 

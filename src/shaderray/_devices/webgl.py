@@ -5,6 +5,7 @@ A GL context belongs to one thread, so each device has a thread of its own that 
 
 import sys
 import threading
+from array import array
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -24,6 +25,7 @@ from shaderray._shader.target import Target
 Result = TypeVar("Result")
 
 _TEXEL = 16
+_FEWEST_ROW_BITS = 8
 _TEXTURE_UNITS = 16  # what WebGL2 guarantees
 _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render", "gdi generic")
 
@@ -55,6 +57,13 @@ class _GlThread:
 class _Surface(NamedTuple):
     texture: Any
     framebuffer: Any
+    row_bits: int
+
+    def cover(self, first: int, stop: int) -> tuple[int, int, int, int]:
+        """Return the smallest rectangle, as x, y, width and height, that holds a range of texels."""
+        width = 1 << self.row_bits
+        top, bottom = first // width, (stop - 1) // width
+        return (first % width, top, stop - first, 1) if top == bottom else (0, top, width, bottom - top + 1)
 
 
 def find_devices(kind: str) -> list[Device]:
@@ -85,25 +94,26 @@ class WebGlBackend(BatchingBackend):
     def __init__(self, context: Any, on_thread: _GlThread) -> None:
         self._gl, self._on_thread = context, on_thread
         self.renderer: str = context.info["GL_RENDERER"]
-        side = context.info["GL_MAX_TEXTURE_SIZE"]
-        width = min(1 << side.bit_length() - 1, 1 << 14)
+        self._side = 1 << context.info["GL_MAX_TEXTURE_SIZE"].bit_length() - 1
         target = Target(
             "glsl",
-            max_bytes=min(width * side * _TEXEL, 1 << 31),
+            max_bytes=min(self._side**2 * _TEXEL, 1 << 31),
             max_inputs=min(context.info["GL_MAX_TEXTURE_IMAGE_UNITS"], _TEXTURE_UNITS),
-            row_texels=width,
         )
-        super().__init__(target, is_hardware=not any(name in self.renderer.lower() for name in _SOFTWARE))
+        is_hardware = not any(name in self.renderer.lower() for name in _SOFTWARE)
+        super().__init__(target, is_hardware, context.info["GL_VERSION"])
         self._parameters = context.buffer(reserve=PARAMETER_BYTES, dynamic=True)
 
     def _create(self, capacity: int) -> _Surface:
         def create() -> _Surface:
-            texels, width = capacity // _TEXEL, self.target.row_texels
-            texture = self._gl.texture((min(texels, width), -(-texels // width)), 4, dtype="u4")
+            # Caches hold squares of texels, so the narrower the rows, the closer those lie in the array.
+            texels = capacity // _TEXEL
+            bits = max(_FEWEST_ROW_BITS, ((texels - 1) // self._side).bit_length())
+            texture = self._gl.texture((min(texels, 1 << bits), -(-texels >> bits)), 4, dtype="u4")
             if self._gl.error == "GL_OUT_OF_MEMORY":
                 texture.release()
                 raise MemoryError(f"the GPU has no room for {capacity:,} bytes; arrays hold {self.pool.bytes_in_use:,}")
-            return _Surface(texture, self._gl.framebuffer([texture]))
+            return _Surface(texture, self._gl.framebuffer([texture]), bits)
 
         return self._on_thread(create)
 
@@ -139,22 +149,19 @@ class WebGlBackend(BatchingBackend):
     def _draw(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
         self._parameters.orphan()
         self._parameters.write(parameters)
-        for (program, (output, *inputs), (_, first, count, *_), _), offset in zip(commands, offsets):
-            output.handle.framebuffer.viewport = self._cover(first, first + count)
-            output.handle.framebuffer.use()
-            for unit, storage in enumerate(inputs):
-                storage.handle.texture.use(unit)
+        for (program, storages, words, _), offset in zip(commands, offsets):
+            output, *inputs = surfaces = [storage.handle for storage in storages]
+            output.framebuffer.viewport = output.cover(words[1], words[1] + words[2])
+            output.framebuffer.use()
+            for unit, surface in enumerate(inputs):
+                surface.texture.use(unit)
+            row_bits = program.program["row_bits"]  # the driver may have dropped unread ones from the end
+            row_bits.write(array("I", [surface.row_bits for surface in surfaces[: row_bits.array_length]]))
             self._parameters.bind_to_uniform_block(0, offset=offset, size=PARAMETER_WINDOW)
             program.render(vertices=3)
 
-    def _cover(self, first: int, stop: int) -> tuple[int, int, int, int]:
-        """Return the smallest rectangle, as x, y, width and height, that holds a range of texels."""
-        width = self.target.row_texels
-        top, bottom = first // width, (stop - 1) // width
-        return (first % width, top, stop - first, 1) if top == bottom else (0, top, width, bottom - top + 1)
-
     def _transfer(self, storage: Storage, data: Bytes) -> None:
-        width = self.target.row_texels
+        width = 1 << storage.handle.row_bits
         rows, rest = divmod(data.nbytes, width * _TEXEL)
         if rows:
             self._on_thread(storage.handle.texture.write, data[: data.nbytes - rest], viewport=(0, 0, width, rows))
@@ -163,10 +170,10 @@ class WebGlBackend(BatchingBackend):
             self._on_thread(storage.handle.texture.write, tail, viewport=(0, rows, len(tail) // _TEXEL, 1))
 
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
-        viewport = x, y, width, height = self._cover(start // _TEXEL, -(-stop // _TEXEL))
+        viewport = x, y, width, height = storage.handle.cover(start // _TEXEL, -(-stop // _TEXEL))
         data = np.empty(width * height * _TEXEL, np.uint8)
         self._on_thread(storage.handle.framebuffer.read_into, data, viewport, components=4, dtype="u4")
-        origin = (y * self.target.row_texels + x) * _TEXEL
+        origin = ((y << storage.handle.row_bits) + x) * _TEXEL
         return data[start - origin : stop - origin]
 
     def synchronize(self) -> None:

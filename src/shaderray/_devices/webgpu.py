@@ -60,7 +60,7 @@ class WebGpuBackend(BatchingBackend):
             int64="shader-int64" in features,
             float64={"shader-int64", "shader-f64"} <= features,
         )
-        super().__init__(target, is_hardware=adapter.info["adapter_type"] != "CPU")
+        super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
         self._layouts: dict[int, tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage, ...], Any] = Cache(4096)
         self._staging: Any = None

@@ -31,7 +31,7 @@ def make_kernel(name: str, buffers: Sequence[Buffer], target: Target, build: Cal
     with recording() as body:
         build()
     shader = Shader(name, tuple(buffers), lower(body, target))
-    printer = (GlslPrinter if target.draws else WgslPrinter)(shader, target)
+    printer = (GlslPrinter if target.draws else WgslPrinter)(shader)
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
     return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants))

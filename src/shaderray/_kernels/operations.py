@@ -257,7 +257,7 @@ def _as_bits(x: Element, layout: Format) -> Element:
 
 
 def _is_opaque(x: Value) -> bool:
-    return x.op == "opaque" or (x.bits.op == "add" and x.bits.args[1].op == "param")
+    return x.op == "opaque" or (x.bits.op == "add" and x.bits.args[1].op == "zero")
 
 
 @cache

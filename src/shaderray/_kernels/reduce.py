@@ -16,7 +16,7 @@ from shaderray._kernels.operations import apply
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import Param, Program, evaluate, unravel
 from shaderray._shader.control import loop, when
-from shaderray._shader.ir import COUNT, FIRST, ZERO, Value, const, minimum, parameter
+from shaderray._shader.ir import COUNT, FIRST, Value, const, minimum, parameter
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, thread, workgroup
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
@@ -102,7 +102,7 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
             item = FIRST + workgroup()
             write(fold_row(item // parts, item % parts * WORKGROUP_SIZE + thread(), parts * WORKGROUP_SIZE))
             levels = WORKGROUP_SIZE.bit_length() - 1
-            with loop(ZERO + levels, most=levels) as level:
+            with loop(levels, most=levels) as level:
                 barrier()
                 half = const(U32, WORKGROUP_SIZE // 2) >> level
                 with when(thread() < half):

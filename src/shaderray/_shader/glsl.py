@@ -1,6 +1,7 @@
 """Prints the IR as a GLSL ES 3.00 fragment shader, with nothing beyond WebGL2.
 
-A buffer is an RGBA32UI texture that wraps at the target's row width.
+A buffer is an RGBA32UI texture whose rows hold a power of two of texels. The uniform `row_bits` gives that
+power for each buffer.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,8 @@ void main() {
 
 # Without highp, integers and texels may be cut to 16 bits.
 _PRECISION = "precision highp float;\nprecision highp int;\nprecision highp usampler2D;"
-_PICKERS = """uvec2 pair_of(uvec4 t, uint i) { return (i & 1u) == 0u ? t.xy : t.zw; }
+_ACCESS = """ivec2 place(uint i, uint bits) { return ivec2(i & ((1u << bits) - 1u), i >> bits); }
+uvec2 pair_of(uvec4 t, uint i) { return (i & 1u) == 0u ? t.xy : t.zw; }
 uint word_of(uvec4 t, uint i) { uvec2 p = pair_of(t, i >> 1u); return (i & 1u) == 0u ? p.x : p.y; }"""
 _BITCASTS = {
     (F32, U32): "floatBitsToUint",
@@ -45,7 +47,7 @@ class GlslPrinter(Printer):
     }
 
     def source(self) -> str:
-        main = f"void main() {{\n{self.body(self.shader.body)}\n}}"
+        main = f"void main() {{\n  zero = params.zero & uint(gl_FragCoord.x);\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  uint {name};\n" for name in self.parameter_names())
         if self.constants:
             fields += f"  uvec4 constants[{self.constant_quads()}];\n"
@@ -53,9 +55,7 @@ class GlslPrinter(Printer):
         lines.append(f"layout(std140) uniform Params {{\n{fields}}} params;")
         for buffer in self.shader.buffers:
             lines.append(f"{'uniform usampler2D' if buffer.access == 'read' else 'out uvec4'} {buffer.name};")
-        width = self.target.row_texels
-        lines.append(f"ivec2 place(uint i) {{ return ivec2(i & {width - 1}u, i >> {width.bit_length() - 1}u); }}")
-        lines.append(_PICKERS)
+        lines += [f"uniform uint row_bits[{len(self.shader.buffers)}];", "uint zero;", _ACCESS]
         if self.constants:
             lines.append("uint constant(uint i) { return word_of(params.constants[i >> 2u], i); }")
         return "\n\n".join(["\n".join(lines), *self.functions(), main]) + "\n"
@@ -81,15 +81,15 @@ class GlslPrinter(Printer):
             case "bitcast":
                 return f"{_BITCASTS[value.args[0].type, value.type]}({args[0]})"
             case "texel":
-                return f"(uint(gl_FragCoord.y) * {self.target.row_texels}u + uint(gl_FragCoord.x))"
+                return "((uint(gl_FragCoord.y) << row_bits[0]) + uint(gl_FragCoord.x))"
             case "load":
                 # WebGL2 defines a fetch outside the texture, so a guarded load needs no clamp.
-                name, index = value.attr[0].name, args[0]
-                if value.type is QUAD:
-                    return f"texelFetch({name}, place({index}), 0)"
-                if value.type is U32:
-                    return f"word_of(texelFetch({name}, place({index} >> 2u), 0), {index})"
-                return f"pair_of(texelFetch({name}, place({index} >> 1u), 0), {index})"
+                buffer, index = value.attr[0], args[0]
+                texel = {QUAD: index, PAIR: f"{index} >> 1u", U32: f"{index} >> 2u"}[value.type]
+                fetch = f"texelFetch({buffer.name}, place({texel}, row_bits[{self.shader.buffers.index(buffer)}]), 0)"
+                return (
+                    fetch if value.type is QUAD else f"{'word' if value.type is U32 else 'pair'}_of({fetch}, {index})"
+                )
             case "store":
                 # A draw covers whole rows, or a part of one; the texels outside the launch stay as they are.
                 return f"if ({args[0]} - params.first >= params.count) discard; {value.attr[0].name} = {args[1]}"

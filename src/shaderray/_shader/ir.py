@@ -123,10 +123,13 @@ def parameter(index: int, name: str) -> Value:
     return Value("param", U32, (), (index, name))
 
 
-# Every launch starts its parameters with these: a zero that the driver cannot see through, and the
-# range of work items to run.
-ZERO, FIRST, COUNT = parameter(0, "zero"), parameter(1, "first"), parameter(2, "count")
+# Every launch starts its parameters with a zero, and the range of work items to run.
+FIRST, COUNT = parameter(1, "first"), parameter(2, "count")
 HEADER_WORDS = 3
+
+# A zero that the driver cannot see through. The parameter alone will not do: where one decides a branch or a
+# loop, Mesa compiles its value in. So the printers mask it with a built-in input.
+ZERO = Value("zero", U32)
 
 
 def coerce(value: Like, type: Type) -> Value:

@@ -11,7 +11,6 @@ import numpy as np
 from shaderray._shader.control import Function
 from shaderray._shader.ir import EFFECTS, READS, Block, Value, const
 from shaderray._shader.memory import Buffer, Table
-from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL, Type
 
 _OPERATORS = {
@@ -46,8 +45,8 @@ class Printer(ABC):
     types: ClassVar[dict[Type, str]]
     templates: ClassVar[dict[str, str]]  # by operation; {0} is an argument, {type} the result's type
 
-    def __init__(self, shader: Shader, target: Target) -> None:
-        self.shader, self.target = shader, target
+    def __init__(self, shader: Shader) -> None:
+        self.shader = shader
         self.constants: list[int] = []  # the words of all tables
         self._tables: dict[Table, int] = {}
         self._parameters = {0: "zero", 1: "first", 2: "count"}
@@ -125,6 +124,8 @@ class Printer(ABC):
         if value.op == "const":
             text = ("false", "true")[value.attr] if value.type is BOOL else self.literal(value)
             return f"({text})" if text.startswith("-") else text
+        if value.op == "zero":
+            return "zero"
         if value.op == "param":
             index, name = value.attr
             return f"params.{self._parameters.setdefault(index, name)}"

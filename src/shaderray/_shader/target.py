@@ -11,7 +11,6 @@ class Target:
     max_inputs: int  # buffers or textures that one kernel may read
     int64: bool = False
     float64: bool = False  # only beside int64, through which its bits are read
-    row_texels: int = 0  # the width at which a texture wraps; a power of two
 
     @property
     def draws(self) -> bool:

@@ -7,7 +7,6 @@ from shaderray._shader.control import Function
 from shaderray._shader.ir import Value
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer
 from shaderray._shader.printer import Printer, Shader, float_digits, walk
-from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL, F32, F64, I32, I64, PAIR, QUAD, U32, U64, Type
 
 _SUFFIXES = {U32: "u", I32: "i", F32: "f", U64: "lu", I64: "li", F64: "lf"}
@@ -28,7 +27,7 @@ class WgslPrinter(Printer):
     templates: ClassVar[dict[str, str]] = {
         "select": "select({2}, {1}, {0})",
         "bitcast": "bitcast<{type}>({0})",
-        "opaque": "bitcast<f64>(bitcast<u64>({0}) + u64(params.zero))",
+        "opaque": "bitcast<f64>(bitcast<u64>({0}) + u64(zero))",
         "fma": "fma({0}, {1}, {2})",
         "rsqrt": "inverseSqrt({0})",
         "clz": "countLeadingZeros({0})",
@@ -37,8 +36,8 @@ class WgslPrinter(Printer):
         "thread": "thread",
     }
 
-    def __init__(self, shader: Shader, target: Target) -> None:
-        super().__init__(shader, target)
+    def __init__(self, shader: Shader) -> None:
+        super().__init__(shader)
         self._shared: dict[str, str] = {}
         # A buffer is declared with its widest load as the element, but never wider than a store:
         # writing one component may rewrite the whole vector.
@@ -55,7 +54,7 @@ class WgslPrinter(Printer):
         }
 
     def source(self) -> str:
-        main = f"{_ENTRY} {{\n{self.body(self.shader.body)}\n}}"
+        main = f"{_ENTRY} {{\n  zero = params.zero & groups.x;\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  {name}: u32,\n" for name in self.parameter_names())
         if self.constants:
             fields += f"  constants: array<vec4u, {self.constant_quads()}>,\n"
@@ -65,6 +64,7 @@ class WgslPrinter(Printer):
             mode = "read" if buffer.access == "read" else "read_write"
             element = "atomic<u32>" if buffer.access == "atomic" else self.types[self._elements[buffer]]
             lines.append(f"@group(0) @binding({binding}) var<storage, {mode}> {buffer.name}: array<{element}>;")
+        lines.append("var<private> zero: u32;")
         lines += [f"var<workgroup> {name}: {type};" for name, type in self._shared.items()]
         if self.constants:
             lines.append("fn constant(i: u32) -> u32 { return params.constants[i / 4u][i % 4u]; }")

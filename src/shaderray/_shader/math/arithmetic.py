@@ -71,11 +71,10 @@ def _divide(a: Value, b: Value) -> Value:
 
 @function
 def _sqrt(x: Value) -> Value:
-    unbiased = x.bits - SINGLE.one
-    reduced = (unbiased & 0xFFFFFF) + SINGLE.one  # in [1, 4), an even power of two away
+    reduced = x.bits & 0xFFFFFF | 0x3F000000  # in [1/2, 2), an even power of two away
     inverse = emit("rsqrt", F32, (reduced.bitcast(F32),))
     guess, multiple = _fixed_point(reduced.bitcast(F32), inverse)
-    rest = (x.bits << 19 + (unbiased >> 23 & 1)) - multiple * multiple
+    rest = x.bits * select((x.bits & SINGLE.implicit).ne(0), 1 << 19, 1 << 18) - multiple * multiple
     root = fma(rest.signed.to(F32), inverse * 2.0**-43, guess).bits + ((x.bits - reduced).signed >> 1).bits
     # Infinity and NaN are their own roots, and a word of all ones is a NaN.
     special = select((x.bits & SINGLE.infinity).eq(0), x.bits & SINGLE.sign, x.bits | (x.signed >> 31).bits)

@@ -89,11 +89,13 @@ def expm1(x: Value) -> Value:
 
 @function
 def tanh(x: Value) -> Value:
-    size = minimum(abs(x), format_of(x).precision / 2)
-    square = size * size
-    small = fma(size * square, polynomial(square, coefficients.TANH[x.type.bits]), size)
+    layout = format_of(x)
+    square = x * x
+    small = fma(x * square, polynomial(square, coefficients.TANH[x.type.bits]), x)
+    size = minimum(abs(x), layout.precision / 2)
     large = fma(1.0 / (_normal_exp(size + size) + 1.0), -2.0, 1.0)
-    return choose(is_nan(x), x, copysign(choose(is_within(x, 1.0), small, large), x))
+    is_large = layout.magnitude(x.bits) - layout.one <= layout.infinity - layout.one  # NaN goes the other way
+    return copysign(choose(is_large, large, small), x)
 
 
 def split_log(x: Value) -> tuple[Value, Value]:

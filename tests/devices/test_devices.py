@@ -1,0 +1,159 @@
+import os
+import subprocess
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+import shaderray as sr
+from shaderray._devices import webgl, webgpu
+
+from support import DEVICES, DTYPES, assert_same, moderate, random_bits
+
+NO_VULKAN = {"VK_DRIVER_FILES": os.devnull, "VK_ICD_FILENAMES": os.devnull}
+NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": os.devnull}
+NO_MODERNGL = "import sys; sys.modules['moderngl'] = None\n"
+
+
+def python(code, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "SHADERRAY_DEVICE"}
+    done = subprocess.run([sys.executable, "-c", code], env=inherited | environment, capture_output=True, text=True)
+    return done.stdout + done.stderr
+
+
+def test_every_kind_is_listed():
+    assert tuple(dict.fromkeys(device.kind for device in sr.devices())) == DEVICES
+    assert all(device.name and sr.zeros(1, device=str(device)).device is device for device in sr.devices())
+
+
+def test_importing_opens_no_device():
+    assert python("import sys, shaderray; print({'wgpu', 'moderngl'} & set(sys.modules))") == "set()\n"
+
+
+def test_the_environment_names_the_default():
+    assert python("import shaderray as sr; print(sr.ones(1).device)", SHADERRAY_DEVICE="webgl:0") == "webgl:0\n"
+
+
+def test_without_a_driver_the_default_is_the_cpu_and_warns_once():
+    output = python("import shaderray as sr; sr.ones(1); print(sr.ones(1).device)", **NO_VULKAN, **NO_EGL)
+    assert output.startswith("cpu:0")
+    assert output.count("PerformanceWarning") == 1
+    assert "mesa-vulkan-drivers" in output
+
+
+@pytest.mark.parametrize(
+    ("name", "setup", "environment", "advice"),
+    [
+        ("webgpu", "", NO_VULKAN, "mesa-vulkan-drivers"),
+        ("webgpu-baseline", "", NO_VULKAN, "mesa-vulkan-drivers"),
+        ("webgl", "", NO_EGL, "libegl1"),
+        ("webgl", NO_MODERNGL, {}, "webgl extra"),
+    ],
+)
+def test_a_missing_device_says_what_to_install(name, setup, environment, advice):
+    last_line = python(f"{setup}import shaderray as sr; sr.ones(1, device={name!r})", **environment).splitlines()[-1]
+    assert last_line.startswith("shaderray.DeviceError")
+    assert advice in last_line
+
+
+@pytest.mark.parametrize("name", ["cuda", "webgpu:99", "webgpu:-1", "", "cpu:"])
+def test_an_unknown_device_is_never_swapped_for_another(name):
+    with pytest.raises(sr.DeviceError, match=name):
+        sr.asarray([1], device=name)
+
+
+def test_the_default_device_nests_and_belongs_to_its_thread():
+    with sr.default_device("webgl"):
+        with sr.default_device("cpu"):
+            assert sr.ones(1).device.kind == "cpu"
+        assert sr.ones(1).device.kind == "webgl"
+        assert ThreadPoolExecutor().submit(lambda: sr.ones(1).device).result() is not sr.ones(1, device="cpu").device
+
+
+def test_arrays_on_two_devices_are_refused_and_stay_intact():
+    a, b = sr.asarray([1, 0], device="webgpu"), sr.asarray([1, 0], device="cpu")
+    for action in (a.__add__, a.__iadd__, a.__getitem__, lambda b: a.__setitem__(..., b), lambda b: sr.stack([a, b])):
+        with pytest.raises(ValueError, match=r"different devices, (webgpu:0 and cpu:0|cpu:0 and webgpu:0)"):
+            action(b)
+    assert a.tolist() == b.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(("source", "destination"), list(permutations(DEVICES, 2)))
+def test_to_device(source, destination):
+    for dtype in DTYPES:
+        data = random_bits((3, 5), dtype)
+        x = sr.asarray(data, device=source)[::-1].T
+        moved = x.to_device(destination)
+        assert (moved.device.kind, x.to_device(source) is x) == (destination, True)
+        assert_same(moved, data[::-1].T)
+
+
+def test_any_thread_may_use_a_device(device):
+    shared, barrier = sr.asarray(moderate(5000, "i4")), threading.Barrier(4)
+
+    def work(number):
+        barrier.wait()
+        total = sr.asarray(np.zeros(5000, "i4"), device=device)
+        for _ in range(30):
+            total[1:] += shared[:-1] * number
+            sr.compute(total)
+        return np.asarray(total)
+
+    for number, total in enumerate(ThreadPoolExecutor(4).map(work, range(4))):
+        np.testing.assert_array_equal(total[1:], moderate(5000, "i4")[:-1] * number * 30)
+
+
+def test_an_upload_does_not_overtake_queued_work(device):
+    results = []
+    for number in range(20):
+        results.append(sr.asarray(np.full(99, number, "i4")) + 1)
+        sr.compute(results[-1])  # this frees the input, which the next upload takes from the pool
+    sr.synchronize()
+    assert [int(result[-1]) for result in results] == list(range(1, 21))
+
+
+def test_an_array_that_wraps_over_many_rows_is_right_throughout(device):
+    data = random_bits(3_000_017, "u4")
+    x = sr.asarray(data)
+    for array in (x, data):
+        array[1_234_567:1_300_001] += 1
+    assert_same(x[5:-3].copy(), data[5:-3])
+    assert_same(x[1_234_000:1_400_003], data[1_234_000:1_400_003])
+
+
+@pytest.mark.parametrize("module", [webgpu, webgl], ids=["webgpu-baseline", "webgl"])
+def test_emulated_float64_arithmetic_warns_once(module):
+    x = sr.asarray([1.0, 2.0], device=module.find_devices("webgpu-baseline" if module is webgpu else "webgl")[0])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        sr.compute(x[::-1].copy(), x > 1, x.astype("f4") * 2)
+        assert not caught
+        sr.compute(x + 1)
+        sr.compute(x * 3)
+    ((category, message, place),) = [(warning.category, str(warning.message), warning.filename) for warning in caught]
+    assert (category, place) == (sr.PerformanceWarning, __file__)
+    assert "float32" in message
+
+
+def test_the_baseline_has_no_optional_feature():
+    with sr.default_device("webgpu-baseline") as device:
+        source = sr.explain(sr.asarray([1, 2]) / 3).kernels[0].source
+    gpu = device._backend._gpu
+    assert not gpu.features
+    assert (gpu.limits["max-storage-buffer-binding-size"], gpu.limits["max-storage-buffers-per-shader-stage"]) == (
+        2**27,
+        8,
+    )
+    assert not any(
+        f": {name}" in source or f"{name}(" in source.replace("_" + name, "") for name in ("f64", "u64", "i64")
+    )
+
+
+def test_webgl_refuses_to_read_the_texture_that_it_draws_to():
+    backend = webgl.find_devices("webgl")[0]._backend
+    storage = backend.pool.take(16).storage
+    with pytest.raises(sr.DeviceError, match="draws to"):
+        backend._submit([(None, (storage, storage), [], 1)], [0], bytearray())
