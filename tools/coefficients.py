@@ -6,6 +6,7 @@ multiplies, is a small fraction of an ULP.
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import mpmath as mp
@@ -14,6 +15,7 @@ import numpy as np
 OUTPUT = Path(__file__).parent.parent / "src/shaderray/_shader/math/coefficients.py"
 DIGITS = {32: 24, 64: 53}
 mp.mp.prec = 1600
+TINY = mp.mpf(2) ** -40  # keeps the fits off the removable singularity at zero
 
 
 def rounded(number, bits):
@@ -25,13 +27,16 @@ def fit(function, low, high, weight, digits=None):
 
     That result is to have all the binary digits of its type, or only the given `digits`.
     """
-    fits = {}
+    fits, function = {}, cache(function)
     with mp.workprec(300):
         for bits in DIGITS:
+            allowed = mp.mpf(2) ** -((digits or DIGITS[bits]) + 2) / weight
             for terms in range(2, 40):
                 polynomial, error = mp.chebyfit(function, [low, high], terms, error=True)
-                if error * weight < mp.mpf(2) ** -((digits or DIGITS[bits]) + 2):
+                if error < allowed:
                     break
+            else:
+                raise ArithmeticError(f"no polynomial of up to {terms} terms fits from {low} to {high}")
             fits[bits] = tuple(rounded(coefficient, bits) for coefficient in polynomial)
     return fits
 
@@ -58,18 +63,17 @@ def words(number, count):
 
 
 def constants():
-    tiny = mp.mpf(2) ** -40  # keeps the fits off the removable singularity at zero
     return {
-        "EXP": fit(lambda r: (mp.expm1(r) - r) / r**2, -0.35, 0.35 + tiny, 0.4),
-        "TANH": fit(of_square(lambda x: (mp.tanh(x) - x) / x**3), tiny, 1, 1),
+        "EXP": fit(lambda r: (mp.expm1(r) - r) / r**2, -0.35, 0.35 + TINY, 0.4),
+        "TANH": fit(of_square(lambda x: (mp.tanh(x) - x) / x**3), TINY, 1, 1),
         # pow needs this one to ten bits more than the type.
-        "ATANH": fit(of_square(lambda s: 3 * (mp.atanh(s) - s - s**3 / 3) / s**5), tiny, 0.0296, 0.3),
-        "SIN": fit(of_square(lambda r: (mp.sin(r) - r) / r**3), tiny, 0.617, 0.7),
-        "COS": fit(of_square(lambda r: (mp.cos(r) - 1) / r**2), tiny, 0.617, 0.9),
-        "TAN": fit(of_square(lambda r: (mp.tan(r) - r) / r**3), tiny, 0.617, 0.7),
-        "SINH": fit(of_square(lambda x: (mp.sinh(x) - x) / x**3), tiny, 1, 1),
-        "ASIN": fit(of_square(lambda x: (mp.asin(x) - x) / x**3), tiny, 0.25, 0.5),
-        "ATAN": fit(of_square(lambda x: (mp.atan(x) - x) / x**3), tiny, 1, 1),
+        "ATANH": fit(of_square(lambda s: 3 * (mp.atanh(s) - s - s**3 / 3) / s**5), TINY, 0.0296, 0.3),
+        "SIN": fit(of_square(lambda r: (mp.sin(r) - r) / r**3), TINY, 0.617, 0.7),
+        "COS": fit(of_square(lambda r: (mp.cos(r) - 1) / r**2), TINY, 0.617, 0.9),
+        "TAN": fit(of_square(lambda r: (mp.tan(r) - r) / r**3), TINY, 0.617, 0.7),
+        "SINH": fit(of_square(lambda x: (mp.sinh(x) - x) / x**3), TINY, 1, 1),
+        "ASIN": fit(of_square(lambda x: (mp.asin(x) - x) / x**3), TINY, 0.25, 0.5),
+        "ATAN": fit(of_square(lambda x: (mp.atan(x) - x) / x**3), TINY, 1, 1),
         "CBRT_GUESS": fit(mp.cbrt, 1, 8, 1, digits=6),
         "CBRT": fit(lambda d: (mp.cbrt(1 + d) - 1) / d, -0.015, 0.04, 0.1),
         "HALF_PI": split(mp.pi / 2),
@@ -81,12 +85,42 @@ def constants():
     }
 
 
+def tail_of_erfc(t):
+    x = 2 * (1 + t) / (1 - t)
+    return mp.log(x * mp.erfc(x)) + x * x + 0.75
+
+
+def inverse_erf(w):
+    """Return `erfinv(x)` and `x`, for `w = -log(1 - x**2)`."""
+    x = mp.sqrt(-mp.expm1(-w))
+    return mp.findroot(lambda y: mp.log(mp.erfc(y) / (1 - x)), mp.sqrt(w)), x
+
+
+def rest_of_stirling(x):
+    return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+
+def special_polynomials():
+    """Each becomes an elementwise operation. The formulas that use them are in _numpy/special."""
+    return {
+        "erf_centre": fit(of_square(lambda x: mp.erf(x) / x - 1), TINY, 0.5625, 2.5),
+        "erfc_tail": fit(tail_of_erfc, -0.455, 0.867, 1),
+        "erfinv_centre": fit(lambda w: mp.fdiv(*inverse_erf(w)) - 1, TINY, 5, 1.2),
+        "erfinv_tail": fit(lambda t: inverse_erf((t + 0.25) ** -2)[0] - 1 / (t + 0.25), -0.085, 0.198, 0.5),
+        "gammaln_near_1": fit(lambda t: mp.loggamma(1 + t) / (t * (t - 1)), -0.5, 0.5 + TINY, 2),
+        "gammaln_near_2": fit(lambda t: mp.loggamma(2 + t) / t, -0.5, 1, 4),
+        "gammaln_near_5": fit(lambda t: mp.loggamma(5 + t) / (t + 3), -2, 3, 1.5),
+        "gammaln_tail": fit(of_square(lambda r: rest_of_stirling(1 / r)), TINY, 1 / 64, 0.02),
+    }
+
+
 def main():
     header = '"""Constants by the width of the float, highest power first. Written by tools/coefficients.py."""\n'
     lines = [header]
     for name, value in constants().items():
         entry = type(value[32][0]).__name__ if isinstance(value, dict) else None
         lines.append(f"{name}: dict[int, tuple[{entry}, ...]] = {value}" if entry else f"{name} = {value:#x}")
+    lines.append(f"SPECIAL: dict[str, dict[int, tuple[float, ...]]] = {special_polynomials()}")
     OUTPUT.write_text("\n".join(lines) + "\n")
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", OUTPUT], check=True)
 

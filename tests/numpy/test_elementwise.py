@@ -1,3 +1,4 @@
+import itertools
 import operator
 import warnings
 
@@ -21,7 +22,7 @@ from support import (
 
 ON_BITS = """equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
     isnan isinf isfinite signbit copysign negative positive conjugate floor ceil trunc bitwise_and bitwise_or
-    bitwise_xor invert left_shift right_shift fmod""".split()
+    bitwise_xor invert left_shift right_shift fmod rint fabs heaviside nextafter gcd lcm""".split()
 ARITHMETIC = "add subtract multiply square floor_divide remainder absolute".split()
 
 
@@ -69,12 +70,95 @@ def test_arithmetic_rounds_as_numpy_does(device, name, dtype):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize("name", ["maximum", "minimum"])
+@pytest.mark.parametrize("name", ["maximum", "minimum", "fmax", "fmin"])
 @each_dtype()
-def test_maximum_and_minimum_pass_nan_on(device, name, dtype):
+def test_maximum_and_minimum_pass_nan_on_or_over(device, name, dtype):
     a, b = operands(dtype, subnormals=True)
+    if dtype.kind == "f":  # C's fmax passes over quiet NaNs only
+        a, b = (np.where(np.isnan(x), np.nan, x) for x in (a, b))
     # By value: which of two zeros NumPy returns depends on the processor.
     np.testing.assert_array_equal(np.asarray(getattr(sr, name)(a, b)), getattr(np, name)(a, b), strict=True)
+
+
+@pytest.mark.sampled
+@each_dtype("iuf")
+def test_sign(device, dtype):
+    agree(lambda xp, x: xp.sign(x), operands(dtype, subnormals=True)[0], any_nan=True)
+
+
+@pytest.mark.sampled
+@each_dtype("iuc")
+def test_reciprocal(device, dtype):
+    x = np.concatenate([moderate(99, dtype), np.array([1, -1]).astype(dtype)])
+    agree(lambda xp, x: xp.reciprocal(x), x[x != 0], check=assert_close)
+
+
+def test_gcd_of_numbers_with_large_common_factors(device):
+    a, b, common = np.random.default_rng(0).integers(-(2**31), 2**31, (3, 999))
+    agree(lambda xp, a, b: xp.gcd(a, b), a * common, b * common)
+
+
+@pytest.mark.parametrize("name", [name for name in dir(sr) if isinstance(getattr(np, name, None), np.ufunc)])
+def test_each_ufunc_has_numpys_dtypes_and_shapes(name):
+    model = getattr(np, name)
+    if model.signature:  # a product, which takes whole axes
+        assert name in ("matmul", "matvec", "vecdot", "vecmat")
+        return
+    for dtype, shape in itertools.product(DTYPES, [(), (0,), (2, 3)]):
+        inputs = [np.ones(shape, dtype)] * model.nin
+        with sr.default_device("cpu"), np.errstate(all="ignore"):
+            try:
+                model(*inputs)
+            except TypeError:
+                with pytest.raises(TypeError):
+                    getattr(sr, name)(*inputs)
+            else:
+                agree(lambda xp, *args: getattr(xp, name)(*args), *inputs, check=assert_close)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("exponent", [0, 5, -3, 99, 2.5, 1j, 100])
+@each_dtype("c")
+def test_complex_power_of_a_number(device, dtype, exponent):
+    z = np.array([0, 1j, -1, 1 + 1j, 0.5 - 1.25j], dtype)
+    assert_within_ulp(sr.asarray(z) ** exponent, z.astype(np.clongdouble) ** exponent, 8 * max(abs(exponent), 1))
+
+
+def test_whole_complex_powers_are_exact(device):
+    base, exponent = every_pair(np.array([0, 1, 2, 3, 6, 8, 1j, 1 - 2j], "c8"))
+    base, exponent = base[exponent.imag == 0], exponent[exponent.imag == 0]
+    np.testing.assert_array_equal(np.asarray(sr.power(base, exponent)), base**exponent, strict=True)
+
+
+def test_float_power_widens(device):
+    agree(
+        lambda xp, a, b: xp.float_power(a, b),
+        np.array([2, 100, 3], "i1"),
+        np.array([-1, 30, 2], "i1"),
+        check=assert_close,
+    )
+
+
+@pytest.mark.sampled
+@each_dtype()
+def test_angle_and_the_tests_for_imaginary_parts(device, dtype):
+    x = (
+        np.concatenate([edge_values(dtype, subnormals=False), moderate(20, dtype)])
+        if dtype.kind in "bfc"
+        else moderate(20, dtype)
+    )
+    agree(lambda xp, x: (xp.angle(x), xp.angle(x, deg=True), xp.isreal(x), xp.iscomplex(x)), x, check=assert_close)
+
+
+@each_dtype()
+def test_sinc_has_numpys_dtypes(dtype):
+    with sr.default_device("cpu"):
+        agree(lambda xp, x: (xp.sinc(x), xp.sinc(x[0])), np.array([0, 0.5, 1, 2.25]).astype(dtype), check=assert_close)
+
+
+def test_sinc_of_complex_numbers(device):
+    z = moderate(99, "c8") / 4
+    assert_within_ulp(sr.sinc(z), np.sinc(z.astype("c16")), 8 + 8 * np.abs(z))
 
 
 @each_dtype("iu")

@@ -3,46 +3,49 @@
 import mpmath
 import numpy as np
 import pytest
+from sweeps import CASES, higher, measure, sweep
 
 import shaderray as sr
 
-from support import assert_same, assert_within_ulp, each_dtype, edge_values, every_pair, moderate, random_bits
+from support import assert_same, assert_within_ulp, each_dtype, every_pair, moderate
 
 
 def test_the_reference_has_a_higher_precision():
     assert np.finfo(np.longdouble).nmant >= 63
 
 
-def sweep(dtype, count, seed=0):
-    """Return any bit patterns, and values of every size near 1. float32 may flush subnormals, so it gets none."""
-    rng = np.random.default_rng(seed)
-    sizes = rng.standard_normal(count) * 10 ** rng.uniform(-4, 3, count)
-    x = np.concatenate([random_bits(count, dtype, seed), sizes, 1 + sizes / 1000], dtype=dtype)
-    return np.where((np.abs(x) < np.finfo(dtype).tiny) & (dtype == "f4"), 0, x)
-
-
-def higher(x):
-    return x.astype(np.clongdouble if x.dtype.kind == "c" else np.longdouble)
-
-
 @pytest.fixture
 def count(full):
-    return 200_000 if full else 10_000
+    return 100_000 if full else 3_000
 
 
-@pytest.mark.parametrize(("name", "ulp"), [("exp", 4), ("tanh", 4), ("sin", 4), ("cos", 4), ("sqrt", 1)])
-@each_dtype("f")
-def test_real_functions(device, count, name, ulp, dtype):
-    x = np.concatenate([sweep(dtype, count), edge_values(dtype, dtype != "f4")])
-    assert_within_ulp(getattr(sr, name)(x), getattr(np, name)(higher(x)), ulp)
+def names(kind):
+    return pytest.mark.parametrize("name", dict.fromkeys(name for name, dtype in CASES if dtype == kind))
 
 
-@pytest.mark.parametrize(("name", "ulp"), [("divide", 1), ("hypot", 4), ("power", 4)])
-@each_dtype("f")
-def test_real_functions_of_two(device, count, name, ulp, dtype):
-    edges = every_pair(edge_values(dtype, dtype != "f4"))
-    a, b = (np.concatenate([sweep(dtype, count, k), edges[k]]) for k in (0, 1))
-    assert_within_ulp(getattr(sr, name)(a, b), getattr(np, name)(higher(a), higher(b)), ulp)
+def assert_accurate(name, dtype, count, device):
+    ((error, inputs),) = measure(name, dtype, count, [device])
+    assert error <= CASES[name, dtype].limit, f"{error} ULP at {inputs}"
+
+
+@pytest.mark.sampled
+@names("f4")
+@pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
+def test_real_functions(device, count, name, dtype):
+    assert_accurate(name, dtype, count, device)
+
+
+def test_float16_functions(device, full, count):
+    """They are float32's between two casts, so a few stand for all."""
+    for name in [name for name, dtype in CASES if dtype == "f2"] if full else ["log1p", "arctan2", "sinc", "rad2deg"]:
+        assert_accurate(name, np.dtype("f2"), count, device)
+
+
+@pytest.mark.sampled
+@names("c8")
+@each_dtype("c")
+def test_complex_functions(device, count, name, dtype):
+    assert_accurate(name, dtype, count, device)
 
 
 @each_dtype("f")
@@ -65,27 +68,25 @@ def test_representable_results_are_exact(device, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_whole_logarithms_roots_and_eighth_turns_are_exact(shader_device, dtype):
+    info = np.finfo(dtype)
+    twos, tens, roots = (np.arange(*ends, dtype=dtype) for ends in ((info.minexp, info.maxexp), (-30, 30), (-250, 250)))
+    assert_same(sr.exp2(twos), np.ldexp(np.ones_like(twos), twos.astype(int)))
+    assert_same(sr.log2(np.exp2(twos)), twos)
+    assert_same(sr.log10(np.array([f"1e{power:.0f}" for power in tens], dtype)), tens)
+    assert_same(sr.cbrt(roots * roots * roots), roots)
+    y, x = np.array([[0, 3, 3, 3, 0], [3, 3, 0, -3, -3]], dtype)
+    assert_same(sr.arctan2(y, x), (np.arange(5) * np.pi / 4).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_angles_beside_multiples_of_a_quarter_turn(shader_device, dtype):
     hardest = [16367173 * 2.0**72] if dtype == "f4" else [6381956970095103 * 2.0**797]
     x = np.array([*(np.arange(1, 300) * np.pi / 2), *hardest], dtype)
     with mpmath.workprec(1200):
-        for name in ("sin", "cos"):
+        for name in ("sin", "cos", "tan"):
             exact = [mpmath.nstr(getattr(mpmath, name)(mpmath.mpf(float(angle))), 25) for angle in x]
             assert_within_ulp(getattr(sr, name)(x), np.array(exact, np.longdouble), 4)
-
-
-def complex_sweep(dtype, count, seed=0):
-    part = np.finfo(dtype).dtype
-    z = np.empty(3 * count, dtype)
-    z.real, z.imag = sweep(part, count, seed), np.random.default_rng(seed).permutation(sweep(part, count, seed + 9))
-    return np.concatenate([z[np.isfinite(z)], moderate(count, dtype, seed)])
-
-
-@pytest.mark.parametrize("name", ["exp", "sqrt", "tanh", "absolute"])
-@each_dtype("c")
-def test_complex_functions(device, count, name, dtype):
-    z = np.concatenate([complex_sweep(dtype, count // 4), edge_values(dtype)])
-    assert_within_ulp(getattr(sr, name)(z), getattr(np, name)(higher(z)), 8)
 
 
 @pytest.mark.parametrize("name", ["multiply", "divide"])

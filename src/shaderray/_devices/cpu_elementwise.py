@@ -1,13 +1,14 @@
 """The elementwise operations on the cpu device. Each is NumPy's ufunc of its name, unless it is listed here."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._graph import primitives
-from shaderray._shader.math import threefry
+from shaderray._shader.math import coefficients, threefry
 
 Host: TypeAlias = NDArray[Any]
 
@@ -25,6 +26,10 @@ def _complex(real: Host, imag: Host, out: Host) -> None:
     out.real, out.imag = real, imag
 
 
+def _fitted(table: dict[int, tuple[float, ...]], x: Host, out: Host) -> None:
+    np.copyto(out, np.polyval(np.array(table[8 * x.itemsize], x.dtype), x))
+
+
 _RULES: dict[str, Callable[..., None]] = {
     primitives.COPY: _cast,
     primitives.CAST: _cast,
@@ -38,6 +43,7 @@ _RULES: dict[str, Callable[..., None]] = {
     "exponent": lambda x, out: np.copyto(out, np.frexp(x)[1]),
     "whole_power": lambda exponent, z, out: np.power(z, exponent.astype(z.dtype), out=out),
     "threefry": lambda *args, out: np.copyto(out, threefry.block_in_numpy(*args)),
+    **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
 }
 
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from shaderray._graph import primitives
@@ -19,11 +19,12 @@ from shaderray._kernels.elements import (
 )
 from shaderray._shader.control import Cost, cost
 from shaderray._shader.formats import HALF, Format
-from shaderray._shader.ir import Value, const, opaque, parameter, recording, select
+from shaderray._shader.ir import Value, const, opaque, parameter, polynomial, recording, select
 from shaderray._shader.lower import lower
 from shaderray._shader.math import (
     angles,
     arithmetic,
+    coefficients,
     complexes,
     exponential,
     hyperbolic,
@@ -40,6 +41,11 @@ from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL
 
 Table: TypeAlias = dict[str, Callable[..., Any]]
+
+
+def _fitted(table: dict[int, tuple[float, ...]], x: Value) -> Value:
+    return polynomial(x, table[x.type.bits])
+
 
 # Those on floats take and return numbers: float16 is computed in float32, and then rounded, as in NumPy.
 _FLOAT: Table = {
@@ -81,6 +87,7 @@ _FLOAT: Table = {
     "trunc": rounding.trunc,
     "rint": rounding.rint,
     "negative": lambda x: negate_where(const(BOOL, True), x),
+    **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
 }
 
 _COMPLEX: Table = {

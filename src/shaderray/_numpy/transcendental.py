@@ -29,7 +29,7 @@ def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array
     return ufunc(model, doc, lambda x: of_complex(x) if x.dtype.kind == "c" else build.apply(name, x.dtype, x))
 
 
-def _widened(x: Array) -> Array:
+def widened(x: Array) -> Array:
     """float16 would round every step of a formula too coarsely."""
     return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
 
@@ -57,11 +57,11 @@ def _power(base: Array, exponent: Array) -> Array:
 
 
 def _to_radians(x: Array) -> Array:
-    return _widened(x) * (math.pi / 180)
+    return widened(x) * (math.pi / 180)
 
 
 def _to_degrees(x: Array) -> Array:
-    return _widened(x) * (180 / math.pi)
+    return widened(x) * (180 / math.pi)
 
 
 power = pow = ufunc(np.power, "Return `x1 ** x2`.", _power)
@@ -115,7 +115,7 @@ def sinc(x: ArrayLike) -> Array:
     """
     (given,) = as_arrays("sinc", x)
     dtype = given.dtype if given.dtype.kind in "fc" else FLOAT64
-    t = _widened(build.cast(given, dtype))
+    t = widened(build.cast(given, dtype))
     # Adding zero drops the sign that the whole numbers would otherwise give to theirs.
     result = where(abs(t) < 2.0**-30, 1, sin_of_half_turns(t) / (math.pi * t) + 0)
     return build.as_result(build.cast(result, dtype))

@@ -1,0 +1,61 @@
+"""Sums of exponentials along axes, shifted by the largest so that none overflows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from shaderray._graph.dtypes import real_dtype
+from shaderray._numpy import build, reductions
+from shaderray._numpy.conversion import as_arrays, promote
+from shaderray._numpy.elementwise import isfinite, sign
+from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.selection import where
+from shaderray._numpy.shapes import squeeze
+from shaderray._numpy.transcendental import exp, log, log1p, widened
+
+
+def logsumexp(
+    a: ArrayLike, axis: Any = None, b: ArrayLike = None, keepdims: bool = False, return_sign: bool = False
+) -> Array | tuple[Array, Array]:
+    """Return `log(sum(b * exp(a)))`; with `return_sign`, the logarithm of the sum's magnitude, and its sign.
+
+    >>> sr.special.logsumexp(sr.asarray([1000.0, 1000.0])).item()
+    1000.6931471805599
+    """
+    given = promote("logsumexp", *([a] if b is None else [a, b]))
+    dtype = np.result_type(given[0].dtype, 1.0)
+    shape = build.broadcast_shapes([(1,), *(x.shape for x in given)], "logsumexp")
+    x, *weights = (build.stretch(widened(build.cast(x, dtype)), shape) for x in given)
+    if weights:
+        x = where(weights[0] == 0, -math.inf, x)
+    top = reductions.max(x.real, axis, keepdims=True, initial=-math.inf)
+    shift = where(isfinite(top), top, 0)
+    terms = math.prod(weights, start=exp(x - shift))
+
+    # The largest terms are summed apart, or a 1 among them would round the small ones away.
+    is_top = x.real == top
+    leading, rest = (reductions.sum(where(mask, terms, 0), axis, keepdims=True) for mask in (is_top, ~is_top))
+    total, excess = leading + rest, leading - 1 + rest
+    logarithm = where(abs(excess) < 0.5, log1p(excess), log(abs(total) if return_sign else total)) + shift
+
+    def finish(result: Array, wanted: Any) -> Array:
+        return build.as_result(build.cast(result if keepdims else squeeze(result, axis), wanted))
+
+    if return_sign:
+        return finish(logarithm, real_dtype(dtype)), finish(sign(total), dtype)
+    return finish(logarithm, dtype)
+
+
+def softmax(x: ArrayLike, axis: Any = None) -> Array:
+    """Return `exp(x) / sum(exp(x))` along `axis`.
+
+    >>> sr.special.softmax(sr.asarray([[0.0, 0.0], [0.0, -sr.inf]]), axis=1)
+    Array([[0.5, 0.5],
+           [1. , 0. ]])
+    """
+    (scores,) = as_arrays("softmax", x)
+    dtype = np.exp.resolve_dtypes((scores.dtype, None))[-1]
+    scores = widened(build.cast(scores, dtype))
+    terms = exp(scores - reductions.max(scores, axis, keepdims=True))
+    return build.as_result(build.cast(terms / reductions.sum(terms, axis, keepdims=True), dtype))
