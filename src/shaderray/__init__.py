@@ -1,5 +1,8 @@
 """NumPy on any GPU: array expressions, compiled to WebGPU and WebGL shaders."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from shaderray import lib as lib
 from shaderray._errors import DeviceError as DeviceError
 from shaderray._errors import PerformanceWarning as PerformanceWarning
 from shaderray._numpy.closeness import *
@@ -10,18 +13,24 @@ from shaderray._numpy.conversion import *
 from shaderray._numpy.creation import *
 from shaderray._numpy.cumulative import *
 from shaderray._numpy.elementwise import *
+from shaderray._numpy.errorstate import *
 from shaderray._numpy.execution import *
 from shaderray._numpy.gathering import *
+from shaderray._numpy.geometric import *
 from shaderray._numpy.grids import *
 from shaderray._numpy.histograms import *
 from shaderray._numpy.inspection import *
 from shaderray._numpy.joining import *
+from shaderray._numpy.lacking import missing_attribute as _missing_attribute
 from shaderray._numpy.matrices import *
 from shaderray._numpy.nanfunctions import *
 from shaderray._numpy.ndarray import *
 from shaderray._numpy.padding import *
+from shaderray._numpy.pickling import _restore as _restore  # every pickle names this path
 from shaderray._numpy.polynomials import *
+from shaderray._numpy.printing import *
 from shaderray._numpy.products import *
+from shaderray._numpy.protocols import *
 from shaderray._numpy.quantiles import *
 from shaderray._numpy.rearranging import *
 from shaderray._numpy.reductions import *
@@ -40,3 +49,6 @@ from shaderray._numpy.ufuncs import *
 from shaderray._numpy.writing import *
 
 __version__ = "0.1.0"
+
+if not _TYPE_CHECKING:  # or else type checkers would accept any name
+    __getattr__ = _missing_attribute(__name__)

@@ -3,5 +3,5 @@
 A module's `__all__` lists its public names, which `shaderray` offers as its own.
 """
 
-# The array's methods call the chapters, which all need the array. Loading it first unties that knot.
-from shaderray._numpy import ndarray  # noqa: F401
+# The array's methods call the chapters, which all need the array. Loading them first unties that knot.
+from shaderray._numpy import methods  # noqa: F401

@@ -1,9 +1,12 @@
 """Checks of the arguments that many functions share."""
 
 import operator
+from copy import copy
 from typing import Any
 
+from shaderray._graph.dtypes import UINT32
 from shaderray._graph.view import Shape
+from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
 
 MOST_DIMENSIONS = 64  # NumPy's
@@ -25,6 +28,12 @@ def as_shape(value: Any, operation: str) -> Shape:
     return shape
 
 
+def require_rank(x: Array, least: int, operation: str) -> Array:
+    if x.ndim < least:
+        raise ValueError(f"{operation}: needs an array of {least} or more dimensions, not one of shape {x.shape}")
+    return x
+
+
 def axis_order(x: Array, order: str | None, operation: str) -> Shape:
     """Return the axes of `x` in the order that NumPy's `order` argument lays them out, outermost first."""
     letter = order.upper() if isinstance(order, str) else "K" if order is None else order
@@ -43,3 +52,13 @@ def refuse(operation: str, **arguments: Any) -> None:
     for name, value in arguments.items():
         if value is not None:
             raise NotImplementedError(f"{operation}: shaderray does not support the argument {name}={value!r}")
+
+
+def unless(is_wrong: Any, value: Any, error: Exception) -> Any:
+    """Return `value`, or raise if any of `is_wrong` is true: at once on the host, and on a device when it is read."""
+    if not isinstance(is_wrong, Array):
+        if is_wrong.any():
+            raise error
+    elif is_wrong.size:
+        return build.checked(value, build.largest(build.cast(is_wrong, UINT32)), 1, lambda _: copy(error))
+    return value

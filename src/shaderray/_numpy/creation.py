@@ -15,7 +15,7 @@ from shaderray._numpy.conversion import WEAK, as_arrays, asarray, common_device,
 from shaderray._numpy.elementwise import floor
 from shaderray._numpy.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._numpy.selection import where
-from shaderray._numpy.shapes import broadcast_to, moveaxis, reshaped
+from shaderray._numpy.shapes import along, broadcast_to, moveaxis, reshaped
 from shaderray._numpy.writing import fitted
 
 __all__ = [
@@ -300,7 +300,7 @@ def meshgrid(*xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: 
     grids = []
     for number, x in enumerate(as_arrays("meshgrid", *xi) if xi else []):
         axis = 1 - number if indexing == "xy" and number < 2 <= len(xi) else number
-        grids.append(reshaped(x, tuple(x.size if other == axis else 1 for other in range(len(xi)))))
+        grids.append(along(x, axis, len(xi)))
     if not sparse:
         shape = build.broadcast_shapes([grid.shape for grid in grids], "meshgrid")
         grids = [broadcast_to(grid, shape) for grid in grids]

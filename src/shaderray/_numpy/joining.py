@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import supported
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
-from shaderray._numpy.conversion import as_arrays, cast, require_cast
+from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, on_device, require_cast
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._numpy.shapes import expand_dims
+from shaderray._numpy.shapes import atleast_3d, expand_dims, with_rank
 from shaderray._numpy.writing import deliver
 
-__all__ = ["concat", "concatenate", "stack"]
+__all__ = ["append", "block", "column_stack", "concat", "concatenate", "dstack", "hstack", "stack", "vstack"]
 
 _FUSED_PIECES = 4  # a fused join reads every piece for every element, so longer ones are written in turn
 
@@ -106,3 +107,75 @@ def stack(
         if piece.shape != pieces[0].shape:
             raise ValueError(f"stack: all arrays must have one shape, not {pieces[0].shape} and {piece.shape}")
     return concatenate([expand_dims(piece, axis) for piece in pieces], axis, out, dtype=dtype, casting=casting)
+
+
+def vstack(tup: Sequence[ArrayLike], *, dtype: DTypeLike = None, casting: Any = "same_kind") -> Array:
+    """Join arrays along the first axis, taking vectors as rows.
+
+    >>> sr.vstack([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [3, 4]]
+    """
+    return concatenate([with_rank(piece, 2) for piece in _pieces(tup, "vstack")], dtype=dtype, casting=casting)
+
+
+def hstack(tup: Sequence[ArrayLike], *, dtype: DTypeLike = None, casting: Any = "same_kind") -> Array:
+    """Join arrays along the second axis, or vectors end to end.
+
+    >>> sr.hstack([[1, 2], 3])
+    Array([1, 2, 3])
+    """
+    pieces = [with_rank(piece, 1) for piece in _pieces(tup, "hstack")]
+    return concatenate(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype, casting=casting)
+
+
+def dstack(tup: Sequence[ArrayLike]) -> Array:
+    """Join arrays along the third axis.
+
+    >>> sr.dstack([[1, 2], [3, 4]]).tolist()
+    [[[1, 3], [2, 4]]]
+    """
+    return concatenate([atleast_3d(piece) for piece in _pieces(tup, "dstack")], 2)
+
+
+def column_stack(tup: Sequence[ArrayLike]) -> Array:
+    """Join arrays along the second axis, taking vectors as columns.
+
+    >>> sr.column_stack([[1, 2], [3, 4]]).tolist()
+    [[1, 3], [2, 4]]
+    """
+    return concatenate([x if x.ndim > 1 else with_rank(x, 2).T for x in _pieces(tup, "column_stack")], 1)
+
+
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
+    """Return `arr` followed by `values`; by default, both flattened.
+
+    >>> sr.append([1, 2], 3)
+    Array([1, 2, 3])
+    """
+    return concatenate(as_arrays("append", arr, values), axis)
+
+
+def _assembled(blocks: Any, device: Device) -> tuple[Array, int]:
+    """Return nested lists of blocks as one array, and how deep the lists go."""
+    if isinstance(blocks, tuple):
+        raise TypeError(f"block: only lists can arrange blocks, not a tuple, as of these {len(blocks)}")
+    if not isinstance(blocks, list):
+        return on_device(blocks, device, "block"), 0
+    if not blocks:
+        raise ValueError("block: a list of blocks cannot be empty")
+    pieces, depths = zip(*(_assembled(inner, device) for inner in blocks))
+    if len(set(depths)) > 1:
+        raise ValueError(f"block: the lists must be nested to one depth, not to {sorted(set(depths))}")
+    depth = depths[0] + 1
+    rank = max(depth, *(piece.ndim for piece in pieces))
+    return concatenate([with_rank(piece, rank) for piece in pieces], -depth), depth
+
+
+def block(arrays: Any) -> Array:
+    """Assemble an array from nested lists of blocks. The innermost lists join along the last axis.
+
+    >>> sr.block([[sr.eye(1), 2], [3, 4]]).tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
+    """
+    result, depth = _assembled(arrays, common_device([arrays], "block"))
+    return result if depth else asarray(result, copy=True)

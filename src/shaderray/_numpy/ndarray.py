@@ -1,9 +1,11 @@
 """The array: a cell that it shares with its views, and one view of that cell."""
+# mypy: disable-error-code="attr-defined"
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +13,11 @@ from numpy.typing import NDArray
 
 from shaderray._devices.device import Device
 from shaderray._devices.evaluation import download
-from shaderray._graph.dtypes import DType
+from shaderray._graph.dtypes import DType, supported
 from shaderray._graph.node import Cell
 from shaderray._graph.view import Shape, View
+from shaderray._numpy.lacking import Lacking
+from shaderray._numpy.methods import Methods
 
 __all__ = ["Array", "ndarray"]
 
@@ -57,58 +61,83 @@ def _unary(name: str) -> Callable[[Array], Array]:
     return lambda self: ufuncs.BY_NAME[name]._plain(self)
 
 
-class Array:
+class Array(Methods):
     """An n-dimensional array on a device, which behaves as `numpy.ndarray` does. Make one with `asarray`."""
 
     __module__ = "shaderray"
-    __slots__ = ("__weakref__", "_cell", "_mode", "_view")
+    __slots__ = ("__weakref__", "_base", "_cell", "_mode", "_view")
 
     _cell: Cell
     _view: View
     _mode: str
+    _base: Array | None
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         raise TypeError("make an array with asarray, empty, zeros or another creation function")
 
     @property
     def dtype(self) -> DType:
+        """The dtype, one of NumPy's own objects."""
         return self._view.dtype
 
     @property
     def shape(self) -> Shape:
+        """The size of each axis."""
         return self._view.shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._view.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._view.size
 
     @property
     def itemsize(self) -> int:
+        """The bytes of one element."""
         return self._view.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
+        """The bytes of all the elements."""
         return self.size * self.itemsize
 
     @property
     def strides(self) -> Shape:
+        """The bytes from one element to the next, along each axis."""
         return tuple(stride * self.itemsize for stride in self._view.strides)
 
     @property
     def device(self) -> Device:
+        """The device that holds the array."""
         device: Device = self._cell.node.device
         return device
 
     @property
-    def T(self) -> Array:
-        return shapes.transpose(self)
+    def base(self) -> Array | None:
+        """The array of whose memory this is a view, or None."""
+        return None if self._mode == SCALAR else self._base
+
+    @property
+    def flags(self) -> Flags:
+        """How the array lies in memory, and whether it is `writeable`."""
+        return Flags(self)
+
+    @property
+    def flat(self) -> Flat:
+        """The elements in C order, to iterate over, index or assign to."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, value: ArrayLike) -> None:
+        Flat(self)[:] = value
 
     @property
     def real(self) -> Array:
+        """A view of the real parts."""
         return complexes.real(self)
 
     @real.setter
@@ -117,6 +146,7 @@ class Array:
 
     @property
     def imag(self) -> Array:
+        """A view of the imaginary parts."""
         return complexes.imag(self)
 
     @imag.setter
@@ -141,37 +171,18 @@ class Array:
         """Return a copy."""
         return conversion.convert(self, self.dtype, order)
 
-    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
-        """Return the elements in a new shape."""
-        return shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+    def view(self, dtype: DTypeLike = ..., type: type | None = None) -> Array:
+        """Return a view of the same bytes, by default in the same dtype."""
+        if dtype is Array or dtype is np.ndarray:
+            dtype, type = ..., dtype
+        arguments.refuse("view", type=None if type is Array else type)
+        return reinterpreting.view_as(self, self.dtype if dtype is ... else supported(dtype, "view"))
 
-    def ravel(self, order: str = "C") -> Array:
-        """Return the elements in one dimension."""
-        return shapes.ravel(self, order)
-
-    def flatten(self, order: str = "C") -> Array:
-        """Return a copy in one dimension."""
-        return shapes.ravel(self, order).copy()
-
-    def transpose(self, *axes: Any) -> Array:
-        """Return a view with the axes permuted."""
-        return shapes.transpose(self, axes[0] if len(axes) == 1 else axes or None)
-
-    def swapaxes(self, axis1: int, axis2: int) -> Array:
-        """Return a view with two axes exchanged."""
-        return shapes.swapaxes(self, axis1, axis2)
-
-    def squeeze(self, axis: Any = None) -> Array:
-        """Return a view without axes of size 1."""
-        return shapes.squeeze(self, axis)
-
-    def take(self, indices: ArrayLike, axis: int | None = None, out: Array | None = None, mode: str = "raise") -> Array:
-        """Return the elements at `indices` along an axis."""
-        return gathering.take(self, indices, axis, out, mode)
-
-    def clip(self, min: ArrayLike = None, max: ArrayLike = None, out: Array | None = None) -> Array:
-        """Return the elements limited to a range."""
-        return selection.clip(self, min, max, out)
+    def setflags(self, write: bool | None = None, align: None = None, uic: None = None) -> None:
+        """Allow or forbid writing through this array."""
+        arguments.refuse("setflags", align=align, uic=uic)
+        if write is not None:
+            self.flags.writeable = write
 
     def conj(self) -> Array:
         """Return the complex conjugate."""
@@ -183,10 +194,18 @@ class Array:
         """Set every element to one value."""
         self[...] = writing.as_value(value, self).reshape(())
 
+    def sort(self, axis: int = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None) -> None:
+        """Sort in place."""
+        writing.write(self, sorting.sort(self, operator.index(axis), kind, order, stable=stable), "sort")
+
+    def partition(self, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
+        """Move element `kth` to its sorted place, with no larger one before it and no smaller one after."""
+        writing.write(self, sorting.partition(self, kth, operator.index(axis), kind, order), "partition")
+
     def item(self, *index: Any) -> Any:
         """Return one element as a Python number."""
         if len(index) == 1 and not isinstance(index[0], tuple):
-            return self.ravel()[index[0]].item()
+            return self.flat[operator.index(index[0])].item()
         element = self[index[0] if len(index) == 1 else index] if index else self
         if element.size != 1:
             raise ValueError(f"item: an array of shape {element.shape} is not one element")
@@ -196,6 +215,16 @@ class Array:
         """Return the elements as nested lists of Python numbers."""
         return self.__array__().tolist()
 
+    def tobytes(self, order: Any = "C") -> bytes:
+        """Return the bytes of the elements."""
+        return self.__array__().tobytes("C" if order in ("A", "a") and not self.flags.fnc else order)
+
+    def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
+        """Write the elements to a file, as bytes or as text."""
+        self.__array__().tofile(fid, sep, format)
+
+    byteswap, choose, ctypes, data, dump, dumps, getfield, put, resize, setfield = (Lacking() for _ in range(10))
+
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
@@ -204,6 +233,25 @@ class Array:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         return ufuncs.dispatch(ufunc, method, inputs, keywords)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        return protocols.call_ours(self, function, types, args, keywords)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        return protocols.namespace(api_version)
+
+    def __dlpack__(
+        self, /, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
+        return protocols.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return protocols.DLPACK_HOST
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.reduce_array(self)
 
     def __getitem__(self, index: Any) -> Array:
         return indexing.getitem(self, index)
@@ -218,6 +266,10 @@ class Array:
 
     def __iter__(self) -> Iterator[Array]:
         return (self[position] for position in range(len(self)))
+
+    def __contains__(self, value: ArrayLike) -> bool:
+        is_equal: Any = self == value
+        return is_equal is not False and bool(is_equal.any())
 
     def __bool__(self) -> bool:
         if self.size != 1:
@@ -243,16 +295,21 @@ class Array:
             raise TypeError(f"only an integer array can be an index, not one of {self.dtype}")
         return operator.index(self._number())
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        if self._mode != SCALAR:
+            raise TypeError(f"round() takes a scalar, not an array of shape {self.shape}; use the method round")
+        return round(self.item()) if ndigits is None else self.round(ndigits)
+
     def __hash__(self) -> int:
         if self._mode != SCALAR:
             raise TypeError("unhashable type: 'shaderray.Array'")
         return hash(self.item())
 
     def __repr__(self) -> str:
-        return printing.represent(self)
+        return printing.array_repr(self)
 
     def __str__(self) -> str:
-        return printing.show(self)
+        return printing.array_str(self)
 
     def __format__(self, spec: str) -> str:
         return format(self.__array__()[()], spec) if spec else str(self)
@@ -272,6 +329,7 @@ class Array:
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("subtract")
     __mul__, __rmul__, __imul__ = _operators("multiply")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
     __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
@@ -291,9 +349,10 @@ class Array:
 ndarray = Array
 
 
-def new_array(cell: Cell, view: View, mode: str = WRITEABLE) -> Array:
+def new_array(cell: Cell, view: View, mode: str = WRITEABLE, base: Array | None = None) -> Array:
     array = object.__new__(Array)
     array._cell, array._view, array._mode = cell, view, mode
+    array._base = base
     return array
 
 
@@ -301,18 +360,22 @@ def view_of(x: Array, view: View) -> Array:
     """Return another view of the memory of `x`. As in NumPy, that of a scalar is a copy."""
     if x._mode == SCALAR:
         return new_array(Cell(x._cell.node), view)
-    return new_array(x._cell, view, x._mode)
+    return new_array(x._cell, view, x._mode, x if x._base is None else x._base)
 
 
 from shaderray._numpy import (  # noqa: E402 - they need Array
+    arguments,
     complexes,
     conversion,
     elementwise,
-    gathering,
     indexing,
+    pickling,
     printing,
-    selection,
-    shapes,
+    protocols,
+    reinterpreting,
+    sorting,
     ufuncs,
     writing,
 )
+from shaderray._numpy.flags import Flags  # noqa: E402
+from shaderray._numpy.flat import Flat  # noqa: E402

@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy import get_printoptions, printoptions, set_printoptions
 from numpy.typing import NDArray
 
 from shaderray._numpy import build
 from shaderray._numpy.gathering import pick
-from shaderray._numpy.ndarray import Array
+from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
+
+__all__ = ["array2string", "array_repr", "array_str", "get_printoptions", "printoptions", "set_printoptions"]
 
 
 def _shown(x: Array) -> tuple[NDArray[Any], int]:
@@ -24,13 +27,37 @@ def _shown(x: Array) -> tuple[NDArray[Any], int]:
     return x.__array__(), 0
 
 
-def represent(x: Array) -> str:
-    data, threshold = _shown(x)
+def array_repr(arr: ArrayLike, *args: Any, **keywords: Any) -> str:
+    """Return `repr(arr)`. The arguments are NumPy's.
+
+    >>> sr.array_repr(sr.asarray([1 / 3]), precision=2)
+    'Array([0.33])'
+    """
+    if not isinstance(arr, Array):
+        return np.array_repr(arr, *args, **keywords)
+    data, threshold = _shown(arr)
     with np.printoptions(threshold=threshold):
-        return "A" + np.array_repr(data)[1:].replace(f"shape={data.shape}", f"shape={x.shape}")
+        text = np.array_repr(data, *args, **keywords)
+    return "A" + text[1:].replace(f"shape={data.shape}", f"shape={arr.shape}")
 
 
-def show(x: Array) -> str:
-    data, threshold = _shown(x)
+def array_str(a: ArrayLike, *args: Any, **keywords: Any) -> str:
+    """Return `str(a)`. The arguments are NumPy's.
+
+    >>> sr.array_str(sr.asarray([1 / 3]), precision=2)
+    '[0.33]'
+    """
+    if not isinstance(a, Array):
+        return np.array_str(a, *args, **keywords)
+    data, threshold = _shown(a)
     with np.printoptions(threshold=threshold):
-        return str(data)
+        return np.array_str(data, *args, **keywords)
+
+
+def array2string(a: ArrayLike, *args: Any, **keywords: Any) -> str:
+    """Return the elements as text. The arguments are NumPy's.
+
+    >>> sr.array2string(sr.arange(3), separator=",")
+    '[0,1,2]'
+    """
+    return np.array2string(np.asarray(a), *args, **keywords)

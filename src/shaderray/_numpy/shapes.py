@@ -1,5 +1,7 @@
 """Changing the shape and the order of axes. All of these give views where NumPy does."""
 
+import operator
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -7,13 +9,14 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shaderray._graph.view import Shape, View
 from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape, axis_order, integers
+from shaderray._numpy.arguments import as_shape, axis_order, integers, require_rank
 from shaderray._numpy.conversion import as_arrays, asarray
 from shaderray._numpy.ndarray import READ_ONLY, Array, ArrayLike, view_of
 
 __all__ = [
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "expand_dims", "flip", "moveaxis", "permute_dims",
-    "ravel", "reshape", "squeeze", "swapaxes", "tile", "transpose",
+    "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "expand_dims",
+    "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "permute_dims", "ravel", "reshape", "rot90", "squeeze",
+    "swapaxes", "tile", "transpose",
 ]  # fmt: skip
 
 
@@ -21,6 +24,23 @@ def reshaped(x: Array, shape: Shape) -> Array:
     """Return `x` in a `shape` of the same size: a view if possible, and otherwise a copy."""
     view = x._view.reshape(shape)
     return reshaped(x.copy(), shape) if view is None else view_of(x, view)
+
+
+def with_rank(x: Array, rank: int) -> Array:
+    """Return `x` with enough leading axes of size 1 to have `rank` axes."""
+    return x if x.ndim >= rank else reshaped(x, (1,) * (rank - x.ndim) + x.shape)
+
+
+def along(x: Array, axis: int, rank: int) -> Array:
+    """Return the elements of `x` along one of `rank` axes, the others having size 1."""
+    return reshaped(x, tuple(x.size if other == axis else 1 for other in range(rank)))
+
+
+def read_only(x: Array, view: View) -> Array:
+    """Return a view of `x` that cannot be written through."""
+    result = view_of(x, view)
+    result._mode = READ_ONLY
+    return result
 
 
 def reshape(a: ArrayLike, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
@@ -83,6 +103,15 @@ def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
     return transpose(x, [{first: second, second: first}.get(axis, axis) for axis in range(x.ndim)])
 
 
+def matrix_transpose(x: ArrayLike, /) -> Array:
+    """Return a view with the last two axes exchanged.
+
+    >>> sr.matrix_transpose(sr.ones((1, 2, 3))).shape
+    (1, 3, 2)
+    """
+    return swapaxes(require_rank(asarray(x), 2, "matrix_transpose"), -1, -2)
+
+
 def moveaxis(a: ArrayLike, source: Any, destination: Any) -> Array:
     """Return a view with some axes moved, and the others in their old order.
 
@@ -110,6 +139,38 @@ def expand_dims(a: ArrayLike, axis: Any) -> Array:
     return reshape(x, [1 if place in new else next(sizes) for place in range(x.ndim + count)])
 
 
+def _each(change: Callable[[Array], Array], values: tuple[ArrayLike, ...]) -> Any:
+    results = tuple(change(asarray(value)) for value in values)
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*arys: ArrayLike) -> Any:
+    """Return a view of each array with at least one dimension.
+
+    >>> sr.atleast_1d(7)
+    Array([7])
+    """
+    return _each(lambda x: with_rank(x, 1), arys)
+
+
+def atleast_2d(*arys: ArrayLike) -> Any:
+    """Return a view of each array with at least two dimensions.
+
+    >>> sr.atleast_2d([1, 2]).shape
+    (1, 2)
+    """
+    return _each(lambda x: with_rank(x, 2), arys)
+
+
+def atleast_3d(*arys: ArrayLike) -> Any:
+    """Return a view of each array with at least three dimensions.
+
+    >>> sr.atleast_3d([1, 2]).shape
+    (1, 2, 1)
+    """
+    return _each(lambda x: x if x.ndim >= 3 else with_rank(x, 2)[..., None], arys)
+
+
 def squeeze(a: ArrayLike, axis: Any = None) -> Array:
     """Return a view without the given axes of size 1; by default, without any.
 
@@ -134,6 +195,38 @@ def flip(m: ArrayLike, axis: Any = None) -> Array:
     return view_of(x, x._view.flip(range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, "flip")))
 
 
+def fliplr(m: ArrayLike) -> Array:
+    """Return a view with the columns reversed.
+
+    >>> sr.fliplr([[1, 2], [3, 4]]).tolist()
+    [[2, 1], [4, 3]]
+    """
+    return flip(require_rank(asarray(m), 2, "fliplr"), 1)
+
+
+def flipud(m: ArrayLike) -> Array:
+    """Return a view with the rows reversed.
+
+    >>> sr.flipud([[1, 2], [3, 4]]).tolist()
+    [[3, 4], [1, 2]]
+    """
+    return flip(require_rank(asarray(m), 1, "flipud"), 0)
+
+
+def rot90(m: ArrayLike, k: int = 1, axes: Any = (0, 1)) -> Array:
+    """Return a view turned by `k` right angles, from the first of `axes` toward the second.
+
+    >>> sr.rot90([[1, 2], [3, 4]]).tolist()
+    [[2, 4], [1, 3]]
+    """
+    x, turns = asarray(m), operator.index(k) % 4
+    if len(integers(axes)) != 2:
+        raise ValueError(f"rot90: needs two axes, not {axes}")
+    first, second = normalize_axis_tuple(integers(axes), x.ndim, "rot90")
+    flipped = flip(x, ((), second, (first, second), first)[turns])
+    return swapaxes(flipped, first, second) if turns % 2 else flipped
+
+
 def broadcast_shapes(*args: Any) -> Shape:
     """Return the shape to which all the given ones broadcast.
 
@@ -152,9 +245,7 @@ def broadcast_to(array: ArrayLike, shape: Any, subok: bool = False) -> Array:
     x, sizes = asarray(array), as_shape(shape, "broadcast_to")
     if not build.fits_broadcast(x.shape, sizes):
         raise ValueError(f"broadcast_to: an array of shape {x.shape} cannot be broadcast to shape {sizes}")
-    result = build.stretch(x, sizes)
-    result._mode = READ_ONLY
-    return result
+    return read_only(x, x._view.broadcast_to(sizes))
 
 
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[Array, ...]:

@@ -1,0 +1,58 @@
+"""Numbers that are evenly spaced on a logarithmic scale."""
+
+import numpy as np
+
+from shaderray._graph.dtypes import supported
+from shaderray._numpy import build
+from shaderray._numpy.arguments import unless
+from shaderray._numpy.conversion import WEAK, asarray, common_device, on_device
+from shaderray._numpy.creation import linspace
+from shaderray._numpy.elementwise import sign
+from shaderray._numpy.inspection import where_it_is
+from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.selection import where
+from shaderray._numpy.shapes import along, moveaxis
+from shaderray._numpy.transcendental import log10, power
+
+__all__ = ["geomspace", "logspace"]
+
+
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    dtype: DTypeLike = None,
+    axis: int = 0,
+) -> Array:
+    """Return `base` to the powers `linspace(start, stop, num)`.
+
+    >>> sr.logspace(0, 3, 4, base=2)
+    Array([1., 2., 4., 8.])
+    """
+    device = common_device((start, stop, base), "logspace")
+    exponents = linspace(start, stop, num, endpoint, axis=-1, device=device)
+    base = base if type(base) in WEAK else on_device(base, device, "logspace")[..., None]
+    return asarray(moveaxis(power(base, exponents), -1, axis), dtype)
+
+
+def geomspace(
+    start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, dtype: DTypeLike = None, axis: int = 0
+) -> Array:
+    """Return `num` numbers from `start` to `stop`, each a constant multiple of the one before.
+
+    >>> sr.geomspace(-1, -100, 3)
+    Array([  -1.,  -10., -100.])
+    """
+    device, error = common_device((start, stop), "geomspace"), ValueError("geomspace: an end cannot be zero")
+    ends = [unless(end == 0, end, error) for end in map(where_it_is, (start, stop))]
+    working = supported(np.result_type(*(end.dtype for end in ends), np.dtype(dtype), 1.0), "geomspace")
+    first, last = (on_device(end, device, "geomspace", working) for end in ends)
+    # Turning the start onto the positive axis keeps the logarithms of negative ends real.
+    turn = sign(first)
+    numbers = logspace(log10(first / turn), log10(last / turn), num, endpoint) * turn
+    places = along(build.iota(len(numbers), device), 0, numbers.ndim)
+    if endpoint:
+        numbers = where(places == num - 1, last, numbers)
+    return asarray(moveaxis(where(places == 0, first, numbers), 0, axis), dtype)

@@ -1,0 +1,171 @@
+"""The array's methods that only pass it on to the function of the same name."""
+# mypy: disable-error-code="attr-defined, no-any-return"
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+
+    Out = Array | None
+
+
+class Methods:
+    """The base of `Array`. Further keywords, such as `where` and `initial`, are those of the function."""
+
+    __slots__ = ()
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return shapes.transpose(self)
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes exchanged."""
+        return shapes.matrix_transpose(self)
+
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+        """Return the elements in a new shape."""
+        return shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+
+    def ravel(self, order: str = "C") -> Array:
+        """Return the elements in one dimension."""
+        return shapes.ravel(self, order)
+
+    def flatten(self, order: str = "C") -> Array:
+        """Return a copy in one dimension."""
+        return shapes.ravel(self, order).copy()
+
+    def transpose(self, *axes: Any) -> Array:
+        """Return a view with the axes permuted."""
+        return shapes.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        """Return a view with two axes exchanged."""
+        return shapes.swapaxes(self, axis1, axis2)
+
+    def squeeze(self, axis: Any = None) -> Array:
+        """Return a view without axes of size 1."""
+        return shapes.squeeze(self, axis)
+
+    def repeat(self, repeats: ArrayLike, axis: int | None = None) -> Array:
+        """Return each element several times."""
+        return rearranging.repeat(self, repeats, axis)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        """Return a read-only view of a diagonal."""
+        return matrices.diagonal(self, offset, axis1, axis2)
+
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None, out: Out = None) -> Array:
+        """Return the sum along a diagonal."""
+        return matrices.trace(self, offset, axis1, axis2, dtype, out)
+
+    def take(self, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: str = "raise") -> Array:
+        """Return the elements at `indices` along an axis."""
+        return gathering.take(self, indices, axis, out, mode)
+
+    def compress(self, condition: ArrayLike, axis: int | None = None, out: Out = None) -> Array:
+        """Return the positions along an axis at which `condition` is true."""
+        return searching.compress(condition, self, axis, out)
+
+    def nonzero(self) -> tuple[Array, ...]:
+        """Return the indices of the elements that are not zero, an array for each axis."""
+        return searching.nonzero(self)
+
+    def searchsorted(self, v: ArrayLike, side: Any = "left", sorter: ArrayLike = None) -> Array:
+        """Return where `v` would go in this sorted vector."""
+        return searching.searchsorted(self, v, side, sorter)
+
+    def clip(self, min: ArrayLike = None, max: ArrayLike = None, out: Out = None, **keywords: Any) -> Array:
+        """Return the elements limited to a range."""
+        return selection.clip(self, min, max, out, **keywords)
+
+    def round(self, decimals: int = 0, out: Out = None) -> Array:
+        """Return the elements rounded to some decimals, with halves going to the even neighbour."""
+        return rounding.round(self, decimals, out)
+
+    def dot(self, other: ArrayLike, out: Out = None) -> Array:
+        """Return the dot product."""
+        return products.dot(self, other, out)
+
+    def sum(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the sum."""
+        return reductions.sum(self, axis, dtype, out, *more, **keywords)
+
+    def prod(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the product."""
+        return reductions.prod(self, axis, dtype, out, *more, **keywords)
+
+    def max(self, axis: Any = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the largest element."""
+        return reductions.max(self, axis, out, *more, **keywords)
+
+    def min(self, axis: Any = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the smallest element."""
+        return reductions.min(self, axis, out, *more, **keywords)
+
+    def all(self, axis: Any = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
+        """Tell whether every element is true."""
+        return reductions.all(self, axis, out, keepdims, where=where)
+
+    def any(self, axis: Any = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
+        """Tell whether some element is true."""
+        return reductions.any(self, axis, out, keepdims, where=where)
+
+    def argmax(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
+        """Return the index of the first largest element."""
+        return reductions.argmax(self, axis, out, keepdims=keepdims)
+
+    def argmin(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
+        """Return the index of the first smallest element."""
+        return reductions.argmin(self, axis, out, keepdims=keepdims)
+
+    def mean(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the mean."""
+        return statistics.mean(self, axis, dtype, out, *more, **keywords)
+
+    def var(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the variance."""
+        return statistics.var(self, axis, dtype, out, *more, **keywords)
+
+    def std(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
+        """Return the standard deviation."""
+        return statistics.std(self, axis, dtype, out, *more, **keywords)
+
+    def cumsum(self, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> Array:
+        """Return the running sums."""
+        return cumulative.cumsum(self, axis, dtype, out)
+
+    def cumprod(self, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> Array:
+        """Return the running products."""
+        return cumulative.cumprod(self, axis, dtype, out)
+
+    def argsort(
+        self, axis: int | None = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
+    ) -> Array:
+        """Return the indices that sort the array."""
+        return sorting.argsort(self, axis, kind, order, stable=stable)
+
+    def argpartition(self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
+        """Return indices that put element `kth` in its sorted place, with no larger one before it."""
+        return sorting.argpartition(self, kth, axis, kind, order)
+
+
+# The chapters all need the array, which needs the class above. So they come last, and the array first of them.
+import shaderray._numpy.ndarray  # noqa: E402, F401
+from shaderray._numpy import (  # noqa: E402
+    cumulative,
+    gathering,
+    matrices,
+    products,
+    rearranging,
+    reductions,
+    rounding,
+    searching,
+    selection,
+    shapes,
+    sorting,
+    statistics,
+)

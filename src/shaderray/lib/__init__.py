@@ -1,0 +1,11 @@
+"""The part of `numpy.lib` that shaderray has."""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from shaderray._numpy.lacking import missing_attribute as _missing_attribute
+from shaderray.lib import stride_tricks
+
+__all__ = ["stride_tricks"]
+
+if not _TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)

@@ -1,0 +1,11 @@
+"""Views with overlapping elements."""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from shaderray._numpy.lacking import missing_attribute as _missing_attribute
+from shaderray._numpy.windows import sliding_window_view
+
+__all__ = ["sliding_window_view"]
+
+if not _TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)
