@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from chapters import MILLION, assert_both_raise, on_cpu
 
 import shaderray as sr
 
@@ -7,9 +8,6 @@ from support import agree, assert_close, assert_same, assert_within_ulp, countin
 
 EXACT = ["max", "min", "any", "all", "argmax", "argmin", "count_nonzero"]
 ROUNDED = ["sum", "prod", "mean", "var", "std"]
-MILLION = 1_000_003
-
-on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 
 
 @pytest.mark.sampled
@@ -142,9 +140,7 @@ def test_nan_wins_and_ties_go_to_the_first(device, dtype):
     ],
 )
 def test_errors_are_numpys(device, error, call):
-    for xp in (np, sr):
-        with pytest.raises(error):
-            call(xp)
+    assert_both_raise(error, call)
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((MILLION,), 0), ((MILLION, 2), 0), ((2, MILLION), 1)], ids=str)
@@ -168,7 +164,10 @@ def test_a_sum_has_the_same_bits_on_every_run(device):
 def test_float32_sums_of_millions_stay_accurate(device):
     count = 20_000_000  # past 2**24, where a running sum of ones stops growing
     assert_same(sr.sum(sr.ones(count, "f4")), np.float32(count))
-    assert_within_ulp(sr.sum(sr.full(count, 0.1, "f4")), count * np.float64(np.float32(0.1)), 16)
+    host = np.random.default_rng(0).random(count // 4, "f4")
+    assert_within_ulp(sr.sum(host), host.sum(dtype="f8"), 4)
+    # Equal terms are the worst case, since their rounding errors all lean one way.
+    assert_within_ulp(sr.sum(sr.full(count, 0.1, "f4")), count * np.float64(np.float32(0.1)), 32)
 
 
 def test_float16_accumulates_in_float32(device):

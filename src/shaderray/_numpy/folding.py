@@ -11,9 +11,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, FLOAT16, FLOAT32, DType, supported
 from shaderray._graph.view import Shape, inverse_permutation
-from shaderray._numpy import build
+from shaderray._numpy import build, selection
 from shaderray._numpy.arguments import integers
 from shaderray._numpy.conversion import cast, common_device, on_device, require_cast
+from shaderray._numpy.elementwise import isnan
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike, view_of
 from shaderray._numpy.shapes import reshaped
 from shaderray._numpy.ufuncs import ufunc
@@ -24,7 +25,8 @@ PRIMITIVE = {
     **{name: name for name in ("add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor")},
     **{f"logical_{name}": f"bitwise_{name}" for name in ("and", "or", "xor")},
 }
-REORDERABLE = {*PRIMITIVE, "fmax", "fmin", "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
+_SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}
+REORDERABLE = {*PRIMITIVE, *_SKIPPING_NAN, "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
 
 
 def axes_of(x: Array, axis: Any, operation: str) -> Shape:
@@ -36,6 +38,11 @@ def axes_of(x: Array, axis: Any, operation: str) -> Shape:
 
 def length_along(x: Array, axes: Shape) -> int:
     return prod(x.shape[axis] for axis in axes)
+
+
+def section(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
+    """Return `x[start:stop]` along `axis`."""
+    return x[(slice(None),) * axis + (slice(start, stop),)]
 
 
 def widened(x: Array) -> Array:
@@ -75,6 +82,15 @@ def fold(op: str, x: Array, axes: Shape) -> Array:
     else:
         result = build.reduce(op, ordered, len(axes))
     return view_of(result, result._view.transpose(inverse_permutation(kept)))
+
+
+def _fold_skipping_nan(op: str, x: Array, axes: Shape) -> Array:
+    if x.dtype.kind not in "fc":
+        return fold(op, x, axes)
+    worst = -np.inf if op == "maximum" else np.inf
+    is_nan = isnan(x)
+    filled = selection.where(is_nan, complex(worst, worst) if x.dtype.kind == "c" else worst, x)
+    return selection.where(fold("bitwise_and", is_nan, axes), np.nan, fold(op, filled, axes))
 
 
 def as_rows(x: Array, axes: Shape) -> Array:
@@ -153,6 +169,8 @@ def reduce_by(
         x = build.apply(primitives.WHERE, wanted, mask, x, neutral)
     if name in PRIMITIVE:
         result = fold(PRIMITIVE[name], widened(x), axes)
+    elif name in _SKIPPING_NAN:
+        result = _fold_skipping_nan(_SKIPPING_NAN[name], x, axes)
     else:
         result = _fold_by_halves(function, as_rows(widened(x), axes))
         if start is None and function.identity is not None:

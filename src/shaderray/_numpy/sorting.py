@@ -1,3 +1,139 @@
-"""Sorting and partitioning."""
+"""Sorting. There is one algorithm, and it is stable."""
 
-__all__: list[str] = []
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from shaderray._graph.dtypes import INT32, INT64
+from shaderray._numpy import algorithms, build
+from shaderray._numpy.conversion import as_arrays
+from shaderray._numpy.cumulative import along_axis
+from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.shapes import moveaxis, reshaped
+
+__all__ = ["argpartition", "argsort", "lexsort", "partition", "sort", "sort_complex"]
+
+
+def order_of(rows: Array, descending: bool | None = False) -> Array:
+    """Return, as int32, the positions that sort the last axis. NaN comes last in both directions."""
+    if not rows.size:
+        return build.stretch(build.constant(0, INT32, rows.device), rows.shape).copy()
+    if descending:
+        rows = -rows if rows.dtype.kind in "fc" else ~rows
+    return algorithms.argsort(rows)
+
+
+def sorted_rows(rows: Array, descending: bool | None = False) -> Array:
+    return algorithms.permute_last(rows, order_of(rows, descending))
+
+
+def order_by_keys(keys: Iterable[Array]) -> Array:
+    """As `order_of`, by several keys, of which the last counts most."""
+    first, *others = keys
+    order = order_of(first)
+    for key in others:
+        order = algorithms.permute_last(order, order_of(algorithms.permute_last(key, order)))
+    return order
+
+
+def _prepared(operation: str, a: ArrayLike, axis: int | None, *kth: Any, **options: Any) -> tuple[Array, int]:
+    """Return the array and the axis to sort. NumPy judges the other arguments, on an array with no rows."""
+    (x,) = as_arrays(operation, a)
+    if axis is None or (not x.ndim and operation.startswith("arg")):
+        x = reshaped(x, (x.size,))
+    axis = normalize_axis_index(axis or 0, x.ndim, operation)
+    places = [np.asarray(given) for given in kth]
+    try:
+        getattr(np, operation)(np.empty((0, x.shape[axis])), *places, **options)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{operation}: {error}") from None
+    if x.size and any(((k < -x.shape[axis]) | (k >= x.shape[axis])).any() for k in places):
+        raise ValueError(f"{operation}: kth={kth[0]} is out of bounds for an axis of size {x.shape[axis]}")
+    return x, axis
+
+
+def _positions(x: Array, axis: int, descending: bool | None = False) -> Array:
+    order = moveaxis(order_of(moveaxis(x, axis, -1), descending), -1, axis)
+    return order.astype(INT64, order="C")
+
+
+def sort(
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = False,
+) -> Array:
+    """Return a copy that is sorted along an axis, with NaN last. Every `kind` is stable.
+
+    >>> sr.sort([3, 1, 2], descending=True)
+    Array([3, 2, 1])
+    """
+    x, axis = _prepared("sort", a, axis, kind=kind, order=order, stable=stable)
+    return along_axis(lambda rows: sorted_rows(rows, descending), x, axis)
+
+
+def argsort(
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = False,
+) -> Array:
+    """Return the positions that sort an axis. Equal elements keep their order, whatever the `kind`.
+
+    >>> sr.argsort([30, 10, 30, 20])
+    Array([1, 3, 0, 2])
+    """
+    return _positions(*_prepared("argsort", a, axis, kind=kind, order=order, stable=stable), descending)
+
+
+def partition(a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
+    """Return a copy in which the elements at `kth` part the smaller from the larger. It is wholly sorted.
+
+    >>> sr.partition([3, 4, 1, 2], 1)[:2]
+    Array([1, 2])
+    """
+    return along_axis(sorted_rows, *_prepared("partition", a, axis, kth, kind=kind, order=order))
+
+
+def argpartition(a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
+    """Return the positions that partition an axis at `kth`. They sort it wholly.
+
+    >>> sr.argpartition([3, 4, 1, 2], 1)[:2]
+    Array([2, 3])
+    """
+    return _positions(*_prepared("argpartition", a, axis, kth, kind=kind, order=order))
+
+
+def lexsort(keys: Any, axis: int = -1) -> Array:
+    """Return the positions that sort by several keys, of which the last counts most.
+
+    >>> sr.lexsort(([2, 1, 3], [1, 1, 0]))
+    Array([2, 1, 0])
+    """
+    if not len(keys):
+        raise TypeError("lexsort: needs at least one key")
+    arrays = as_arrays("lexsort", *keys)
+    if len({key.shape for key in arrays}) > 1:
+        raise ValueError(f"lexsort: all keys must have one shape, not {[key.shape for key in arrays]}")
+    if not arrays[0].ndim:
+        return build.as_result(build.constant(0, INT64, arrays[0].device))
+    axis = normalize_axis_index(axis, arrays[0].ndim, "lexsort")
+    return moveaxis(order_by_keys(moveaxis(key, axis, -1) for key in arrays), -1, axis).astype(INT64, order="C")
+
+
+def sort_complex(a: ArrayLike) -> Array:
+    """Return complex numbers, sorted along the last axis by their real parts and then their imaginary ones.
+
+    >>> sr.sort_complex([2, 1 + 3j, 1])
+    Array([1.+0.j, 1.+3.j, 2.+0.j])
+    """
+    x = sort(a)
+    return build.cast(x, np.sort_complex(np.empty(0, x.dtype)).dtype)

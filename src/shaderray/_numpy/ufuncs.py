@@ -11,7 +11,7 @@ from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, DType, supported
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
-from shaderray._numpy.conversion import cast, common_device, convert, on_device
+from shaderray._numpy.conversion import as_arrays, cast, common_device, convert, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.writing import require_writeable, write_where
 
@@ -58,8 +58,7 @@ class ufunc:
             raise TypeError(f"{name}: takes {self.nin} arrays and an optional out, not {len(args)} arguments")
         if signature is not None:
             refuse(name, signature=signature)
-        if out is not None:
-            (out,) = out if isinstance(out, tuple) else (out,)
+        out = _only(out)
         if out is not None:
             require_writeable(out, name)
 
@@ -80,6 +79,70 @@ class ufunc:
             shape = build.broadcast_shapes([result.shape, mask.shape], name)
             result = convert(build.stretch(result, shape), result.dtype, "K")
         return build.as_result(result if order == "K" else convert(result, result.dtype, order))
+
+    def reduce(
+        self,
+        array: ArrayLike,
+        axis: Any = 0,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: ArrayLike = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        """Fold some axes by this function. One that is not associative, such as `subtract`, takes a step an element.
+
+        >>> sr.maximum.reduce([[1, 5], [3, 4]])
+        Array([3, 5])
+        """
+        from shaderray._numpy.folding import reduce_by  # which, like the modules below, needs this one
+
+        return reduce_by(self, f"{self.__name__}.reduce", array, axis, dtype, _only(out), keepdims, initial, where)
+
+    def accumulate(self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None) -> Array:
+        """Return the running fold along an axis.
+
+        >>> sr.maximum.accumulate([1, 3, 2, 4])
+        Array([1, 3, 3, 4])
+        """
+        from shaderray._numpy.ufunc_methods import accumulate
+
+        return accumulate(self, array, axis, dtype, _only(out))
+
+    def reduceat(
+        self, array: ArrayLike, indices: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> Array:
+        """Fold each slice that runs from one of `indices` to the next. The function must be associative.
+
+        >>> sr.add.reduceat(sr.arange(6), [0, 2, 5])
+        Array([1, 9, 5])
+        """
+        from shaderray._numpy.ufunc_methods import reduce_at
+
+        return reduce_at(self, array, indices, axis, dtype, _only(out))
+
+    def at(self, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
+        """Apply the function in place to `a[indices]`, once for each time that an element is named.
+
+        >>> a = sr.zeros(3)
+        >>> sr.add.at(a, [0, 2, 2], 1)
+        >>> a
+        Array([1., 0., 2.])
+        """
+        from shaderray._numpy.ufunc_methods import apply_at
+
+        apply_at(self, a, indices, b)
+
+    def outer(self, A: ArrayLike, B: ArrayLike, /, **keywords: Any) -> Array:
+        """Apply the function to every pair of an element of `A` and one of `B`.
+
+        >>> sr.subtract.outer([10, 20], [1, 2]).tolist()
+        [[9, 8], [19, 18]]
+        """
+        if self.nin != 2:
+            raise ValueError(f"{self.__name__}.outer: the function must take two operands, not {self.nin}")
+        first, second = as_arrays(f"{self.__name__}.outer", A, B)
+        return self(first[(..., *(None,) * second.ndim)], second, **keywords)
 
     def _plain(self, *args: ArrayLike) -> Array:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
@@ -130,6 +193,12 @@ class Comparison(ufunc):
         return build.apply("where", BOOL, given[signed] < 0, if_negative, unsigned)
 
 
+def _only(out: Any) -> Any:
+    """Return the array in NumPy's `out` argument, which may come in a tuple."""
+    (out,) = out if isinstance(out, tuple) else (out,)
+    return None if out is ... else out
+
+
 @lru_cache(maxsize=1024)
 def _fits(number: int, dtype: DType) -> bool:
     return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
@@ -156,10 +225,15 @@ def dispatch(model: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: di
     known = (Array, np.ndarray, np.generic)
     if function is None or any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
         return NotImplemented
-    (out,) = keywords.get("out", (None,))
-    if not isinstance(out, np.ndarray):
+    outs = keywords.get("out", ())
+    if not any(isinstance(out, np.ndarray) for out in outs):
         return function(*inputs, **keywords)
     # As in `host += ours`: the caller asks for the result on the host.
-    staged = on_device(out, common_device((*inputs, keywords.get("where")), model.__name__), model.__name__)
-    out[...] = function(*inputs, **{**keywords, "out": staged})
-    return out
+    device = common_device((*inputs, *outs, keywords.get("where")), model.__name__)
+    staged = tuple(out if out is None else on_device(out, device, model.__name__) for out in outs)
+    results = function(*inputs, **{**keywords, "out": staged})
+    results = list(results) if model.nout > 1 else [results]
+    for number, out in enumerate(outs):
+        if isinstance(out, np.ndarray):
+            out[...], results[number] = results[number], out
+    return tuple(results) if model.nout > 1 else results[0]

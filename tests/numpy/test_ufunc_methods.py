@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from chapters import MILLION, assert_both_raise, on_cpu
+
+import shaderray as sr
+
+from support import agree, assert_close, assert_same, moderate
+
+ASSOCIATIVE = "add multiply maximum minimum fmax fmin logical_and logical_or logical_xor".split()
+ON_INTEGERS = "bitwise_and bitwise_or bitwise_xor gcd lcm".split()
+CASES = [
+    *((name, dtype) for name in ASSOCIATIVE for dtype in ("?", "i2", "f8")),
+    *((name, "i8") for name in ON_INTEGERS),
+    ("hypot", "f8"),
+    ("logaddexp", "f4"),
+]
+IN_ORDER = [("subtract", "i4"), ("subtract", "f8"), ("divide", "f8"), ("arctan2", "f4"), ("equal", "?")]
+
+
+@on_cpu
+@pytest.mark.parametrize(("name", "dtype"), CASES + IN_ORDER)
+@pytest.mark.parametrize("shape", [(7, 3), (1, 4)], ids=str)
+def test_reduce_accumulate_and_outer(device, name, dtype, shape):
+    def methods(xp, x, mask):
+        f = getattr(xp, name)
+        masked = f.reduce(x, initial=1, where=mask)
+        return (
+            f.reduce(x),
+            f.reduce(x, -1, keepdims=True),
+            masked,
+            f.accumulate(x),
+            f.accumulate(x, 1),
+            f.outer(x, x[0]),
+        )
+
+    agree(methods, moderate(shape, dtype), moderate(shape, bool), check=assert_close)
+
+
+@on_cpu
+@pytest.mark.parametrize(("name", "dtype"), CASES)
+def test_several_axes_and_reduceat(device, name, dtype):
+    def methods(xp, x):
+        f = getattr(xp, name)
+        slices = f.reduceat(x, [0, 7, 7, 3, 8, 2], 1), f.reduceat(x, [1]), f.reduceat(x, xp.zeros(0, int))
+        return f.reduce(x[:, :3], None), *slices
+
+    agree(methods, moderate((2, 9), dtype), check=assert_close)
+
+
+@on_cpu
+@pytest.mark.parametrize(("name", "dtype"), CASES + IN_ORDER)
+@pytest.mark.parametrize("index", [[0, 2, 0, -4, 3], ([1, 1, 3], [2, 2, 0]), (slice(1, 3), [0, 0]), 1, []], ids=str)
+def test_at(device, name, dtype, index):
+    def at(xp, x, values):
+        assert getattr(xp, name).at(x, index, values) is None
+        return x
+
+    x = moderate((4, 3), dtype)
+    agree(at, x, moderate(x[index].shape, dtype, 1), check=assert_close)
+
+
+@on_cpu
+@pytest.mark.parametrize(("dtype", "value"), [("u1", 100), ("i4", 1.5), ("f4", 0.1), ("?", True), ("c8", 2)])
+def test_at_casts_as_numpy_does(device, dtype, value):
+    def at(xp, x):
+        xp.add.at(x[::2], [0, 0, 0, 2], value)
+        return x
+
+    agree(at, moderate(6, dtype), check=assert_close)
+
+
+def test_each_kind_of_method_on_each_device(device):
+    def methods(xp, x, index):
+        sums, signs, quotients = x.copy(), x.copy(), x.copy()
+        xp.subtract.at(sums, index, x[:6])
+        xp.negative.at(signs, index)
+        xp.divide.at(quotients, index, x[:6])
+        folds = xp.hypot.reduce(x), xp.subtract.reduce(x), xp.fmax.accumulate(x), xp.minimum.accumulate(x)
+        return sums, signs, quotients, *folds, xp.add.reduceat(x, index), xp.multiply.outer(x, x)
+
+    agree(methods, moderate(9, "f4"), np.array([1, 4, 1, 1, 8, 4], "i4"), check=assert_close)
+
+
+def test_a_million_elements(device):
+    def methods(xp, x, index):
+        totals = xp.zeros(200, "i4")
+        xp.add.at(totals, index, x)
+        return totals, xp.bitwise_xor.reduce(x), xp.maximum.accumulate(x + xp.arange(len(x), dtype="i4"))
+
+    agree(methods, moderate(MILLION, "i4"), moderate(MILLION, "i4", 1))
+
+
+@on_cpu
+def test_numpys_own_ufuncs_come_to_us(device):
+    host = moderate((3, 4), "f8")
+    x, sums, whole = sr.asarray(host), np.zeros(4), np.zeros((3, 4))
+    assert_same(np.maximum.reduce(x, axis=1), host.max(1))
+    assert np.add.reduce(x, out=sums) is sums and np.allclose(sums, host.sum(0))
+    fraction, same = np.modf(x, out=(None, whole))
+    assert same is whole and np.array_equal(whole, np.trunc(host))
+    assert_same(fraction, np.modf(host)[0])
+
+
+@on_cpu
+def test_reduceat_needs_an_associative_function(device):
+    with pytest.raises(NotImplementedError, match="subtract"):
+        sr.subtract.reduceat(sr.ones(3), [0])
+
+
+@on_cpu
+@pytest.mark.parametrize(
+    ("error", "call"),
+    [
+        (ValueError, lambda xp: xp.negative.reduce(xp.ones(2))),
+        (ValueError, lambda xp: xp.negative.outer(xp.ones(2), xp.ones(2))),
+        (ValueError, lambda xp: xp.subtract.reduce(xp.ones((2, 2)), None)),
+        (ValueError, lambda xp: xp.subtract.reduce(xp.ones(0))),
+        (TypeError, lambda xp: xp.bitwise_or.reduce(xp.ones(2))),
+        (TypeError, lambda xp: xp.add.accumulate(xp.ones(()))),
+        (ValueError, lambda xp: xp.add.accumulate(xp.ones((2, 2)), None)),
+        (IndexError, lambda xp: xp.add.reduceat(xp.ones(2), [2])),
+        (IndexError, lambda xp: xp.add.at(xp.ones(2), [2], 1)),
+        (ValueError, lambda xp: xp.add.at(xp.ones(2), [0])),
+    ],
+)
+def test_errors_are_numpys(device, error, call):
+    assert_both_raise(error, call)
