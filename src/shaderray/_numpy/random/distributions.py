@@ -1,0 +1,98 @@
+"""From random bits to numbers. These formulas define the streams of docs/random.md, so none may change."""
+
+from math import tau
+
+import numpy as np
+
+from shaderray._devices.device import Device
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, UINT32, UINT64, DType
+from shaderray._graph.view import Shape
+from shaderray._numpy import algorithms, build
+from shaderray._numpy.elementwise import sqrt
+from shaderray._numpy.gathering import pick
+from shaderray._numpy.joining import concatenate
+from shaderray._numpy.ndarray import Array
+from shaderray._numpy.random.stream import Stream
+from shaderray._numpy.selection import where
+from shaderray._numpy.transcendental import cos, log
+
+_LOW_WORD = 0xFFFFFFFF
+
+
+def _fraction(bits: Array, dtype: DType) -> Array:
+    """Return as many of the highest bits as `dtype` holds exactly, as a number in [0, 1)."""
+    digits = np.finfo(dtype).nmant + 1
+    whole = build.cast(bits >> 64 - digits, UINT32 if dtype == FLOAT32 else UINT64)
+    return build.cast(whole, dtype) * 2.0**-digits
+
+
+def _negative_log(bits: Array, dtype: DType) -> Array:
+    """Return `-log(u)` for u in (0, 1]. With only its own 24 bits, float32 would cut off the tail at 16.6."""
+    digits = 40 if dtype == FLOAT32 else 53
+    return abs(log(build.cast((bits >> 64 - digits) + 1, dtype) * 2.0**-digits))
+
+
+def uniform(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
+    return _fraction(stream.draw(shape, device)[0], dtype)
+
+
+def exponential(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
+    return _negative_log(stream.draw(shape, device)[0], dtype)
+
+
+def normal(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
+    """Box and Muller's method, which needs no rejection. For float32 one block holds the radius and the angle."""
+    radius, *others = stream.draw(shape, device, 1 if dtype == FLOAT32 else 2)
+    angle = _fraction(others[0] if others else radius << 40, dtype) * tau
+    return sqrt(2 * _negative_log(radius, dtype)) * cos(angle)
+
+
+def _high_product(a: Array, b: Array) -> Array:
+    """Return the upper 64 bits of a product of uint64."""
+    a_low, a_high, b_low, b_high = a & _LOW_WORD, a >> 32, b & _LOW_WORD, b >> 32
+    first = a_high * b_low + (a_low * b_low >> 32)
+    second = a_low * b_high + (first & _LOW_WORD)
+    return a_high * b_high + (first >> 32) + (second >> 32)
+
+
+def below(stream: Stream, shape: Shape, span: Array) -> Array:
+    """Return uint64 below `span`, in which 0 stands for 2**64.
+
+    Each is the whole part of `span` times a fraction of 128 bits. No value is likelier than another by more than
+    a part in 2**64, and unlike rejection this takes a fixed number of blocks.
+    """
+    upper, lower = stream.draw(shape, span.device, 2)
+    rest = upper * span
+    carry = build.cast(rest + _high_product(lower, span) < rest, UINT64)
+    return where(span == 0, upper, _high_product(upper, span) + carry)
+
+
+def orders(stream: Stream, shape: Shape, device: Device) -> Array:
+    """Return, as int32, a permutation along the last axis of `shape`."""
+    (keys,) = stream.draw(shape, device)
+    return algorithms.argsort(keys) if keys.size else keys.astype(np.int32)
+
+
+def distinct(stream: Stream, count: int, population: int, device: Device) -> Array:
+    """Return `count` different integers below `population`, in random order."""
+    drawn = 2 * count + 64
+    if population <= 32 * drawn:
+        return orders(stream, (population,), device)[:count]
+    # Too many to sort: keep the first that differ of a few draws. The chance that they run out is below 2**-256.
+    candidates = below(stream, (drawn,), build.constant(population, UINT64, device))
+    turns = algorithms.argsort(candidates)
+    ordered = pick(candidates, 0, turns)
+    turns = concatenate([turns[:1], where(ordered[1:] == ordered[:-1], drawn, turns[1:])])
+    return pick(ordered, 0, algorithms.argsort(turns)[:count])
+
+
+def weighted(stream: Stream, count: int, p: Array) -> Array:
+    """Return `count` positions in `p`, each with its probability."""
+    # In fixed point the running sum is exact, so that it is the same in whatever order a device adds.
+    bounds = algorithms.scan("add", build.cast(p * 2.0**62, UINT64))
+    return algorithms.search(bounds, below(stream, (count,), bounds[-1]), "right")
+
+
+def weighted_distinct(stream: Stream, count: int, p: Array) -> Array:
+    """As `weighted`, with no position twice: the first to ring of clocks that wait exponentially, at rates `p`."""
+    return algorithms.argsort(-build.cast(p, FLOAT64) / exponential(stream, p.shape, FLOAT64, p.device))[:count]

@@ -1,0 +1,249 @@
+"""The Generator: NumPy's signatures around the distributions."""
+
+import operator
+from collections.abc import Callable, MutableSequence
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64, supported
+from shaderray._numpy import build
+from shaderray._numpy.conversion import asarray
+from shaderray._numpy.gathering import pick
+from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.random import distributions
+from shaderray._numpy.random.parameters import Parameters
+from shaderray._numpy.random.stream import Stream
+from shaderray._numpy.writing import deliver, require_writeable, write
+
+
+class Generator:
+    """A source of random arrays. Make one with `default_rng`.
+
+    It belongs to no device: a draw is made on the device of its arguments, or else on the default one.
+    """
+
+    __module__ = "shaderray.random"
+
+    def __init__(self, bit_generator: np.random.BitGenerator | np.random.SeedSequence) -> None:
+        """One of NumPy's bit generators serves only to draw a seed."""
+        if isinstance(bit_generator, np.random.BitGenerator):
+            bit_generator = np.random.SeedSequence(bit_generator.random_raw(4).tolist())
+        if not isinstance(bit_generator, np.random.SeedSequence):
+            raise TypeError(
+                f"Generator: takes a BitGenerator or a SeedSequence, not {bit_generator!r}; see default_rng"
+            )
+        self._stream = Stream(bit_generator)
+
+    def __repr__(self) -> str:
+        return "Generator(Threefry)"
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if not name.startswith("_") and hasattr(np.random.Generator, name):
+                raise AttributeError(f"shaderray lacks numpy.random.Generator.{name}", name=name)
+            raise AttributeError(f"'Generator' object has no attribute {name!r}", name=name, obj=self)
+
+    def _standard(self, name: str, draw: Callable[..., Array], size: Any, dtype: DTypeLike, out: Array | None) -> Array:
+        wanted, given = np.dtype(dtype), Parameters(name, out)
+        if wanted not in (FLOAT32, FLOAT64):
+            raise TypeError(f"{name}: dtype must be float32 or float64, not {wanted}")
+        if out is None:
+            return given.finish(draw(self._stream, given.shape(size), wanted, given.device), size)
+        require_writeable(out, name)
+        shape = out.shape if size is None else given.shape(size)
+        return deliver(draw(self._stream, shape, wanted, given.device), out, name, casting="no")
+
+    def _scaled(self, given: Parameters, draw: Callable[..., Array], loc: Any, scale: Any, size: Any) -> Array:
+        standard = draw(self._stream, given.shape(size, loc, scale), FLOAT64, given.device)
+        return given.finish(given.placed(loc) + given.placed(scale) * standard, size)
+
+    def random(self, size: Any = None, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
+        """Return numbers that are uniform in [0, 1).
+
+        >>> sr.random.default_rng(0).random(2, dtype=sr.float32)
+        Array([0.37983137, 0.7538724 ], dtype=float32)
+        """
+        return self._standard("random", distributions.uniform, size, dtype, out)
+
+    def standard_normal(self, size: Any = None, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
+        """Return normal numbers of mean 0 and standard deviation 1.
+
+        >>> sr.random.default_rng(0).standard_normal((2, 3), dtype=sr.float32).shape
+        (2, 3)
+        """
+        return self._standard("standard_normal", distributions.normal, size, dtype, out)
+
+    def standard_exponential(
+        self, size: Any = None, dtype: DTypeLike = np.float64, method: str = "zig", out: Array | None = None
+    ) -> Array:
+        """Return exponential numbers of mean 1. NumPy's two methods, `zig` and `inv`, are one here.
+
+        >>> bool(sr.random.default_rng(0).standard_exponential() >= 0)
+        True
+        """
+        if method not in ("zig", "inv"):
+            raise ValueError(f"standard_exponential: method must be 'zig' or 'inv', not {method!r}")
+        return self._standard("standard_exponential", distributions.exponential, size, dtype, out)
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Array:
+        """Return numbers that are uniform in [low, high).
+
+        >>> sr.random.default_rng(0).uniform([0, 10], [1, 11]).astype(int)
+        Array([ 0, 10])
+        """
+        return self._between(low, high, size, may_descend=False)
+
+    def _between(self, low: ArrayLike, high: ArrayLike, size: Any, may_descend: bool) -> Array:
+        given = Parameters("uniform", low, high)
+        start = given.real(low)
+        with np.errstate(all="ignore"):
+            width = given.real(high) - start
+        given.forbid(~np.isfinite(width), "high - low is not finite", OverflowError)
+        if not may_descend:
+            given.forbid(width < 0, "high - low < 0")
+        return self._scaled(given, distributions.uniform, start, width, size)
+
+    def _spread(self, name: str, draw: Callable[..., Array], loc: ArrayLike, scale: ArrayLike, size: Any) -> Array:
+        given = Parameters(name, loc, scale)
+        scale = given.real(scale)
+        given.forbid(scale < 0, "scale < 0")
+        return self._scaled(given, draw, given.real(loc), scale, size)
+
+    def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Any = None) -> Array:
+        """Return normal numbers of mean `loc` and standard deviation `scale`.
+
+        >>> sr.random.default_rng(0).normal([1.5, 100.5], 0.01).astype(int)
+        Array([  1, 100])
+        """
+        return self._spread("normal", distributions.normal, loc, scale, size)
+
+    def exponential(self, scale: ArrayLike = 1.0, size: Any = None) -> Array:
+        """Return exponential numbers of mean `scale`.
+
+        >>> sr.random.default_rng(0).exponential([1, 10], size=(3, 2)).shape
+        (3, 2)
+        """
+        return self._spread("exponential", distributions.exponential, 0.0, scale, size)
+
+    def integers(
+        self,
+        low: ArrayLike,
+        high: ArrayLike = None,
+        size: Any = None,
+        dtype: DTypeLike = np.int64,
+        endpoint: bool = False,
+    ) -> Array:
+        """Return integers that are uniform in [low, high), or with `endpoint` in [low, high]. One bound is `high`.
+
+        >>> sr.random.default_rng(0).integers(1, 6, size=4, endpoint=True)
+        Array([3, 2, 3, 6])
+        """
+        given, wanted = Parameters("integers", low, high), supported(dtype, "integers")
+        if wanted.kind not in "biu":
+            raise TypeError(f"integers: dtype must be bool or an integer, not {wanted}")
+        low, high = map(given.whole, (0, low) if high is None else (low, high))
+        shape = given.shape(size, low, high)
+        if prod(shape):
+            least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
+            given.forbid(low < least, f"low is out of bounds for {wanted}")
+            given.forbid(high > most + (not endpoint), f"high is out of bounds for {wanted}")
+            given.require_order(low, high, endpoint)
+        start = given.wrapped(low)
+        offsets = distributions.below(self._stream, shape, given.wrapped(high) - start + int(bool(endpoint)))
+        return given.finish(build.cast(start + offsets, wanted), size)
+
+    def choice(
+        self,
+        a: ArrayLike,
+        size: Any = None,
+        replace: bool = True,
+        p: ArrayLike = None,
+        axis: int = 0,
+        shuffle: bool = True,
+    ) -> Array:
+        """Return a sample of `a` along an axis, or of `range(a)`, with the probabilities `p`.
+
+        Its order is random even without `shuffle`, which in NumPy only permits an order that is not.
+
+        >>> sr.random.default_rng(0).choice([10, 20, 30], size=2, p=[0, 1, 0])
+        Array([20, 20])
+        """
+        given = Parameters("choice", a, p)
+        x, shape = given.placed(a), given.shape(size)
+        if x.ndim:
+            axis = normalize_axis_index(axis, x.ndim, "choice")
+        elif x.dtype.kind not in "iu":
+            raise ValueError(f"choice: a must be a sequence or an integer, not {a!r}")
+        population, count = x.shape[axis] if x.ndim else operator.index(x), prod(shape)
+        if count and population < (1 if replace else count):
+            raise ValueError(f"choice: cannot take {count} of a population of {population} with replace={replace}")
+        if p is not None:
+            p = given.probabilities(p, population)
+            if not replace:
+                given.forbid((p > 0).sum() < count, f"p has fewer entries above zero than the {count} to be taken")
+
+        if not count:
+            positions = build.iota(0, given.device)
+        elif p is not None:
+            draw = distributions.weighted if replace else distributions.weighted_distinct
+            positions = draw(self._stream, count, given.placed(p))
+        elif replace:
+            positions = distributions.below(self._stream, (count,), build.constant(population, UINT64, given.device))
+        else:
+            positions = distributions.distinct(self._stream, count, population, given.device)
+        positions = positions.reshape(shape)
+        return given.finish(pick(x, axis, positions) if x.ndim else build.cast(positions, INT64), size)
+
+    def permutation(self, x: ArrayLike, axis: int = 0) -> Array:
+        """Return a copy of `x` in random order along an axis; or, for an integer, `arange(x)` in random order.
+
+        >>> sr.random.default_rng(0).permutation(5)
+        Array([2, 0, 4, 1, 3])
+        """
+        x = asarray(x)
+        if not x.ndim and x.dtype.kind in "iu":
+            normalize_axis_index(axis, 1, "permutation")
+            return build.cast(distributions.orders(self._stream, (max(int(x), 0),), x.device), INT64)
+        axis = normalize_axis_index(axis, x.ndim, "permutation")
+        return pick(x, axis, distributions.orders(self._stream, (x.shape[axis],), x.device))
+
+    def shuffle(self, x: ArrayLike, axis: int = 0) -> None:
+        """Put `x` in random order along an axis, in place. For a list or a NumPy array, the order is downloaded.
+
+        >>> x = sr.arange(5)
+        >>> sr.random.default_rng(0).shuffle(x)
+        >>> x
+        Array([2, 0, 4, 1, 3])
+        """
+        if not isinstance(x, Array | np.ndarray | MutableSequence):
+            raise TypeError(f"shuffle: takes an array or a list, not {type(x).__name__}")
+        length = len(x)
+        if isinstance(x, Array):
+            require_writeable(x, "shuffle")
+            write(x, self.permutation(x, axis), "shuffle")
+        elif isinstance(x, np.ndarray):
+            x[...] = x.take(np.asarray(self.permutation(x.shape[axis])), axis)
+        elif axis:
+            raise NotImplementedError(f"shuffle: only an array can be shuffled along axis={axis}")
+        else:
+            for place, item in enumerate([x[source] for source in self.permutation(length).tolist()]):
+                x[place] = item
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """Return a generator, seeded by whatever NumPy's `default_rng` takes; by default, by the operating system.
+
+    >>> sr.random.default_rng(7).integers(1000).item() == sr.random.default_rng(7).integers(1000).item()
+    True
+    """
+    if isinstance(seed, Generator):
+        return seed
+    if isinstance(seed, np.random.Generator | np.random.RandomState | np.random.BitGenerator):
+        return Generator(np.random.default_rng(seed).bit_generator)
+    if not isinstance(seed, np.random.SeedSequence):
+        seed = np.random.SeedSequence(seed.tolist() if isinstance(seed, Array) else seed)
+    return Generator(seed)

@@ -1,0 +1,87 @@
+"""The parameters of a draw. Those on the host are checked at once, and those on a device when the result is read."""
+
+from typing import Any
+
+import numpy as np
+
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT32, UINT64
+from shaderray._graph.view import Shape
+from shaderray._numpy import build
+from shaderray._numpy.arguments import as_shape
+from shaderray._numpy.conversion import arrays_within, asarray, common_device, on_device, require_cast
+from shaderray._numpy.ndarray import Array, ArrayLike
+
+
+class Parameters:
+    """Reads the arguments of one call, and leaves each where it is: in a NumPy array, or in ours."""
+
+    def __init__(self, name: str, *arguments: ArrayLike) -> None:
+        self.name, self.device = name, common_device(arguments, name)
+        self._checks: list[tuple[Array, Exception]] = []
+
+    def _array(self, value: ArrayLike) -> Any:
+        is_ours = next(arrays_within(value), None) is not None
+        x = on_device(value, self.device, self.name) if is_ours else np.asarray(value)
+        if value is None or x.dtype.kind != "O":
+            require_cast(x.dtype, FLOAT64, "same_kind", self.name)
+        return x
+
+    def real(self, value: ArrayLike) -> Any:
+        return self._array(value).astype(FLOAT64, copy=False)
+
+    def whole(self, value: ArrayLike) -> Any:
+        """Return integers. On the host they may be Python's, since no dtype holds all the bounds that are valid."""
+        x = self._array(value)
+        if x.dtype.kind in "iu":
+            return x
+        return x.astype(INT64) if isinstance(x, Array) else np.vectorize(int, [object])(np.asarray(value, object))
+
+    def require_order(self, low: Any, high: Any, may_meet: bool) -> None:
+        if isinstance(low, Array) or isinstance(high, Array):
+            low, high = (x.tolist() if x.dtype.kind == "O" else x for x in (low, high))
+        self.forbid(low > high if may_meet else low >= high, "low > high" if may_meet else "low >= high")
+
+    def wrapped(self, whole: Any) -> Array:
+        """Return integers modulo 2**64, on the device."""
+        unsigned = np.asarray(whole % 2**64, UINT64) if whole.dtype.kind == "O" else whole.astype(UINT64)
+        return self.placed(unsigned)
+
+    def placed(self, value: ArrayLike) -> Array:
+        return on_device(value, self.device, self.name)
+
+    def probabilities(self, value: ArrayLike, population: int) -> Any:
+        p = self._array(value)
+        if p.shape != (population,):
+            raise ValueError(f"{self.name}: p must have shape ({population},), one for each choice, not {p.shape}")
+        tolerance = float(np.finfo(p.dtype if p.dtype.kind == "f" else FLOAT64).eps) ** 0.5
+        p = p.astype(FLOAT32 if p.dtype.kind == "f" and p.itemsize <= 4 else FLOAT64, copy=False)
+        self.forbid(~(p >= 0), "the probabilities must not be negative or NaN")
+        self.forbid(abs(p.sum() - 1) > tolerance, "the probabilities do not sum to 1")
+        return p
+
+    def shape(self, size: Any, *values: Any) -> Shape:
+        """Return the shape of the result: `size`, to which `values` must broadcast, or else their own."""
+        common = build.broadcast_shapes([value.shape for value in values], self.name)
+        shape = common if size is None else as_shape(size, self.name)
+        if not build.fits_broadcast(common, shape):
+            raise ValueError(f"{self.name}: parameters of shape {common} do not broadcast to size {shape}")
+        return shape
+
+    def forbid(self, is_wrong: Any, message: str, error: type[Exception] = ValueError) -> None:
+        failure = error(f"{self.name}: {message}")
+        if not isinstance(is_wrong, Array):
+            if np.any(is_wrong):
+                raise failure
+        elif is_wrong.size:
+            self._checks.append((is_wrong, failure))
+
+    def finish(self, result: Array, size: Any) -> Array:
+        """Return `result` with the checks attached. Without a `size`, a single number is a scalar."""
+        for is_wrong, failure in self._checks:
+            result = _guarded(result, is_wrong, failure)
+        result = result.copy()
+        return build.as_result(result) if size is None else asarray(result)
+
+
+def _guarded(result: Array, is_wrong: Array, failure: Exception) -> Array:
+    return build.checked(result, build.largest(build.cast(is_wrong, UINT32)), 1, lambda _: type(failure)(*failure.args))

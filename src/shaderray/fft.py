@@ -1,0 +1,24 @@
+"""Discrete Fourier transforms, as in `numpy.fft`. Every length takes O(n log n) work."""
+
+from shaderray._numpy.fft.frequencies import fftfreq, fftshift, ifftshift, rfftfreq
+from shaderray._numpy.fft.transforms import (
+    fft,
+    fft2,
+    fftn,
+    hfft,
+    ifft,
+    ifft2,
+    ifftn,
+    ihfft,
+    irfft,
+    irfft2,
+    irfftn,
+    rfft,
+    rfft2,
+    rfftn,
+)
+
+__all__ = [
+    "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift", "ihfft", "irfft",
+    "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
+]  # fmt: skip
