@@ -62,7 +62,7 @@ def test_a_missing_device_says_what_to_install(name, setup, environment, advice)
 
 @pytest.mark.parametrize("name", ["cuda", "webgpu:99", "webgpu:-1", "", "cpu:"])
 def test_an_unknown_device_is_never_swapped_for_another(name):
-    with pytest.raises(sr.DeviceError, match=name):
+    with pytest.raises(sr.DeviceError, match=repr(name)):
         sr.asarray([1], device=name)
 
 

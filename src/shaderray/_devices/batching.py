@@ -20,9 +20,10 @@ PARAMETER_WINDOW = 16384
 PARAMETER_BYTES = 1 << 18
 _PARAMETER_ALIGNMENT = 256
 
-# A batch is sent once it has this many launches, or this much work to hide the cost of sending it.
+# A batch is sent once it has this many launches, or enough work to hide the cost of sending it. After a wait
+# the GPU is idle, so the first batch is small; each next one is twice as large.
 _BATCH_LAUNCHES = 128
-_BATCH_WORKGROUPS = 1 << 18
+_FIRST_WORKGROUPS, _MOST_WORKGROUPS = 1 << 16, 1 << 21
 _BATCH_UPLOAD_BYTES = 1 << 24
 
 
@@ -46,6 +47,7 @@ class BatchingBackend(Backend):
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()
         self._queued_workgroups = self._queued_upload_bytes = 0
+        self._batch_workgroups = _FIRST_WORKGROUPS
         self._has_warned = False
 
     @abstractmethod
@@ -58,6 +60,10 @@ class BatchingBackend(Backend):
     @abstractmethod
     def _transfer(self, storage: Storage, data: Bytes) -> None:
         """Write to `storage`, after the commands sent so far and before those to come."""
+
+    @abstractmethod
+    def _wait(self) -> None:
+        """Wait for all that was sent."""
 
     def _release_program(self, program: Any) -> None:
         """Free a compiled kernel, if dropping it is not enough."""
@@ -81,8 +87,9 @@ class BatchingBackend(Backend):
         self._queue += commands
         self._queued_storages.update(storages)
         self._queued_workgroups += plan.workgroups
-        if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= _BATCH_WORKGROUPS:
+        if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= self._batch_workgroups:
             self.flush()
+            self._batch_workgroups = min(2 * self._batch_workgroups, _MOST_WORKGROUPS)
 
     def _write(self, storage: Storage, data: Bytes) -> None:
         if storage in self._queued_storages:  # queued launches still need what it held before
@@ -94,7 +101,13 @@ class BatchingBackend(Backend):
 
     def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
         self.flush()
+        self._batch_workgroups = _FIRST_WORKGROUPS
         return super().download(buffer, start, stop)
+
+    def synchronize(self) -> None:
+        self.flush()
+        self._batch_workgroups = _FIRST_WORKGROUPS
+        self._wait()
 
     def flush(self) -> None:
         while self._queue or self._queued_upload_bytes:

@@ -16,10 +16,12 @@ def bound(node: Node) -> None:
     if len(node.checks) > _CHECKS:
         compute(node.device, [check.node for check in node.checks])
         node.checks = tuple(check for check in node.checks if not settle(check))[:1]
-    if node.pending <= _NODES_AT_A_STORE and node.kept_bytes <= _KEPT_BYTES:
-        return
+    # The graph cannot have come to keep more than was allocated since it began.
+    now = node.device._backend.pool.taken_bytes
+    if node.born > now:
+        node.born = now
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
-    if (node.pending <= limit and node.kept_bytes <= _KEPT_BYTES) or not _is_overgrown(node, limit):
+    if (node.pending <= limit and now - node.born <= _KEPT_BYTES) or not _is_overgrown(node, limit):
         return
     if node.op in WRITES:
         # The caller still holds the value being written, which may read the old array and so forbid
@@ -37,8 +39,9 @@ def _is_overgrown(node: Node, limit: int) -> bool:
         pending = pending_nodes([node])
         leaves = {source for member in pending for source, _ in member.inputs if source.op == DATA}
     node.pending, node.oldest = len(pending), node.serial - len(pending) + 1
-    node.kept_bytes = sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
-    return node.pending > limit or node.kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
+    kept_bytes = sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
+    node.born = node.device._backend.pool.taken_bytes - kept_bytes
+    return node.pending > limit or kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
 
 
 def _has_cell(node: Node) -> bool:

@@ -47,7 +47,7 @@ class Pool:
         self._owned: set[Storage] = set()
         self._idle: OrderedDict[Storage, None] = OrderedDict()  # the longest idle first
         self._by_capacity: dict[int, list[Storage]] = {}
-        self.idle_bytes = self.bytes_in_use = self.peak_bytes = 0
+        self.idle_bytes = self.bytes_in_use = self.peak_bytes = self.taken_bytes = 0
 
     def take(self, nbytes: int) -> Buffer:
         if self._returned:
@@ -61,6 +61,7 @@ class Pool:
         else:
             storage = self._allocate(capacity)
         self.bytes_in_use += nbytes
+        self.taken_bytes += nbytes
         if self.bytes_in_use > self.peak_bytes:
             self.peak_bytes = self.bytes_in_use
         return Buffer(storage, nbytes, self._returned)

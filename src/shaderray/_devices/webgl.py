@@ -176,6 +176,5 @@ class WebGlBackend(BatchingBackend):
         origin = ((y << storage.handle.row_bits) + x) * _TEXEL
         return data[start - origin : stop - origin]
 
-    def synchronize(self) -> None:
-        self.flush()
+    def _wait(self) -> None:
         self._on_thread(self._gl.finish)

@@ -141,8 +141,7 @@ class WebGpuBackend(BatchingBackend):
         self._tickets.clear()
         return data[start - first : stop - first]
 
-    def synchronize(self) -> None:
-        self.flush()
+    def _wait(self) -> None:
         if self._tickets:
             wgpu_native.wait(self._gpu)
             self._tickets.clear()

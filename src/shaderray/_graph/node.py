@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
-from math import prod
+from math import inf, prod
 from typing import Any, TypeAlias
 from weakref import ref
 
@@ -22,8 +22,8 @@ class Node:
     """A value that never changes: pending (an operation on its inputs) or computed (a buffer)."""
 
     __slots__ = (
-        "__weakref__", "attr", "buffer", "checks", "device", "dtype", "host", "inputs", "kept_bytes", "oldest",
-        "op", "pending", "readers", "recomputed", "serial", "shape", "size",
+        "__weakref__", "attr", "born", "buffer", "checks", "device", "dtype", "host", "inputs", "oldest", "op",
+        "pending", "readers", "recomputed", "serial", "shape", "size",
     )  # fmt: skip
 
     def __init__(
@@ -42,7 +42,7 @@ class Node:
         self.readers: list[ref[Node] | ref[Cell]] = []
         self.serial = serial = oldest = next(_serials)
         self.checks: tuple[Check, ...] = ()
-        pending, kept_bytes = 1, 0
+        pending, born = 1, inf
         me = ref(self)
         for source, _ in inputs:
             if source.op == SCALAR:
@@ -50,18 +50,19 @@ class Node:
             source.readers.append(me)
             if len(source.readers) in _SWEEPS:
                 source.sweep_readers()
-            kept_bytes += source.kept_bytes
             if source.pending:
                 pending += source.pending
                 if source.oldest < oldest:
                     oldest = source.oldest
+                if source.born < born:
+                    born = source.born
             if source.checks:
                 self.checks += tuple(c for c in source.checks if not c.passed and c not in self.checks)
         # Estimates of the pending graph from here down: 0 if there is nothing to compute. The sum counts a
         # shared node many times, but there cannot be more nodes than were made since the oldest.
         self.pending: int = 0 if op == SCALAR else pending if pending <= serial - oldest else serial - oldest + 1
         self.oldest: int = oldest
-        self.kept_bytes: int = kept_bytes
+        self.born: float = born  # how many bytes its device had ever allocated when that graph began
 
     @property
     def nbytes(self) -> int:
@@ -70,7 +71,7 @@ class Node:
     def set_buffer(self, buffer: Any) -> None:
         """Become computed, and let the inputs go."""
         self.buffer, self.op, self.inputs, self.attr = buffer, DATA, (), None
-        self.pending, self.kept_bytes = 0, buffer.nbytes
+        self.pending = 0
 
     def sweep_readers(self) -> None:
         length = len(self.readers)
