@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from shaderray import fft as fft
 from shaderray import lib as lib
+from shaderray import linalg as linalg
 from shaderray import random as random
 from shaderray._errors import DeviceError as DeviceError
 from shaderray._errors import PerformanceWarning as PerformanceWarning

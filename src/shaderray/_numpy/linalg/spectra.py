@@ -1,0 +1,178 @@
+"""Singular values and eigenvalues, which NumPy's LAPACK finds on the host, and what is built on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from shaderray._graph.dtypes import COMPLEX64, INT32, INT64
+from shaderray._numpy import build, reductions
+from shaderray._numpy.conversion import as_arrays, asarray
+from shaderray._numpy.creation import zeros
+from shaderray._numpy.elementwise import greater
+from shaderray._numpy.gufuncs import multiplied
+from shaderray._numpy.linalg.stacks import as_matrices, inexact, squared_size
+from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.selection import where
+
+_UNSET: Any = object()
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class EigResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+def _on_host(name: str, a: ArrayLike, square: bool = False, **options: Any) -> list[Array]:
+    """Return the results of NumPy's function of that name, on the device of `a`."""
+    x = as_matrices(a, name, square)
+    found = getattr(np.linalg, name)(np.asarray(x), **options)
+    return [asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found])]
+
+
+def _as_complex(x: Array) -> Array:
+    """The standard asks for this, and NumPy does it from 2.5 on: the dtype must not depend on the data."""
+    return build.cast(x, np.result_type(x.dtype, COMPLEX64))
+
+
+def svd(
+    a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> SVDResult | Array:
+    """Return the singular value decomposition of each matrix. Computes on the host.
+
+    >>> sr.linalg.svd([[0, 2], [3, 0]]).S
+    Array([3., 2.])
+    """
+    parts = _on_host("svd", a, full_matrices=full_matrices, compute_uv=compute_uv, hermitian=hermitian)
+    return SVDResult(*parts) if compute_uv else parts[0]
+
+
+def svdvals(x: ArrayLike, /) -> Array:
+    """Return the singular values of each matrix, the largest first. Computes on the host.
+
+    >>> sr.linalg.svdvals([[0, 2], [3, 0]])
+    Array([3., 2.])
+    """
+    return _on_host("svdvals", x)[0]
+
+
+def eig(a: ArrayLike) -> EigResult:
+    """Return the eigenvalues and the right eigenvectors of each matrix, always complex. Computes on the host.
+
+    >>> sr.linalg.eig([[2, 1], [0, 3]]).eigenvalues
+    Array([2.+0.j, 3.+0.j])
+    """
+    return EigResult(*map(_as_complex, _on_host("eig", a, square=True)))
+
+
+def eigvals(a: ArrayLike) -> Array:
+    """Return the eigenvalues of each matrix, always complex. Computes on the host.
+
+    >>> sr.linalg.eigvals([[2, 1], [0, 3]])
+    Array([2.+0.j, 3.+0.j])
+    """
+    return _as_complex(_on_host("eigvals", a, square=True)[0])
+
+
+def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
+    """Return the ascending eigenvalues, and the eigenvectors, of each Hermitian matrix. Computes on the host.
+
+    >>> sr.linalg.eigh([[2, 1], [1, 2]]).eigenvalues
+    Array([1., 3.])
+    """
+    return EighResult(*_on_host("eigh", a, square=True, UPLO=UPLO))
+
+
+def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
+    """Return the ascending eigenvalues of each Hermitian matrix. Computes on the host.
+
+    >>> sr.linalg.eigvalsh([[2, 1], [1, 2]])
+    Array([1., 3.])
+    """
+    return _on_host("eigvalsh", a, square=True, UPLO=UPLO)[0]
+
+
+def _noise(x: Array) -> float:
+    """Return the share of the largest singular value below which the others are rounding error."""
+    return max(x.shape[-2:]) * float(np.finfo(x.dtype).eps)
+
+
+def _exceeds(values: Array, tolerance: ArrayLike, operation: str, is_relative: bool = True) -> Array:
+    """Tell which singular values count, given one tolerance or one for each matrix."""
+    if type(tolerance) not in (int, float):
+        tolerance = as_arrays(operation, values, tolerance)[1][..., None]
+    return greater(values, tolerance * values[..., :1] if is_relative else tolerance)
+
+
+def _solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None = None) -> Array:
+    """Return the pseudo-inverse from the singular values that count, or its product with `b`."""
+    adjoint = u.conj().mT
+    scaled = where(counts, 1 / s, 0)[..., None] * (adjoint if b is None else multiplied(adjoint, b))
+    return multiplied(vh.conj().mT, scaled)
+
+
+def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = _UNSET) -> Array:
+    """Return the pseudo-inverse of each matrix, by way of its SVD. Computes on the host.
+
+    >>> sr.linalg.pinv([[2, 0, 0], [0, 4, 0]]).tolist()
+    [[0.5, 0.0], [0.0, 0.25], [0.0, 0.0]]
+    """
+    x = as_matrices(a, "pinv")
+    if rcond is not None and rtol is not _UNSET:
+        raise ValueError("pinv: takes rcond or rtol, but not both")
+    if rcond is None:
+        rcond = 1e-15 if rtol is _UNSET else _noise(x) if rtol is None else rtol
+    u, s, vh = _on_host("svd", x, full_matrices=False, hermitian=hermitian)
+    return _solution(u, s, vh, _exceeds(s, rcond, "pinv"))
+
+
+def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
+    """Return how many singular values of each matrix exceed a tolerance. Computes on the host.
+
+    >>> int(sr.linalg.matrix_rank([[1, 2], [2, 4]]))
+    1
+    """
+    if tol is not None and rtol is not None:
+        raise ValueError("matrix_rank: takes tol or rtol, but not both")
+    x = asarray(A)
+    if x.ndim < 2:
+        return reductions.any(x).astype(INT64)
+    x = as_matrices(x, "matrix_rank")
+    (s,) = _on_host("svd", x, compute_uv=False, hermitian=hermitian)
+    if tol is None and rtol is None:
+        rtol = _noise(x)
+    return reductions.sum(_exceeds(s, rtol if tol is None else tol, "matrix_rank", tol is None), axis=-1)
+
+
+def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
+    """Return the least-squares solution, its residuals, and the rank and singular values of `a`. Computes on the host.
+
+    >>> sr.linalg.lstsq([[2], [0]], [6, 1])[:2]
+    (Array([3.]), Array([1.]))
+    """
+    matrix, given = inexact("lstsq", a, b)
+    right = given[:, None] if given.ndim == 1 else given
+    if matrix.ndim != 2 or right.ndim != 2 or len(matrix) != len(right):
+        raise LinAlgError(f"lstsq: takes a matrix and as many right-hand rows, not {matrix.shape} and {given.shape}")
+    # NumPy's cutoff is float64's for every dtype, and LAPACK replaces one outside (0, 1).
+    eps = float(np.finfo(np.float64).eps)
+    cutoff = eps * max(matrix.shape) if rcond is None else float(rcond) if 0 < rcond < 1 else eps / 2
+    u, s, vh = _on_host("svd", matrix, full_matrices=False)
+    counts = _exceeds(s, cutoff, "lstsq")
+    x, rank = _solution(u, s, vh, counts, right), reductions.sum(counts, dtype=INT32)
+    if len(matrix) > matrix.shape[1] and int(rank) == matrix.shape[1]:
+        residuals = reductions.sum(squared_size(right - multiplied(matrix, x)), axis=0)
+    else:
+        residuals = zeros(0, s.dtype, device=s.device)
+    return x[:, 0] if given.ndim == 1 else x, residuals, rank, s

@@ -1,0 +1,91 @@
+"""Checks of stacks of matrices, and the loop over columns that the factorisations share.
+
+Every step of that loop works on whole matrices, under masks, and gets its number as a scalar. So all steps have one
+graph: they share their shaders and their plan, which shrinking slices would not.
+"""
+
+from collections.abc import Callable, Iterable
+from math import prod
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from shaderray._graph.dtypes import FLOAT16, FLOAT64, INT32
+from shaderray._numpy import build
+from shaderray._numpy.complexes import from_parts
+from shaderray._numpy.conversion import as_arrays
+from shaderray._numpy.creation import eye
+from shaderray._numpy.execution import compute
+from shaderray._numpy.gathering import pick
+from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.shapes import reshaped
+
+
+def inexact(operation: str, *values: ArrayLike) -> list[Array]:
+    """Return arrays of one floating dtype. As in NumPy, any integer counts as float64, and float16 is refused."""
+    arrays = as_arrays(operation, *values)
+    if any(x.dtype == FLOAT16 for x in arrays):
+        raise TypeError(f"{operation}: float16 is not supported in linalg; cast to float32")
+    dtype = np.result_type(*(x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays))
+    return [build.cast(x, dtype) for x in arrays]
+
+
+def require_matrices(x: Array, operation: str, square: bool = False) -> None:
+    if x.ndim < 2:
+        raise LinAlgError(f"{operation}: an array of shape {x.shape} must be at least two-dimensional")
+    if square and x.shape[-2] != x.shape[-1]:
+        raise LinAlgError(f"{operation}: the last 2 dimensions of an array of shape {x.shape} must be square")
+
+
+def as_matrices(value: ArrayLike, operation: str, square: bool = False) -> Array:
+    (x,) = inexact(operation, value)
+    require_matrices(x, operation, square)
+    return x
+
+
+def flattened(x: Array) -> Array:
+    """Return a stack of matrices with just one batch axis."""
+    return reshaped(x, (prod(x.shape[:-2]), *x.shape[-2:]))
+
+
+def identities(like: Array, columns: int | None = None) -> Array:
+    """Return, for each matrix of a stack, the identity with as many rows, or its first `columns`."""
+    identity = eye(like.shape[-2], columns, dtype=like.dtype, device=like.device)
+    return build.stretch(identity, like.shape[:-2] + identity.shape)
+
+
+def numbering(x: Array) -> tuple[Array, Array]:
+    """Return the numbers of the rows and of the columns, shaped to broadcast against `x`."""
+    return build.iota(x.shape[-2], x.device)[:, None], build.iota(x.shape[-1], x.device)
+
+
+def row(x: Array, number: Array) -> Array:
+    return pick(x, x.ndim - 2, number)[..., None, :]
+
+
+def column(x: Array, number: Array) -> Array:
+    return pick(x, x.ndim - 1, number)[..., None]
+
+
+def rough_size(x: Array) -> Array:
+    """Return LAPACK's stand-in for the magnitude, which needs no square root."""
+    return abs(x.real) + abs(x.imag) if x.dtype.kind == "c" else abs(x)
+
+
+def squared_size(x: Array) -> Array:
+    return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
+
+
+def divided(x: Array, by: Array) -> Array:
+    """Divide by real numbers: a part at a time, which is shorter and more exact than a complex division."""
+    return from_parts(x.real / by, x.imag / by) if x.dtype.kind == "c" else x / by
+
+
+def sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *state: Array) -> tuple[Array, ...]:
+    """Do `state = step(number, *state)` for each of `numbers`, and queue the work of each step by itself."""
+    if not state[0].size:
+        return state
+    for number in numbers:
+        state = step(build.constant(number, INT32, state[0].device), *state)
+        compute(*state)
+    return state

@@ -1,0 +1,21 @@
+"""Linear algebra on stacks of matrices, as in `numpy.linalg`.
+
+Solving, determinants, Cholesky and QR run on the device. The SVD and the eigenvalue functions compute on the host.
+"""
+
+from numpy.linalg import LinAlgError
+
+from shaderray._numpy.linalg.chains import matrix_power, multi_dot, tensorinv, tensorsolve
+from shaderray._numpy.linalg.elimination import cholesky, det, inv, slogdet, solve
+from shaderray._numpy.linalg.norms import cond, matrix_norm, norm, vector_norm
+from shaderray._numpy.linalg.reflection import qr
+from shaderray._numpy.linalg.spectra import eig, eigh, eigvals, eigvalsh, lstsq, matrix_rank, pinv, svd, svdvals
+from shaderray._numpy.linalg.standard import cross, diagonal, matmul, outer, tensordot, trace, vecdot
+from shaderray._numpy.shapes import matrix_transpose
+
+__all__ = [
+    "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv",
+    "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot", "norm", "outer",
+    "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot",
+    "vector_norm",
+]  # fmt: skip

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import shaderray as sr
+
+from support import agree, assert_close, each_dtype, moderate
+
+on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
+
+POINTS = np.linspace(-1, 2, 12)
+
+
+def test_polyval_has_numpys_bits(device):
+    agree(lambda xp, p, x: xp.polyval(p, x), moderate(6, np.float32), moderate((3, 5), np.float32, 1))
+
+
+@on_cpu
+@pytest.mark.parametrize("p", [[], [3], [1, 0, 2], [0.5, 1j], [[1, 2], [3, 4]], np.poly1d([1, 2])], ids=repr)
+@pytest.mark.parametrize("x", [2, 0.5, [1, 2], np.ones((3, 2), np.float32)], ids=str)
+def test_polyval_takes_what_numpy_takes(device, p, x):
+    agree(lambda xp: xp.polyval(p, x))
+
+
+def test_vander(device):
+    agree(lambda xp, x: xp.vander(x, 7), moderate(5, np.int32))
+
+
+@on_cpu
+@each_dtype()
+@pytest.mark.parametrize("options", [{}, {"N": 0}, {"N": 1}, {"N": 5, "increasing": True}], ids=str)
+def test_vander_in_every_dtype(device, dtype, options):
+    agree(lambda xp, x: xp.vander(x, **options), moderate(3, dtype), check=assert_close)
+
+
+def test_polyfit(device):
+    agree(lambda xp, x, y: xp.polyfit(x, y, 2), POINTS, moderate(12, float), check=assert_close, ulp=64)
+
+
+@on_cpu
+@pytest.mark.parametrize("shape", [(12,), (12, 2)])
+@pytest.mark.parametrize(
+    "options", [{}, {"w": POINTS + 2}, {"cov": True}, {"cov": "unscaled"}, {"full": True, "rcond": 0.3}], ids=" ".join
+)
+def test_the_options_of_polyfit(device, shape, options):
+    def fit(xp, x, y):
+        found = xp.polyfit(x, y, 3, **options)
+        return [xp.asarray(part) for part in found] if isinstance(found, tuple) else found
+
+    agree(fit, POINTS, moderate(shape, float), check=assert_close, ulp=256)
+
+
+@on_cpu
+def test_polyfit_warns_of_too_few_points(device):
+    with pytest.warns(np.exceptions.RankWarning):
+        sr.polyfit([1, 2], [1, 2], 3)
+
+
+@on_cpu
+@pytest.mark.parametrize(
+    ("error", "call"),
+    [
+        (ValueError, lambda xp: xp.vander([[1]])),
+        (ValueError, lambda xp: xp.vander([1], -1)),
+        (ValueError, lambda xp: xp.polyfit([1, 2], [1, 2], -1)),
+        (ValueError, lambda xp: xp.polyfit([1, 2], [1, 2], 1, cov=True)),
+        (TypeError, lambda xp: xp.polyfit([], [], 1)),
+        (TypeError, lambda xp: xp.polyfit([1, 2], [1], 1)),
+        (TypeError, lambda xp: xp.polyfit([1, 2], [1, 2], 1, w=[1])),
+    ],
+)
+def test_errors_are_numpys(device, error, call):
+    for xp in (np, sr):
+        with pytest.raises(error):
+            call(xp)
