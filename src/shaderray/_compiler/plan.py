@@ -37,19 +37,9 @@ class Plan:
 
     @cached_property
     def kernels(self) -> list[Kernel]:
-        """The kernels in the order of launch, each with its `.name` and `.source`."""
+        """The kernels that count as launches, in order."""
         return [launch.kernel for launch in self.launches if launch.is_counted]
 
     @cached_property
     def workgroups(self) -> int:
         return sum(launch.workgroups for launch in self.launches)
-
-    def __str__(self) -> str:
-        lines = [f"{len(self.kernels)} launches, {sum(self.allocations):,} bytes allocated"]
-        for launch in self.launches:
-            output, *inputs = (f"b{buffer}" for buffer in launch.buffers)
-            note = "" if launch.is_counted else "  (a range check, not counted)"
-            lines.append(f"  {output} = [{launch.kernel.name}]({', '.join(inputs)}){note}")
-        return "\n".join(lines)
-
-    __repr__ = __str__

@@ -60,7 +60,7 @@ class Schedule:
 
     def allocate(self, size: int, dtype: DType) -> int:
         """Return a new buffer of `size` elements."""
-        require_fit(size, dtype, self.target, self.graph[self.position].op)
+        require_fit(size, dtype, self.target, f"storing the result of {self.graph[self.position].op}")
         self._sizes.append(size * dtype.itemsize)
         return len(self._sizes) - 1
 

@@ -2,11 +2,11 @@
 
 from contextlib import AbstractContextManager
 
-from shaderray._compiler.plan import Plan
 from shaderray._devices import evaluation, registry
 from shaderray._devices.device import Device, Stats
 from shaderray._graph.node import Node
 from shaderray._numpy.conversion import common_device
+from shaderray._numpy.explanation import Explanation
 from shaderray._numpy.ndarray import Array, DeviceLike
 
 __all__ = ["compute", "default_device", "devices", "explain", "stats", "synchronize"]
@@ -60,14 +60,14 @@ def synchronize() -> None:
             device._backend.synchronize()
 
 
-def explain(*arrays: Array) -> Plan:
+def explain(*arrays: Array) -> Explanation:
     """Return the plan that would compute `arrays`. It prints as a list, and each of its `.kernels` has a `.source`.
 
     >>> len(sr.explain(sr.exp(sr.arange(9.0))[::2] + 1).kernels)
     1
     """
     nodes = [_node(x, "explain") for x in arrays]
-    return evaluation.plan_for(common_device(arrays, "explain"), nodes)
+    return Explanation(evaluation.plan_for(common_device(arrays, "explain"), nodes))
 
 
 def stats(device: DeviceLike = None) -> Stats:

@@ -111,7 +111,7 @@ class Printer(ABC):
     def _opening(self, value: Value, argument: str) -> str:
         if value.op == "if":
             return f"if ({argument})"
-        counter = self._name(value, "i")
+        counter = self._name(value, "turn")
         start = self.declare(counter, value.type, "0u", mutable=True)
         return f"for ({start}; {counter} < {self._operand(value.args[0])}; {counter}++)"
 
