@@ -12,7 +12,6 @@ import numpy as np
 import scipy.special
 
 import shaderray as sr
-import shaderray.special
 
 from support import edge_values, every_pair, moderate, random_bits, ulp_errors
 

@@ -6,6 +6,7 @@ from shaderray import fft as fft
 from shaderray import lib as lib
 from shaderray import linalg as linalg
 from shaderray import random as random
+from shaderray import special as special
 from shaderray._errors import DeviceError as DeviceError
 from shaderray._errors import PerformanceWarning as PerformanceWarning
 from shaderray._numpy.closeness import *

@@ -1,6 +1,14 @@
 """Special functions, with the names and signatures of `scipy.special`."""
 
+from importlib.util import find_spec as _find_spec
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from shaderray._numpy.lacking import missing_attribute as _missing_attribute
 from shaderray._numpy.special.functions import erf, erfc, erfinv, expit, gammaln, logit, ndtr, xlogy
 from shaderray._numpy.special.normalizing import logsumexp, softmax
 
 __all__ = ["erf", "erfc", "erfinv", "expit", "gammaln", "logit", "logsumexp", "ndtr", "softmax", "xlogy"]
+
+# Only SciPy knows its names, and it need not be installed.
+if not _TYPE_CHECKING and _find_spec("scipy"):
+    __getattr__ = _missing_attribute(__name__, "scipy.special")

@@ -185,6 +185,14 @@ def test_complex_mixes_and_broadcasts(device, op, dtype, other):
 
 
 @each_dtype("c")
+def test_a_complex_product_rounds_each_of_its_terms(device, dtype):
+    a, b = moderate(999, dtype), moderate(999, dtype, 1)
+    product = sr.multiply(a, b)
+    assert_same(product.real, a.real * b.real - a.imag * b.imag)
+    assert_same(product.imag, a.real * b.imag + a.imag * b.real)
+
+
+@each_dtype("c")
 def test_complex_special_values(device, dtype):
     a, b = every_pair(edge_values(dtype))
     assert_within_ulp(sr.divide(a, b), a / b, 8)

@@ -8,7 +8,6 @@ import pytest
 import scipy.special
 
 import shaderray as sr
-import shaderray.special
 
 from support import assert_close, assert_within_ulp, each_dtype, moderate
 
@@ -52,8 +51,13 @@ def test_only_xlogy_takes_complex_numbers(name):
             getattr(sr.special, name)([1j])
 
 
+def test_a_function_that_we_lack_says_so():
+    with pytest.raises(AttributeError, match=r"lacks scipy\.special\.gamma"):
+        sr.special.gamma(1)
+
+
 def test_scipy_is_not_imported():
-    program = "import sys, shaderray.special; assert 'scipy' not in sys.modules"
+    program = "import sys, shaderray; assert 'scipy' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

@@ -26,6 +26,13 @@ def _complex(real: Host, imag: Host, out: Host) -> None:
     out.real, out.imag = real, imag
 
 
+def _multiply(a: Host, b: Host, out: Host) -> None:
+    if out.dtype.kind == "c":  # NumPy fuses these products on some processors, and the shaders never do
+        _complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real, out)
+    else:
+        np.multiply(a, b, out=out)
+
+
 def _fitted(table: dict[int, tuple[float, ...]], x: Host, out: Host) -> None:
     np.copyto(out, np.polyval(np.array(table[8 * x.itemsize], x.dtype), x))
 
@@ -35,6 +42,7 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.CAST: _cast,
     primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
     primitives.COMPLEX: _complex,
+    "multiply": _multiply,
     "power": _power,
     "real": lambda z, out: np.copyto(out, z.real),
     "imag": lambda z, out: np.copyto(out, z.imag),

@@ -9,7 +9,8 @@ from shaderray._graph.dtypes import real_dtype
 from shaderray._graph.view import View
 from shaderray._numpy import build
 from shaderray._numpy.conversion import as_arrays
-from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array, ArrayLike, new_array
+from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array, ArrayLike
+from shaderray._numpy.reinterpreting import reinterpret
 
 __all__ = ["angle", "imag", "iscomplex", "isreal", "real"]
 
@@ -20,13 +21,11 @@ def from_parts(real: Array, imag: Array) -> Array:
 
 
 def _part(z: Array, number: int) -> Array:
-    node, dtype = z._cell.node, real_dtype(z.dtype)
+    dtype = real_dtype(z.dtype)
     if z._mode == SCALAR:
         return build.as_result(build.apply(("real", "imag")[number], dtype, z))
-    if node.op == primitives.SCALAR:  # it has no memory to view
-        z._cell.point_at(build.copy_in_order(new_array(z._cell, View(z.dtype, (), (), 0)), ())._cell.node)
     view = View(dtype, z.shape, tuple(2 * stride for stride in z._view.strides), 2 * z._view.offset + number)
-    return new_array(z._cell, view, z._mode)
+    return reinterpret(z, view)
 
 
 def real(val: ArrayLike) -> Array:
