@@ -111,6 +111,13 @@ def test_overlapping_assignment(device):
     agree(program, moderate(5000, "i4"), moderate((70, 70), "i4"))
 
 
+def test_overlapping_vectors_with_different_steps(device):
+    a, expected = sr.arange(40), np.arange(40)
+    a[2:32:3] = a[4:14]
+    expected[2:32:3] = expected[4:14].copy()
+    assert_same(a, expected)
+
+
 def test_neighbours_in_one_word(device):
     a = sr.zeros(9, sr.uint8)
     a[1::2] = 7

@@ -31,7 +31,8 @@ def draw_step(draw, arrays):
         return number if cut is None else arrays[second][cut]
 
     def assign(xp, arrays):
-        arrays[first][index] = other(arrays)
+        # NumPy itself can go wrong when the two sides overlap with different steps.
+        arrays[first][index] = np.copy(other(arrays)) if xp is np and cut is not None else other(arrays)
 
     def assign_sum(xp, arrays):
         arrays[first][index] = arrays[first][index] + other(arrays)

@@ -72,7 +72,9 @@ def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[in
             region, *operands = record.edges
             if not group.in_place:
                 out[:nbytes] = memory[region.source][:nbytes]
-            write: Callable[..., None] = np.copyto if record.op == primitives.UPDATE else cpu_primitives.scatter
+            write: Callable[..., None] = (
+                cpu_primitives.update if record.op == primitives.UPDATE else cpu_primitives.scatter
+            )
             write(read(region, out), *map(read, operands))
         else:
             is_last = position == group.records[-1][0]
