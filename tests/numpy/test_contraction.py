@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+from chapters import on_cpu
 
 import shaderray as sr
 
 from support import agree, assert_close, counting, each_dtype, moderate
-
-on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 
 EVERYDAY = [
     ("ij,jk", (4, 5), (5, 3)),

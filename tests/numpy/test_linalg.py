@@ -2,13 +2,13 @@ import inspect
 
 import numpy as np
 import pytest
+from chapters import on_cpu
 from numpy.linalg import LinAlgError
 
 import shaderray as sr
 
 from support import agree, assert_close, assert_same, counting, moderate
 
-on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 each_float = pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("f4", "f8", "c8", "c16")], ids=str)
 
 ULP = 32  # of the largest element, for matrices whose condition number is about 3

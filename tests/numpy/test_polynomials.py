@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+from chapters import on_cpu
 
 import shaderray as sr
 
 from support import agree, assert_close, each_dtype, moderate
-
-on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 
 POINTS = np.linspace(-1, 2, 12)
 

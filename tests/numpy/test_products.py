@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+from chapters import on_cpu
 
 import shaderray as sr
 
 from support import agree, assert_close, assert_same, counting, each_dtype, moderate, random_bits
-
-on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 
 
 def whole(shape, seed=0, dtype=np.float32):
