@@ -155,7 +155,7 @@ class Printer(ABC):
                 return f"{args[0]}.{'xyzw'[value.attr]}"
             case "pack" | "convert":
                 return f"{self.types[value.type]}({', '.join(bare)})"
-            case "abs" | "min" | "max" | "sqrt":
+            case "abs" | "min" | "max" | "sqrt" | "exp2":
                 return f"{op}({', '.join(bare)})"
             case "lookup":
                 if value.attr not in self._tables:

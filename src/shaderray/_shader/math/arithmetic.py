@@ -46,17 +46,12 @@ def sqrt(x: Value) -> Value:
     return opaque(emit("sqrt", F64, (x,)) if x.type is F64 else _sqrt(x))
 
 
-def _fixed_point(a: Value, b: Value) -> tuple[Value, Value]:
-    """Round `a * b`, which is below 4, to a multiple of 2**-21; return it, and the multiple."""
-    shifted = opaque(fma(a, b, 4.0))
-    return opaque(shifted - 4.0), shifted.bits - const(F32, 4.0).bits
-
-
 @function
 def _divide(a: Value, b: Value) -> Value:
     top, bottom = SINGLE.fraction(a.bits), SINGLE.fraction(b.bits)
     inverse = 1.0 / (bottom | SINGLE.one).bitcast(F32)
-    guess, multiple = _fixed_point((top | SINGLE.one).bitcast(F32), inverse)
+    shifted = opaque(fma((top | SINGLE.one).bitcast(F32), inverse, 4.0))  # rounds to a multiple of 2**-21
+    guess, multiple = opaque(shifted - 4.0), shifted.bits - const(F32, 4.0).bits
     rest = (top << 21) - multiple * (bottom | SINGLE.implicit)
     quotient = fma(rest.signed.to(F32), inverse * 2.0**-44, guess).bits
 
@@ -71,11 +66,15 @@ def _divide(a: Value, b: Value) -> Value:
 
 @function
 def _sqrt(x: Value) -> Value:
-    reduced = x.bits & 0xFFFFFF | 0x3F000000  # in [1/2, 2), an even power of two away
+    reduced = (x.bits - SINGLE.one & 0xFFFFFF) + SINGLE.one  # in [1, 4), an even power of two away
     inverse = emit("rsqrt", F32, (reduced.bitcast(F32),))
-    guess, multiple = _fixed_point(reduced.bitcast(F32), inverse)
-    rest = x.bits * select((x.bits & SINGLE.implicit).ne(0), 1 << 19, 1 << 18) - multiple * multiple
-    root = fma(rest.signed.to(F32), inverse * 2.0**-43, guess).bits + ((x.bits - reduced).signed >> 1).bits
+    guess = (reduced.bitcast(F32) * inverse).bits
+    multiple = guess - (SINGLE.one - SINGLE.implicit)  # of 2**-23
+    excess = multiple * multiple - (reduced << (reduced >> 23) - (SINGLE.bias - 23))
+    # Newton's step in whole ULP: adding the shifter leaves it, rounded, in the low bits.
+    shifter = const(F32, 1.5 * 2**23)
+    step = fma(excess.signed.to(F32), inverse * -(2.0**-24), shifter).bits - shifter.bits
+    root = guess + step + ((x.bits - reduced).signed >> 1).bits
     # Infinity and NaN are their own roots, and a word of all ones is a NaN.
     special = select((x.bits & SINGLE.infinity).eq(0), x.bits & SINGLE.sign, x.bits | (x.signed >> 31).bits)
     return select(x.bits - SINGLE.implicit < SINGLE.infinity - SINGLE.implicit, root, special).bitcast(F32)

@@ -4,7 +4,7 @@ import math
 
 from shaderray._shader.control import function
 from shaderray._shader.formats import format_of
-from shaderray._shader.ir import Value, const, fma, minimum, opaque, polynomial, select
+from shaderray._shader.ir import Value, const, emit, fma, minimum, opaque, polynomial, select
 from shaderray._shader.math import coefficients
 from shaderray._shader.math.arithmetic import add, divide, multiply, sqrt, subtract
 from shaderray._shader.math.floats import (
@@ -93,7 +93,9 @@ def tanh(x: Value) -> Value:
     square = x * x
     small = fma(x * square, polynomial(square, coefficients.TANH[x.type.bits]), x)
     size = minimum(abs(x), layout.precision / 2)
-    large = fma(1.0 / (_normal_exp(size + size) + 1.0), -2.0, 1.0)
+    # From 1 up, at most a fifth of this term's error reaches the result, so the driver's float32 exp2 will do.
+    grown = emit("exp2", F32, (size * (2 / math.log(2)),)) if x.type is F32 else _normal_exp(size + size)
+    large = fma(1.0 / (grown + 1.0), -2.0, 1.0)
     is_large = layout.magnitude(x.bits) - layout.one <= layout.infinity - layout.one  # NaN goes the other way
     return copysign(choose(is_large, large, small), x)
 
