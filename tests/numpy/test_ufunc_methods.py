@@ -42,7 +42,7 @@ def test_several_axes_and_reduceat(device, name, dtype):
     def methods(xp, x):
         f = getattr(xp, name)
         slices = f.reduceat(x, [0, 7, 7, 3, 8, 2], 1), f.reduceat(x, [1]), f.reduceat(x, xp.zeros(0, int))
-        return f.reduce(x[:, :3], None), *slices
+        return f.reduce(x[:, :3], 1 if name == "lcm" else None), *slices  # NumPy's lcm takes one axis only
 
     agree(methods, moderate((2, 9), dtype), check=assert_close)
 
@@ -99,6 +99,13 @@ def test_numpys_own_ufuncs_come_to_us(device):
     fraction, same = np.modf(x, out=(None, whole))
     assert same is whole and np.array_equal(whole, np.trunc(host))
     assert_same(fraction, np.modf(host)[0])
+
+
+@on_cpu
+def test_an_ellipsis_for_out_asks_for_an_array_and_no_scalar(device):
+    result = sr.add(1, 2, out=...)
+    result[...] += 1
+    assert_same(result, 4)
 
 
 @on_cpu

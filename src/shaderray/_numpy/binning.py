@@ -33,7 +33,7 @@ def _doane(x: Array) -> Any:
 
 def _freedman_diaconis(x: Array) -> Array:
     low, high = percentile(x, [25, 75])
-    return 2 * (high - low) * x.size ** (-1 / 3)
+    return (high - low) * 2 * float(x.size ** (-1 / 3))
 
 
 # The rules for the width of a bin.

@@ -28,7 +28,8 @@ _FEW_BINS = 32  # up to here, a pass over the values for each bin is cheaper tha
 
 
 def _insertion_points(operation: str, ordered: Array, x: Array, side: str) -> Array:
-    return algorithms.search(*promote(operation, ordered, x), side) if ordered.size and x.size else zeros_like(x, INT32)
+    ordered, x = promote(operation, ordered, x)
+    return algorithms.search(ordered, x, side) if ordered.size and x.size else zeros_like(x, INT32)
 
 
 def _tally(numbers: Array, size: int, weights: Array | None) -> Array:
@@ -140,11 +141,15 @@ def histogram(
     return counts / build.cast(diff(edges), FLOAT64) / sum_of(counts) if density else counts, edges
 
 
+def _is_sequence(bins: Any) -> bool:
+    return hasattr(bins, "__len__") and getattr(bins, "ndim", None) != 0
+
+
 def _histogramdd(
     operation: str, table: Array, bins: Any, limits: Any, density: bool | None, weights: ArrayLike
 ) -> tuple[Array, list[Array]]:
     """`table` has a row for each dimension."""
-    bins = bins if hasattr(bins, "__len__") and getattr(bins, "ndim", 1) else [bins] * len(table)
+    bins = bins if _is_sequence(bins) else [bins] * len(table)
     limits = [None] * len(table) if limits is None else limits
     if not len(bins) == len(limits) == len(table):
         raise ValueError(f"{operation}: {len(table)} dimensions, but {len(bins)} bins and {len(limits)} ranges")
@@ -194,7 +199,7 @@ def histogram2d(
     [[1.0, 0.0], [0.0, 2.0]]
     """
     table = stack(as_arrays("histogram2d", x, y))
-    are_edges = hasattr(bins, "__len__") and getattr(bins, "ndim", 1) and len(bins) > 2
+    are_edges = _is_sequence(bins) and len(bins) > 2
     counts, (across, down) = _histogramdd(
         "histogram2d", table, [bins] * 2 if are_edges else bins, range, density, weights
     )

@@ -88,6 +88,7 @@ def _median(operation: str, a: ArrayLike, axis: Any, out: Array | None, keepdims
 def _fractions(operation: str, x: Array, q: ArrayLike, method: str, is_weighted: bool) -> tuple[Any, DType]:
     """Return `q` on the scale of 0 to 1, and the result's dtype. NumPy judges the arguments, on a stand-in for `x`."""
     whole = 100 if operation.endswith("percentile") else 1
+    given: Any
     if next(arrays_within(q), None) is None:
         given, stand_in = np.asarray(q), q
     else:

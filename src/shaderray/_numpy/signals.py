@@ -10,7 +10,7 @@ from shaderray._graph.dtypes import FLOAT64
 from shaderray._graph.view import View
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.complexes import from_parts
-from shaderray._numpy.conversion import WEAK, as_arrays, common_device, on_device, promote, require_cast
+from shaderray._numpy.conversion import WEAK, as_arrays, common_device, convert, on_device, promote, require_cast
 from shaderray._numpy.cumulative import along_axis, diff
 from shaderray._numpy.elementwise import isnan
 from shaderray._numpy.folding import section
@@ -52,7 +52,7 @@ def interp(
     if period == 0:
         raise ValueError("interp: the period must not be zero")
     if not x.size:
-        return x.astype(fp.dtype)
+        return convert(x, fp.dtype, "C")
     if period is not None:
         x, xp = x % abs(period), xp % abs(period)
         order = order_of(xp)

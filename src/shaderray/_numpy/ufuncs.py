@@ -11,7 +11,7 @@ from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, DType, supported
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
-from shaderray._numpy.conversion import as_arrays, cast, common_device, convert, on_device
+from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, convert, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.writing import require_writeable, write_where
 
@@ -58,6 +58,8 @@ class ufunc:
             raise TypeError(f"{name}: takes {self.nin} arrays and an optional out, not {len(args)} arguments")
         if signature is not None:
             refuse(name, signature=signature)
+        if out is ...:
+            return asarray(self(*args, where=where, dtype=dtype, casting=casting, order=order))
         out = _only(out)
         if out is not None:
             require_writeable(out, name)
@@ -196,7 +198,7 @@ class Comparison(ufunc):
 def _only(out: Any) -> Any:
     """Return the array in NumPy's `out` argument, which may come in a tuple."""
     (out,) = out if isinstance(out, tuple) else (out,)
-    return None if out is ... else out
+    return out
 
 
 @lru_cache(maxsize=1024)
