@@ -138,7 +138,7 @@ def cancelling(exact, largest_term):
 def log_sum_condition(exact, a, b):
     larger, gap = np.maximum(higher(a), higher(b)), np.abs(higher(a) - higher(b))
     share = np.abs(exact - larger)
-    is_flushed = (share < np.finfo(a.dtype).tiny) & (a.dtype == "f4")
+    is_flushed = (share < 2 * np.finfo(a.dtype).tiny) & (a.dtype == "f4")
     largest = np.maximum(np.abs(larger), share * np.where(is_flushed, 2**24, np.maximum(gap, 1)))
     return cancelling(exact, largest)
 
