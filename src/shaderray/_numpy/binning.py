@@ -9,10 +9,10 @@ import numpy as np
 
 from shaderray._graph.dtypes import FLOAT64
 from shaderray._numpy import build
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import on_device
 from shaderray._numpy.creation import linspace
 from shaderray._numpy.elementwise import isfinite, maximum, minimum
-from shaderray._numpy.guards import unless
 from shaderray._numpy.moments import inexact
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.quantiles import percentile
@@ -57,7 +57,7 @@ def _ends(operation: str, x: Array, limits: Any) -> tuple[Any, Any]:
         dtype = inexact(np.result_type(*(getattr(end, "dtype", end) for end in (low, high, x))))
         low, high = (on_device(end, x.device, operation, dtype) for end in (low, high))
         is_wrong = ~(isfinite(low) & isfinite(high) & (low <= high))
-        low = unless(is_wrong, low, f"{operation}: the range is not finite and ascending")
+        low = unless(is_wrong, low, ValueError(f"{operation}: the range is not finite and ascending"))
         return where(low == high, low - 0.5, low), where(low == high, high + 0.5, high)
     if not -np.inf < low <= high < np.inf:
         raise ValueError(f"{operation}: the range [{low}, {high}] is not finite and ascending")
@@ -84,7 +84,15 @@ def edges_for(operation: str, x: Array, bins: Any, limits: Any, is_weighted: boo
     if not isinstance(bins, str) and (edges := on_device(bins, x.device, operation)).ndim:
         if edges.ndim > 1:
             raise ValueError(f"{operation}: edges must have one dimension, not shape {edges.shape}")
-        return unless(edges[:-1] > edges[1:], edges, f"{operation}: the edges must not decrease")
+        is_wrong, cause = edges[:-1] > edges[1:], "the edges must not decrease"
+    else:
+        edges = _even_edges(operation, x, bins, limits, is_weighted)
+        is_wrong, cause = edges[:-1] >= edges[1:], f"the range is too narrow for {len(edges) - 1} bins"
+    checked: Array = unless(is_wrong, edges, ValueError(f"{operation}: {cause}"))
+    return checked
+
+
+def _even_edges(operation: str, x: Array, bins: Any, limits: Any, is_weighted: bool) -> Array:
     low, high = _ends(operation, x, limits)
     if isinstance(bins, str):
         if is_weighted:
@@ -93,7 +101,7 @@ def edges_for(operation: str, x: Array, bins: Any, limits: Any, is_weighted: boo
     if operator.index(bins) < 1:
         raise ValueError(f"{operation}: the number of bins must be positive, not {bins}")
     dtype = np.result_type(*(getattr(end, "dtype", end) for end in (low, high, x)))
-    edges = linspace(
+    edges: Array = linspace(
         low, high, operator.index(bins) + 1, dtype=dtype if dtype.kind == "f" else FLOAT64, device=x.device
     )
-    return unless(edges[:-1] >= edges[1:], edges, f"{operation}: the range is too narrow for {bins} bins")
+    return edges

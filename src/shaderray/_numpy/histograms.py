@@ -7,13 +7,13 @@ from typing import Any
 
 from shaderray._graph.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
 from shaderray._numpy import algorithms, build, scattering
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.binning import edges_for
 from shaderray._numpy.conversion import as_arrays, common_device, on_device, promote, require_cast
 from shaderray._numpy.creation import zeros, zeros_like
 from shaderray._numpy.cumulative import diff
 from shaderray._numpy.elementwise import add
 from shaderray._numpy.folding import widened
-from shaderray._numpy.guards import unless
 from shaderray._numpy.joining import stack
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.reductions import max as max_of
@@ -96,7 +96,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         raise ValueError(f"digitize: bins must have one dimension, not shape {edges.shape}")
     descends = sum_of(edges[:1] > edges[-1:], dtype=bool)
     edges = where(descends, edges[::-1], edges)
-    edges = unless(edges[:-1] > edges[1:], edges, "digitize: bins must ascend or descend throughout")
+    edges = unless(edges[:-1] > edges[1:], edges, ValueError("digitize: bins must ascend or descend throughout"))
     below = _insertion_points("digitize", edges, values, "left" if right else "right")
     return build.as_result(build.cast(where(descends, len(edges) - below, below), INT64))
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from shaderray._numpy import selection
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.cumulative import accumulate_by
 from shaderray._numpy.elementwise import add, fmax, fmin, isnan, multiply
 from shaderray._numpy.folding import reduce_by
-from shaderray._numpy.guards import unless
 from shaderray._numpy.moments import mean_of, spread_of
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.reductions import all as all_of
@@ -30,7 +30,7 @@ def _position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: A
     (x,) = as_arrays(operation, a)
     filled = _filled(x, -np.inf if op == "maximum" else np.inf, operation)
     if x.dtype.kind in "fc":
-        filled = unless(all_of(isnan(x), axis), filled, f"{operation}: a slice holds nothing but NaN")
+        filled = unless(all_of(isnan(x), axis), filled, ValueError(f"{operation}: a slice holds nothing but NaN"))
     return position_of(op, operation, filled, axis, out, keepdims)
 
 

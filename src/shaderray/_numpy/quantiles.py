@@ -12,12 +12,12 @@ import numpy as np
 from shaderray._graph.dtypes import FLOAT64, INT32, DType
 from shaderray._numpy import build
 from shaderray._numpy.algorithms import permute_last
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import arrays_within, common_device, on_device
 from shaderray._numpy.cumulative import cumsum
 from shaderray._numpy.elementwise import isfinite, isnan
 from shaderray._numpy.folding import as_rows, axes_of, finish, widened
 from shaderray._numpy.gathering import gather_elements
-from shaderray._numpy.guards import unless
 from shaderray._numpy.moments import inexact, mean_of, spread_weights
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.reductions import count_true
@@ -94,7 +94,9 @@ def _fractions(operation: str, x: Array, q: ArrayLike, method: str, is_weighted:
     else:
         given = on_device(q, x.device, operation)
         stand_in = np.zeros((1,) * given.ndim, given.dtype)
-        given = unless(~((given >= 0) & (given <= whole)), given, f"{operation}: q must be in the range [0, {whole}]")
+        given = unless(
+            ~((given >= 0) & (given <= whole)), given, ValueError(f"{operation}: q must be in the range [0, {whole}]")
+        )
     try:
         model = getattr(np, operation)(
             np.ones(1, x.dtype), stand_in, method=method, weights=[1] if is_weighted else None
@@ -118,14 +120,14 @@ def _interpolated(ordered: Array, position: Any, count: Any, dtype: DType) -> Ar
 def _weighted(operation: str, rows: Array, weights: Array, q: Any) -> tuple[Array, Array]:
     """Return the sorted rows, and the first position in each at which the weights reach the fraction `q`."""
     order = order_of(rows)
-    weights = unless(weights < 0, weights, f"{operation}: weights must not be negative")
+    weights = unless(weights < 0, weights, ValueError(f"{operation}: weights must not be negative"))
     if _skips_nan(operation, rows):
         weights = where(isnan(rows), 0, weights)
     running = cumsum(permute_last(weights, order), -1, FLOAT64)
     total, ordered = running[..., -1:], permute_last(rows, order)
     is_useless = (~isfinite(total) | (total == 0)) & ~isnan(ordered[..., :1])
     reached = build.cast(
-        running / unless(is_useless, total, f"{operation}: weights are not finite, or all zero"), q.dtype
+        running / unless(is_useless, total, ValueError(f"{operation}: weights are not finite, or all zero")), q.dtype
     )
     is_short = (reached < q[..., None]) | (reached == 0)
     return ordered, count_true(is_short, (is_short.ndim - 1,))

@@ -7,12 +7,12 @@ import numpy as np
 
 from shaderray._graph.dtypes import FLOAT64, real_dtype, supported
 from shaderray._numpy import algorithms, build
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.complexes import from_parts
 from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device
 from shaderray._numpy.elementwise import floor, maximum, sqrt
 from shaderray._numpy.folding import widened
 from shaderray._numpy.gathering import gather_elements
-from shaderray._numpy.guards import unless
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.moments import inexact, mean_of, spread_of, spread_weights
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
@@ -96,7 +96,7 @@ def average(
         dtype = np.result_type(inexact(x.dtype), weights.dtype)
         x, weights = widened(build.cast(x, dtype)), widened(build.cast(weights, dtype))
         total = sum_of(weights, axis, keepdims=keepdims)
-        total = unless(total == 0, total, "average: the weights sum to zero", ZeroDivisionError)
+        total = unless(total == 0, total, ZeroDivisionError("average: the weights sum to zero"))
         result = build.as_result(build.cast(sum_of(x * weights, axis, keepdims=keepdims) / total, dtype))
     if not returned:
         return result
@@ -119,9 +119,11 @@ def _observation_weights(name: str, given: ArrayLike, table: Array) -> Array:
     _, weights = as_arrays("cov", table, given)
     if weights.shape != table.shape[1:]:
         raise RuntimeError(f"cov: {name} of shape {weights.shape} do not match {table.shape[1]} observations")
-    result = unless(weights < 0, cast(weights, real_dtype(table.dtype)), f"cov: {name} must not be negative")
+    result: Array = unless(
+        weights < 0, cast(weights, real_dtype(table.dtype)), ValueError(f"cov: {name} must not be negative")
+    )
     if name == "fweights" and weights.dtype.kind == "f":
-        return unless(weights != floor(weights), result, "cov: fweights must be whole numbers", TypeError)
+        result = unless(weights != floor(weights), result, TypeError("cov: fweights must be whole numbers"))
     return result
 
 

@@ -7,12 +7,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._graph.dtypes import INT32, DType
 from shaderray._numpy import algorithms, build, scattering
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import as_arrays, cast
 from shaderray._numpy.cumulative import accumulate_by
 from shaderray._numpy.elementwise import add, maximum, subtract
 from shaderray._numpy.folding import REORDERABLE, folded_dtype, widened
 from shaderray._numpy.gathering import pick
-from shaderray._numpy.guards import unless
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.reductions import max as max_of
@@ -55,7 +55,7 @@ def reduce_at(
     message = f"{name}: an index is out of bounds for axis {axis} with size {length}"
     if starts.size and not length:
         raise IndexError(message)
-    starts = unless((starts < 0) | (starts >= length), build.cast(starts, INT32), message, IndexError)
+    starts = unless((starts < 0) | (starts >= length), build.cast(starts, INT32), IndexError(message))
     stops = concatenate([starts, [length]], dtype=INT32)[1:]
     result, reached, left = pick(runs, x.ndim - 1, starts), starts + 1, maximum(stops - starts - 1, 0)
     for size in (1 << level for level in range(max(length - 1, 0).bit_length())):
