@@ -93,7 +93,7 @@ def _is_distinct(selection: Selection) -> bool:
     if isinstance(indices, Array):
         return False
     size = max(selection.view.shape[selection.arrays[0].axis], 1)
-    return np.unique(indices.astype(np.intp) % size).size == indices.size
+    return bool(np.unique(indices.astype(np.intp) % size).size == indices.size)
 
 
 def assign(x: Array, selection: Selection, value: ArrayLike) -> None:
