@@ -153,6 +153,10 @@ def test_the_result_is_no_view(device, name):
     assert_same(x, np.ones(2, "c8"))
 
 
+def test_the_norm_keeps_an_infinity(device):
+    agree(lambda xp, x: xp.fft.ifft(x), np.array([np.inf, 0], "c8"))
+
+
 def test_a_table_is_uploaded_once(device):
     x = sr.asarray(moderate((3, 67), "c8"))
     sr.compute(sr.fft.fft(x))
