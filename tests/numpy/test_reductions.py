@@ -167,7 +167,11 @@ def test_float32_sums_of_millions_stay_accurate(device):
     host = np.random.default_rng(0).random(count // 4, "f4")
     assert_within_ulp(sr.sum(host), host.sum(dtype="f8"), 4)
     # Equal terms are the worst case, since their rounding errors all lean one way.
-    assert_within_ulp(sr.sum(sr.full(count, 0.1, "f4")), count * np.float64(np.float32(0.1)), 32)
+    assert_within_ulp(sr.sum(sr.full(count, 0.1, "f4")), count * np.float64(np.float32(0.1)), 16)
+
+
+def test_a_sum_of_negative_zeros_is_positive(device):
+    agree(lambda xp, x: (xp.sum(x), xp.sum(x[:1], axis=0), xp.cumsum(x)), np.full((300, 2), -0.0, "f4"))
 
 
 def test_float16_accumulates_in_float32(device):

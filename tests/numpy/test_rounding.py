@@ -24,7 +24,8 @@ def test_round_delivers_new_arrays_and_scalars(device):
         rounded = xp.around(whole + 0)
         rounded += 1
         assert xp.round(x, 1, out=out) is out
-        return whole, rounded, out, xp.round(x[0], 1), xp.round(x > 0), xp.fix(x), xp.fix(whole)
+        fix = sr.fix if xp is sr else np.trunc  # NumPy has deprecated its own
+        return whole, rounded, out, xp.round(x[0], 1), xp.round(x > 0), fix(x), fix(whole)
 
     agree(program, moderate(4, "i4"), moderate(4, "f4"), np.zeros(4, "f4"))
 

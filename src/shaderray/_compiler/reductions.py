@@ -12,7 +12,7 @@ from shaderray._kernels.reduce import BLOCK, MOST_BLOCKS, Reduce, reduce_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _THREADS = 1 << 18  # enough to fill a large GPU
-_FEWEST_TURNS = 32  # below this, another pass costs more than the threads that it adds
+_USUAL_BLOCKS = 8  # for each thread, at most, unless the partial results would take too much memory
 _THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
 _PARTIAL_BYTES = 1 << 26
 
@@ -36,10 +36,10 @@ def fold_rows(schedule: Schedule, source: Operand, op: str, is_columns: bool) ->
         form = "workgroup"
     threads = WORKGROUP_SIZE if form == "workgroup" else 1
 
-    turns = min(max(rows * length // _THREADS, _FEWEST_TURNS), BLOCK)
+    turns = min(max(rows * length // _THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
     if rows * ceil_divide(length, turns * threads) * dtype.itemsize > _PARTIAL_BYTES:
         turns = BLOCK * MOST_BLOCKS
-    affordable = _THREAD_TURNS // (smallest_run(dtype, target) * (schedule.storing.cost(schedule.position).turns + 1))
+    affordable = _THREAD_TURNS // (smallest_run(dtype, target) * (schedule.storing.cost(schedule.position).turns + 2))
     parts = ceil_divide(length, max(2, min(turns, affordable)) * threads)
 
     program, inputs, parameters = source.program()

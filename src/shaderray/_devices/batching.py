@@ -21,9 +21,9 @@ PARAMETER_BYTES = 1 << 18
 _PARAMETER_ALIGNMENT = 256
 
 # A batch is sent once it has this many launches, or enough work to hide the cost of sending it. After a wait
-# the GPU is idle, so the first batch is small; each next one is twice as large.
+# the GPU is idle, so the first batch is small; they grow slowly enough for the host to stay ahead.
 _BATCH_LAUNCHES = 128
-_FIRST_WORKGROUPS, _MOST_WORKGROUPS = 1 << 16, 1 << 21
+_FIRST_WORKGROUPS, _MOST_WORKGROUPS = 1 << 16, 1 << 20
 _BATCH_UPLOAD_BYTES = 1 << 24
 
 
@@ -89,7 +89,7 @@ class BatchingBackend(Backend):
         self._queued_workgroups += plan.workgroups
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= self._batch_workgroups:
             self.flush()
-            self._batch_workgroups = min(2 * self._batch_workgroups, _MOST_WORKGROUPS)
+            self._batch_workgroups = min(self._batch_workgroups * 5 // 4, _MOST_WORKGROUPS)
 
     def _write(self, storage: Storage, data: Bytes) -> None:
         if storage in self._queued_storages:  # queued launches still need what it held before

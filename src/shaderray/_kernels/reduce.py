@@ -21,8 +21,8 @@ from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, th
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
 
-BLOCK = 256  # elements that are folded one after another, which bounds the growth of rounding errors
-MOST_BLOCKS = 32
+BLOCK = 32  # elements that are folded one after another, which bounds the growth of rounding errors
+MOST_BLOCKS = 256
 
 
 class Reduce(NamedTuple):
@@ -50,12 +50,15 @@ def fold(
     most: int,
     element: Callable[[Value], Element],
     visit: Callable[[Value, Element], None] | None = None,
+    from_zero: bool = False,
 ) -> Element:
     """Fold `element(k)` for k below `count`, which is at least 1. `visit` sees each running total."""
     total = ElementVariable(dtype)
     with loop(count, most) as turn:
         x = element(turn)
-        running = select_element(turn.eq(0), x, apply(op, [total.get(), x], dtype, dtype))
+        running = apply(op, [total.get(), x], dtype, dtype)
+        if not from_zero:
+            running = select_element(turn.eq(0), x, running)
         total.set(running)
         if visit:
             visit(turn, running)
@@ -68,6 +71,7 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
     rows, length, parts = (parameter(*param) for param in spec[5:])
     out = Buffer("result", "atomic" if form == "workgroup" and dtype.itemsize < 4 else "write")
     buffers = [out, *input_buffers(program.inputs)]
+    is_sum = op == "add"  # as in NumPy, which is why a sum of negative zeros is positive
 
     def fold_row(row: Value, first: Value, step: Value) -> Element:
         kept, count = unravel(row, program.sizes[0]), (length - 1 - first) // step + 1
@@ -77,11 +81,11 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
 
         def block(number: Value) -> Element:
             start = number * BLOCK
-            return fold(op, dtype, minimum(count - start, BLOCK), BLOCK, lambda turn: element(start + turn))
+            return fold(op, dtype, minimum(count - start, BLOCK), BLOCK, lambda k: element(start + k), from_zero=is_sum)
 
         if is_blocked:
             return fold(op, dtype, (count + BLOCK - 1) // BLOCK, MOST_BLOCKS, block)
-        return fold(op, dtype, count, BLOCK, element)
+        return fold(op, dtype, count, BLOCK, element, from_zero=is_sum)
 
     def fold_part(index: Value) -> Element:
         if form == "rows":

@@ -78,7 +78,8 @@ def fold(op: str, x: Array, axes: Shape) -> Array:
     kept = [axis for axis in order if axis not in axes]
     ordered = view_of(x, x._view.transpose(kept + [axis for axis in order if axis in axes]))
     if length_along(x, axes) == 1:
-        result = reshaped(ordered.copy(), ordered.shape[: len(kept)])
+        lone = ordered + build.constant(0, x.dtype, x.device) if op == "add" else ordered  # -0.0 sums to 0.0
+        result = reshaped(lone.copy(), ordered.shape[: len(kept)])
     else:
         result = build.reduce(op, ordered, len(axes))
     return view_of(result, result._view.transpose(inverse_permutation(kept)))
