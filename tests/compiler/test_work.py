@@ -168,3 +168,28 @@ def test_explain_shows_the_source_and_runs_nothing(device):
     assert work.launches == 0
     assert "exp" in str(plan)
     assert {"webgl": "#version 300 es", "cpu": "exp("}.get(device.kind, "@compute") in plan.kernels[0].source
+
+
+@pytest.mark.parametrize("excerpt", [lambda a: a[0], lambda a: a.max() * 1], ids=["element", "reduction"])
+def test_a_history_of_numbers_does_not_keep_the_history_of_arrays(device, excerpt):
+    a, history = sr.zeros(1 << 20, "f4"), []
+    with counting() as work:
+        for _ in range(100):
+            a = a + 1
+            history.append(excerpt(a))
+            sr.compute(a)
+    assert work.peak_bytes < 40 * a.nbytes
+    assert sr.asarray(history).tolist() == list(range(1, 101))
+
+
+def test_a_chain_that_is_tapped_at_every_step_needs_few_shaders(device):
+    def program(xp, a):
+        history = []
+        for _ in range(100):
+            a = a * 3
+            history.append(a.max())
+        return xp.asarray(history)
+
+    with counting() as work:
+        agree(program, moderate(100, "i4"))
+    assert work.compiles <= 16

@@ -157,3 +157,20 @@ def test_webgl_refuses_to_read_the_texture_that_it_draws_to():
     storage = backend.pool.take(16).storage
     with pytest.raises(sr.DeviceError, match="draws to"):
         backend._submit([(None, (storage, storage), [], 1)], [0], bytearray())
+
+
+def test_threads_may_write_different_rows_of_one_array(device):
+    shared, interval = sr.zeros((4, 8), "i4"), sys.getswitchinterval()
+
+    def work(row):
+        for step in range(300):
+            shared[row] += 1
+            if step % 7 == 0:
+                assert shared[row].tolist() == [step + 1] * 8
+
+    sys.setswitchinterval(1e-5)
+    try:
+        list(ThreadPoolExecutor(4).map(work, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert shared.tolist() == [[300] * 8] * 4

@@ -6,7 +6,7 @@ from hypothesis import given
 
 import shaderray as sr
 
-from support import DTYPES, agree, assert_same, each_dtype, index_expressions, moderate, random_bits
+from support import DTYPES, agree, assert_same, counting, each_dtype, index_expressions, moderate, random_bits
 
 shapes = hnp.array_shapes(min_dims=0, max_dims=5, min_side=0, max_side=6)
 
@@ -149,3 +149,18 @@ def tensorflow_gather(x, indices, axis, batch_dims):
 def test_gather(device, dtype, axis, batch_dims):
     x, indices = random_bits((2, 3, 4, 5), dtype), moderate((2, 3, 6), "i8") % 8 - 2
     assert_same(sr.gather(x, indices, axis, batch_dims), tensorflow_gather(x, indices, axis, batch_dims))
+
+
+def test_an_integer_scalar_indexes_as_an_int_does(device):
+    def program(xp, x):
+        for i in xp.arange(3):
+            x[i][i] = 1
+        row = x[x[:, 0].argmax(), ::2]
+        row += 7
+        return x, x[xp.asarray(1)] * 1
+
+    agree(program, moderate((3, 4), "i4"))
+    x = sr.asarray([1, 5, 2])
+    with counting() as work:
+        sr.compute(x[x.argmax()])
+    assert work.bytes_downloaded == 0

@@ -122,3 +122,17 @@ def test_neighbours_in_one_word(device):
     a = sr.zeros(9, sr.uint8)
     a[1::2] = 7
     assert a.tolist() == [0, 7, 0, 7, 0, 7, 0, 7, 0]
+
+
+def test_a_zero_factor_is_not_lost_to_overflow_in_another_block(device):
+    agree(lambda xp, x: (xp.prod(x), xp.cumprod(x)), np.arange(1000, dtype="f4"))
+    agree(lambda xp, x: (xp.prod(x), xp.cumprod(x)), f([0, 2, np.inf]), any_nan=True)
+
+
+def test_a_convolution_does_not_multiply_its_padding(device):
+    agree(lambda xp, x, kernel: xp.convolve(x, kernel), f([1, 2, 3]), f([1, np.inf]), any_nan=True)
+    agree(lambda xp, x, kernel: xp.correlate(x, kernel, "same"), f([1, 2, 3, 4]), f([np.nan, 1, 2]), any_nan=True)
+
+
+def test_a_negative_fill_wraps_into_an_unsigned_array(device):
+    agree(lambda xp, x: xp.pad(x, 1, constant_values=-1), np.uint8([1, 2]))

@@ -18,7 +18,7 @@ _MOST_PARAMETERS = 600
 
 # Up to these, computing a value again costs less than a trip through memory.
 _CHEAP_SIZE, _CHEAP_LOADS = 64, 2
-_SHARED_SIZE = 200
+_SHARED_SIZE, _MOST_KERNELS = 200, 3
 _WASTED_INSTRUCTIONS = 1 << 26  # about the time of a launch
 _SMALL_BYTES = 1 << 26
 
@@ -171,7 +171,9 @@ class Storing:
             readers = [reader for reader, _ in self._readers[position]]
             return record.held or any(not self.graph[reader].recomputed for reader in readers)
         is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
-        return is_costly and sum(not is_check(self.graph[kernel]) for kernel in kernels) > 1
+        # A cheap chain that many kernels tap would give each of them a longer shader of its own.
+        most = 1 if is_costly else _MOST_KERNELS if weight.loads else inf
+        return sum(not is_check(self.graph[kernel]) for kernel in kernels) > most
 
     def _blocks_update(self, position: int, kernels: set[int], updates: dict[int, int]) -> bool:
         """Tell whether a small node would read an array after the update that could overwrite it."""

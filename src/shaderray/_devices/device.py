@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
+from weakref import ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import Key, as_graph
 from shaderray._devices.cache import Cache
 from shaderray._devices.pool import Buffer, Pool, Storage
+from shaderray._graph.node import Node
 from shaderray._shader.target import Target
 
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -57,6 +59,9 @@ class Backend(ABC):
         self.target, self.is_hardware, self.driver = target, is_hardware, driver
         self.lock = threading.RLock()
         self.pool = Pool(self._create, self._discard, target.max_bytes)
+        # Pending nodes that are much smaller than what they read, and `pool.taken_bytes` when they were last seen to.
+        self.excerpts: list[ref[Node]] = []
+        self.excerpts_since = 0
         self._counts = Stats()
         self._plans: Cache[Key, Plan] = Cache(512)
 

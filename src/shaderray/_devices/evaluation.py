@@ -12,7 +12,7 @@ from shaderray._compiler.snapshot import take_snapshot
 from shaderray._devices.cpu import host_view
 from shaderray._devices.device import Backend, Device
 from shaderray._graph.dtypes import DType
-from shaderray._graph.node import Check, Node
+from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
 from shaderray._graph.view import View, contiguous, inverse_permutation
 
@@ -63,10 +63,10 @@ def upload(device: Device, data: NDArray[Any], dtype: DType, operation: str) -> 
     return node
 
 
-def download(node: Node, view: View) -> NDArray[Any]:
+def download(cell: Cell, view: View) -> NDArray[Any]:
     """Return the elements of `view` as a new NumPy array, or raise for a check that has failed."""
-    checks = node.checks
-    with node.device._backend.lock:
+    with cell.node.device._backend.lock:
+        node, checks = cell.node, cell.node.checks
         data = _download(node, view) if view.size else np.empty(view.shape, view.dtype)
         for check in checks:
             if not settle(check):

@@ -1,6 +1,9 @@
 """Bounds the pending graph, in nodes and in the bytes that it alone keeps alive."""
 
+from weakref import ref
+
 from shaderray._compiler.snapshot import pending_nodes
+from shaderray._devices.device import Backend
 from shaderray._devices.evaluation import compute, settle
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, STORED, WRITES
@@ -9,17 +12,25 @@ from shaderray._graph.primitives import DATA, STORED, WRITES
 _NODES_AT_A_STORE, _NODES = 128, 320
 _KEPT_BYTES = 1 << 28
 _CHECKS = 32
+_LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched; how many of those at a time
 
 
 def bound(node: Node) -> None:
-    """Start work if the graph below `node`, which is new and already in its cell, has grown too far."""
+    """Start work if `node`, which is new and already in its cell, makes too much pending. Hold the device's lock."""
     if len(node.checks) > _CHECKS:
         compute(node.device, [check.node for check in node.checks])
         node.checks = tuple(check for check in node.checks if not settle(check))[:1]
+    backend = node.device._backend
     # The graph cannot have come to keep more than was allocated since it began.
-    now = node.device._backend.pool.taken_bytes
+    now = backend.pool.taken_bytes
     if node.born > now:
         node.born = now
+    if now - backend.excerpts_since > _KEPT_BYTES // 4 or len(backend.excerpts) > _EXCERPTS:
+        _release_sources(backend)
+    for source, _ in node.inputs:
+        if source.size > 2 * node.size and source.size >= _LARGE:
+            backend.excerpts.append(ref(node))
+            break
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
     if (node.pending <= limit and now - node.born <= _KEPT_BYTES) or not _is_overgrown(node, limit):
         return
@@ -29,19 +40,38 @@ def bound(node: Node) -> None:
         compute(node.device, [node.inputs[0][0]])
         if not _is_overgrown(node, limit):
             return
-    if node.nbytes <= node.device._backend.target.max_bytes:
+    if node.nbytes <= backend.target.max_bytes:
         compute(node.device, [node])
+
+
+def _release_sources(backend: Backend) -> None:
+    """Compute the small pending values that alone keep larger arrays alive, as a history of losses does."""
+    entries, backend.excerpts = backend.excerpts, []
+    backend.excerpts_since = backend.pool.taken_bytes
+    for entry in entries:
+        node = entry()
+        if node is None or not node.pending:
+            continue
+        if _kept_bytes(pending_nodes([node])) > 2 * node.nbytes:
+            compute(node.device, [node])
+        else:
+            backend.excerpts.append(entry)
+    del backend.excerpts[: -_EXCERPTS // 2]
 
 
 def _is_overgrown(node: Node, limit: int) -> bool:
     """Replace the node's estimates by exact counts, and judge by those, so that a loop is always cut alike."""
-    with node.device._backend.lock:
-        pending = pending_nodes([node])
-        leaves = {source for member in pending for source, _ in member.inputs if source.op == DATA}
+    pending = pending_nodes([node])
+    kept_bytes = _kept_bytes(pending)
     node.pending, node.oldest = len(pending), node.serial - len(pending) + 1
-    kept_bytes = sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
     node.born = node.device._backend.pool.taken_bytes - kept_bytes
     return node.pending > limit or kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
+
+
+def _kept_bytes(pending: set[Node]) -> int:
+    """Return the size of the computed nodes that `pending` reads, and that no array holds."""
+    leaves = {source for member in pending for source, _ in member.inputs if source.op == DATA}
+    return sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
 
 
 def _has_cell(node: Node) -> bool:

@@ -11,7 +11,7 @@ from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR
 from shaderray._graph.view import Shape, View
 
-Operand: TypeAlias = tuple["Node", View]
+Input: TypeAlias = tuple["Node", View]
 
 _serials = count()
 # Sweeping a list of readers at these lengths keeps it in proportion to the live ones.
@@ -27,7 +27,7 @@ class Node:
     )  # fmt: skip
 
     def __init__(
-        self, op: str, dtype: DType, shape: Shape, device: Any, inputs: tuple[Operand, ...] = (), attr: Any = None
+        self, op: str, dtype: DType, shape: Shape, device: Any, inputs: tuple[Input, ...] = (), attr: Any = None
     ) -> None:
         self.op = op
         self.dtype = dtype

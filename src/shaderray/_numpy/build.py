@@ -1,10 +1,10 @@
 """Makes arrays of new graph nodes. Callers have settled the dtypes and the device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from math import prod
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,16 +12,25 @@ from shaderray._devices.device import Device
 from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, DType
-from shaderray._graph.node import Cell, Check, Node, Operand
+from shaderray._graph.node import Cell, Check, Input, Node
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
 
-_view_of, _node_of = attrgetter("_view"), attrgetter("_cell.node")
+Operand: TypeAlias = tuple[Cell, View]
+
+_view_of, _cell_of = attrgetter("_view"), attrgetter("_cell")
 
 
 def operand(x: Array) -> Operand:
-    """Capture the present value of `x`. Keep the array, not this, across anything that may start work."""
-    return x._cell.node, x._view
+    return x._cell, x._view
+
+
+def capture(operands: Iterable[Operand]) -> tuple[Input, ...]:
+    """Return the present values, as a node's inputs. Hold the device's lock until that node has been made.
+
+    Until then nothing tells another thread that they are needed, and it might overwrite them in place.
+    """
+    return tuple([(cell.node, view) for cell, view in operands])
 
 
 def make(
@@ -29,16 +38,17 @@ def make(
     dtype: DType,
     shape: Shape,
     device: Device,
-    inputs: tuple[Operand, ...] = (),
+    operands: Iterable[Operand] = (),
     attr: Any = None,
     view: View | None = None,
 ) -> Array:
     """Return an array of a new node; by default the whole of it, in C order."""
-    node = Node(op, dtype, shape, device, inputs, attr)
-    if not node.size:
-        node = Node(primitives.EMPTY, dtype, shape, device)
-    array = new_array(Cell(node), view or contiguous(dtype, shape))
-    bound(node)
+    with device._backend.lock:
+        node = Node(op, dtype, shape, device, capture(operands), attr)
+        if not node.size:
+            node = Node(primitives.EMPTY, dtype, shape, device)
+        array = new_array(Cell(node), view or contiguous(dtype, shape))
+        bound(node)
     return array
 
 
@@ -119,8 +129,7 @@ def _aligned(op: str, dtype: DType, *views: View) -> tuple[Shape, list[View], Vi
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
     shape, views, view = _aligned(op, dtype, *map(_view_of, arrays))
-    inputs = tuple(zip(map(_node_of, arrays), views))
-    return make(op, dtype, shape, inputs[0][0].device, inputs, None, view)
+    return make(op, dtype, shape, arrays[0]._cell.node.device, zip(map(_cell_of, arrays), views), None, view)
 
 
 def cast(x: Array, dtype: DType) -> Array:
@@ -143,10 +152,11 @@ def _reordered(view: View, order: Shape) -> tuple[View, View]:
 
 def copy_in_order(x: Array, order: Sequence[int]) -> Array:
     """Return a copy whose axes lie in memory in `order`."""
-    node, (ordered, view) = x._cell.node, _reordered(x._view, tuple(order))
-    if covers_node(node, ordered):
-        return new_array(Cell(node), view)  # nodes never change, so two cells can share one
-    return make(primitives.COPY, view.dtype, ordered.shape, node.device, ((node, ordered),), None, view)
+    cell, (ordered, view) = x._cell, _reordered(x._view, tuple(order))
+    with cell.node.device._backend.lock:
+        if covers_node(cell.node, ordered):
+            return new_array(Cell(cell.node), view)  # nodes never change, so two cells can share one
+    return make(primitives.COPY, view.dtype, ordered.shape, cell.node.device, ((cell, ordered),), None, view)
 
 
 def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:

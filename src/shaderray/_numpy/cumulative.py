@@ -10,7 +10,7 @@ from shaderray._numpy import algorithms, build
 from shaderray._numpy.arguments import axis_order
 from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device, require_cast
 from shaderray._numpy.elementwise import add, multiply, not_equal, subtract
-from shaderray._numpy.folding import PRIMITIVE, REORDERABLE, folded_dtype, section, widened
+from shaderray._numpy.folding import PRIMITIVE, REORDERABLE, folded_dtype, run_primitive, section, widened
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.shapes import moveaxis, reshaped
@@ -31,7 +31,7 @@ def _scan(function: ufunc, rows: Array) -> Array:
     if not rows.size or length == 1:
         return rows
     if name in PRIMITIVE:
-        return build.cast(algorithms.scan(PRIMITIVE[name], widened(rows)), rows.dtype)
+        return build.cast(run_primitive(name, rows, algorithms.scan), rows.dtype)
     if name in REORDERABLE:
         result = widened(rows)
         for reach in (1 << level for level in range((length - 1).bit_length())):

@@ -1,15 +1,18 @@
 """Choosing devices, and starting, awaiting and inspecting work."""
 
 from contextlib import AbstractContextManager
+from operator import attrgetter
 
 from shaderray._devices import evaluation, registry
 from shaderray._devices.device import Device, Stats
-from shaderray._graph.node import Node
+from shaderray._graph.node import Cell
 from shaderray._numpy.conversion import common_device
 from shaderray._numpy.explanation import Explanation
 from shaderray._numpy.ndarray import Array, DeviceLike
 
 __all__ = ["compute", "default_device", "devices", "explain", "stats", "synchronize"]
+
+_node_of = attrgetter("node")
 
 
 def devices() -> list[Device]:
@@ -31,10 +34,10 @@ def default_device(device: Device | str) -> AbstractContextManager[Device]:
     return registry.using(registry.resolve(device))
 
 
-def _node(x: Array, operation: str) -> Node:
+def _cell(x: Array, operation: str) -> Cell:
     if not isinstance(x, Array):
         raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
-    return x._cell.node
+    return x._cell
 
 
 def compute(*arrays: Array) -> None:
@@ -42,12 +45,12 @@ def compute(*arrays: Array) -> None:
 
     >>> sr.compute(sr.arange(3) + 1)
     """
-    by_device: dict[Device, list[Node]] = {}
+    by_device: dict[Device, list[Cell]] = {}
     for x in arrays:
-        node = _node(x, "compute")
-        by_device.setdefault(node.device, []).append(node)
-    for device, nodes in by_device.items():
-        evaluation.compute(device, nodes)
+        cell = _cell(x, "compute")
+        by_device.setdefault(cell.node.device, []).append(cell)
+    for device, cells in by_device.items():
+        evaluation.compute(device, map(_node_of, cells))  # read under the device's lock
 
 
 def synchronize() -> None:
@@ -66,7 +69,7 @@ def explain(*arrays: Array) -> Explanation:
     >>> len(sr.explain(sr.exp(sr.arange(9.0))[::2] + 1).kernels)
     1
     """
-    nodes = [_node(x, "explain") for x in arrays]
+    nodes = map(_node_of, [_cell(x, "explain") for x in arrays])
     return Explanation(evaluation.plan_for(common_device(arrays, "explain"), nodes))
 
 

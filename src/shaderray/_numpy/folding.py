@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, FLOAT16, FLOAT32, DType, supported
+from shaderray._graph.dtypes import BOOL, FLOAT16, FLOAT32, INT32, DType, supported
 from shaderray._graph.view import Shape, inverse_permutation
 from shaderray._numpy import build, selection
 from shaderray._numpy.arguments import integers
 from shaderray._numpy.conversion import cast, common_device, on_device, require_cast
-from shaderray._numpy.elementwise import isnan
+from shaderray._numpy.elementwise import isfinite, isnan
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike, view_of
 from shaderray._numpy.shapes import reshaped
 from shaderray._numpy.ufuncs import ufunc
@@ -83,6 +83,16 @@ def fold(op: str, x: Array, axes: Shape) -> Array:
     else:
         result = build.reduce(op, ordered, len(axes))
     return view_of(result, result._view.transpose(inverse_permutation(kept)))
+
+
+def run_primitive(name: str, x: Array, run: Callable[[str, Array], Array]) -> Array:
+    """Return `run(op, x)`, a fold or a scan, for the ufunc `name`."""
+    result = run(PRIMITIVE[name], widened(x))
+    if name != "multiply" or x.dtype.kind not in "fc":
+        return result
+    # Taken in blocks, finite factors may overflow before they meet a zero, which would make that NaN.
+    kinds = selection.where(isfinite(x), build.cast(x == 0, INT32), 2)
+    return selection.where((run("maximum", kinds) == 1) & isnan(result), 0, result)
 
 
 def _fold_skipping_nan(op: str, x: Array, axes: Shape) -> Array:
@@ -169,7 +179,7 @@ def reduce_by(
     elif neutral is not None and mask is not None:
         x = build.apply(primitives.WHERE, wanted, mask, x, neutral)
     if name in PRIMITIVE:
-        result = fold(PRIMITIVE[name], widened(x), axes)
+        result = run_primitive(name, x, lambda op, y: fold(op, y, axes))
     elif name in _SKIPPING_NAN:
         result = _fold_skipping_nan(_SKIPPING_NAN[name], x, axes)
     else:

@@ -10,7 +10,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, UINT32, UINT64
-from shaderray._graph.node import Operand
 from shaderray._graph.view import View, broadcast_strides
 from shaderray._numpy import build
 from shaderray._numpy.conversion import arrays_within, common_device, from_host, on_device
@@ -32,7 +31,7 @@ def gather_elements(source: Array, indices: Sequence[Array], operation: str) -> 
     return _gathered(gather_inputs(source, indices, operation))
 
 
-def gather_inputs(source: Array, indices: Sequence[Array], operation: str) -> tuple[Operand, ...]:
+def gather_inputs(source: Array, indices: Sequence[Array], operation: str) -> tuple[build.Operand, ...]:
     count = len(indices)
     if count > _MOST_INDICES and source.size:
         dtype, sizes, strides, offset = source._view
@@ -40,7 +39,7 @@ def gather_inputs(source: Array, indices: Sequence[Array], operation: str) -> tu
         spanned = View(dtype, (high - low, *sizes[count:]), (1, *strides[count:]), offset + low)
         source, indices = view_of(source, spanned), [flat_positions(indices, sizes, strides) - low]
     views = _spread(operation, source._view, *[index._view for index in indices])
-    return tuple([(x._cell.node, view) for x, view in zip([source, *indices], views)])
+    return tuple([(x._cell, view) for x, view in zip([source, *indices], views)])
 
 
 def flat_positions(indices: Sequence[Array], sizes: Sequence[int], strides: Sequence[int]) -> Array:
@@ -53,9 +52,9 @@ def flat_positions(indices: Sequence[Array], sizes: Sequence[int], strides: Sequ
     return sum(rest, first)
 
 
-def _gathered(inputs: tuple[Operand, ...]) -> Array:
-    (node, source), (_, index) = inputs[:2]
-    return build.make(primitives.GATHER, source.dtype, index.shape, node.device, inputs)
+def _gathered(inputs: tuple[build.Operand, ...]) -> Array:
+    (cell, source), (_, index) = inputs[:2]
+    return build.make(primitives.GATHER, source.dtype, index.shape, cell.node.device, inputs)
 
 
 def _spread(operation: str, source: View, *indices: View) -> list[View]:
@@ -84,7 +83,7 @@ def _picking(x: View, axis: int, indices: View, batch_dims: int) -> list[View]:
 def pick(x: Array, axis: int, indices: Array, batch_dims: int = 0) -> Array:
     """Return `x` with `axis` replaced by the axes of `indices` that follow the batch. Nothing is checked."""
     source, spread = _picking(x._view, axis, indices._view, batch_dims)
-    return _gathered(((x._cell.node, source), (indices._cell.node, spread)))
+    return _gathered(((x._cell, source), (indices._cell, spread)))
 
 
 def as_indices(value: ArrayLike, device: Device, operation: str, error: type[Exception] = TypeError) -> Any:

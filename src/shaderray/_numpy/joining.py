@@ -25,7 +25,7 @@ def place(piece: Array, corner: Sequence[int], background: Array, shape: Shape) 
     """Return `background`, broadcast to `shape`, with `piece` lying on it at `corner`."""
     if piece.shape == shape or not piece.size:
         return build.stretch(piece if piece.size else background, shape).copy()
-    inputs = (background._cell.node, background._view.broadcast_to(shape)), build.operand(piece)
+    inputs = (background._cell, background._view.broadcast_to(shape)), build.operand(piece)
     return build.make(primitives.PAD, piece.dtype, shape, piece.device, inputs, tuple(corner))
 
 

@@ -228,7 +228,7 @@ class Array(Methods):
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
-        data = download(self._cell.node, self._view)
+        data = download(self._cell, self._view)
         return data if dtype is None else data.astype(dtype, copy=False)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:

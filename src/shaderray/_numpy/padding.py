@@ -64,6 +64,8 @@ def _pad_constant(x: Array, widths: list[list[int]], shape: Shape, values: Array
     if not isinstance(values, (Array, *WEAK)):
         values = np.asarray(values)
         values = values.reshape(())[()] if values.size == 1 else values
+    if type(values) is int and values < 0:
+        values = np.int64(values)  # NumPy lets it wrap into an unsigned dtype
     if not getattr(values, "ndim", 0):
         return place(x, [before for before, _ in widths], as_value(values, x, "pad"), shape)
     fills = _pairs(values, x.ndim, "constant_values")

@@ -76,7 +76,7 @@ class _Scatter:
 
         def scattered(guarded: Array) -> Node:
             region, *indices = gather_inputs(source, self.indices, "scatter")
-            old, inputs = region[0], (region, build.operand(guarded), *indices)
+            old, inputs = source._cell.node, build.capture([region, build.operand(guarded), *indices])
             return Node(primitives.SCATTER, source.dtype, (-(-old.nbytes // source.itemsize),), old.device, inputs)
 
         present = gather_elements(source, self.indices, "scatter")

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from shaderray._graph.dtypes import FLOAT64
+from shaderray._graph.dtypes import BOOL, FLOAT64
 from shaderray._graph.view import View
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.complexes import from_parts
 from shaderray._numpy.conversion import WEAK, as_arrays, common_device, convert, on_device, promote, require_cast
 from shaderray._numpy.cumulative import along_axis, diff
 from shaderray._numpy.elementwise import isnan
-from shaderray._numpy.folding import section
+from shaderray._numpy.folding import section, widened
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.moments import inexact
@@ -149,10 +149,17 @@ def _sliding_products(signal: Array, kernel: Array, mode: str) -> Array:
     """Return the inner product of `kernel` with each window of a `signal` that is no shorter."""
     width = len(kernel)
     before, extra = {"valid": (0, 0), "same": (width // 2, width - 1), "full": (width - 1, 2 * width - 2)}[mode]
-    padded = place(signal, (before,), as_value(0, signal), (len(signal) + extra,))
-    dtype, (length,), (stride,), offset = padded._view
-    windows = view_of(padded, View(dtype, (length - width + 1, width), (stride, stride), offset))
-    return algorithms.matmul(windows, kernel[:, None])[:, 0]
+
+    def windows(x: Array) -> Array:
+        padded = place(x, (before,), as_value(0, x), (len(x) + extra,))
+        dtype, (length,), (stride,), offset = padded._view
+        return view_of(padded, View(dtype, (length - width + 1, width), (stride, stride), offset))
+
+    if not extra or signal.dtype.kind not in "fc":
+        return algorithms.matmul(windows(signal), kernel[:, None])[:, 0]
+    # The padding must not be multiplied: zero times an infinite weight is NaN.
+    is_inside = windows(build.stretch(build.constant(True, BOOL, signal.device), signal.shape))
+    return build.cast(sum_of(where(is_inside, widened(windows(signal)) * kernel, 0), 1), signal.dtype)
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:

@@ -64,25 +64,26 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
     If either rests on a check that fails, NumPy would have raised before writing. So then the cell keeps its
     values, and raises once.
     """
-    own = tuple(check for check in cell.node.checks if not check.passed)
-    new = [
-        c
-        for c in dict.fromkeys(source._cell.node.checks + present._cell.node.checks)
-        if not (c.passed or c.raises_once or c in own)
-    ]
-    if new:
-        source = build.apply(primitives.WHERE, source.dtype, all_hold(new), source, present)
-    node = make_node(source)
-    kept = [check for check in node.checks if check not in new]
-    kept += [check for check in own if check.raises_once and check not in kept]
-    checks = (*kept, *(replace(check, raises_once=True) for check in new))
-    if checks != node.checks:
-        if node.op not in primitives.WRITES or node is source._cell.node:
-            whole = contiguous(node.dtype, node.shape)
-            node = Node(primitives.COPY, node.dtype, node.shape, node.device, ((node, whole),))
-        node.checks = checks
-    cell.point_at(node)
-    bound(node)
+    with cell.node.device._backend.lock:
+        own = tuple(check for check in cell.node.checks if not check.passed)
+        new = [
+            c
+            for c in dict.fromkeys(source._cell.node.checks + present._cell.node.checks)
+            if not (c.passed or c.raises_once or c in own)
+        ]
+        if new:
+            source = build.apply(primitives.WHERE, source.dtype, all_hold(new), source, present)
+        node = make_node(source)
+        kept = [check for check in node.checks if check not in new]
+        kept += [check for check in own if check.raises_once and check not in kept]
+        checks = (*kept, *(replace(check, raises_once=True) for check in new))
+        if checks != node.checks:
+            if node.op not in primitives.WRITES or node is source._cell.node:
+                whole = contiguous(node.dtype, node.shape)
+                node = Node(primitives.COPY, node.dtype, node.shape, node.device, ((node, whole),))
+            node.checks = checks
+        cell.point_at(node)
+        bound(node)
 
 
 def all_hold(checks: list[Check]) -> Array:
@@ -99,7 +100,7 @@ def all_hold(checks: list[Check]) -> Array:
 
 
 def _updated(target: Array, source: Array) -> Node:
-    old, region, (new, value) = target._cell.node, target._view, build.operand(source)
+    (old, region), (new, value) = build.capture(map(build.operand, (target, source)))
     if not region.is_contiguous():
         backward = [axis for axis, stride in enumerate(region.strides) if stride < 0]
         order = region.memory_order()
