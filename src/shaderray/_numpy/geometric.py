@@ -5,10 +5,10 @@ import numpy as np
 from shaderray._graph.dtypes import supported
 from shaderray._numpy import build
 from shaderray._numpy.arguments import unless
-from shaderray._numpy.conversion import WEAK, asarray, common_device, on_device
+from shaderray._numpy.conversion import asarray, common_device, on_device
 from shaderray._numpy.creation import linspace
 from shaderray._numpy.elementwise import sign
-from shaderray._numpy.inspection import where_it_is
+from shaderray._numpy.inspection import ndim, where_it_is
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import along, moveaxis
@@ -32,8 +32,9 @@ def logspace(
     Array([1., 2., 4., 8.])
     """
     device = common_device((start, stop, base), "logspace")
+    if ndim(base):  # then NumPy gives Python's numbers dtypes of their own
+        start, stop, base = where_it_is(start), where_it_is(stop), on_device(base, device, "logspace")[..., None]
     exponents = linspace(start, stop, num, endpoint, axis=-1, device=device)
-    base = base if type(base) in WEAK else on_device(base, device, "logspace")[..., None]
     return asarray(moveaxis(power(base, exponents), -1, axis), dtype)
 
 
