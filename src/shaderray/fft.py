@@ -1,5 +1,7 @@
 """Discrete Fourier transforms, as in `numpy.fft`. Every length takes O(n log n) work."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from shaderray._numpy.fft.frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from shaderray._numpy.fft.transforms import (
     fft,
@@ -17,8 +19,12 @@ from shaderray._numpy.fft.transforms import (
     rfft2,
     rfftn,
 )
+from shaderray._numpy.lacking import missing_attribute as _missing_attribute
 
 __all__ = [
     "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift", "ihfft", "irfft",
     "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
+
+if not _TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)

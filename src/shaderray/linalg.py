@@ -3,8 +3,11 @@
 Solving, determinants, Cholesky and QR run on the device. The SVD and the eigenvalue functions compute on the host.
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from numpy.linalg import LinAlgError
 
+from shaderray._numpy.lacking import missing_attribute as _missing_attribute
 from shaderray._numpy.linalg.chains import matrix_power, multi_dot, tensorinv, tensorsolve
 from shaderray._numpy.linalg.elimination import cholesky, det, inv, slogdet, solve
 from shaderray._numpy.linalg.norms import cond, matrix_norm, norm, vector_norm
@@ -19,3 +22,6 @@ __all__ = [
     "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot",
     "vector_norm",
 ]  # fmt: skip
+
+if not _TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)

@@ -307,3 +307,7 @@ def test_results_keep_the_memory_order(device):
     for function in (lambda x: x.T + 1, lambda x: x.transpose(1, 0, 2) * x[0, 0], lambda x: x.T + x.T.copy()):
         assert function(sr.asarray(x)).strides == function(x).strides
         agree(lambda xp, x, function=function: function(x), x)
+
+
+def test_degrees_and_radians(device):
+    agree(lambda xp, x: (xp.degrees(x), xp.radians(x)), moderate(9, "f4"), check=assert_close)

@@ -4,17 +4,12 @@ import hypothesis.extra.numpy as hnp
 import hypothesis.strategies as st
 import numpy as np
 import pytest
+from chapters import on_cpu
 from hypothesis import given
 
 import shaderray as sr
 
 from support import agree, assert_close, assert_same, counting, each_dtype, moderate, random_bits
-
-
-@pytest.fixture
-def cpu():
-    with sr.default_device("cpu"):
-        yield
 
 
 def filled(xp, x, *args, **keywords):
@@ -121,13 +116,15 @@ VARIANTS = [
 ]
 
 
+@on_cpu
 @pytest.mark.parametrize("program", VARIANTS)
-def test_the_forms_of_the_arguments(cpu, program):
+def test_the_forms_of_the_arguments(device, program):
     agree(program, moderate((2, 3, 4), "i4"))
 
 
+@on_cpu
 @given(data=st.data(), shape=hnp.array_shapes(max_dims=3, min_side=0))
-def test_random_insertions_and_repeats(cpu, data, shape):
+def test_random_insertions_and_repeats(device, data, shape):
     axis = data.draw(st.integers(0, len(shape) - 1))
     points = data.draw(hnp.arrays(int, st.integers(0, 5), elements=st.integers(-shape[axis], shape[axis])))
     values = moderate((*shape[:axis], len(points), *shape[axis + 1 :]), "f4", 1)
@@ -144,9 +141,10 @@ def test_geometric_ranges(device):
     assert_same(sr.logspace(0, 9, 10, dtype=int), 10 ** np.arange(10))
 
 
+@on_cpu
 @pytest.mark.parametrize("num", [0, 1, 5])
 @pytest.mark.parametrize("endpoint", [False, True])
-def test_the_forms_of_geometric_ranges(cpu, num, endpoint):
+def test_the_forms_of_geometric_ranges(device, num, endpoint):
     def program(xp, x):
         ends = [(1, 1000), (-3, -0.5), (1j, 16j), (-1 + 0j, 1 + 0j), (x, [[-7], [-9]])]
         found = [xp.geomspace(*pair, num, endpoint, axis=-1) for pair in ends]
@@ -173,8 +171,9 @@ RESULTS = [
 ]
 
 
+@on_cpu
 @pytest.mark.parametrize("make", RESULTS, ids=lambda make: make.__code__.co_names[0])
-def test_a_result_is_a_view_just_where_numpy_makes_one(cpu, make):
+def test_a_result_is_a_view_just_where_numpy_makes_one(device, make):
     def program(xp, x):
         result = make(xp, x)
         result += 1000
@@ -183,7 +182,8 @@ def test_a_result_is_a_view_just_where_numpy_makes_one(cpu, make):
     agree(program, moderate((2, 4), "i4"))
 
 
-def test_diagonals_and_windows_are_read_only_and_follow_their_source(cpu):
+@on_cpu
+def test_diagonals_and_windows_are_read_only_and_follow_their_source(device):
     x = sr.zeros((2, 2))
     views = [sr.diagonal(x), sr.diag(x), sr.lib.stride_tricks.sliding_window_view(x, 2, 1)]
     x[0, 0] = 5
@@ -239,8 +239,9 @@ MISTAKES = [
 ]
 
 
+@on_cpu
 @pytest.mark.parametrize("mistake", MISTAKES, ids=lambda mistake: mistake.__code__.co_names[0])
-def test_a_mistake_raises_what_numpy_raises(cpu, mistake):
+def test_a_mistake_raises_what_numpy_raises(device, mistake):
     with pytest.raises((ValueError, TypeError, IndexError)) as expected:
         mistake(np, np.ones((2, 3)))
     with pytest.raises(expected.type):

@@ -1,20 +1,15 @@
 """The array's methods and attributes, and the questions that can be asked of it."""
 
 import io
+import math
 
 import numpy as np
 import pytest
+from chapters import on_cpu
 
 import shaderray as sr
 
 from support import DTYPES, agree, assert_close, assert_same, counting, each_dtype, moderate, random_bits
-
-
-@pytest.fixture
-def cpu():
-    with sr.default_device("cpu"):
-        yield
-
 
 METHODS = {
     "sum": lambda x: x.sum(0, "f8", None, True, initial=2),
@@ -43,8 +38,9 @@ METHODS = {
 }
 
 
+@on_cpu
 @pytest.mark.parametrize("name", METHODS)
-def test_a_method_does_what_numpys_does(cpu, name):
+def test_a_method_does_what_numpys_does(device, name):
     agree(lambda xp, x: METHODS[name](x), moderate((3, 4), "f4"), check=assert_close)
 
 
@@ -60,7 +56,8 @@ def test_methods_that_work_in_place_are_seen_through_views(device):
     agree(program, moderate((3, 4), "i4"))
 
 
-def test_a_host_array_can_be_multiplied_in_place_by_ours(cpu):
+@on_cpu
+def test_a_host_array_can_be_multiplied_in_place_by_ours(device):
     host = same = np.ones((2, 2))
     host @= sr.full((2, 2), 3.0)
     assert host is same
@@ -90,7 +87,8 @@ def test_a_view_of_a_value_that_is_not_in_memory_yet(device):
     agree(program, moderate(5, "f4"))
 
 
-def test_views_that_cannot_be_made(cpu):
+@on_cpu
+def test_views_that_cannot_be_made(device):
     x = sr.zeros((4, 6), "u1")
     for source in (x, x.T, x[0, 0, ...]):
         with pytest.raises(ValueError, match="cannot be viewed as uint32"):
@@ -114,7 +112,8 @@ def test_flat(device):
     agree(program, moderate((2, 3), "i4"))
 
 
-def test_flat_is_an_iterator(cpu):
+@on_cpu
+def test_flat_is_an_iterator(device):
     flat = sr.arange(4).reshape(2, 2).T.flat
     assert (len(flat), next(flat), [int(x) for x in flat]) == (4, 0, [2, 1, 3])
     assert np.asarray(flat).tolist() == [0, 2, 1, 3]
@@ -135,8 +134,9 @@ FORMS = [
 ]
 
 
+@on_cpu
 @pytest.mark.parametrize("form", FORMS)
-def test_flags_base_and_bytes(cpu, form):
+def test_flags_base_and_bytes(device, form):
     host = moderate((3, 4), "f4")
     x = sr.asarray(host)
     ours, theirs = form(sr, x), form(np, host)
@@ -146,7 +146,8 @@ def test_flags_base_and_bytes(cpu, form):
     assert [ours.tobytes(order) for order in "CFA"] == [theirs.tobytes(order) for order in "CFA"]
 
 
-def test_an_array_can_be_made_read_only(cpu):
+@on_cpu
+def test_an_array_can_be_made_read_only(device):
     x = sr.zeros(3)
     x.setflags(write=False)
     with pytest.raises(ValueError, match="read-only"):
@@ -160,7 +161,8 @@ def test_an_array_can_be_made_read_only(cpu):
         sr.broadcast_to(x, (2, 3)).setflags(write=True)
 
 
-def test_in_and_round(cpu):
+@on_cpu
+def test_in_and_round(device):
     x = sr.asarray([[1.5, 2.5], [3.25, np.nan]])
     assert [value in x for value in (2.5, 2, np.nan, [0, 2.5], None)] == [True, False, False, True, False]
     assert (round(x[0, 1]), type(round(x[0, 1]))) == (2, int)
@@ -169,7 +171,37 @@ def test_in_and_round(cpu):
         round(x)
 
 
-def test_shared_memory(cpu):
+def test_a_scalar_acts_as_a_python_number(device):
+    n, half = sr.arange(3, dtype="i4")[2], sr.asarray([-2.5], "f4")[0]
+    assert ([0] * n, n * (1,)) == ([0, 0], (1, 1))
+    assert ([1, 2] * sr.asarray(n)).tolist() == (n + [0, 2]).tolist() == [2, 4]  # noqa: RUF005
+    assert (math.trunc(half), half.is_integer(), n.is_integer()) == (-2, False, True)
+
+
+@on_cpu
+def test_comparisons_give_arrays(device):
+    def program(xp, x):
+        with_others = x == None, None != x, x[0, 0] == None, x != "auto"  # noqa: E711, SIM300
+        return *with_others, x.T.flat == x[0, 1], x.flat != 0, x.flat < 0, x.flat >= x.T.flat
+
+    agree(program, moderate((2, 3), "i4"))
+
+
+@on_cpu
+def test_what_we_cannot_do_is_refused_by_name(device):
+    x = sr.ones(2)
+    with pytest.raises(TypeError, match="filled"):
+        x + np.ma.masked_less([1, 2], 2)
+    with pytest.raises(AttributeError, match="reshape"):
+        x.shape = (1, 2)
+    with pytest.raises(NotImplementedError, match="same_value"):
+        x.astype(int, casting="same_value")
+    with pytest.raises(NotImplementedError, match="ndmax"):
+        sr.array(x, ndmax=1)
+
+
+@on_cpu
+def test_shared_memory(device):
     def answers(xp):
         x = xp.zeros((4, 4), "f4")
         views = [x, x[::2], x[1::2], x[3, ::-1], x.view("u1")[1, 3:5], x.copy(), x[0, 0], x[:0], np.zeros(2)]
@@ -178,7 +210,8 @@ def test_shared_memory(cpu):
     assert answers(sr) == answers(np)
 
 
-def test_questions_about_shapes_and_dtypes_move_no_data(cpu):
+@on_cpu
+def test_questions_about_shapes_and_dtypes_move_no_data(device):
     def answers(xp, x):
         values = [x, x[0, 0], x[0, 0, ...], 1j, [[1, 2]], [x, x], np.float32(1)]
         questions = xp.shape, xp.ndim, xp.size, xp.isscalar, xp.iscomplexobj, xp.isrealobj
@@ -201,7 +234,8 @@ def test_the_error_state_has_no_effect(device):
         assert (1 / sr.zeros(1, "f4")).tolist() == [np.inf]
 
 
-def test_print_options_apply(cpu):
+@on_cpu
+def test_print_options_apply(device):
     host = moderate((40, 30), "f8")
     x = sr.asarray(host)
     with sr.printoptions(precision=2, edgeitems=2):

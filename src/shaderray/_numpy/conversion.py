@@ -68,6 +68,8 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
         return joining.stack([on_device(item, device, operation, dtype) for item in value])
     if isinstance(value, str | bytes | None):
         raise TypeError(f"{operation}: {value!r} is not a number; arrays hold no strings or objects")
+    if type(value) is not np.ndarray and isinstance(value, np.ndarray) and isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{operation}: a masked array would lose its mask; pass its .filled() or its .data")
     return from_host(np.asarray(value, dtype), device, operation)
 
 
@@ -94,6 +96,8 @@ def cast(x: Array, dtype: DType) -> Array:
 
 
 def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> None:
+    if casting == "same_value":
+        refuse(operation, casting=casting)
     if not np.can_cast(source, wanted, casting):
         raise TypeError(f"{operation}: cannot cast from {source} to {wanted} under the rule {casting!r}")
 
@@ -147,6 +151,7 @@ def array(
     order: str | None = "K",
     subok: bool = False,
     ndmin: int = 0,
+    ndmax: int = 0,
     like: None = None,
     device: DeviceLike = None,
 ) -> Array:
@@ -155,6 +160,7 @@ def array(
     >>> sr.array([1, 2], ndmin=2)
     Array([[1, 2]])
     """
+    refuse("array", ndmax=ndmax or None)
     x = asarray(object, dtype, order, device=device, copy=copy, like=like)
     return x if x.ndim >= ndmin else build.stretch(x, (1,) * (ndmin - x.ndim) + x.shape)
 

@@ -1,5 +1,6 @@
 """An array read and written as if it had one dimension: `x.flat`."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -7,6 +8,10 @@ from numpy.typing import NDArray
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.rearranging import resize
 from shaderray._numpy.writing import as_value, require_writeable
+
+
+def _comparison(name: str) -> Callable[["Flat", ArrayLike], Any]:
+    return lambda self, other: getattr(self.copy(), name)(other.copy() if isinstance(other, Flat) else other)
 
 
 class Flat:
@@ -53,6 +58,9 @@ class Flat:
             flat[index] = values.reshape(()) if values.size == 1 else resize(values, flat[index].shape)
             if flat._cell is not x._cell:
                 x[...] = flat.reshape(x.shape)
+
+    __eq__, __ne__ = _comparison("__eq__"), _comparison("__ne__")
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("__lt__", "__le__", "__gt__", "__ge__"))
 
     def copy(self) -> Array:
         return self.base.flatten()

@@ -1,5 +1,4 @@
 """The array's methods that only pass it on to the function of the same name."""
-# mypy: disable-error-code="attr-defined, no-any-return"
 
 from __future__ import annotations
 

@@ -1,5 +1,4 @@
 """The array: a cell that it shares with its views, and one view of that cell."""
-# mypy: disable-error-code="attr-defined"
 
 from __future__ import annotations
 
@@ -28,21 +27,26 @@ DeviceLike: TypeAlias = Device | str | None
 # How an array may be written. A scalar stands where NumPy would return one: it never changes.
 WRITEABLE, READ_ONLY, SCALAR = "writeable", "read-only", "scalar"
 
-_OPERANDS = (int, float, complex, np.ndarray, np.generic, list, tuple, range)
+_PLAIN = (int, float, complex, np.ndarray, np.generic)
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
     def method(self: Array, other: ArrayLike) -> Array:
-        if not isinstance(other, Array) and not isinstance(other, _OPERANDS) and _defers_to(other):
-            return NotImplemented  # type: ignore[no-any-return]
+        if not isinstance(other, Array) and not isinstance(other, _PLAIN):
+            if name in ("equal", "not_equal") and (other is None or isinstance(other, str)):
+                return build.as_result(creation.full_like(self, name == "not_equal", bool))
+            if _defers_to(other, self, name):
+                return NotImplemented  # type: ignore[no-any-return]
         function = ufuncs.BY_NAME[name]
         return function._plain(other, self) if reflected else function._plain(self, other)
 
     return method
 
 
-def _defers_to(other: object) -> bool:
-    """Tell whether an operand is no array data, or is an array of another library that can wrap ours."""
+def _defers_to(other: object, x: Array, name: str) -> bool:
+    """Tell whether an operand is no array data, a sequence to repeat, or another library's array that can wrap ours."""
+    if isinstance(other, list | tuple | range):
+        return name == "multiply" and x._mode == SCALAR and x.dtype.kind in "iu" and not isinstance(other, range)
     return not hasattr(other, "__array__") or hasattr(other, "__array_ufunc__")
 
 
@@ -84,6 +88,10 @@ class Array(Methods):
     def shape(self) -> Shape:
         """The size of each axis."""
         return self._view.shape
+
+    @shape.setter
+    def shape(self, value: Any) -> None:
+        raise AttributeError(f"shaderray cannot set the shape of an array in place; use x = x.reshape({value})")
 
     @property
     def ndim(self) -> int:
@@ -300,6 +308,13 @@ class Array(Methods):
             raise TypeError(f"round() takes a scalar, not an array of shape {self.shape}; use the method round")
         return round(self.item()) if ndigits is None else self.round(ndigits)
 
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def is_integer(self) -> bool:
+        """Tell whether a real scalar is a whole number."""
+        return float(self).is_integer()
+
     def __hash__(self) -> int:
         if self._mode != SCALAR:
             raise TypeError("unhashable type: 'shaderray.Array'")
@@ -365,8 +380,10 @@ def view_of(x: Array, view: View) -> Array:
 
 from shaderray._numpy import (  # noqa: E402 - they need Array
     arguments,
+    build,
     complexes,
     conversion,
+    creation,
     elementwise,
     indexing,
     pickling,

@@ -1,0 +1,88 @@
+"""The public names: which there are, and that each is documented and exercised."""
+
+import ast
+import doctest
+import inspect
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import shaderray as sr
+
+ROOT = Path(__file__).parents[1]
+reference = SimpleNamespace(**runpy.run_path(str(ROOT / "tools" / "reference.py")))
+PUBLIC = {name: value for members in reference.sections().values() for name, value in members.items()}
+
+
+def test_the_reference_lists_exactly_the_public_names():
+    rows = re.findall(r"^\| (`(?:sr|Array)\..*?) \|", reference.TARGET.read_text(encoding="utf-8"), re.MULTILINE)
+    listed = [name for row in rows for name in re.findall(r"`([\w.]+)[(`]", row)]
+    assert sorted(listed) == sorted(PUBLIC), "run `python tools/reference.py`"
+
+
+def test_the_reference_can_be_written_and_has_a_summary_for_every_name():
+    assert "| `sr.zeros(shape, dtype=None, order='C', *, device=None, like=None)` | Return" in reference.page()
+    assert [name for name, value in PUBLIC.items() if not reference.summary(value)] == []
+
+
+def test_no_namespace_has_a_stray_name():
+    declared = {"DeviceError", "PerformanceWarning"}
+    for name, module in sys.modules.items():
+        if name.startswith("shaderray._numpy.") and name.count(".") == 2:
+            declared.update(getattr(module, "__all__", ()))
+    for module in reference.namespaces().values():
+        names = {name for name, value in reference.public(module).items() if not reference.is_namespace(value)}
+        assert names <= (declared if module is sr else set(module.__all__))
+
+
+def used_names(source):
+    """Yield the attributes that some code takes of anything but NumPy and SciPy, and the names in its name lists."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Attribute) and not ast.unparse(node).startswith(("np.", "scipy.", "math.", "mpmath.")):
+            yield node.attr
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"[\w\s]+", str(node.value)):
+            yield from str(node.value).split()
+
+
+def test_every_public_function_is_called_by_a_test_or_an_example():
+    functions = {name: value for name, value in PUBLIC.items() if callable(value) and not reference.is_numpys(value)}
+    sources = [path.read_text(encoding="utf-8") for path in (ROOT / "tests").rglob("*.py")]
+    for value in functions.values():
+        sources += [example.source for example in doctest.DocTestParser().get_examples(inspect.getdoc(value) or "")]
+    used = {name for source in sources for name in used_names(source)}
+    called = {id(value) for name, value in functions.items() if name.rpartition(".")[2] in used}
+    assert [name for name, value in functions.items() if id(value) not in called] == []
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "model"),
+    [
+        (sr, "datetime64", "numpy"),
+        (sr.lib, "NumpyVersion", "numpy.lib"),
+        (sr.lib.stride_tricks, "as_strided", "numpy.lib.stride_tricks"),
+        (sr.Array, "ctypes", "numpy.ndarray"),
+    ],
+)
+def test_a_name_that_we_lack_says_so(owner, name, model):
+    with pytest.raises(AttributeError, match=f"shaderray lacks {model}.{name};"):
+        getattr(owner, name)
+
+
+@pytest.mark.parametrize("prefix", reference.namespaces())
+def test_a_misspelt_name_is_not_said_to_be_numpys(prefix):
+    module = reference.namespaces()[prefix]
+    with pytest.raises(AttributeError, match="has no attribute 'zeroes'"):
+        module.__getattr__("zeroes")
+
+
+def test_importing_opens_no_device():
+    code = (
+        "import sys, shaderray; from shaderray._devices.registry import opened_devices;"
+        "print(opened_devices(), {'wgpu', 'moderngl', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["[]", "set()"]
