@@ -93,7 +93,8 @@ def signature(value):
     if not inspect.isroutine(value) or is_numpys(value):
         return ""
     bare = [p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values() if p.name != "self"]
-    return re.sub(r"<class '(?:numpy\.)?(\w+)'>|dtype\('(\w+)'\)", r"\1\2", str(inspect.Signature(bare)))
+    text = re.sub(r"<object object at \w+>", "...", str(inspect.Signature(bare)))  # a default that means "not given"
+    return re.sub(r"<class '(?:numpy\.)?(\w+)'>|dtype\('(\w+)'\)", r"\1\2", text)
 
 
 def summary(value):
