@@ -43,12 +43,12 @@ class Node:
         self.serial = serial = oldest = next(_serials)
         self.checks: tuple[Check, ...] = ()
         pending, born = 1, inf
-        me = ref(self)
         for source, _ in inputs:
             if source.op == SCALAR:
                 continue
-            source.readers.append(me)
-            if len(source.readers) in _SWEEPS:
+            readers = source.readers
+            readers.append(ref(self))
+            if len(readers) in _SWEEPS:
                 source.sweep_readers()
             if source.pending:
                 pending += source.pending

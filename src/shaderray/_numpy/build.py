@@ -14,9 +14,10 @@ from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, DType
 from shaderray._graph.node import Cell, Check, Input, Node
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
-from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
+from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, new_array, view_of
 
 Operand: TypeAlias = tuple[Cell, View]
+Layout: TypeAlias = tuple[Shape, list[View], View]  # a node's shape, its operands' views, and the result's
 
 _view_of, _cell_of = attrgetter("_view"), attrgetter("_cell")
 
@@ -120,7 +121,7 @@ def _layout(op: str, dtype: DType, *operands: tuple[Shape, Shape]) -> tuple[Shap
 
 
 @lru_cache(maxsize=4096)
-def _aligned(op: str, dtype: DType, *views: View) -> tuple[Shape, list[View], View]:
+def aligned(op: str, dtype: DType, *views: View) -> Layout:
     """As `_layout`, with whole views: a loop usually repeats their offsets too."""
     shape, strides, view = _layout(op, dtype, *[view[1:3] for view in views])
     return shape, [View(old.dtype, shape, steps, old.offset) for old, steps in zip(views, strides)], view
@@ -128,8 +129,23 @@ def _aligned(op: str, dtype: DType, *views: View) -> tuple[Shape, list[View], Vi
 
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    shape, views, view = _aligned(op, dtype, *map(_view_of, arrays))
+    shape, views, view = aligned(op, dtype, *map(_view_of, arrays))
     return make(op, dtype, shape, arrays[0]._cell.node.device, zip(map(_cell_of, arrays), views), None, view)
+
+
+def apply_in_layout(op: str, device: Device, args: Sequence[Any], shape: Shape, views: list[View], view: View) -> Array:
+    """As `as_result(apply(...))`, for arrays and Python numbers. It is written out flat, being the hot path."""
+    inputs = []
+    with device._backend.lock:
+        for x, own in zip(args, views):
+            if type(x) is Array:
+                inputs.append((x._cell.node, own))
+            else:
+                inputs.append((Node(primitives.SCALAR, own[0], (), device, (), np.array(x, own[0])), own))
+        node = Node(op, view[0], shape, device, tuple(inputs))
+        array = new_array(Cell(node), view, WRITEABLE if shape else SCALAR)
+        bound(node)
+    return array
 
 
 def cast(x: Array, dtype: DType) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from shaderray._devices.device import Device
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, DType, supported
+from shaderray._graph.view import View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
 from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, convert, on_device
@@ -148,19 +149,21 @@ class ufunc:
 
     def _plain(self, *args: ArrayLike) -> Array:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
-        kinds: list[Any] = []
+        forms: list[Any] = []
         device = None
         for x in args:
             if type(x) is Array and (device is None or x._cell.node.device is device):
                 device = x._cell.node.device
-                kinds.append(x._view[0])
+                forms.append(x._view)
             elif type(x) in _NUMBERS:
-                kinds.append(type(x))
+                forms.append(type(x))
             else:
                 device = common_device(args, self.__name__)
                 return self._plain(*[x if type(x) in _NUMBERS else on_device(x, device, self.__name__) for x in args])
-        result = self._evaluate(args, _resolve(self._model, tuple(kinds)), device or resolve(None))
-        return result if result._view[1] else build.as_result(result)
+        loop, layout = _prepare(self, *forms)
+        if layout is None or device is None:
+            return build.as_result(self._evaluate(args, loop, device or resolve(None)))
+        return build.apply_in_layout(self.__name__, device, args, *layout)
 
     def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         """Return the result for arrays and Python numbers, given the dtypes of the operands and the result."""
@@ -175,6 +178,18 @@ class ufunc:
         result = self._body(*arrays)
         # The body may hand back an operand, or a view of one.
         return convert(result, loop[-1], "K", copy=any(result._cell is x._cell for x in arrays))
+
+
+@lru_cache(maxsize=4096)
+def _prepare(function: ufunc, *forms: Any) -> tuple[tuple[DType, ...], build.Layout | None]:
+    """Return the dtypes for operands that are views or types of number; and, if one node does it, its layout."""
+    loop = _resolve(function._model, tuple(form.dtype if isinstance(form, View) else form for form in forms))
+    views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
+    is_special = function._body is not None or (isinstance(function, Comparison) and loop[0].kind in "iu")
+    if is_special or function.nout != 1 or any(view.dtype != dtype for view, dtype in zip(views, loop)):
+        return loop, None
+    layout = build.aligned(function.__name__, loop[-1], *views)
+    return loop, layout if 0 not in layout[0] else None
 
 
 class Comparison(ufunc):

@@ -80,12 +80,17 @@ def _sqrt(x: Value) -> Value:
     return select(x.bits - SINGLE.implicit < SINGLE.infinity - SINGLE.implicit, root, special).bitcast(F32)
 
 
-@function
-def hypot(a: Value, b: Value) -> Value:
+def near_one(a: Value, b: Value) -> tuple[tuple[Value, Value], Value]:
+    """Return both numbers over the power of two that brings the larger near 1, and that power as an i32."""
     layout = format_of(a)
     largest = maximum(layout.exponent(a.bits), layout.exponent(b.bits))
     exponent = clamp(largest - layout.bias, 1 - layout.bias, layout.bias - 1)
-    x, y = (multiply(part, power_of_two(-exponent, a)) for part in (a, b))
+    return (multiply(a, power_of_two(-exponent, a)), multiply(b, power_of_two(-exponent, a))), exponent
+
+
+@function
+def hypot(a: Value, b: Value) -> Value:
+    (x, y), exponent = near_one(a, b)
     length = multiply(sqrt(add(multiply(x, x), multiply(y, y))), power_of_two(exponent, a))
     return choose(is_infinite(a) | is_infinite(b), math.inf, length)
 

@@ -21,8 +21,10 @@ from shaderray._shader.math.floats import (
     limit_magnitude,
     magnitude,
     negate_where,
+    scale,
 )
 from shaderray._shader.math.trigonometric import cos, sin
+from shaderray._shader.types import F32
 
 
 class Complex(NamedTuple):
@@ -46,6 +48,14 @@ def multiply(a: Complex, b: Complex) -> Complex:
 
 
 def divide(a: Complex, b: Complex) -> Complex:
+    if a.real.type is not F32:
+        return _smith(a, b)
+    # float32 may flush a term that still counts, so both numbers are first brought near 1.
+    (top, up), (bottom, down) = (real.near_one(*z) for z in (a, b))
+    return Complex(*(scale(part, up - down) for part in _smith(Complex(*top), Complex(*bottom))))
+
+
+def _smith(a: Complex, b: Complex) -> Complex:
     """Smith's method: dividing through by the larger part of `b` keeps its square from overflowing."""
     is_steep = is_within(b.real, b.imag)
     large, small = choose(is_steep, b.imag, b.real), choose(is_steep, b.real, b.imag)
