@@ -21,7 +21,7 @@ CHAPTERS = {
     "Devices and work": "execution",
     "Making arrays": "ndarray conversion creation geometric grids",
     "Shapes": "shapes joining splitting rearranging padding matrices",
-    "Indexing and searching": "gathering writing selection searching",
+    "Indexing and searching": "gathering writing selection choosing searching",
     "Elementwise functions": "ufuncs elementwise transcendental rounding complexes closeness",
     "Reductions": "reductions cumulative nanfunctions",
     "Statistics": "statistics quantiles histograms",
