@@ -50,8 +50,9 @@ def _reduce(record: Record, out: Host, x: Host) -> None:
 def _scan(record: Record, out: Host, x: Host) -> None:
     """In blocks, since the error of NumPy's running sum grows with its length."""
     function, length = getattr(np, record.attr), x.shape[-1]
-    for start in range(0, length, max(_SCAN_BLOCK, int(length**0.5))):
-        block = (..., slice(start, start + max(_SCAN_BLOCK, int(length**0.5))))
+    step = max(_SCAN_BLOCK, int(length**0.5))
+    for start in range(0, length, step):
+        block = (..., slice(start, start + step))
         function.accumulate(x[block], axis=-1, dtype=out.dtype, out=out[block])
         if start:
             function(out[..., start - 1 : start], out[block], out=out[block])

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from shaderray._graph.dtypes import BOOL, INT64, UINT32
+from shaderray._graph.dtypes import BOOL, INT64
 from shaderray._numpy import build
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import as_arrays, common_device, on_device, promote
 from shaderray._numpy.gathering import as_indices, gather_elements, take
 from shaderray._numpy.joining import stack
-from shaderray._numpy.ndarray import Array, ArrayLike, view_of
+from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import clip, where
-from shaderray._numpy.shapes import broadcast_arrays
+from shaderray._numpy.shapes import along, broadcast_arrays
 from shaderray._numpy.writing import as_value, deliver, require_writeable, write_where
 
 __all__ = ["choose", "put", "put_along_axis", "putmask", "select"]
@@ -51,9 +52,9 @@ def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: Array | None = None,
     """
     device, count = common_device((a, choices), "choose"), len(choices)
     numbers = _in_mode(on_device(as_indices(a, device, "choose"), device, "choose"), count, mode, "choose")
-    if mode == "raise" and numbers.size:
-        worst = build.largest(build.cast((numbers < 0) | (numbers >= count), UINT32))
-        numbers = build.checked(numbers, worst, 1, lambda _: ValueError(f"choose: a number is not below {count}"))
+    if mode == "raise":
+        error = ValueError(f"choose: a number is not below {count}")
+        numbers = unless((numbers < 0) | (numbers >= count), numbers, error)
     numbers, *options = broadcast_arrays(numbers, *promote("choose", *choices, device=device))
     return deliver(gather_elements(stack(options), [numbers], "choose"), out, "choose")
 
@@ -74,10 +75,11 @@ def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     """
     require_writeable(a, "put")
     given = as_indices(ind, common_device((a, ind), "put"), "put").ravel()
-    places = _in_mode(on_device(given, a.device, "put"), a.size, mode, "put")
+    if mode != "raise" or given.dtype == BOOL:
+        given = _in_mode(on_device(given, a.device, "put"), a.size, mode, "put")
     values = _repeated(v, a, given.size, "put")
     if values.size:
-        a.flat[given if mode == "raise" and given.dtype != BOOL else places] = values
+        a.flat[given] = values
 
 
 def putmask(a: Array, mask: ArrayLike, values: ArrayLike) -> None:
@@ -116,9 +118,6 @@ def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int 
     if axis is None:
         arr.flat[given] = values
         return
-    index = []
-    for other, size in enumerate(arr.shape):
-        places = build.iota(size, arr.device)
-        index.append(view_of(places, places._view.insert_axes(1, arr.ndim - other - 1)))
+    index = [along(build.iota(size, arr.device), other, arr.ndim) for other, size in enumerate(arr.shape)]
     index[normalize_axis_index(axis, arr.ndim, name)] = given
     arr[tuple(index)] = values

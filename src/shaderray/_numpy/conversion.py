@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shaderray._devices.device import Device
 from shaderray._devices.evaluation import upload
 from shaderray._devices.registry import resolve
-from shaderray._graph.dtypes import DType, supported
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, DType, supported
 from shaderray._graph.node import Cell
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._numpy import build
@@ -93,6 +93,11 @@ def cast(x: Array, dtype: DType) -> Array:
         message = "Casting complex values to real discards the imaginary part"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=4)
     return build.cast(x, dtype)
+
+
+def widened(x: Array) -> Array:
+    """Return float16 as float32, which is fit for the steps of a sum or a formula, and any other array as it is."""
+    return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
 
 
 def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> None:

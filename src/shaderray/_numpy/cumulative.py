@@ -8,12 +8,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.arguments import axis_order
-from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device, require_cast
+from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device, require_cast, widened
 from shaderray._numpy.elementwise import add, multiply, not_equal, subtract
-from shaderray._numpy.folding import PRIMITIVE, REORDERABLE, folded_dtype, run_primitive, section, widened
+from shaderray._numpy.folding import PRIMITIVE, REORDERABLE, folded_dtype, run_primitive
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._numpy.shapes import moveaxis, reshaped
+from shaderray._numpy.shapes import moveaxis, reshaped, section
 from shaderray._numpy.ufuncs import ufunc
 from shaderray._numpy.writing import as_value, deliver
 

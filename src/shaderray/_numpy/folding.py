@@ -9,11 +9,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, FLOAT16, FLOAT32, INT32, DType, supported
+from shaderray._graph.dtypes import BOOL, INT32, DType, supported
 from shaderray._graph.view import Shape, inverse_permutation
 from shaderray._numpy import build, selection
 from shaderray._numpy.arguments import integers
-from shaderray._numpy.conversion import cast, common_device, on_device, require_cast
+from shaderray._numpy.conversion import cast, common_device, on_device, require_cast, widened
 from shaderray._numpy.elementwise import isfinite, isnan
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike, view_of
 from shaderray._numpy.shapes import reshaped
@@ -38,16 +38,6 @@ def axes_of(x: Array, axis: Any, operation: str) -> Shape:
 
 def length_along(x: Array, axes: Shape) -> int:
     return prod(x.shape[axis] for axis in axes)
-
-
-def section(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
-    """Return `x[start:stop]` along `axis`."""
-    return x[(slice(None),) * axis + (slice(start, stop),)]
-
-
-def widened(x: Array) -> Array:
-    """Return `x` in a dtype that is fit to accumulate in."""
-    return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
 
 
 def restore_axes(result: Array, axes: Shape) -> Array:

@@ -9,11 +9,10 @@ from shaderray._graph.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
 from shaderray._numpy import algorithms, build, scattering
 from shaderray._numpy.arguments import unless
 from shaderray._numpy.binning import edges_for
-from shaderray._numpy.conversion import as_arrays, common_device, on_device, promote, require_cast
+from shaderray._numpy.conversion import as_arrays, common_device, on_device, promote, require_cast, widened
 from shaderray._numpy.creation import zeros, zeros_like
 from shaderray._numpy.cumulative import diff
 from shaderray._numpy.elementwise import add
-from shaderray._numpy.folding import widened
 from shaderray._numpy.joining import stack
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.reductions import max as max_of

@@ -18,11 +18,11 @@ def getitem(x: Array, index: Any) -> Array:
     if type(index) is Array and index.ndim and index.dtype.kind in "iu" and x.ndim and index.device is x.device:
         return pick(x, 0, in_range(index, x.shape[0], 0, x.device, "indexing"))
     view, arrays, _, is_element = selection = select(x, index)
-    if arrays and all(_is_integer_scalar(array.indices) for array in arrays):
-        is_view = len(view.shape) > len(arrays) or not is_element
-        if is_view:  # to NumPy these are plain integers, and a view needs their values on the host
-            items = index if isinstance(index, tuple) else (index,)
-            return getitem(x, tuple(int(item) if _is_integer_scalar(item) else item for item in items))
+    keeps_axes = len(view.shape) > len(arrays) or not is_element
+    if arrays and keeps_axes and all(_is_integer_scalar(array.indices) for array in arrays):
+        # To NumPy these are plain integers, and a view needs their values on the host.
+        items = index if isinstance(index, tuple) else (index,)
+        return getitem(x, tuple(int(item) if _is_integer_scalar(item) else item for item in items))
     if arrays:
         source, indices, _ = align(x, selection)
         result = gather_elements(source, indices, "indexing")

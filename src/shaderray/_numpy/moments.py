@@ -9,9 +9,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, real_dtype, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy import build, selection
-from shaderray._numpy.conversion import cast, common_device, on_device
+from shaderray._numpy.conversion import cast, common_device, on_device, widened
 from shaderray._numpy.elementwise import add, isnan, sqrt
-from shaderray._numpy.folding import as_mask, axes_of, finish, length_along, reduce_by, restore_axes, widened
+from shaderray._numpy.folding import as_mask, axes_of, finish, length_along, reduce_by, restore_axes
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.reductions import count_true
 from shaderray._numpy.shapes import moveaxis

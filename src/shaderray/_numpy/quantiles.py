@@ -13,10 +13,10 @@ from shaderray._graph.dtypes import FLOAT64, INT32, DType
 from shaderray._numpy import build
 from shaderray._numpy.algorithms import permute_last
 from shaderray._numpy.arguments import unless
-from shaderray._numpy.conversion import arrays_within, common_device, on_device
+from shaderray._numpy.conversion import arrays_within, common_device, on_device, widened
 from shaderray._numpy.cumulative import cumsum
 from shaderray._numpy.elementwise import isfinite, isnan
-from shaderray._numpy.folding import as_rows, axes_of, finish, widened
+from shaderray._numpy.folding import as_rows, axes_of, finish
 from shaderray._numpy.gathering import gather_elements
 from shaderray._numpy.moments import inexact, mean_of, spread_weights
 from shaderray._numpy.ndarray import Array, ArrayLike

@@ -15,8 +15,7 @@ from shaderray._numpy.gathering import as_indices, pick
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
-from shaderray._numpy.shapes import moveaxis, reshaped, tile, with_rank
-from shaderray._numpy.splitting import section
+from shaderray._numpy.shapes import moveaxis, reshaped, section, tile, with_rank
 from shaderray._numpy.writing import as_value, fitted
 
 __all__ = ["delete", "insert", "repeat", "resize", "roll"]

@@ -31,6 +31,11 @@ def with_rank(x: Array, rank: int) -> Array:
     return x if x.ndim >= rank else reshaped(x, (1,) * (rank - x.ndim) + x.shape)
 
 
+def section(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
+    """Return the view `start:stop` along an axis, which must not be negative."""
+    return x[(slice(None),) * axis + (slice(start, stop),)]
+
+
 def along(x: Array, axis: int, rank: int) -> Array:
     """Return the elements of `x` along one of `rank` axes, the others having size 1."""
     return reshaped(x, tuple(x.size if other == axis else 1 for other in range(rank)))

@@ -10,16 +10,25 @@ from shaderray._graph.dtypes import BOOL, FLOAT64
 from shaderray._graph.view import View
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.complexes import from_parts
-from shaderray._numpy.conversion import WEAK, as_arrays, common_device, convert, on_device, promote, require_cast
+from shaderray._numpy.conversion import (
+    WEAK,
+    as_arrays,
+    common_device,
+    convert,
+    on_device,
+    promote,
+    require_cast,
+    widened,
+)
 from shaderray._numpy.cumulative import along_axis, diff
 from shaderray._numpy.elementwise import isnan
-from shaderray._numpy.folding import section, widened
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.moments import inexact
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
 from shaderray._numpy.reductions import sum as sum_of
 from shaderray._numpy.selection import clip, where
+from shaderray._numpy.shapes import section
 from shaderray._numpy.sorting import order_of
 from shaderray._numpy.writing import as_value
 

@@ -8,14 +8,9 @@ from numpy.lib.array_utils import normalize_axis_index
 from shaderray._numpy.arguments import integers, require_rank
 from shaderray._numpy.conversion import asarray
 from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.shapes import moveaxis
+from shaderray._numpy.shapes import moveaxis, section
 
 __all__ = ["array_split", "dsplit", "hsplit", "split", "unstack", "vsplit"]
-
-
-def section(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
-    """Return the view `start:stop` along an axis, which must not be negative."""
-    return x[(slice(None),) * axis + (slice(start, stop),)]
 
 
 def _split(name: str, x: Array, cuts: Any, axis: int, is_even: bool = True) -> list[Array]:

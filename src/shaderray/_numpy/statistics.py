@@ -9,9 +9,8 @@ from shaderray._graph.dtypes import FLOAT64, real_dtype, supported
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.arguments import unless
 from shaderray._numpy.complexes import from_parts
-from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device
+from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device, widened
 from shaderray._numpy.elementwise import floor, maximum, sqrt
-from shaderray._numpy.folding import widened
 from shaderray._numpy.gathering import gather_elements
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.moments import inexact, mean_of, spread_of, spread_weights

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, UINT32
+from shaderray._graph.dtypes import FLOAT64
 from shaderray._numpy import build, complex_functions
-from shaderray._numpy.conversion import as_arrays
+from shaderray._numpy.arguments import unless
+from shaderray._numpy.conversion import as_arrays, widened
 from shaderray._numpy.elementwise import rint, sqrt
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
@@ -29,11 +30,6 @@ def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array
     return ufunc(model, doc, lambda x: of_complex(x) if x.dtype.kind == "c" else build.apply(name, x.dtype, x))
 
 
-def widened(x: Array) -> Array:
-    """float16 would round every step of a formula too coarsely."""
-    return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
-
-
 def _power(base: Array, exponent: Array) -> Array:
     node = exponent._cell.node
     number = node.attr.item() if node.op == primitives.SCALAR and not exponent.shape else None
@@ -49,8 +45,7 @@ def _power(base: Array, exponent: Array) -> Array:
     if base.dtype.kind == "i" and exponent.size:
         error = ValueError("power: integers to negative integer powers are not allowed")
         if number is None:
-            any_negative = build.largest(build.cast(exponent < 0, UINT32))
-            exponent = build.checked(exponent, any_negative, 1, lambda _: ValueError(*error.args))
+            exponent = unless(exponent < 0, exponent, error)
         elif number < 0:
             raise error
     return build.apply("power", base.dtype, base, exponent)

@@ -8,10 +8,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from shaderray._graph.dtypes import INT32, DType
 from shaderray._numpy import algorithms, build, scattering
 from shaderray._numpy.arguments import unless
-from shaderray._numpy.conversion import as_arrays, cast
+from shaderray._numpy.conversion import as_arrays, cast, widened
 from shaderray._numpy.cumulative import accumulate_by
 from shaderray._numpy.elementwise import add, maximum, subtract
-from shaderray._numpy.folding import REORDERABLE, folded_dtype, widened
+from shaderray._numpy.folding import REORDERABLE, folded_dtype
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT32, UINT64
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape
+from shaderray._numpy.arguments import as_shape, unless
 from shaderray._numpy.conversion import arrays_within, asarray, common_device, on_device, require_cast
 from shaderray._numpy.ndarray import Array, ArrayLike
 
@@ -78,10 +78,6 @@ class Parameters:
     def finish(self, result: Array, size: Any) -> Array:
         """Return `result` with the checks attached. Without a `size`, a single number is a scalar."""
         for is_wrong, failure in self._checks:
-            result = _guarded(result, is_wrong, failure)
+            result = unless(is_wrong, result, failure)
         result = result.copy()
         return build.as_result(result) if size is None else asarray(result)
-
-
-def _guarded(result: Array, is_wrong: Array, failure: Exception) -> Array:
-    return build.checked(result, build.largest(build.cast(is_wrong, UINT32)), 1, lambda _: type(failure)(*failure.args))

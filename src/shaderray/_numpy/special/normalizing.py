@@ -7,12 +7,12 @@ import numpy as np
 
 from shaderray._graph.dtypes import real_dtype
 from shaderray._numpy import build, reductions
-from shaderray._numpy.conversion import as_arrays, promote
+from shaderray._numpy.conversion import as_arrays, promote, widened
 from shaderray._numpy.elementwise import isfinite, sign
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import squeeze
-from shaderray._numpy.transcendental import exp, log, log1p, widened
+from shaderray._numpy.transcendental import exp, log, log1p
 
 
 def logsumexp(
