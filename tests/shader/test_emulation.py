@@ -51,6 +51,17 @@ def test_float64(device, name):
     agree(lambda xp, *args: getattr(xp, name)(*args), *float_operands()[: getattr(np, name).nin], any_nan=True)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_int64_power_and_fmod(device, dtype):
+    a, b = integer_operands(dtype)
+    agree(lambda xp, a, b, exponent: (xp.power(a, exponent), xp.fmod(a, b)), a, b, b & np.iinfo(dtype).max)
+
+
+@pytest.mark.parametrize("name", ["floor_divide", "remainder", "fmod"])
+def test_float64_remainders(device, name):
+    agree(lambda xp, a, b: getattr(xp, name)(a, b), *float_operands(), any_nan=True)
+
+
 @pytest.mark.parametrize("wanted", ["f4", "f8"])
 @pytest.mark.parametrize("source", ["i8", "u8"])
 def test_integers_round_once_to_floats(device, source, wanted):
