@@ -27,6 +27,7 @@ _BASELINE_LIMITS = {
     "max-compute-workgroups-per-dimension": 65535,
     "min-uniform-buffer-offset-alignment": 256,
 }
+_FEATURES = {"shader-int64", "shader-f64", "subgroup"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
 _STAGING_BYTES = 1 << 26
@@ -43,7 +44,7 @@ def _adapters() -> list[Any]:
 def find_devices(kind: str) -> list[Device]:
     devices = []
     for index, adapter in enumerate(_adapters()):
-        features = set() if kind == "webgpu-baseline" else {"shader-int64", "shader-f64"} & adapter.features
+        features = set() if kind == "webgpu-baseline" else _FEATURES & adapter.features
         backend = WebGpuBackend(adapter, features, _BASELINE_LIMITS if kind == "webgpu-baseline" else {})
         devices.append(Device(kind, index, f"{adapter.info['device']}, {adapter.info['backend_type']}", backend))
     return devices
@@ -59,6 +60,8 @@ class WebGpuBackend(BatchingBackend):
             max_inputs=min(limits["max-storage-buffers-per-shader-stage"], _MOST_BINDINGS) - 1,
             int64="shader-int64" in features,
             float64={"shader-int64", "shader-f64"} <= features,
+            subgroups="subgroup" in features,
+            shared_bytes=limits["max-compute-workgroup-storage-size"],
         )
         super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
         self._layouts: dict[int, tuple[Any, Any]] = {}
@@ -101,7 +104,10 @@ class WebGpuBackend(BatchingBackend):
         return self._layouts[buffers]
 
     def _compile(self, kernel: Kernel) -> Any:
-        stage = {"module": self._gpu.create_shader_module(code=kernel.source), "entry_point": "main"}
+        stage = {
+            "module": wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted),
+            "entry_point": "main",
+        }
         return self._gpu.create_compute_pipeline(layout=self._layout(len(kernel.buffers))[1], compute=stage)
 
     def _bind_group(self, storages: tuple[Storage, ...]) -> Any:

@@ -1,15 +1,29 @@
-"""The few calls that reach below wgpu's public API: for less time a launch, and to wait on a submission."""
+"""The few calls that reach below wgpu's public API: for speed, and to wait on a submission."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from wgpu.backends.wgpu_native._api import GPUShaderModule
 from wgpu.backends.wgpu_native._api import libf as checked
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from shaderray._errors import DeviceError
 
 _MOST_WORKGROUPS = 65535  # in one dimension
+
+
+def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
+    """Compile WGSL. Trusted code gets no bounds checks, and no counter that ends its loops."""
+    if not is_trusted:
+        return device.create_shader_module(code=source)
+    text = ffi.from_buffer(source.encode())
+    wgsl = ffi.new(
+        "WGPUShaderSourceWGSL *", {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": [text, len(text)]}
+    )
+    descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.addressof(wgsl.chain)})
+    handle = checked.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, lib.WGPUShaderRuntimeChecks_None)
+    return GPUShaderModule("", handle, device)
 
 
 def submit_launches(device: Any, launches: Iterable[tuple[Any, Any, int, int]]) -> int:

@@ -20,6 +20,7 @@ class Kernel:
     emulates_float64: bool = False
     parameters: int = 0  # how many words it reads before its constants
     constants: tuple[int, ...] = ()
+    is_trusted: bool = False  # it stays in bounds and its loops end, so the driver need not see to either
 
 
 def input_buffers(count: int) -> list[Buffer]:

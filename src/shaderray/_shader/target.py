@@ -11,6 +11,8 @@ class Target:
     max_inputs: int  # buffers or textures that one kernel may read
     int64: bool = False
     float64: bool = False  # only beside int64, through which its bits are read
+    subgroups: bool = False
+    shared_bytes: int = 16384  # of one workgroup's memory
 
     @property
     def draws(self) -> bool:
