@@ -12,16 +12,17 @@ _WORKGROUPS = 256  # with fewer tiles than this, the inner axis is split to fill
 def schedule_matmul(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
     (a, b), dtype, size = record.edges, record.dtype, prod(record.shape)
-    batch, (rows, columns), inner = record.shape[:-2], record.shape[-2:], a.view.shape[-1]
+    batch, height, depth, width = record.attr.groups(a.view.shape, b.view.shape)
+    rows, inner, columns = prod(height), prod(depth), prod(width)
     is_native = dtype.itemsize == 4 or (target.float64 if dtype.kind == "f" else target.int64)
-    is_tiled = not target.draws and is_native and min(rows, columns) >= TILE // 4
+    is_tiled = not target.draws and is_native and min(rows, columns) >= TILE // 4 and record.attr == (1, 1, 1)
 
-    fusion = schedule.fusion(*([batch, (rows,), (columns,)] if is_tiled else [record.shape]), (inner,))
-    *matrix, row, column, depth = fusion.coordinates
-    factors = fusion.read(a, [*matrix, row, depth]), fusion.read(b, [*matrix, depth, column])
+    fusion = schedule.fusion(*([batch, height, width] if is_tiled else [record.shape]), depth)
+    at = iter(fusion.coordinates)
+    matrix, row, column, along = ([next(at) for _ in group] for group in (batch, height, width, depth))
+    factors = fusion.read(a, matrix + row + along), fusion.read(b, matrix + along + column)
     if not is_tiled:
-        larger = a.view if rows >= columns else b.view.transpose([*range(len(batch)), -1, -2])
-        is_columns = min(rows, columns) > 1 or rows_lie_side_by_side(larger, len(batch) + 1)
+        is_columns = min(rows, columns) > 1 or rows_lie_side_by_side(a.view, len(batch + height))
         return fold_rows(schedule, Operand(fusion, [fusion.step("multiply", dtype, factors)]), "add", is_columns)
 
     tiles = prod(batch) * ceil_divide(rows, TILE) * ceil_divide(columns, TILE)

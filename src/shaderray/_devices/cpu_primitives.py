@@ -1,6 +1,7 @@
 """The primitives on the cpu device. Each fills `out` from its operands, as NumPy arrays."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,12 @@ def _scan(record: Record, out: Host, x: Host) -> None:
             function(out[..., start - 1 : start], out[block], out=out[block])
 
 
+def _matmul(record: Record, out: Host, a: Host, b: Host) -> None:
+    batch, *others = record.attr.groups(a.shape, b.shape)
+    rows, inner, columns = map(prod, others)
+    np.matmul(a.reshape(*batch, rows, inner), b.reshape(*batch, inner, columns), out=out.reshape(*batch, rows, columns))
+
+
 def _fft(record: Record, out: Host, z: Host, twiddles: Host) -> None:
     out[...] = np.fft.ifft(z, norm="forward") if record.attr else np.fft.fft(z)
 
@@ -69,8 +76,9 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.REDUCE: _reduce,
     primitives.SCAN: _scan,
     primitives.SORT: lambda record, out, x: np.copyto(out, np.argsort(x, stable=True)),
+    primitives.SORTED: lambda record, out, x: np.copyto(out, np.sort(x, stable=True)),
     primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr)),
-    primitives.MATMUL: lambda record, out, a, b: np.matmul(a, b, out=out),
+    primitives.MATMUL: _matmul,
     primitives.FFT: _fft,
 }
 

@@ -5,6 +5,8 @@ A node's memory holds its `shape` in C order. The comments give each primitive's
 
 from typing import NamedTuple
 
+from shaderray._graph.view import Shape
+
 DATA = "data"  # computed: its value is in `Node.buffer`
 EMPTY = "empty"  # memory with no defined content
 SCALAR = "scalar"  # attr: a 0-d NumPy array, which reaches kernels as a run-time parameter
@@ -24,8 +26,9 @@ REDUCE = "reduce"
 SCATTER = "scatter"
 SCAN = "scan"  # (x,); attr: an associative elementwise operation, to fold along the last axis
 SORT = "sort"  # (x,), not complex: the stable order along its last axis, which has at least two elements
+SORTED = "sorted"  # (x,), likewise: its values in that order
 SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
-MATMUL = "matmul"  # (a, b), with one batch shape, of int32, int64, float32 or float64
+MATMUL = "matmul"  # (a, b), of int32, int64, float32 or float64; attr: a `Product`
 FFT = "fft"  # (z, the roots of unity of its last axis); attr: whether it is the inverse
 
 # Elementwise operations that are no ufunc.
@@ -35,7 +38,7 @@ WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
 
 # These have kernels of their own, so their results are always in memory.
-STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SEARCH, MATMUL, FFT})
+STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT})
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 REREADING = frozenset({SCAN, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
 
@@ -44,3 +47,16 @@ class Reduction(NamedTuple):
     op: str  # an associative elementwise operation
     axes: int
     is_check: bool = False  # it guards other work, and is left out of the count of launches
+
+
+class Product(NamedTuple):
+    """Numbers of axes. Those of a are (batch, rows, inner), and those of b are (batch, inner, columns)."""
+
+    rows: int = 1
+    inner: int = 1
+    columns: int = 1
+
+    def groups(self, a: Shape, b: Shape) -> tuple[Shape, Shape, Shape, Shape]:
+        """Return the shapes of the batch, the rows, the inner axes and the columns."""
+        batch = len(a) - self.rows - self.inner
+        return a[:batch], a[batch : batch + self.rows], a[batch + self.rows :], b[batch + self.inner :]

@@ -8,6 +8,7 @@ from shaderray._compiler.spectra import radices
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
+from shaderray._graph.view import View
 from shaderray._numpy import build
 from shaderray._numpy.complexes import imag, real
 from shaderray._numpy.conversion import from_host
@@ -45,18 +46,26 @@ def search(ordered: Array, values: Array, side: str) -> Array:
     return build.make(primitives.SEARCH, INT32, values.shape, values.device, inputs, side)
 
 
-def matmul(a: Array, b: Array) -> Array:
-    """Return the products of matrices whose batch axes have one shape."""
-    dtype = a.dtype
+def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) -> Array:
+    """Return the products of matrices whose batch axes have one shape. The numbers count axes, as in `Product`."""
+    dtype, axes = a.dtype, primitives.Product(rows, inner, columns)
     if dtype.kind == "c":
-        re = matmul(real(a), real(b)) - matmul(imag(a), imag(b))
-        im = matmul(real(a), imag(b)) + matmul(imag(a), real(b))
+        re = matmul(real(a), real(b), *axes) - matmul(imag(a), imag(b), *axes)
+        im = matmul(real(a), imag(b), *axes) + matmul(imag(a), real(b), *axes)
         return build.apply(primitives.COMPLEX, dtype, re, im)
     # Signed integers wrap to the same bits as unsigned ones.
     working = FLOAT32 if dtype == FLOAT16 else dtype if dtype.kind == "f" else INT64 if dtype.itemsize == 8 else INT32
-    left, right = (build.cast(x, working) for x in (a, b))
-    shape, inputs = (*a.shape[:-1], b.shape[-1]), (build.operand(left), build.operand(right))
-    return build.cast(build.make(primitives.MATMUL, working, shape, a.device, inputs), dtype)
+    inputs = [build.operand(_cast_beneath(x, working)) for x in (a, b)]
+    batch, height, _, width = axes.groups(a.shape, b.shape)
+    return build.cast(build.make(primitives.MATMUL, working, batch + height + width, a.device, inputs, axes), dtype)
+
+
+def _cast_beneath(x: Array, dtype: DType) -> Array:
+    """Cast `x`. If it repeats elements, as windows do, cast the memory beneath it, which is smaller."""
+    if x.dtype == dtype or x.size <= (span := x._view.extent())[1] - span[0]:
+        return build.cast(x, dtype)
+    memory = build.cast(view_of(x, View(x.dtype, (span[1] - span[0],), (1,), span[0])), dtype)
+    return view_of(memory, x._view._replace(dtype=dtype, offset=x._view.offset - span[0]))
 
 
 def has_fft(length: int) -> bool:
