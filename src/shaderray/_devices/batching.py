@@ -40,6 +40,20 @@ def warn_performance(message: str) -> None:
     warnings.warn(message, PerformanceWarning, stacklevel=level)
 
 
+def _take_batch(queue: list[Command]) -> tuple[list[Command], list[int], bytearray]:
+    """Remove the first commands whose parameters fit in one buffer. Return them, their offsets in it, and its bytes."""
+    offsets, parameters = [], bytearray()
+    for _, _, words, _ in queue:
+        if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
+            break
+        offsets.append(len(parameters))
+        parameters += words
+        parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
+    commands = queue[: len(offsets)]
+    del queue[: len(offsets)]
+    return commands, offsets, parameters
+
+
 class BatchingBackend(Backend):
     def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
         super().__init__(target, is_hardware, driver)
@@ -56,6 +70,10 @@ class BatchingBackend(Backend):
     @abstractmethod
     def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
         """Send the commands to the driver, each with its parameters at its offset."""
+
+    @abstractmethod
+    def _submit_timed(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[float]:
+        """As `_submit`, but wait, and return the seconds of each command."""
 
     @abstractmethod
     def _transfer(self, storage: Storage, data: Bytes) -> None:
@@ -78,18 +96,28 @@ class BatchingBackend(Backend):
         self._counts.compiles += 1
         return self._programs.put(kernel.source, self._compile(kernel))
 
-    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
+    def _commands(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[Command]:
         commands = []
         for launch in plan.launches:
             program = self._programs.get(launch.kernel.source) or self._program(launch.kernel)
             bound = tuple(map(storages.__getitem__, launch.buffers))
             commands.append((program, bound, launch.parameters(arguments), launch.workgroups))
-        self._queue += commands
+        return commands
+
+    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
+        self._queue += self._commands(plan, storages, arguments)
         self._queued_storages.update(storages)
         self._queued_workgroups += plan.workgroups
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= self._batch_workgroups:
             self.flush()
             self._batch_workgroups = min(self._batch_workgroups * 5 // 4, _MOST_WORKGROUPS)
+
+    def _launch_timed(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[float]:
+        commands, times = self._commands(plan, storages, arguments), []
+        self.synchronize()
+        while commands:
+            times += self._submit_timed(*_take_batch(commands))
+        return times
 
     def _write(self, storage: Storage, data: Bytes) -> None:
         if storage in self._queued_storages:  # queued launches still need what it held before
@@ -111,15 +139,7 @@ class BatchingBackend(Backend):
 
     def flush(self) -> None:
         while self._queue or self._queued_upload_bytes:
-            offsets, parameters = [], bytearray()
-            for _, _, words, _ in self._queue:
-                if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
-                    break
-                offsets.append(len(parameters))
-                parameters += words
-                parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
-            commands, self._queue = self._queue[: len(offsets)], self._queue[len(offsets) :]
             self._queued_upload_bytes = 0
-            self._submit(commands, offsets, parameters)
+            self._submit(*_take_batch(self._queue))
         self._queued_storages.clear()
         self._queued_workgroups = 0

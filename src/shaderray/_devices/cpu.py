@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from math import prod
+from time import perf_counter
 
 import numpy as np
 
@@ -50,10 +51,17 @@ class CpuBackend(Backend):
         """Work is done as it is launched."""
 
     def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
+        self._launch_timed(plan, storages, arguments)
+
+    def _launch_timed(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[float]:
+        times = []
         with np.errstate(all="ignore"):
             for launch in plan.launches:
                 out, *inputs = (storages[buffer].handle for buffer in launch.buffers)
+                start = perf_counter()
                 _run_group(launch.group, out, inputs, arguments)
+                times.append(perf_counter() - start)
+        return times
 
 
 def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[int]) -> None:

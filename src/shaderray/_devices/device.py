@@ -14,6 +14,7 @@ from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import Key, as_graph
 from shaderray._devices.cache import Cache
 from shaderray._devices.pool import Buffer, Pool, Storage
+from shaderray._devices.profiling import open_profiles, record
 from shaderray._graph.node import Node
 from shaderray._shader.target import Target
 
@@ -82,6 +83,10 @@ class Backend(ABC):
     def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None: ...
 
     @abstractmethod
+    def _launch_timed(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[float]:
+        """Run the plan to its end, and return the seconds of each launch."""
+
+    @abstractmethod
     def synchronize(self) -> None: ...
 
     def stats(self) -> Stats:
@@ -108,6 +113,10 @@ class Backend(ABC):
     def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int]) -> list[Buffer]:
         """Queue a plan, and return all its buffers. Whatever can fail comes before the first launch."""
         buffers = [*inputs, *map(self.pool.take, plan.allocations)]
-        self._launch(plan, [buffer.storage for buffer in buffers], arguments)
+        storages = [buffer.storage for buffer in buffers]
+        if open_profiles:
+            record(self, plan, buffers, self._launch_timed(plan, storages, arguments))
+        else:
+            self._launch(plan, storages, arguments)
         self._counts.launches += len(plan.kernels)
         return buffers

@@ -103,6 +103,7 @@ class WebGlBackend(BatchingBackend):
         is_hardware = not any(name in self.renderer.lower() for name in _SOFTWARE)
         super().__init__(target, is_hardware, context.info["GL_VERSION"])
         self._parameters = context.buffer(reserve=PARAMETER_BYTES, dynamic=True)
+        self._timer = context.query(time=True)
 
     def _create(self, capacity: int) -> _Surface:
         def create() -> _Surface:
@@ -145,6 +146,14 @@ class WebGlBackend(BatchingBackend):
             raise DeviceError("a kernel cannot read the texture that it draws to")
         if commands:
             self._on_thread(self._draw, commands, offsets, parameters)
+
+    def _submit_timed(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[float]:
+        def draw(command: Command, offset: int) -> float:
+            with self._timer:
+                self._draw([command], [offset], parameters)
+            return float(self._timer.elapsed) / 1e9
+
+        return [self._on_thread(draw, command, offset) for command, offset in zip(commands, offsets)]
 
     def _draw(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
         self._parameters.orphan()

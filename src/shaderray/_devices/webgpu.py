@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import cache, cached_property
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ _BASELINE_LIMITS = {
     "max-compute-workgroups-per-dimension": 65535,
     "min-uniform-buffer-offset-alignment": 256,
 }
-_FEATURES = {"shader-int64", "shader-f64", "subgroup"}
+_FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
 _STAGING_BYTES = 1 << 26
@@ -117,16 +118,36 @@ class WebGpuBackend(BatchingBackend):
         group = self._gpu.create_bind_group(layout=self._layout(len(storages))[0], entries=entries)
         return self._bind_groups.put(storages, group)
 
-    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
-        launches = [
+    def _prepare(
+        self, commands: list[Command], offsets: list[int], parameters: bytearray
+    ) -> list[wgpu_native.Dispatch]:
+        if commands:
+            wgpu_native.write(self._gpu, self._parameters, 0, parameters)
+        return [
             (pipeline, self._bind_groups.get(storages) or self._bind_group(storages), offset, workgroups)
             for (pipeline, storages, _, workgroups), offset in zip(commands, offsets)
         ]
-        if launches:
-            wgpu_native.write(self._gpu, self._parameters, 0, parameters)
-        self._tickets.append(wgpu_native.submit_launches(self._gpu, launches))
+
+    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
+        self._tickets.append(wgpu_native.submit_launches(self._gpu, self._prepare(commands, offsets, parameters)))
         if len(self._tickets) > _SUBMISSIONS_AHEAD:
             wgpu_native.wait(self._gpu, self._tickets.popleft())
+
+    def _submit_timed(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[float]:
+        launches = self._prepare(commands, offsets, parameters)
+        if "timestamp-query" not in self._features:
+            return [self._clock(launch) for launch in launches]
+        stamps = self._gpu.create_query_set(type="timestamp", count=2 * len(launches))
+        resolved = Storage(self._create(8 * stamps.count, "QUERY_RESOLVE|COPY_SRC"), 8 * stamps.count)
+        tick = wgpu_native.submit_stamped(self._gpu, launches, stamps, resolved.handle)
+        starts, ends = self._read(resolved, 0, resolved.capacity).view(np.int64).reshape(-1, 2).T
+        return [max(ticks, 0) * tick for ticks in (ends - starts).tolist()]
+
+    def _clock(self, launch: wgpu_native.Dispatch) -> float:
+        """Time a launch from the host, which counts its submission too."""
+        start = perf_counter()
+        wgpu_native.wait(self._gpu, wgpu_native.submit_launches(self._gpu, [launch]))
+        return perf_counter() - start
 
     def _transfer(self, storage: Storage, data: Bytes) -> None:
         whole = data.nbytes & -4  # copies are in whole words

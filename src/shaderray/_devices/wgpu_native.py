@@ -1,7 +1,7 @@
 """The few calls that reach below wgpu's public API: for speed, and to wait on a submission."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from wgpu.backends.wgpu_native._api import GPUShaderModule
@@ -11,6 +11,8 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 from shaderray._errors import DeviceError
 
 _MOST_WORKGROUPS = 65535  # in one dimension
+
+Dispatch: TypeAlias = tuple[Any, Any, int, int]  # pipeline, bind group, parameter offset, workgroups
 
 
 def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
@@ -26,10 +28,27 @@ def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
     return GPUShaderModule("", handle, device)
 
 
-def submit_launches(device: Any, launches: Iterable[tuple[Any, Any, int, int]]) -> int:
-    """Run (pipeline, bind group, parameter offset, workgroups) in one pass, and return its ticket."""
+def submit_launches(device: Any, launches: Iterable[Dispatch]) -> int:
+    """Run the launches in one pass, and return its ticket."""
     encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
-    compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
+    _encode_pass(encoder, launches, ffi.NULL)
+    return _submit(device, encoder)
+
+
+def submit_stamped(device: Any, launches: Iterable[Dispatch], stamps: Any, resolved: Any) -> float:
+    """Run the launches, and write the ticks at which each starts and ends to `resolved`. Return a tick's seconds."""
+    encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
+    writes = ffi.new("WGPUPassTimestampWrites *", {"querySet": stamps._internal})
+    for number, launch in enumerate(launches):
+        writes.beginningOfPassWriteIndex, writes.endOfPassWriteIndex = 2 * number, 2 * number + 1
+        _encode_pass(encoder, [launch], ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes}))
+    checked.wgpuCommandEncoderResolveQuerySet(encoder, stamps._internal, 0, stamps.count, resolved._internal, 0)
+    _submit(device, encoder)
+    return float(lib.wgpuQueueGetTimestampPeriod(device.queue._internal)) / 1e9
+
+
+def _encode_pass(encoder: Any, launches: Iterable[Dispatch], descriptor: Any) -> None:
+    compute = lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
     offsets = ffi.new("uint32_t[1]")
     for pipeline, group, offsets[0], workgroups in launches:
         rows = -(-workgroups // _MOST_WORKGROUPS)
@@ -38,7 +57,6 @@ def submit_launches(device: Any, launches: Iterable[tuple[Any, Any, int, int]]) 
         lib.wgpuComputePassEncoderDispatchWorkgroups(compute, -(-workgroups // rows), rows, 1)
     checked.wgpuComputePassEncoderEnd(compute)
     lib.wgpuComputePassEncoderRelease(compute)
-    return _submit(device, encoder)
 
 
 def _submit(device: Any, encoder: Any) -> int:

@@ -3,14 +3,14 @@
 from contextlib import AbstractContextManager
 from operator import attrgetter
 
-from shaderray._devices import evaluation, registry
+from shaderray._devices import evaluation, profiling, registry
 from shaderray._devices.device import Device, Stats
 from shaderray._graph.node import Cell
 from shaderray._numpy.conversion import common_device
 from shaderray._numpy.explanation import Explanation
 from shaderray._numpy.ndarray import Array, DeviceLike
 
-__all__ = ["compute", "default_device", "devices", "explain", "stats", "synchronize"]
+__all__ = ["compute", "default_device", "devices", "explain", "profile", "stats", "synchronize"]
 
 _node_of = attrgetter("node")
 
@@ -71,6 +71,20 @@ def explain(*arrays: Array) -> Explanation:
     """
     nodes = map(_node_of, [_cell(x, "explain") for x in arrays])
     return Explanation(evaluation.plan_for(common_device(arrays, "explain"), nodes))
+
+
+def profile() -> AbstractContextManager[profiling.Profile]:
+    """Time each kernel that is launched within a `with` block, on any device. The result prints as a table.
+
+    Each of its `.kernels` has a `.name`, a `.source`, and totals of `.launches`, `.seconds` and `.bytes`.
+
+    >>> x = sr.asarray([1.0, 2.0, 3.0])
+    >>> with sr.profile() as found:
+    ...     sr.compute(x * 2 + 1)
+    >>> [(kernel.launches, kernel.bytes) for kernel in found.kernels]
+    [(1, 48)]
+    """
+    return profiling.recording()
 
 
 def stats(device: DeviceLike = None) -> Stats:
