@@ -14,6 +14,7 @@ from shaderray._devices.device import Backend, Device
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
+from shaderray._graph.tracing import calling_operation, hiding, running, stack
 from shaderray._graph.view import View, contiguous, inverse_permutation
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
@@ -39,6 +40,8 @@ def compute(device: Device, nodes: Iterable[Node]) -> None:
     backend = device._backend
     with backend.lock:
         roots = _roots(nodes)
+        if running:
+            roots = _with_values(roots)
         if not roots:
             return
         key, members, arguments = take_snapshot(roots)
@@ -50,6 +53,17 @@ def compute(device: Device, nodes: Iterable[Node]) -> None:
             members[position].buffer = members[position].host = None
         for position in plan.recomputed:
             members[position].recomputed = True
+
+
+def _with_values(roots: list[Node]) -> list[Node]:
+    """Return the roots that no trace hides. The others are marked, so that their plan cuts the graph there too."""
+    found = []
+    for node in roots:
+        if hiding(node) is None:
+            found.append(node)
+        else:
+            node.recomputed = True
+    return found
 
 
 def upload(device: Device, data: NDArray[Any], dtype: DType, operation: str) -> Node:
@@ -67,12 +81,24 @@ def download(cell: Cell, view: View) -> NDArray[Any]:
     """Return the elements of `view` as a new NumPy array, or raise for a check that has failed."""
     with cell.node.device._backend.lock:
         node, checks = cell.node, cell.node.checks
+        if running:
+            _announce_read(node, view)
         data = _download(node, view) if view.size else np.empty(view.shape, view.dtype)
         for check in checks:
             if not settle(check):
                 check.passed = check.raises_once
                 raise check.error(_value(check))
     return data
+
+
+def _announce_read(node: Node, view: View) -> None:
+    if (trace := hiding(node)) is not None:
+        raise TypeError(
+            f"{trace.name}: {calling_operation()} needs the values of a traced array ({view.dtype}, shape "
+            f"{view.shape}), which has none while the function is traced. {trace.way_out}"
+        )
+    for trace in stack():
+        trace.see_read(node)
 
 
 def _value(check: Check) -> int:

@@ -7,6 +7,7 @@ from shaderray._devices.device import Backend
 from shaderray._devices.evaluation import compute, settle
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, STORED, WRITES
+from shaderray._graph.tracing import running, stack
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
 _NODES_AT_A_STORE, _NODES = 128, 320
@@ -17,6 +18,8 @@ _LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched
 
 def bound(node: Node) -> None:
     """Start work if `node`, which is new and already in its cell, makes too much pending. Hold the device's lock."""
+    if running and stack():
+        return
     if len(node.checks) > _CHECKS:
         compute(node.device, [check.node for check in node.checks])
         node.checks = tuple(check for check in node.checks if not settle(check))[:1]

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from math import inf, prod
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 from weakref import ref
 
 from shaderray._graph.dtypes import DType
-from shaderray._graph.primitives import DATA, SCALAR
+from shaderray._graph.primitives import DATA, EMPTY, SCALAR
+from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape, View
 
 Input: TypeAlias = tuple["Node", View]
@@ -63,6 +64,9 @@ class Node:
         self.pending: int = 0 if op == SCALAR else pending if pending <= serial - oldest else serial - oldest + 1
         self.oldest: int = oldest
         self.born: float = born  # how many bytes its device had ever allocated when that graph began
+        if running:
+            for trace in stack():
+                trace.see(self)
 
     @property
     def nbytes(self) -> int:
@@ -87,6 +91,28 @@ class Node:
         if isinstance(reader, Node):
             return reader.op != DATA
         return reader is not None and reader.node is self
+
+
+class _Absent:
+    """The buffer of a stand-in. A device asks for its storage only if an array has outlived its trace."""
+
+    def __init__(self, transform: str) -> None:
+        self._transform = transform
+
+    @property
+    def storage(self) -> NoReturn:
+        raise RuntimeError(
+            f"{self._transform}: this array was made while a function was traced, and has no values outside of "
+            "that. Return it from the function, rather than keep it in a list, an attribute or a global name"
+        )
+
+
+def stand_in(dtype: DType, shape: Shape, device: Any, transform: str) -> Node:
+    """Return a node that stands for an input while `transform` traces a function. Computing with it raises."""
+    node = Node(EMPTY, dtype, shape, device)
+    if node.size:
+        node.set_buffer(_Absent(transform))
+    return node
 
 
 class Cell:

@@ -7,6 +7,7 @@ import numpy as np
 
 from shaderray._devices.device import Device
 from shaderray._graph.dtypes import UINT64
+from shaderray._graph.tracing import stack
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
@@ -25,6 +26,8 @@ class Stream:
 
     def _advance(self, blocks: int, device: Device) -> tuple[Array, Array]:
         """Set aside some blocks; return the key and their first counter."""
+        for trace in stack():
+            trace.see_draw()
         with _advancing:
             first, self.counter = self.counter, (self.counter + blocks) % 2**64
         return build.constant(self.key, UINT64, device), build.constant(first, UINT64, device)

@@ -1,0 +1,90 @@
+"""The traces that are running. Each sees the nodes that its thread makes, and suspends the bound on laziness."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from shaderray._graph.node import Node
+
+running: list[Trace] = []  # those of all threads, so that one test of this list is all that other work pays
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_TRANSFORMS = _PACKAGE + "_transforms"
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.stack: list[Trace] = []
+
+
+_thread = _Thread()
+
+
+def stack() -> list[Trace]:
+    """Return the traces of this thread, the outermost first."""
+    return _thread.stack
+
+
+class Trace:
+    """Runs within a `with` block."""
+
+    name: str  # of the transform
+    way_out: str  # what a user can do instead of reading a hidden value
+
+    def see(self, node: Node) -> None:
+        """Take note of a new node. Its `checks` may yet change, and an upload is still EMPTY."""
+
+    def see_read(self, node: Node) -> None:
+        """Take note of a node whose values are about to go to the host."""
+
+    def see_draw(self) -> None:
+        """Take note of a random draw that is about to be made."""
+
+    def hides(self, node: Node) -> bool:
+        """Tell whether `node` has no value while this runs. Then reading it raises, and `compute` passes it by."""
+        return False
+
+    def __enter__(self) -> Self:
+        _thread.stack.append(self)
+        running.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        running.remove(self)
+        _thread.stack.remove(self)
+
+
+def hiding(node: Node) -> Trace | None:
+    """Return the innermost trace of this thread under which `node` has no value."""
+    return next((trace for trace in reversed(_thread.stack) if trace.hides(node)), None)
+
+
+def calling_operation() -> str:
+    """Return the name of our function that the user's code called, and that is still running."""
+    frame, name = sys._getframe(), ""
+    while frame.f_back is not None and (file := frame.f_code.co_filename).startswith(_PACKAGE):
+        if file.startswith(_TRANSFORMS) and name:
+            break
+        if not file.endswith("protocols.py") and frame.f_code.co_name != "__array_function__":
+            name = frame.f_code.co_name
+        frame = frame.f_back
+    return _SPOKEN.get(name, name)
+
+
+_SPOKEN = {
+    "__array__": "conversion to NumPy",
+    "__bool__": "bool(), or a condition,",
+    "__complex__": "complex()",
+    "__float__": "float()",
+    "__format__": "formatting",
+    "__getitem__": "indexing",
+    "__index__": "use as an index or a size",
+    "__int__": "int()",
+    "__repr__": "printing",
+    "__setitem__": "assignment through an index",
+    "__str__": "printing",
+}

@@ -1,0 +1,66 @@
+"""Takes nested tuples, named tuples, lists and dicts apart into their leaves, and puts them together again."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+# Hashable. A leaf's is None, and a container's is (its type, its keys, the structures of its items).
+Structure: TypeAlias = tuple[type, Any, tuple["Structure", ...]] | None
+
+_DICTS = (dict, OrderedDict, defaultdict)
+_NOTHING: Structure = (type(None), None, ())
+
+
+def flatten(tree: Any) -> tuple[list[Any], Structure]:
+    """Return the leaves of `tree` and its structure. None holds no leaf, and a dict keeps its order."""
+    leaves: list[Any] = []
+    return leaves, _take_apart(tree, leaves)
+
+
+def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+    kind = type(tree)
+    if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(kind, "_fields")):
+        return kind, None, tuple([_take_apart(item, leaves) for item in tree])
+    if kind in _DICTS:
+        keys = tuple(tree), tree.default_factory if kind is defaultdict else None
+        return kind, keys, tuple([_take_apart(item, leaves) for item in tree.values()])
+    if tree is None:
+        return _NOTHING
+    leaves.append(tree)
+    return None
+
+
+def rebuild(structure: Structure, leaves: Iterable[Any]) -> Any:
+    """Return the tree of `structure` that holds `leaves`."""
+    return _put_together(structure, iter(leaves))
+
+
+def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(leaves)
+    kind, keys, parts = structure
+    items = [next(leaves) if part is None else _put_together(part, leaves) for part in parts]
+    if kind is tuple or kind is list:
+        return kind(items)
+    if keys is not None:
+        names, factory = keys
+        return kind(factory, zip(names, items)) if kind is defaultdict else kind(zip(names, items))
+    return None if kind is type(None) else kind(*items)
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Return `tree` with `function` applied to each leaf."""
+    leaves, structure = flatten(tree)
+    return rebuild(structure, map(function, leaves))
+
+
+def paths(structure: Structure) -> list[str]:
+    """Return the way to each leaf as Python would write it, such as `[0]['bias']`, for messages."""
+    if structure is None:
+        return [""]
+    kind, keys, parts = structure
+    if hasattr(kind, "_fields"):
+        steps = [f".{field}" for field in kind._fields]
+    else:
+        steps = [f"[{key!r}]" for key in (range(len(parts)) if keys is None else keys[0])]
+    return [step + rest for step, part in zip(steps, parts) for rest in paths(part)]
