@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 from runners import Runner
 
+import shaderray as sr
+
 WIDTHS = (1024, 16384)
 VERTEX = """#version 300 es
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0); }
@@ -27,9 +29,14 @@ class FragmentCopy(Runner):
     def wait(self, result):
         self.gl.finish()
 
-    def measure(self, workload, inputs, expected):
+    def describe(self):
+        return self.gl.info["GL_RENDERER"]
+
+    def time(self, workload):
         """Time a copy of as many bytes as the workload's result has, in the faster of two shapes of texture."""
-        return min(self.copy((width, -(-expected.nbytes // (16 * width)))) for width in WIDTHS)
+        inputs = [sr.empty(spec.shape, spec.dtype, device="cpu") for spec in workload.inputs]
+        nbytes = workload.function(sr, *inputs).nbytes  # being lazy, this computes nothing
+        return min(self.copy((width, -(-nbytes // (16 * width)))) for width in WIDTHS)
 
     def copy(self, size):
         data = np.random.default_rng(0).bytes(16 * size[0] * size[1])
@@ -37,7 +44,7 @@ class FragmentCopy(Runner):
         framebuffer = self.gl.framebuffer([target])
         framebuffer.use()
         source.use()
-        seconds = self.time(partial(self.triangle.render, vertices=3))
+        seconds = self.seconds_of(partial(self.triangle.render, vertices=3))
         if target.read() != data:
             raise AssertionError("the copy differs from its source")
         for resource in (framebuffer, source, target):

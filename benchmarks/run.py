@@ -1,90 +1,167 @@
-"""Times shaderray beside NumPy and whichever peers are installed, in one run, and prints Markdown tables."""
+"""Times shaderray beside NumPy and whichever peers are installed, prints Markdown tables, and saves them as JSON.
+
+First every library compiles its workloads and has its results compared with NumPy's, all at once, each in its own
+processes. Then the workloads are timed one at a time, while all the other processes are idle.
+"""
 
 import argparse
+import json
 import os
 import sys
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
-import numpy as np
-from fragment_copy import FragmentCopy
-from runners import PEERS, Runner, Shaderray
-from workloads import WORKLOADS, make_inputs
+import report
+from data import require_match
+from tables import OURS, PEERS, make_tables
+from worker import Worker, WorkerError
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-BASELINE_SCALE = 43 / 64  # the largest sizes, in round numbers, whose float32 arrays fit in 128 MiB
-
-
-def measure(runners, names, scale):
-    """Return milliseconds by workload and then by runner."""
-    data, times = make_inputs(scale), {}
-    for name in names:
-        workload = WORKLOADS[name]
-        inputs = [data(key) for key in workload.inputs]
-        expected = workload.function(np, *inputs)
-        times[name] = {key: 1e3 * runner.measure(workload, inputs, expected) for key, runner in runners.items()}
-        print(name, times[name], file=sys.stderr)
-    return times
+SHARE_OF_CORES = {"reference": 1 / 2, "torch.compile": 1 / 4, OURS: 1 / 5}  # the others have a process each
+UNCHECKED = ("NumPy", "bare copy")  # the one is the reference, and the other checks itself
 
 
-def print_table(title, times, ratios):
-    """Print the times, and after them a column for each of `ratios`."""
-    columns = [*next(iter(times.values())), *ratios]
-    print(f"\n{title}\n\n| workload | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name, row in times.items():
-        cells = [f"{ms:.3f}" if ms < 10 else f"{ms:.0f}" for ms in row.values()]
-        print(f"| {name} | {' | '.join(cells + [ratio(name, row) for ratio in ratios.values()])} |", flush=True)
+class Run:
+    def __init__(self, tables, scale):
+        self.tables, self.scale = tables, scale
+        self.cells = {
+            (name, row, column): cell
+            for name, table in tables.items()
+            for row, cells in table.rows.items()
+            for column, cell in cells.items()
+        }
+        self.workers, self.libraries, self.absent, self.failures = {}, {}, {}, {}
+        self.results = {"libraries": self.libraries, "scale": scale, "tables": {}}
+        self._rows = list(dict.fromkeys(place[:2] for place in self.cells))
 
+    def worker(self, library, place):
+        """Return the process that serves a row. It is always the same, so what it has compiled stays warm."""
+        count = max(1, int(os.cpu_count() * SHARE_OF_CORES.get(library, 0)))
+        return self.workers.setdefault((library, self._rows.index(place[:2]) % count), Worker(library, self.scale))
 
-def against_peers(names, scale, with_peers):
-    peers = {}
-    for name, make in PEERS.items() if with_peers else ():
+    def check(self):
+        references = {cell.workload: place for place, cell in self.cells.items() if cell.library not in UNCHECKED}
+        queues, digests = defaultdict(list), {}
+        for place in references.values():
+            queues[self.worker("reference", place)].append(place)
+        for place, cell in self.cells.items():
+            queues[self.worker(cell.library, place)] += [place] * (cell.library not in UNCHECKED)
+
+        def work(worker, places):
+            try:
+                self.libraries[worker.library] = worker.ask("describe")
+            except WorkerError as error:
+                self.absent[worker.library] = str(error)
+                return
+            for place in places:
+                try:
+                    digests[worker.library, place] = worker.ask("check", place)
+                except WorkerError as error:
+                    digests[worker.library, place] = error
+            if worker.library == "reference":
+                worker.stop()
+
+        with ThreadPoolExecutor(len(queues)) as threads:
+            list(threads.map(work, queues, queues.values()))
+        for place, (library, workload, _) in self.cells.items():
+            if (library, place) in digests:
+                self._compare(place, digests[library, place], digests["reference", references[workload]])
+
+    def _compare(self, place, found, expected):
+        workload = self.cells[place].workload
         try:
-            peers[name] = make()
-        except ImportError as error:
-            print(f"{name} is left out: {error}", file=sys.stderr)
-    ours = Shaderray("webgpu")
-    times = measure({"NumPy": Runner(), **peers, "shaderray": ours}, names, scale)
-    ratios = {
-        "times the fastest": lambda _, row: f"{row['shaderray'] / min(row[key] for key in ['NumPy', *peers]):.2f}",
-        "target": lambda name, _: str(WORKLOADS[name].target or ""),
-    }
-    print_table(f"Milliseconds on {ours.name}", times, ratios)
+            for outcome in (found, expected):
+                if isinstance(outcome, WorkerError):
+                    raise outcome
+            require_match(found, expected, workload.tolerance, workload.outliers)
+        except (WorkerError, AssertionError) as error:
+            self.failures[place] = str(error)
+
+    def time_row(self, name, row_name):
+        table, row, failures = self.tables[name], {}, {}
+        cells = table.rows[row_name]
+        for column, cell in cells.items():
+            place = name, row_name, column
+            if place in self.failures:
+                failures[column] = self.failures[place]
+            elif cell.library in self.libraries:
+                try:
+                    row[column] = table.figure(cell, self.worker(cell.library, place).ask(cell.method, place))
+                except WorkerError as error:
+                    failures[column] = self.failures[place] = str(error)
+        for column, derive in table.derived.items():
+            with suppress(KeyError):
+                row[column] = derive(cells, row)
+        return row | {"failures": failures}
+
+    def time_table(self, name, output):
+        table = self.tables[name]
+        columns = [
+            place[2] for place, cell in self.cells.items() if place[0] == name and cell.library in self.libraries
+        ]
+        columns = sorted(set(columns), key=list(max(table.rows.values(), key=len)).index)
+        saved = {"title": table.title, "columns": columns, "derived": list(table.derived), "rows": {}, "summary": ""}
+        self.results["tables"][name] = saved
+        print(report.heading(saved))
+        for row in table.rows:
+            saved["rows"][row] = self.time_row(name, row)
+            saved["summary"] = table.summary(saved["rows"])
+            print(report.line(saved, row), flush=True)
+            output.write_text(json.dumps(self.results, indent=1) + "\n")
+        print(report.ending(saved), end="")
+
+    def print_profiles(self):
+        for place, cell in self.cells.items():
+            if cell.library == OURS and cell.method == "time" and place not in self.failures:
+                print(f"\n{', '.join(place)}\n{self.worker(OURS, place).ask('profile', place)}", flush=True)
 
 
-def compare(title, runners, names, scale):
-    """Print two runners' times, and the second over the first."""
-    floor, ours = runners
-    print_table(title, measure(runners, names, scale), {"ratio": lambda _, row: f"{row[ours] / row[floor]:.2f}"})
-
-
-def emulated(scale):
-    devices = {device: Shaderray(device) for device in ("webgpu", "webgpu-baseline", "webgl")}
-    ratios = {
-        f"NumPy / {device}": lambda _, row, device=device: f"{row['NumPy'] / row[device]:.0f}"
-        for device in ("webgpu-baseline", "webgl")
-    }
-    print_table("float64, native and emulated", measure({"NumPy": Runner(), **devices}, ["stencil64"], scale), ratios)
+def selected(options):
+    """Return the tables that were asked for, with only the rows and the libraries that were."""
+    tables = {}
+    for name in options.tables:
+        table = make_tables(options.scale)[name]
+        rows = {
+            row: {column: cell for column, cell in cells.items() if not (options.no_peers and cell.library in PEERS)}
+            for row, cells in table.rows.items()
+            if not options.rows or any(f"{row}-".startswith(f"{wanted}-") for wanted in options.rows)
+        }
+        if rows:
+            tables[name] = table._replace(rows=rows)
+    return tables
 
 
 def main():
-    tables = ("peers", "webgl", "baseline", "float64")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--tables", nargs="+", choices=list(make_tables(1.0)), default=list(make_tables(1.0)))
+    parser.add_argument("--rows", nargs="+", help="`sum` selects `sum-rows` too, and `heat` both its dtypes")
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the side of each array")
-    parser.add_argument("--no-peers", action="store_true", help="time only NumPy and shaderray")
+    parser.add_argument("--no-peers", action="store_true", help="time only shaderray")
+    parser.add_argument("--profile", action="store_true", help="then print the kernels of each of shaderray's cells")
+    parser.add_argument("--output", type=Path, default=Path("results.json"), help="default: %(default)s")
     options = parser.parse_args()
-    names, scale = options.workloads or [name for name in WORKLOADS if WORKLOADS[name].target], options.scale
-    if "peers" in options.tables:
-        against_peers(names, scale, not options.no_peers)
-    if "baseline" in options.tables:
-        runners = {device: Shaderray(device) for device in ("webgpu", "webgpu-baseline")}
-        compare("With no optional feature, at sizes that fit its limits", runners, names, scale * BASELINE_SCALE)
-    if "float64" in options.tables:
-        emulated(scale / 2)
-    if "webgl" in options.tables:
-        ours = Shaderray("webgl")
-        compare(f"Fragment shaders on {ours.name}", {"bare copy": FragmentCopy(), "webgl": ours}, names, scale)
+    tables, start = selected(options), time.perf_counter()
+    if not tables:
+        parser.error(f"these tables have no row named {' or '.join(options.rows)}")
+    run = Run(tables, options.scale)
+    try:
+        run.check()
+        del run.libraries["reference"]
+        print(report.versions(run.results))
+        for library, reason in run.absent.items():
+            print(f"{library} is left out: {reason}", file=sys.stderr)
+        print(f"checked in {time.perf_counter() - start:.0f} s", file=sys.stderr)
+        for name in tables:
+            run.time_table(name, options.output)
+        if options.profile:
+            run.print_profiles()
+    finally:
+        for worker in run.workers.values():
+            worker.stop()
+    print(f"done in {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    sys.exit(bool(run.failures) or OURS in run.absent)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from support import agree, assert_close
+
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+programs, data = (SimpleNamespace(**runpy.run_path(str(BENCHMARKS / name))) for name in ("programs.py", "data.py"))
+
+# The shapes of each program's inputs, and its further arguments.
+TINY = {
+    "heat": ([(6, 7, 9)], [3]),
+    "fdtd": ([(9, 11), (9, 11)], [3]),
+    "n_body": ([(13, 3), (13, 3), (13,)], [2]),
+    "mandelbrot": ([(9,), (7,)], [4]),
+    "black_scholes": ([(50,)] * 3, []),
+    "k_means": ([(60, 3)], [2, 4]),
+}
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", TINY)
+def test_a_whole_program_gives_numpys_results(device, name, dtype):
+    shapes, arguments = TINY[name]
+    low = -1.5 if name == "mandelbrot" else 0.5
+    inputs = [data.Input(shape, dtype, low, 1.5, seed).make() for seed, shape in enumerate(shapes)]
+    agree(lambda xp, *arrays: getattr(programs, name)(xp, *arrays, *arguments), *inputs, check=assert_close)
+
+
+def test_one_wrong_element_shows_in_a_digest():
+    right = data.Input((700, 700)).make()
+    data.require_match([data.digest(np.asfortranarray(right))], [data.digest(right)], 0, 0)
+    for place in [(0, 1), (345, 678), (699, 699)]:
+        wrong = right.copy()
+        wrong[place] += 0.5
+        with pytest.raises(AssertionError, match="differs from NumPy"):
+            data.require_match([data.digest(wrong)], [data.digest(right)], 1e-4, 0)
+
+
+def script(name, *arguments):
+    return subprocess.check_output([sys.executable, BENCHMARKS / name, *arguments], text=True)
+
+
+def test_a_run_is_saved_and_can_be_printed_again(tmp_path):
+    saved = tmp_path / "results.json"
+    rows = ["--tables", "peers", "--rows", "slice", "transpose"]
+    printed = script("run.py", *rows, "--scale", "0.02", "--no-peers", "--output", saved)
+    assert list(json.loads(saved.read_text())["tables"]["peers"]["rows"]) == ["slice", "transpose"]
+    assert script("report.py", saved) == printed
+
+
+def test_the_chart_shows_losses_too(tmp_path):
+    rows = {"won": {"CuPy": 3.0, "torch": 1.5, "shaderray": 1.0}, "lost": {"CuPy": 1.0, "shaderray": 4.0}}
+    saved, chart = tmp_path / "results.json", tmp_path / "chart.svg"
+    saved.write_text(json.dumps({"libraries": {"shaderray": "on a GPU"}, "tables": {"peers": {"rows": rows}}}))
+    script("chart.py", saved, chart)
+    assert all(f">{label}<" in chart.read_text(encoding="utf-8") for label in ("won", "lost", "3.00", "1.50", "0.25"))
