@@ -61,7 +61,10 @@ def when(condition: Value) -> AbstractContextManager[Value]:
 
 
 def loop(turns: Like, most: int) -> AbstractContextManager[Value]:
-    """Run the `with` block `turns` times, which is never more than `most`; yields the counter."""
+    """Run the `with` block `turns` times, which is never more than `most`; yields the counter.
+
+    Inside another loop, `most` need only bound the mean over all the turns that the outer one declares.
+    """
     return compound("loop", U32, (coerce(turns, U32),), most)
 
 

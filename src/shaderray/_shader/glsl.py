@@ -41,6 +41,7 @@ class GlslPrinter(Printer):
     templates: ClassVar[dict[str, str]] = {
         "select": "({0} ? {1} : {2})",
         "fma": "({0} * {1} + {2})",
+        "local": "{type} {0}[{1}]",
         "rsqrt": "inversesqrt({0})",
         # The exponent of the nearest float. Clearing the second bit keeps it from rounding up.
         "clz": "min(158u - (floatBitsToUint(float({0} & ~({0} >> 1u))) >> 23u), 32u)",

@@ -46,6 +46,19 @@ class Shared:
         emit("shared_store", VOID, (coerce(index, U32), coerce(value, self.type)), self)
 
 
+class Local:
+    """An array of one thread, which starts with any content. An index known only at run time makes it slow."""
+
+    def __init__(self, type: Type, length: int) -> None:
+        self._place = emit("local", type, (), length)
+
+    def __getitem__(self, index: Like) -> Value:
+        return emit("local_load", self._place.type, (self._place, coerce(index, U32)))
+
+    def __setitem__(self, index: Like, value: Value) -> None:
+        emit("local_store", VOID, (self._place, coerce(index, U32), coerce(value, self._place.type)))
+
+
 @dataclass(frozen=True)
 class Table:
     """Constant words. They travel after the parameters: a driver may copy a literal array for each lookup."""

@@ -98,6 +98,12 @@ class Printer(ABC):
                 lines.append(f"{indent}{self._opening(value, _bare(args[0]))} {{")
                 lines += [*self._statements(value.body, uses, indent + "  "), indent + "}"]
                 continue
+            if value.op == "local":
+                declared = self.templates["local"].format(
+                    self._name(value, "v"), value.attr, type=self.types[value.type]
+                )
+                lines.append(f"{indent}{declared};")
+                continue
             text = self._expression(value, args)
             if value.op in EFFECTS and not uses[value]:
                 lines.append(f"{indent}{text};")
@@ -149,6 +155,8 @@ class Printer(ABC):
                 return args[0]
             case "set":
                 return f"{args[0]} = {bare[1]}"
+            case "local_load" | "local_store":
+                return " = ".join([f"{args[0]}[{bare[1]}]", *bare[2:]])
             case "return":
                 return f"return {bare[0]}"
             case "part":

@@ -29,6 +29,7 @@ class WgslPrinter(Printer):
         "bitcast": "bitcast<{type}>({0})",
         "opaque": "bitcast<f64>(bitcast<u64>({0}) + u64(zero))",
         "fma": "fma({0}, {1}, {2})",
+        "local": "var {0}: array<{type}, {1}>",
         "rsqrt": "inverseSqrt({0})",
         "clz": "countLeadingZeros({0})",
         "barrier": "workgroupBarrier()",
