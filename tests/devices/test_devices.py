@@ -11,6 +11,7 @@ import pytest
 
 import shaderray as sr
 from shaderray._devices import webgl, webgpu
+from shaderray._devices.staging import CHUNK_BYTES
 
 from support import DEVICES, DTYPES, assert_same, moderate, random_bits
 
@@ -114,6 +115,28 @@ def test_an_upload_does_not_overtake_queued_work(device):
         sr.compute(results[-1])  # this frees the input, which the next upload takes from the pool
     sr.synchronize()
     assert [int(result[-1]) for result in results] == list(range(1, 21))
+
+
+def test_transfers_of_several_chunks_keep_every_byte_and_their_order(device):
+    data = random_bits(2 * CHUNK_BYTES + (5 << 20) + 3, "u1")
+    changing = data.copy()
+    x, y = sr.asarray(changing), sr.asarray(data[7 : 3 << 20])
+    changing[:] = 0
+    sr.compute(head := x[:999] + 1)
+    assert np.array_equal(np.asarray(x[1:]), data[1:])
+    del x
+    zeros = sr.asarray(changing)  # into the memory that x had
+    assert not np.asarray(zeros).any()
+    assert_same(y, data[7 : 3 << 20])
+    assert_same(head, data[:999] + 1)
+
+
+def test_a_large_transfer_works_while_the_interpreter_exits():
+    code = (
+        "import atexit, numpy as np, shaderray as sr; x = np.ones(1 << 24, 'u1');"
+        "move = lambda: print(np.asarray(sr.asarray(x, device='webgpu')).all()); move(); atexit.register(move)"
+    )
+    assert python(code) == "True\nTrue\n"
 
 
 def test_an_array_that_wraps_over_many_rows_is_right_throughout(device):

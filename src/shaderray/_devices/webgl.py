@@ -4,54 +4,24 @@ A GL context belongs to one thread, so each device has a thread of its own that 
 """
 
 import sys
-import threading
 from array import array
-from collections.abc import Callable
-from concurrent.futures import Future
-from functools import partial
-from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, BatchingBackend, Command
 from shaderray._devices.device import Bytes, Device
 from shaderray._devices.pool import Storage
+from shaderray._devices.threads import ServingThread
 from shaderray._errors import DeviceError
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._shader.target import Target
 
-Result = TypeVar("Result")
-
 _TEXEL = 16
 _FEWEST_ROW_BITS = 8
 _TEXTURE_UNITS = 16  # what WebGL2 guarantees
 _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render", "gdi generic")
-
-
-class _GlThread:
-    """Runs calls one at a time. Unlike an executor's, its thread still serves while the interpreter exits."""
-
-    def __init__(self) -> None:
-        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        threading.Thread(target=self._serve, name="shaderray-gl", daemon=True).start()
-
-    def _serve(self) -> None:
-        for call, future in iter(self._calls.get, None):
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
-            del call, future
-
-    def __call__(self, function: Callable[..., Result], *args: Any, **keywords: Any) -> Result:
-        future: Future[Result] = Future()
-        self._calls.put((partial(function, *args, **keywords), future))
-        return future.result()
-
-    def stop(self) -> None:
-        self._calls.put(None)
 
 
 class _Surface(NamedTuple):
@@ -76,7 +46,7 @@ def find_devices(kind: str) -> list[Device]:
     backends: list[WebGlBackend] = []
     # EGL lists its devices by number; elsewhere there is the platform's one context.
     for index in range(16 if sys.platform == "linux" else 1):
-        on_thread = _GlThread()
+        on_thread = ServingThread("gl")
         settings = {"backend": "egl", "device_index": index} if sys.platform == "linux" else {}
         try:
             context = on_thread(moderngl.create_context, standalone=True, **settings)
@@ -91,7 +61,7 @@ def find_devices(kind: str) -> list[Device]:
 
 
 class WebGlBackend(BatchingBackend):
-    def __init__(self, context: Any, on_thread: _GlThread) -> None:
+    def __init__(self, context: Any, on_thread: ServingThread) -> None:
         self._gl, self._on_thread = context, on_thread
         self.renderer: str = context.info["GL_RENDERER"]
         self._side = 1 << context.info["GL_MAX_TEXTURE_SIZE"].bit_length() - 1

@@ -13,6 +13,7 @@ from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, Batch
 from shaderray._devices.cache import Cache
 from shaderray._devices.device import Bytes, Device
 from shaderray._devices.pool import Storage
+from shaderray._devices.staging import Staging
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.target import Target
 
@@ -31,7 +32,6 @@ _BASELINE_LIMITS = {
 _FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
-_STAGING_BYTES = 1 << 26
 _SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
 
 
@@ -67,7 +67,6 @@ class WebGpuBackend(BatchingBackend):
         super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
         self._layouts: dict[int, tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage, ...], Any] = Cache(4096)
-        self._staging: Any = None
         self._tickets: deque[int] = deque()
 
     @cached_property
@@ -77,6 +76,10 @@ class WebGpuBackend(BatchingBackend):
     @cached_property
     def _parameters(self) -> Any:
         return self._gpu.create_buffer(size=PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
+
+    @cached_property
+    def _staging(self) -> Staging:
+        return Staging(self._gpu, self._create)
 
     def _create(self, capacity: int, usage: str = "STORAGE|COPY_SRC|COPY_DST") -> Any:
         try:
@@ -150,23 +153,12 @@ class WebGpuBackend(BatchingBackend):
         return perf_counter() - start
 
     def _transfer(self, storage: Storage, data: Bytes) -> None:
-        whole = data.nbytes & -4  # copies are in whole words
-        for start in range(0, whole, _STAGING_BYTES):
-            wgpu_native.write(self._gpu, storage.handle, start, data[start : min(start + _STAGING_BYTES, whole)])
-        if whole < data.nbytes:
-            wgpu_native.write(self._gpu, storage.handle, whole, data[whole:].tobytes().ljust(4, b"\0"))
+        self._staging.write(storage.handle, data)
 
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
-        first = start & -4
-        data = np.empty(stop + 3 - first & -4, np.uint8)
-        needed = min(max(1 << 16, 1 << (data.nbytes - 1).bit_length()), _STAGING_BYTES)
-        if self._staging is None or self._staging.size < needed:
-            self._staging = self._create(needed, "MAP_READ|COPY_DST")
-        for done in range(0, data.nbytes, _STAGING_BYTES):
-            part = data[done : done + _STAGING_BYTES]
-            wgpu_native.read(self._gpu, storage.handle, first + done, self._staging, part)
+        data = self._staging.read(storage.handle, start, stop)
         self._tickets.clear()
-        return data[start - first : stop - first]
+        return data
 
     def _wait(self) -> None:
         if self._tickets:

@@ -1,6 +1,7 @@
 """The few calls that reach below wgpu's public API: for speed, and to wait on a submission."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,20 +84,29 @@ def _note_status(status: int, _message: Any, place: Any, _unused: Any) -> None:
     ffi.cast("uint32_t *", place)[0] = status
 
 
-def read(device: Any, buffer: Any, offset: int, staging: Any, out: Any) -> None:
-    """Fill the bytes of `out` from `buffer`, by way of `staging`."""
+def submit_copy(device: Any, source: Any, source_offset: int, destination: Any, offset: int, nbytes: int) -> int:
     encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
-    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, buffer._internal, offset, staging._internal, 0, out.nbytes)
-    _submit(device, encoder)
+    lib.wgpuCommandEncoderCopyBufferToBuffer(
+        encoder, source._internal, source_offset, destination._internal, offset, nbytes
+    )
+    return _submit(device, encoder)
+
+
+@contextmanager
+def mapped(device: Any, buffer: Any, nbytes: int, ticket: int | None, for_writing: bool) -> Iterator[Any]:
+    """Yield the first bytes of a staging buffer, once the submission that last used it is done."""
     status = ffi.new("uint32_t *")
     request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": _note_status, "userdata1": status}
     callback = ffi.new("WGPUBufferMapCallbackInfo *", request)
+    mode = lib.WGPUMapMode_Write if for_writing else lib.WGPUMapMode_Read
     try:
-        lib.wgpuBufferMapAsync(staging._internal, lib.WGPUMapMode_Read, 0, out.nbytes, callback[0])
-        wait(device)
+        lib.wgpuBufferMapAsync(buffer._internal, mode, 0, nbytes, callback[0])
+        wait(device, ticket)
+        if not status[0]:  # an interrupt came between a submission and the note of its ticket
+            wait(device)
         if status[0] != lib.WGPUMapAsyncStatus_Success:
-            raise DeviceError("could not read from the GPU; the device may have been lost")
-        mapped = lib.wgpuBufferGetConstMappedRange(staging._internal, 0, out.nbytes)
-        out[:] = np.frombuffer(ffi.buffer(mapped, out.nbytes), np.uint8)
+            raise DeviceError("could not reach the GPU's memory; the device may have been lost")
+        address = lib.wgpuBufferGetMappedRange(buffer._internal, 0, nbytes)
+        yield np.frombuffer(ffi.buffer(address, nbytes), np.uint8)
     finally:
-        lib.wgpuBufferUnmap(staging._internal)
+        lib.wgpuBufferUnmap(buffer._internal)
