@@ -77,7 +77,7 @@ def test_a_name_that_we_lack_says_so(owner, name, model):
 def test_a_misspelt_name_is_not_said_to_be_numpys(prefix):
     module = reference.namespaces()[prefix]
     with pytest.raises(AttributeError, match="has no attribute 'zeroes'"):
-        module.__getattr__("zeroes")
+        _ = module.zeroes
 
 
 def test_importing_opens_no_device():

@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from shaderray import fft as fft
+from shaderray import image as image
 from shaderray import lib as lib
 from shaderray import linalg as linalg
+from shaderray import nn as nn
 from shaderray import random as random
 from shaderray import special as special
 from shaderray._errors import DeviceError as DeviceError

@@ -1,0 +1,154 @@
+"""Activations. At a kink, the gradient is that of the flatter side."""
+
+import math
+
+from shaderray._numpy import build, reductions
+from shaderray._numpy.elementwise import maximum, minimum
+from shaderray._numpy.gradients import has_gradient
+from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.nn.operands import finished, floats, real_arrays, require_fit
+from shaderray._numpy.selection import where
+from shaderray._numpy.special import normalizing
+from shaderray._numpy.special.functions import expit, ndtr
+from shaderray._numpy.transcendental import exp, expm1, log, log1p
+
+_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+# These rules read the result, which the next layer keeps in any case, so the argument need not be kept.
+@has_gradient(lambda g, result, x: where(result > 0, g, 0))
+def _relu(x: Array) -> Array:
+    return maximum(x, 0)
+
+
+@has_gradient(lambda g, result, x: where((result > 0) & (result < 6), g, 0))
+def _relu6(x: Array) -> Array:
+    return minimum(maximum(x, 0), 6)
+
+
+def relu(x: ArrayLike) -> Array:
+    """Return `max(x, 0)`.
+
+    >>> sr.nn.relu([-1.0, 2.0])
+    Array([0., 2.])
+    """
+    return build.as_result(_relu(*real_arrays("relu", x)))
+
+
+def relu6(x: ArrayLike) -> Array:
+    """Return `x` limited to the range from 0 to 6.
+
+    >>> sr.nn.relu6([-1.0, 2.0, 7.0])
+    Array([0., 2., 6.])
+    """
+    return build.as_result(_relu6(*real_arrays("relu6", x)))
+
+
+def leaky_relu(x: ArrayLike, slope: ArrayLike = 0.01) -> Array:
+    """Return `x` where it is positive, and `slope * x` elsewhere. With an array of slopes this is PReLU.
+
+    >>> sr.nn.leaky_relu([-1.0, 2.0], 0.25)
+    Array([-0.25,  2.  ])
+    """
+    dtype, (x, slope) = floats("leaky_relu", x, slope)
+    require_fit("leaky_relu", "slope", slope, x.shape)
+    return finished(where(x > 0, x, slope * x), dtype)
+
+
+def _exponential_linear(x: Array, alpha: ArrayLike) -> Array:
+    # The branch that is not taken must not overflow, or its gradient would be NaN.
+    return where(x > 0, x, alpha * expm1(where(x > 0, 0, x)))
+
+
+def elu(x: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
+    """Return `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+
+    >>> sr.nn.elu([-sr.inf, 2.0])
+    Array([-1.,  2.])
+    """
+    dtype, (x, alpha) = floats("elu", x, alpha)
+    require_fit("elu", "alpha", alpha, x.shape)
+    return finished(_exponential_linear(x, alpha), dtype)
+
+
+def selu(x: ArrayLike) -> Array:
+    """Return `elu`, scaled such that it keeps a mean of 0 and a variance of 1.
+
+    >>> sr.nn.selu([-sr.inf, 1.0]).round(4)
+    Array([-1.7581,  1.0507])
+    """
+    dtype, (x,) = floats("selu", x)
+    return finished(_SELU_SCALE * _exponential_linear(x, _SELU_ALPHA), dtype)
+
+
+def gelu(x: ArrayLike, *, approximate: bool = False) -> Array:
+    """Return `x` times the normal distribution function of `x`; if `approximate`, by the usual formula with tanh.
+
+    >>> sr.nn.gelu([-1.0, 1.0]).round(4)
+    Array([-0.1587,  0.8413])
+    """
+    dtype, (x,) = floats("gelu", x)
+    # (1 + tanh(u)) / 2 is expit(2 * u), which does not cancel for negative u.
+    share = expit(math.sqrt(8 / math.pi) * (x + 0.044715 * (x * x * x))) if approximate else ndtr(x)
+    return finished(x * share, dtype)
+
+
+def sigmoid(x: ArrayLike) -> Array:
+    """Return `1 / (1 + exp(-x))`.
+
+    >>> sr.nn.sigmoid([0.0, sr.inf])
+    Array([0.5, 1. ])
+    """
+    dtype, (x,) = floats("sigmoid", x)
+    return finished(expit(x), dtype)
+
+
+def silu(x: ArrayLike) -> Array:
+    """Return `x * sigmoid(x)`, which is also called swish.
+
+    >>> sr.nn.silu([0.0, 1.0]).round(4)
+    Array([0.    , 0.7311])
+    """
+    dtype, (x,) = floats("silu", x)
+    return finished(x * expit(x), dtype)
+
+
+@has_gradient(lambda g, _, x: g * expit(x))
+def _softplus(x: Array) -> Array:
+    return maximum(x, 0) + log1p(exp(-abs(x)))
+
+
+def softplus(x: ArrayLike) -> Array:
+    """Return `log(1 + exp(x))`, without overflow.
+
+    >>> sr.nn.softplus([0.0, 1000.0]).tolist()
+    [0.6931471805599453, 1000.0]
+    """
+    dtype, (x,) = floats("softplus", x)
+    return finished(_softplus(x), dtype)
+
+
+def softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
+    """Return `exp(x) / sum(exp(x))` along `axis`; by default, the last.
+
+    >>> sr.nn.softmax([[0.0, 0.0], [0.0, -sr.inf]]).tolist()
+    [[0.5, 0.5], [1.0, 0.0]]
+    """
+    dtype, (x,) = floats("softmax", x)
+    return finished(normalizing.softmax(x, axis) if x.size else x.copy(), dtype)
+
+
+@has_gradient(lambda g, result, x, axis: g - exp(result) * reductions.sum(g, axis, keepdims=True))
+def log_shares(x: Array, *, axis: int | tuple[int, ...]) -> Array:
+    shifted = x - reductions.max(x, axis, keepdims=True, initial=None if x.size else 0)
+    return shifted - log(reductions.sum(exp(shifted), axis, keepdims=True))
+
+
+def log_softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
+    """Return the logarithm of `softmax`, also where that underflows.
+
+    >>> sr.nn.log_softmax([0.0, -1000.0]).tolist()
+    [0.0, -1000.0]
+    """
+    dtype, (x,) = floats("log_softmax", x)
+    return finished(log_shares(x, axis=axis), dtype)

@@ -1,0 +1,31 @@
+"""The layers of neural networks, as functions. Channels come last: an image is (batch, height, width, channels)."""
+
+from shaderray._numpy.nn.activations import (
+    elu,
+    gelu,
+    leaky_relu,
+    log_softmax,
+    relu,
+    relu6,
+    selu,
+    sigmoid,
+    silu,
+    softmax,
+    softplus,
+)
+from shaderray._numpy.nn.attending import attention
+from shaderray._numpy.nn.blocks import batch_to_space, depth_to_space, space_to_batch, space_to_depth
+from shaderray._numpy.nn.classes import cross_entropy, one_hot, top_k
+from shaderray._numpy.nn.convolution import conv, conv_transpose
+from shaderray._numpy.nn.indexed import gather_nd, scatter_nd, segment_mean, segment_sum
+from shaderray._numpy.nn.norms import batch_norm, layer_norm, local_response_norm
+from shaderray._numpy.nn.pooling import argmax_pool, avg_pool, max_pool, morphological_dilation
+from shaderray._numpy.nn.ragged import ragged_gather, ragged_range, ragged_to_dense, sparse_fill_empty_rows
+
+__all__ = [
+    "argmax_pool", "attention", "avg_pool", "batch_norm", "batch_to_space", "conv", "conv_transpose", "cross_entropy",
+    "depth_to_space", "elu", "gather_nd", "gelu", "layer_norm", "leaky_relu", "local_response_norm", "log_softmax",
+    "max_pool", "morphological_dilation", "one_hot", "ragged_gather", "ragged_range", "ragged_to_dense", "relu",
+    "relu6", "scatter_nd", "segment_mean", "segment_sum", "selu", "sigmoid", "silu", "softmax", "softplus",
+    "space_to_batch", "space_to_depth", "sparse_fill_empty_rows", "top_k",
+]  # fmt: skip
