@@ -19,6 +19,7 @@ from shaderray._numpy.contraction import *
 from shaderray._numpy.conversion import *
 from shaderray._numpy.creation import *
 from shaderray._numpy.cumulative import *
+from shaderray._numpy.custom import *
 from shaderray._numpy.elementwise import *
 from shaderray._numpy.errorstate import *
 from shaderray._numpy.execution import *

@@ -1,10 +1,14 @@
-"""The exception and the warning that are shaderray's own."""
+"""The exceptions and the warning that are shaderray's own."""
 
 
 class DeviceError(RuntimeError):
     """There is no such device, or it was lost."""
 
     __module__ = "shaderray"
+
+
+class CompileError(DeviceError):
+    """The driver refused a shader. The message is its compiler's."""
 
 
 class PerformanceWarning(RuntimeWarning):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import prod
 
+from shaderray._compiler.custom import schedule_custom
 from shaderray._compiler.groups import schedule_group
 from shaderray._compiler.maps import schedule_elementwise
 from shaderray._compiler.orderings import schedule_search, schedule_sort
@@ -19,6 +20,7 @@ from shaderray._shader.target import Target
 
 # Each adds the launches for one record, and returns the buffer that then holds it.
 _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
+    primitives.CUSTOM: schedule_custom,
     primitives.UPDATE: schedule_update,
     primitives.SCATTER: schedule_scatter,
     primitives.REDUCE: schedule_reduce,

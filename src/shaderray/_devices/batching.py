@@ -5,9 +5,10 @@ import sys
 import warnings
 from abc import abstractmethod
 from array import array
+from functools import lru_cache
 from typing import Any, TypeAlias
 
-from shaderray._compiler.plan import Plan
+from shaderray._compiler.plan import Launch, Plan
 from shaderray._devices.cache import Cache
 from shaderray._devices.device import Backend, Bytes
 from shaderray._devices.pool import Buffer, Storage
@@ -27,8 +28,17 @@ _FIRST_WORKGROUPS, _MOST_WORKGROUPS = 1 << 16, 1 << 20
 _BATCH_UPLOAD_BYTES = 1 << 24
 
 
-# A compiled kernel, its buffers, its parameters, and the number of workgroups.
-Command: TypeAlias = tuple[Any, tuple[Storage, ...], "array[int]", int]
+# A compiled kernel, its buffers, its parameters, and the launch that they are for.
+Command: TypeAlias = tuple[Any, tuple[Storage, ...], "array[int]", Launch]
+
+MOST_WORKGROUPS = 65535  # in one dimension
+
+
+@lru_cache(maxsize=4096)
+def grid_of(workgroups: int) -> tuple[int, int, int]:
+    """Return a grid with at least this many workgroups."""
+    rows = -(-workgroups // MOST_WORKGROUPS)
+    return -(-workgroups // rows), rows, 1
 
 
 def warn_performance(message: str) -> None:
@@ -86,7 +96,10 @@ class BatchingBackend(Backend):
     def _release_program(self, program: Any) -> None:
         """Free a compiled kernel, if dropping it is not enough."""
 
-    def _program(self, kernel: Kernel) -> Any:
+    def program(self, kernel: Kernel) -> Any:
+        """Return the kernel, compiled."""
+        if program := self._programs.get(kernel.source):
+            return program
         if kernel.emulates_float64 and not self._has_warned:
             self._has_warned = True
             warn_performance(
@@ -97,12 +110,11 @@ class BatchingBackend(Backend):
         return self._programs.put(kernel.source, self._compile(kernel))
 
     def _commands(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[Command]:
-        commands = []
-        for launch in plan.launches:
-            program = self._programs.get(launch.kernel.source) or self._program(launch.kernel)
-            bound = tuple(map(storages.__getitem__, launch.buffers))
-            commands.append((program, bound, launch.parameters(arguments), launch.workgroups))
-        return commands
+        at = storages.__getitem__
+        return [
+            (self.program(launch.kernel), tuple(map(at, launch.buffers)), launch.parameters(arguments), launch)
+            for launch in plan.launches
+        ]
 
     def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
         self._queue += self._commands(plan, storages, arguments)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import cache, cached_property
+from itertools import zip_longest
 from time import perf_counter
 from typing import Any
 
@@ -9,11 +10,14 @@ import numpy as np
 import wgpu
 
 from shaderray._devices import wgpu_native
-from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, BatchingBackend, Command
+from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, BatchingBackend, Command, grid_of
 from shaderray._devices.cache import Cache
 from shaderray._devices.device import Bytes, Device
 from shaderray._devices.pool import Storage
 from shaderray._devices.staging import Staging
+from shaderray._devices.wgpu_native import Dispatch
+from shaderray._errors import CompileError
+from shaderray._kernels.custom import CustomKernel
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.target import Target
 
@@ -66,7 +70,7 @@ class WebGpuBackend(BatchingBackend):
         )
         super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
         self._layouts: dict[int, tuple[Any, Any]] = {}
-        self._bind_groups: Cache[tuple[Storage, ...], Any] = Cache(4096)
+        self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
         self._tickets: deque[int] = deque()
 
     @cached_property
@@ -108,27 +112,33 @@ class WebGpuBackend(BatchingBackend):
         return self._layouts[buffers]
 
     def _compile(self, kernel: Kernel) -> Any:
-        stage = {
-            "module": wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted),
-            "entry_point": "main",
-        }
-        return self._gpu.create_compute_pipeline(layout=self._layout(len(kernel.buffers))[1], compute=stage)
+        try:
+            module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted)
+            layout = self._layout(len(kernel.buffers))[1]
+            return self._gpu.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
+        except wgpu.GPUValidationError as error:
+            raise CompileError(str(error)) from error
 
-    def _bind_group(self, storages: tuple[Storage, ...]) -> Any:
+    def _bind_group(self, storages: tuple[Storage, ...], sizes: tuple[int, ...] = ()) -> Any:
+        """Bind the storages: whole, or just the first `sizes` bytes of each."""
+        if group := self._bind_groups.get(storages + sizes):
+            return group
         resources = [{"buffer": self._parameters, "size": PARAMETER_WINDOW}]
-        resources += [{"buffer": storage.handle} for storage in storages]
+        resources += [
+            {"buffer": each.handle, "size": size or each.capacity} for each, size in zip_longest(storages, sizes)
+        ]
         entries = [{"binding": k, "resource": resource} for k, resource in enumerate(resources)]
         group = self._gpu.create_bind_group(layout=self._layout(len(storages))[0], entries=entries)
-        return self._bind_groups.put(storages, group)
+        return self._bind_groups.put(storages + sizes, group)
 
-    def _prepare(
-        self, commands: list[Command], offsets: list[int], parameters: bytearray
-    ) -> list[wgpu_native.Dispatch]:
+    def _prepare(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[Dispatch]:
         if commands:
             wgpu_native.write(self._gpu, self._parameters, 0, parameters)
         return [
-            (pipeline, self._bind_groups.get(storages) or self._bind_group(storages), offset, workgroups)
-            for (pipeline, storages, _, workgroups), offset in zip(commands, offsets)
+            (pipeline, self._bind_group(storages, launch.kernel.sizes), offset, launch.kernel.grid)
+            if isinstance(launch.kernel, CustomKernel)
+            else (pipeline, self._bind_group(storages), offset, grid_of(launch.workgroups))
+            for (pipeline, storages, _, launch), offset in zip(commands, offsets)
         ]
 
     def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
@@ -146,7 +156,7 @@ class WebGpuBackend(BatchingBackend):
         starts, ends = self._read(resolved, 0, resolved.capacity).view(np.int64).reshape(-1, 2).T
         return [max(ticks, 0) * tick for ticks in (ends - starts).tolist()]
 
-    def _clock(self, launch: wgpu_native.Dispatch) -> float:
+    def _clock(self, launch: Dispatch) -> float:
         """Time a launch from the host, which counts its submission too."""
         start = perf_counter()
         wgpu_native.wait(self._gpu, wgpu_native.submit_launches(self._gpu, [launch]))

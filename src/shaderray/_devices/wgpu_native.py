@@ -11,9 +11,7 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from shaderray._errors import DeviceError
 
-_MOST_WORKGROUPS = 65535  # in one dimension
-
-Dispatch: TypeAlias = tuple[Any, Any, int, int]  # pipeline, bind group, parameter offset, workgroups
+Dispatch: TypeAlias = tuple[Any, Any, int, tuple[int, int, int]]  # pipeline, bind group, parameter offset, grid
 
 
 def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
@@ -51,11 +49,10 @@ def submit_stamped(device: Any, launches: Iterable[Dispatch], stamps: Any, resol
 def _encode_pass(encoder: Any, launches: Iterable[Dispatch], descriptor: Any) -> None:
     compute = lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
     offsets = ffi.new("uint32_t[1]")
-    for pipeline, group, offsets[0], workgroups in launches:
-        rows = -(-workgroups // _MOST_WORKGROUPS)
+    for pipeline, group, offsets[0], grid in launches:
         lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
         lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 1, offsets)
-        lib.wgpuComputePassEncoderDispatchWorkgroups(compute, -(-workgroups // rows), rows, 1)
+        lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
     checked.wgpuComputePassEncoderEnd(compute)
     lib.wgpuComputePassEncoderRelease(compute)
 

@@ -30,6 +30,7 @@ SORTED = "sorted"  # (x,), likewise: its values in that order
 SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
 MATMUL = "matmul"  # (a, b), of int32, int64, float32 or float64; attr: a `Product`
 FFT = "fft"  # (z, the roots of unity of its last axis); attr: whether it is the inverse
+CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
 # Elementwise operations that are no ufunc.
 COPY = "copy"
@@ -38,7 +39,7 @@ WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
 
 # These have kernels of their own, so their results are always in memory.
-STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT})
+STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 REREADING = frozenset({SCAN, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
 
@@ -60,3 +61,11 @@ class Product(NamedTuple):
         """Return the shapes of the batch, the rows, the inner axes and the columns."""
         batch = len(a) - self.rows - self.inner
         return a[:batch], a[batch : batch + self.rows], a[batch + self.rows :], b[batch + self.inner :]
+
+
+class Custom(NamedTuple):
+    name: str
+    source: str
+    grid: tuple[int, int, int]  # of workgroups
+    words: tuple[int, ...]  # its parameters
+    is_cleared: bool = False  # the first input is no argument, but what the result holds at the start
