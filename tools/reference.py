@@ -14,6 +14,7 @@ import numpy as np
 import shaderray as sr
 
 TARGET = Path(__file__).parents[1] / "docs" / "reference.md"
+TRANSFORMS = "Function transforms"
 ON_HOST = "Computes on the host."
 
 # The modules of `shaderray._numpy` that make up each chapter.
@@ -73,7 +74,9 @@ def sections():
         for module in modules.split()
         for name in import_module(f"shaderray._numpy.{module}").__all__
     }
-    found = defaultdict(dict, {title: {} for title in ("The array", *CHAPTERS)})
+    homes = {name: getattr(value, "__module__", "") for name, value in public(sr).items()}
+    chapter_of |= {name: TRANSFORMS for name, home in homes.items() if home.startswith("shaderray._transforms.")}
+    found = defaultdict(dict, {title: {} for title in ("The array", *CHAPTERS, TRANSFORMS)})
     found["The array"] = {f"Array.{name}": value for name, value in public(sr.Array).items()}
     for prefix, module in namespaces().items():
         for name, value in public(module).items():

@@ -55,6 +55,7 @@ from shaderray._numpy.storage import *
 from shaderray._numpy.transcendental import *
 from shaderray._numpy.ufuncs import *
 from shaderray._numpy.writing import *
+from shaderray._transforms.jit.function import *
 
 __version__ = "0.1.0"
 

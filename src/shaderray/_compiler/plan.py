@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from shaderray._kernels.kernel import Kernel
+
+
+def scalar_words(scalar: NDArray[Any]) -> memoryview:
+    """Return the arguments that hold a 0-d array."""
+    return memoryview(scalar.tobytes().ljust(4, b"\0")).cast("I")
 
 
 class Launch(NamedTuple):

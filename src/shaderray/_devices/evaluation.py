@@ -84,11 +84,15 @@ def download(cell: Cell, view: View) -> NDArray[Any]:
         if running:
             _announce_read(node, view)
         data = _download(node, view) if view.size else np.empty(view.shape, view.dtype)
-        for check in checks:
-            if not settle(check):
-                check.passed = check.raises_once
-                raise check.error(_value(check))
+        require_passed(checks)
     return data
+
+
+def require_passed(checks: Iterable[Check]) -> None:
+    for check in checks:
+        if not settle(check):
+            check.passed = check.raises_once
+            raise check.error(_value(check))
 
 
 def _announce_read(node: Node, view: View) -> None:

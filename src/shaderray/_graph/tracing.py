@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from types import FrameType
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -63,18 +64,21 @@ def hiding(node: Node) -> Trace | None:
     return next((trace for trace in reversed(_thread.stack) if trace.hides(node)), None)
 
 
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_PACKAGE)
+
+
 def calling_operation() -> str:
     """Return the name of our function that the user's code called, and that is still running."""
     frame, name = sys._getframe(), ""
-    while frame.f_back is not None and (file := frame.f_code.co_filename).startswith(_PACKAGE):
-        if file.startswith(_TRANSFORMS) and name:
-            break
-        if not file.endswith("protocols.py") and frame.f_code.co_name != "__array_function__":
+    while frame.f_back is not None and is_ours(frame) and not frame.f_code.co_filename.startswith(_TRANSFORMS):
+        if frame.f_code.co_name not in _GO_BETWEENS:
             name = frame.f_code.co_name
         frame = frame.f_back
     return _SPOKEN.get(name, name)
 
 
+_GO_BETWEENS = ("__array_function__", "call_ours")
 _SPOKEN = {
     "__array__": "conversion to NumPy",
     "__bool__": "bool(), or a condition,",
@@ -82,6 +86,7 @@ _SPOKEN = {
     "__float__": "float()",
     "__format__": "formatting",
     "__getitem__": "indexing",
+    "__hash__": "hashing",
     "__index__": "use as an index or a size",
     "__int__": "int()",
     "__repr__": "printing",

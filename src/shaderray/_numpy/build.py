@@ -13,8 +13,10 @@ from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, DType
 from shaderray._graph.node import Cell, Check, Input, Node
+from shaderray._graph.tracing import running
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, new_array, view_of
+from shaderray._numpy.numbers import TracedNumber
 
 Operand: TypeAlias = tuple[Cell, View]
 Layout: TypeAlias = tuple[Shape, list[View], View]  # a node's shape, its operands' views, and the result's
@@ -55,7 +57,10 @@ def make(
 
 def constant(value: Any, dtype: DType, device: Device) -> Array:
     """Return a host number as a 0-d array, which is never uploaded: kernels take it as a parameter."""
-    node = Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
+    if running and isinstance(value, TracedNumber):
+        node = value._trace.node_of(value, dtype, device)
+    else:
+        node = Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
     return new_array(Cell(node), contiguous(dtype, ()))
 
 

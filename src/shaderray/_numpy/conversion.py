@@ -12,14 +12,16 @@ from shaderray._devices.evaluation import upload
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, DType, supported
 from shaderray._graph.node import Cell
+from shaderray._graph.tracing import running
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._numpy import build
 from shaderray._numpy.arguments import axis_order, refuse
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike, new_array, view_of
+from shaderray._numpy.numbers import TracedNumber, WeakNumber
 
 __all__ = ["array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "astype", "copy"]
 
-WEAK = (bool, int, float, complex)  # Python's numbers, which take the dtype of the arrays beside them
+WEAK = (bool, int, float, complex, WeakNumber)  # Python's numbers, which take the dtype of the arrays beside them
 
 
 def arrays_within(value: Any) -> Iterator[Array]:
@@ -31,6 +33,12 @@ def arrays_within(value: Any) -> Iterator[Array]:
             yield item
         elif isinstance(item, list | tuple) and not set(map(type, item)).issubset(WEAK):
             stack += item
+
+
+def _holds_traced(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(running) and any(map(_holds_traced, value))
+    return isinstance(value, TracedNumber)
 
 
 def common_device(values: Iterable[Any], operation: str, device: DeviceLike = None) -> Device:
@@ -62,7 +70,9 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
     """Return `value` as an array: itself if it is one, and otherwise on `device`."""
     if isinstance(value, Array):
         return value if dtype is None else cast(value, dtype)
-    if isinstance(value, list | tuple) and next(arrays_within(value), None) is not None:
+    if isinstance(value, TracedNumber):
+        return build.constant(value, np.result_type(value) if dtype is None else dtype, device)
+    if isinstance(value, list | tuple) and (next(arrays_within(value), None) is not None or _holds_traced(value)):
         from shaderray._numpy import joining  # which needs this module
 
         return joining.stack([on_device(item, device, operation, dtype) for item in value])

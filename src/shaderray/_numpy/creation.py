@@ -14,6 +14,7 @@ from shaderray._numpy.arguments import as_shape, axis_order, refuse
 from shaderray._numpy.conversion import WEAK, as_arrays, asarray, common_device, on_device
 from shaderray._numpy.elementwise import floor
 from shaderray._numpy.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
+from shaderray._numpy.numbers import on_host
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import along, broadcast_to, moveaxis, reshaped
 from shaderray._numpy.writing import fitted
@@ -238,9 +239,11 @@ def linspace(
         raise ValueError(f"linspace: the number of samples, {num}, must not be negative")
     place = resolve(device) if device is not None else common_device((start, stop), "linspace")
     # Ends that are on the host stay there, and reach the kernel as parameters.
-    ends: list[Any] = [end if isinstance(end, (Array, *WEAK)) else np.asarray(end) for end in (start, stop)]
+    ends: list[Any] = [end if isinstance(end, (Array, *WEAK)) else on_host(np.asarray, end) for end in (start, stop)]
     working = supported(np.result_type(*(getattr(end, "dtype", end) for end in ends), 1.0), "linspace")
-    first, last = (asarray(x, working, device=place) if isinstance(x, Array) else np.asarray(x, working) for x in ends)
+    first, last = (
+        asarray(x, working, device=place) if isinstance(x, Array) else on_host(np.asarray, x, working) for x in ends
+    )
     span, intervals = last - first, num - 1 if endpoint else num
     places = reshaped(build.iota(num, place), (num, *(1,) * span.ndim))
     numbers = build.cast(places, working)

@@ -15,6 +15,7 @@ from shaderray._numpy.elementwise import maximum, minimum
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import place
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import on_host
 from shaderray._numpy.writing import as_value
 
 __all__ = ["pad", "pad_to"]
@@ -61,11 +62,11 @@ def _source_positions(x: Array, axis: int, before: int, after: int, mode: str) -
 
 
 def _pad_constant(x: Array, widths: list[list[int]], shape: Shape, values: ArrayLike) -> Array:
-    if not isinstance(values, (Array, *WEAK)):
+    if not isinstance(values, (Array, np.generic, *WEAK)):
         values = np.asarray(values)
         values = values.reshape(())[()] if values.size == 1 else values
-    if type(values) is int and values < 0:
-        values = np.int64(values)  # NumPy lets it wrap into an unsigned dtype
+    if x.dtype.kind == "u" and isinstance(values, int) and values < 0:
+        values = on_host(np.int64, values)  # NumPy lets it wrap into an unsigned dtype
     if not getattr(values, "ndim", 0):
         return place(x, [before for before, _ in widths], as_value(values, x, "pad"), shape)
     fills = _pairs(values, x.ndim, "constant_values")

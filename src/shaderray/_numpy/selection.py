@@ -56,8 +56,8 @@ def clip(
     low, high = a_min if min is None else min, a_max if max is None else max
     x = on_device(a, common_device((a, low, high), "clip"), "clip")
     if x.dtype.kind in "iu":
-        low = None if type(low) is int and low <= np.iinfo(x.dtype).min else low
-        high = None if type(high) is int and high >= np.iinfo(x.dtype).max else high
+        low = None if isinstance(low, int) and low <= np.iinfo(x.dtype).min else low
+        high = None if isinstance(high, int) and high >= np.iinfo(x.dtype).max else high
     if low is None:
         return positive(x, out=out, **keywords) if high is None else minimum(x, high, out=out, **keywords)
     if high is None:

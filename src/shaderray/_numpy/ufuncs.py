@@ -14,6 +14,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
 from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, convert, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import TracedNumber, WeakNumber
 from shaderray._numpy.writing import require_writeable, write_where
 
 __all__ = ["ufunc"]
@@ -21,6 +22,7 @@ __all__ = ["ufunc"]
 BY_NAME: dict[str, "ufunc"] = {}
 
 _NUMBERS = (int, float, complex)
+_WEAK = (*_NUMBERS, WeakNumber)
 
 
 class ufunc:
@@ -66,8 +68,8 @@ class ufunc:
             require_writeable(out, name)
 
         device = common_device((*args, out, where), name)
-        given = [x if type(x) is Array or type(x) in _NUMBERS else on_device(x, device, name) for x in args]
-        kinds: Any = tuple([x.dtype if type(x) is Array else type(x) for x in given])
+        given = [x if type(x) is Array or type(x) in _WEAK else on_device(x, device, name) for x in args]
+        kinds: Any = tuple([x.dtype if type(x) is Array else x.__class__ for x in given])
         loop = _resolve(self._model, kinds, None if out is None else out.dtype, dtype, casting)
         result = self._evaluate(given, loop, device)
 
@@ -150,18 +152,21 @@ class ufunc:
     def _plain(self, *args: ArrayLike) -> Array:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
         forms: list[Any] = []
-        device = None
+        device, is_traced = None, False
         for x in args:
             if type(x) is Array and (device is None or x._cell.node.device is device):
                 device = x._cell.node.device
                 forms.append(x._view)
             elif type(x) in _NUMBERS:
                 forms.append(type(x))
+            elif type(x) is WeakNumber:
+                forms.append(x.__class__)
+                is_traced = True
             else:
                 device = common_device(args, self.__name__)
-                return self._plain(*[x if type(x) in _NUMBERS else on_device(x, device, self.__name__) for x in args])
+                return self._plain(*[x if type(x) in _WEAK else on_device(x, device, self.__name__) for x in args])
         loop, layout = _prepare(self, *forms)
-        if layout is None or device is None:
+        if layout is None or device is None or is_traced:
             return build.as_result(self._evaluate(args, loop, device or resolve(None)))
         return build.apply_in_layout(self.__name__, device, args, *layout)
 
@@ -197,9 +202,9 @@ class Comparison(ufunc):
 
     def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         for side, x in enumerate(given):
-            if type(x) is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
+            if x.__class__ is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
                 other = given[1 - side]
-                number = other if type(other) is int else 0
+                number = other if other.__class__ is int else 0
                 answer = build.constant(self._model(*((x, number), (number, x))[side]), BOOL, device)
                 return convert(build.stretch(answer, getattr(other, "shape", ())), BOOL, "C")
         if loop[0] == loop[1]:
@@ -216,9 +221,10 @@ def _only(out: Any) -> Any:
     return out
 
 
-@lru_cache(maxsize=1024)
 def _fits(number: int, dtype: DType) -> bool:
-    return bool(np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+    span = 1 << 8 * dtype.itemsize
+    lowest = -span // 2 if dtype.kind == "i" else 0
+    return bool(lowest <= number <= lowest + span - 1)
 
 
 @lru_cache(maxsize=4096)
@@ -239,7 +245,7 @@ def _resolve(
 def dispatch(model: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Serve a call of NumPy's ufunc on our arrays."""
     function = getattr(BY_NAME.get(model.__name__), method, None) if model.__name__ in BY_NAME else None
-    known = (Array, np.ndarray, np.generic)
+    known = (Array, np.ndarray, np.generic, TracedNumber)
     if function is None or any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
         return NotImplemented
     outs = keywords.get("out", ())

@@ -146,7 +146,7 @@ def copyto(dst: Array, src: ArrayLike, casting: Any = "same_kind", where: ArrayL
     Array([7., 0., 7.])
     """
     require_writeable(dst, "copyto")
-    if type(src) in (int, float, complex):
+    if src.__class__ in (int, float, complex):
         require_cast(np.result_type(dst.dtype, src), dst.dtype, casting, "copyto")
     else:
         _, src = as_arrays("copyto", dst, src)

@@ -17,9 +17,13 @@ def flatten(tree: Any) -> tuple[list[Any], Structure]:
     return leaves, _take_apart(tree, leaves)
 
 
+def _is_tuple(tree: Any) -> bool:
+    return type(tree) is tuple or (isinstance(tree, tuple) and hasattr(tree, "_fields"))
+
+
 def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
     kind = type(tree)
-    if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(kind, "_fields")):
+    if kind is tuple or kind is list or (isinstance(tree, tuple) and _is_tuple(tree)):
         return kind, None, tuple([_take_apart(item, leaves) for item in tree])
     if kind in _DICTS:
         keys = tuple(tree), tree.default_factory if kind is defaultdict else None
@@ -52,6 +56,14 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     """Return `tree` with `function` applied to each leaf."""
     leaves, structure = flatten(tree)
     return rebuild(structure, map(function, leaves))
+
+
+def mutable_containers(tree: Any) -> list[Any]:
+    """Return the lists and dicts in `tree`."""
+    found = [tree]
+    for item in found:
+        found += item.values() if type(item) in _DICTS else item if type(item) is list or _is_tuple(item) else ()
+    return [item for item in found if type(item) in (list, *_DICTS)]
 
 
 def paths(structure: Structure) -> list[str]:

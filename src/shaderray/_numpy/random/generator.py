@@ -244,6 +244,7 @@ def default_rng(seed: Any = None) -> Generator:
         return seed
     if isinstance(seed, np.random.Generator | np.random.RandomState | np.random.BitGenerator):
         return Generator(np.random.default_rng(seed).bit_generator)
-    if not isinstance(seed, np.random.SeedSequence):
-        seed = np.random.SeedSequence(seed.tolist() if isinstance(seed, Array) else seed)
-    return Generator(seed)
+    # The stream gets the seed as it is, so that under jit each call takes its own, or new entropy.
+    generator = object.__new__(Generator)
+    generator._stream = Stream(seed.tolist() if isinstance(seed, Array) else seed)
+    return generator

@@ -16,7 +16,7 @@ def seed(seed: Any = None) -> None:
     >>> sr.random.rand().item() == sr.random.default_rng(0).random().item()
     True
     """
-    _shared._stream = default_rng(seed)._stream
+    _shared._stream.restart_as(default_rng(seed)._stream)
 
 
 def random(size: Any = None) -> Array:

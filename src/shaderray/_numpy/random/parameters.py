@@ -10,6 +10,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape, unless
 from shaderray._numpy.conversion import arrays_within, asarray, common_device, on_device, require_cast
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import on_host
 
 
 class Parameters:
@@ -21,7 +22,7 @@ class Parameters:
 
     def _array(self, value: ArrayLike) -> Any:
         is_ours = next(arrays_within(value), None) is not None
-        x = on_device(value, self.device, self.name) if is_ours else np.asarray(value)
+        x = on_device(value, self.device, self.name) if is_ours else on_host(np.asarray, value)
         if value is None or x.dtype.kind != "O":
             require_cast(x.dtype, FLOAT64, "same_kind", self.name)
         return x

@@ -1,16 +1,19 @@
 """The stream of random bits, and all the state that a generator has."""
 
+from collections.abc import Callable
 from math import prod
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
 from shaderray._devices.device import Device
 from shaderray._graph.dtypes import UINT64
-from shaderray._graph.tracing import stack
+from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
+from shaderray._numpy.numbers import TracedNumber, host_trace
 
 _advancing = Lock()  # one for all streams, so that they can be pickled and copied
 
@@ -19,18 +22,44 @@ class Stream:
     """Its blocks of 64 bits are Threefry of `counter`, `counter + 1` ... under `key`.
 
     Both reach kernels as run-time parameters, so a draw uploads nothing and a loop of draws compiles once.
+    Under jit its state stays as it is: each call of the traced function does what is asked of it here.
     """
 
-    def __init__(self, seeds: np.random.SeedSequence) -> None:
+    def __init__(self, seed: Any) -> None:
+        """`seed` is a SeedSequence, or what makes one."""
+        if (trace := host_trace()) is not None:
+            trace.streams[self] = trace.effect(self, Stream, seed)
+            seed = 0 if isinstance(seed, TracedNumber) else seed
+        seeds = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         self.key, self.counter = map(int, seeds.generate_state(2, np.uint64))
+
+    def _do(self, example: Any, method: Callable[..., Any], *operands: Any) -> Any:
+        if not running or (trace := host_trace()) is None:
+            return method(self, *operands)
+        given = [trace.streams.get(x, x) if isinstance(x, Stream) else x for x in (self, *operands)]
+        return trace.effect(example, method, *given)
+
+    def restart_as(self, other: "Stream") -> None:
+        self._do(None, Stream._copy_state, other)
+
+    def _copy_state(self, other: "Stream") -> None:
+        with _advancing:
+            self.key, self.counter = other.key, other.counter
+
+    def _key(self) -> int:
+        return self.key
+
+    def _take(self, blocks: int) -> int:
+        with _advancing:
+            first, self.counter = self.counter, (self.counter + blocks) % 2**64
+        return first
 
     def _advance(self, blocks: int, device: Device) -> tuple[Array, Array]:
         """Set aside some blocks; return the key and their first counter."""
         for trace in stack():
             trace.see_draw()
-        with _advancing:
-            first, self.counter = self.counter, (self.counter + blocks) % 2**64
-        return build.constant(self.key, UINT64, device), build.constant(first, UINT64, device)
+        key, first = self._do(0, Stream._key), self._do(0, Stream._take, blocks)
+        return build.constant(key, UINT64, device), build.constant(first, UINT64, device)
 
     def draw(self, shape: Shape, device: Device, each: int = 1) -> list[Array]:
         """Deal `each` consecutive blocks to every element of `shape`, in C order, as that many uint64 arrays."""

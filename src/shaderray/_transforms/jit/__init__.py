@@ -1,0 +1,1 @@
+"""`jit`: traces a function once, and then runs its plan."""

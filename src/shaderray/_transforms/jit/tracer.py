@@ -1,0 +1,186 @@
+"""Runs a function on stand-ins, and records what it did."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from shaderray._compiler.snapshot import ALIGNMENT
+from shaderray._devices.device import Device
+from shaderray._graph.node import Cell, Node, stand_in
+from shaderray._numpy.conversion import on_device
+from shaderray._numpy.ndarray import Array, new_array
+from shaderray._numpy.numbers import HostTrace, TracedNumber
+from shaderray._numpy.random.generator import Generator
+from shaderray._transforms.containers import Structure, flatten, mutable_containers, paths, rebuild
+from shaderray._transforms.jit.call import CONSTANTS, Static, byte_offset
+from shaderray._transforms.jit.graph import Graph
+from shaderray._transforms.jit.overlay import overlaid, real_node
+from shaderray._transforms.jit.recording import ARGUMENT, ARRAY, CONSTANT, NUMBER, Output, Recording
+
+_ITSELF = -1  # in place of a base: the array is one that the function closes over
+
+
+class Tracer(HostTrace):
+    """Traces one call. Its sources are the memory of each array argument, and then the cells that it closes over."""
+
+    name = "jit"
+    way_out = (
+        "Choose with sr.where rather than with `if`, keep shapes independent of values, "
+        "or return the array and read it outside of the function"
+    )
+
+    def __init__(self, device: Device, arrays: list[Array], parts: list[int], merged: dict[int, Cell]) -> None:
+        """`parts` are the arrays that view a part of their memory. Those in `merged` are closed over too."""
+        super().__init__(device)
+        self._arrays, self._parts, self._merged = arrays, parts, merged
+        self._made: set[int] = set()  # serial numbers of nodes
+        self._hidden: set[int] = set()
+        self._cells: list[Cell] = []  # of the sources
+        self._stand_ins: list[Node] = []
+        self._closed_over: dict[Cell, Cell] = {}  # for a real cell, that of its source
+        self._movable: list[int] = []
+
+    def see(self, node: Node) -> None:
+        self._made.add(node.serial)
+        if isinstance(node.attr, TracedNumber) or any(source.serial in self._hidden for source, _ in node.inputs):
+            self._hidden.add(node.serial)
+
+    def hides(self, node: Node) -> bool:
+        return node.serial in self._hidden or any(check.node.serial in self._hidden for check in node.checks)
+
+    def _device_for(self, real: Node) -> Device:
+        device: Device = real.device
+        return device
+
+    def _new_source(self, cell: Cell, spare: int = 0) -> Cell:
+        real = real_node(cell)
+        assert real is not None
+        node = stand_in(real.dtype, (real.size + spare,), self._device_for(real), self.name)
+        self._hidden.add(node.serial)
+        self._stand_ins.append(node)
+        self._cells.append(Cell(node))
+        return self._cells[-1]
+
+    def _in_place_of(self, cell: Cell) -> Cell:
+        node = real_node(cell)
+        if node is None or node.serial in self._made:
+            return cell
+        if cell not in self._closed_over:
+            self._closed_over[cell] = self._new_source(cell)
+        return self._closed_over[cell]
+
+    def _stand_in_arrays(self) -> list[Array]:
+        parts, first, made = set(self._parts), dict[Cell, int](), dict[int, Array]()
+        pinned = {*self._merged.values(), *(x._cell for number, x in enumerate(self._arrays) if number not in parts)}
+        for number, x in enumerate(self._arrays):
+            is_movable = first.setdefault(x._cell, number) == number and x._cell not in pinned
+            self._movable += [number] * is_movable
+            # With memory to spare no view is taken for the whole of it, which in a later call it may not be.
+            self._new_source(x._cell, ALIGNMENT * is_movable)
+            made.setdefault(id(x), new_array(self._cells[first[x._cell]], x._view, x._mode))
+        self._closed_over.update({cell: self._cells[number] for number, cell in self._merged.items()})
+        return [made[id(x)] for x in self._arrays]
+
+    def _stand_in(self, leaf: Any) -> Any:
+        if type(leaf) is Static:
+            return leaf.value
+        if type(leaf) is not Generator:
+            return self.parameter(leaf)
+        generator = copy(leaf)
+        generator._stream = copy(leaf._stream)
+        self.streams[generator._stream] = self.parameter(leaf._stream)
+        return generator
+
+    def run(self, function: Callable[..., Any], leaves: Sequence[Any], structure: Structure) -> Recording:
+        """`structure` is that of `(args, keywords)`."""
+        with self, overlaid(self._in_place_of):
+            arrays = self._stand_in_arrays()
+            unused = iter(arrays)
+            given = [next(unused) if type(x) is Array else self._stand_in(x) for x in leaves]
+            parameters = len(self.slots)
+            args, keywords = tree = rebuild(structure, given)
+            containers = [(container, _items(container)) for container in mutable_containers(tree)]
+            result = function(*args, **keywords)
+            changed = [n for n, (container, items) in enumerate(containers) if not _holds(container, items)]
+            found, layout = flatten((result, *(containers[n][0] for n in changed)) if changed else result)
+
+            results = _Results(self, arrays, given)
+            described = [results.describe(leaf, path) for leaf, path in zip(found, paths(layout))]
+            written = [n for n, cell in enumerate(self._cells) if cell.node is not self._stand_ins[n]]
+            numbers = {cell: number for number, cell in enumerate(dict.fromkeys(self._cells + results.cells))}
+            finals = [self._cells[n].node for n in written] + [cell.node for cell in numbers][len(self._cells) :]
+            merged = set(self._merged.values())
+            return Recording(
+                slots=self.slots[parameters:],
+                steps=self.steps,
+                effects=self.effects,
+                graph=Graph(self._only_device(self._stand_ins + finals), self._stand_ins, written, finals),
+                hidden=[cell for cell in self._closed_over if cell not in merged],
+                merged={n: (cell, self._arrays[n]._view.offset) for n, cell in self._merged.items()},
+                movable={n: byte_offset(self._arrays[n]._view) for n in self._movable},
+                outputs=[
+                    Output(numbers[cell], x._view, x._mode, base) if base != _ITSELF else x
+                    for x, cell, base in zip(results.arrays, results.cells, results.bases)
+                ],
+                leaves=described,
+                structure=layout,
+                changed=changed,
+            )
+
+    def _only_device(self, nodes: list[Node]) -> Device:
+        devices: list[Device] = list(dict.fromkeys(node.device for node in nodes)) or [self.device]
+        if len(devices) > 1:
+            raise ValueError(
+                f"{self.name}: the function uses arrays on different devices, {devices[0]} and {devices[1]}; "
+                "move one with to_device beforehand"
+            )
+        return devices[0]
+
+
+def _items(container: Any) -> list[Any]:
+    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+
+
+def _holds(container: Any, items: list[Any]) -> bool:
+    present = _items(container)
+    return len(present) == len(items) and all(new is old for new, old in zip(present, items))
+
+
+class _Results:
+    """Describes what a function returned, and lists the arrays among it that are no arguments, with their bases."""
+
+    def __init__(self, tracer: Tracer, arrays: list[Array], given: list[Any]) -> None:
+        self._tracer, self._first = tracer, len(arrays)
+        self._given = {id(leaf): number for number, leaf in enumerate(given)}
+        self._numbers = {id(x): number for number, x in enumerate(arrays)}
+        self.arrays: list[Array] = []
+        self.cells: list[Cell] = []
+        self.bases: list[int | None] = []
+
+    def describe(self, leaf: Any, path: str) -> tuple[str, Any]:
+        if isinstance(leaf, TracedNumber):
+            return NUMBER, self._tracer._slot_of(leaf)
+        if isinstance(leaf, np.ndarray):
+            leaf = on_device(leaf, self._tracer.device, self._tracer.name)
+        if isinstance(leaf, Array):
+            return ARRAY, self._number_of(leaf)
+        if isinstance(leaf, (*CONSTANTS, int, float, complex, np.generic)):
+            return CONSTANT, leaf
+        if id(leaf) in self._given:
+            return ARGUMENT, self._given[id(leaf)]
+        raise TypeError(
+            f"{self._tracer.name}: result{path} is a {type(leaf).__name__}; "
+            "return arrays and numbers, in any nest of tuples, lists and dicts"
+        )
+
+    def _number_of(self, x: Array) -> int:
+        if id(x) not in self._numbers:
+            cell = self._tracer._in_place_of(x._cell)
+            base = self._number_of(x._base) if x._base is not None else None if cell is x._cell else _ITSELF
+            self._numbers[id(x)] = self._first + len(self.arrays)
+            self.arrays.append(x)
+            self.cells.append(cell)
+            self.bases.append(base)
+        return self._numbers[id(x)]
