@@ -11,6 +11,7 @@ import pytest
 
 import shaderray as sr
 from shaderray._devices import webgl, webgpu
+from shaderray._devices.cache import Cache
 from shaderray._devices.staging import CHUNK_BYTES
 
 from support import DEVICES, DTYPES, assert_same, moderate, random_bits
@@ -115,6 +116,17 @@ def test_an_upload_does_not_overtake_queued_work(device):
         sr.compute(results[-1])  # this frees the input, which the next upload takes from the pool
     sr.synchronize()
     assert [int(result[-1]) for result in results] == list(range(1, 21))
+
+
+def test_plans_outlive_the_eviction_of_their_kernels(shader_device, monkeypatch):
+    backend, data = shader_device._backend, moderate(40, "i4")
+    monkeypatch.setattr(backend, "_programs", Cache(2, backend._evict))
+    monkeypatch.setattr(backend, "_commands", Cache(512))
+    x = sr.asarray(data)
+    for functions in [(abs, np.negative), (abs, np.invert), (abs, np.negative), (abs, np.negative)]:
+        sr.compute(*(results := [function(x) for function in functions]))
+        for function, result in zip(functions, results):
+            assert_same(result, function(data))
 
 
 def test_transfers_of_several_chunks_keep_every_byte_and_their_order(device):

@@ -5,7 +5,9 @@ import sys
 import warnings
 from abc import abstractmethod
 from array import array
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from shaderray._compiler.plan import Launch, Plan
@@ -64,10 +66,31 @@ def _take_batch(queue: list[Command]) -> tuple[list[Command], list[int], bytearr
     return commands, offsets, parameters
 
 
+class _Commands:
+    """Makes the commands of one plan. A loop tends to repeat its arguments, so the last parameters are kept."""
+
+    def __init__(self, plan: Plan, programs: list[Any]) -> None:
+        self._launches, self._programs = plan.launches, programs
+        self._pickers = [_picker(launch.buffers) for launch in plan.launches]
+        self._arguments: list[int] | None = None
+        self._parameters: list[array[int]] = []
+
+    def __call__(self, storages: tuple[Storage, ...], arguments: list[int]) -> Iterator[Command]:
+        if arguments != self._arguments:
+            self._parameters = [launch.parameters(arguments) for launch in self._launches]
+            self._arguments = arguments.copy()
+        return zip(self._programs, [pick(storages) for pick in self._pickers], self._parameters, self._launches)
+
+
+def _picker(places: tuple[int, ...]) -> Callable[[tuple[Storage, ...]], tuple[Storage, ...]]:
+    return itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
+
+
 class BatchingBackend(Backend):
     def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
         super().__init__(target, is_hardware, driver)
-        self._programs: Cache[str, Any] = Cache(4096, self._release_program)
+        self._programs: Cache[str, Any] = Cache(4096, self._evict)
+        self._commands: Cache[Plan, _Commands] = Cache(512)
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()
         self._queued_workgroups = self._queued_upload_bytes = 0
@@ -96,10 +119,14 @@ class BatchingBackend(Backend):
     def _release_program(self, program: Any) -> None:
         """Free a compiled kernel, if dropping it is not enough."""
 
+    def _evict(self, program: Any) -> None:
+        self._commands.clear()
+        self._release_program(program)
+
     def program(self, kernel: Kernel) -> Any:
         """Return the kernel, compiled."""
-        if program := self._programs.get(kernel.source):
-            return program
+        if program := self._programs.pop(kernel.source, None):
+            return self._programs.put(kernel.source, program)  # now the newest, so the rest of its plan cannot evict it
         if kernel.emulates_float64 and not self._has_warned:
             self._has_warned = True
             warn_performance(
@@ -109,23 +136,21 @@ class BatchingBackend(Backend):
         self._counts.compiles += 1
         return self._programs.put(kernel.source, self._compile(kernel))
 
-    def _commands(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[Command]:
-        at = storages.__getitem__
-        return [
-            (self.program(launch.kernel), tuple(map(at, launch.buffers)), launch.parameters(arguments), launch)
-            for launch in plan.launches
-        ]
+    def _commands_of(self, plan: Plan) -> _Commands:
+        if commands := self._commands.get(plan):
+            return commands
+        return self._commands.put(plan, _Commands(plan, [self.program(launch.kernel) for launch in plan.launches]))
 
-    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
-        self._queue += self._commands(plan, storages, arguments)
+    def _launch(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> None:
+        self._queue += self._commands_of(plan)(storages, arguments)
         self._queued_storages.update(storages)
         self._queued_workgroups += plan.workgroups
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= self._batch_workgroups:
             self.flush()
             self._batch_workgroups = min(self._batch_workgroups * 5 // 4, _MOST_WORKGROUPS)
 
-    def _launch_timed(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[float]:
-        commands, times = self._commands(plan, storages, arguments), []
+    def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
+        commands, times = list(self._commands_of(plan)(storages, arguments)), []
         self.synchronize()
         while commands:
             times += self._submit_timed(*_take_batch(commands))

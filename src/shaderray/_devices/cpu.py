@@ -50,10 +50,10 @@ class CpuBackend(Backend):
     def synchronize(self) -> None:
         """Work is done as it is launched."""
 
-    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None:
+    def _launch(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> None:
         self._launch_timed(plan, storages, arguments)
 
-    def _launch_timed(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[float]:
+    def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
         times = []
         with np.errstate(all="ignore"):
             for launch in plan.launches:

@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, TypeAlias
 from weakref import ref
 
@@ -19,6 +20,8 @@ from shaderray._graph.node import Node
 from shaderray._shader.target import Target
 
 Bytes: TypeAlias = NDArray[np.uint8]
+
+_storage_of = attrgetter("storage")
 
 
 @dataclass(slots=True)
@@ -80,10 +83,10 @@ class Backend(ABC):
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes: ...
 
     @abstractmethod
-    def _launch(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> None: ...
+    def _launch(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> None: ...
 
     @abstractmethod
-    def _launch_timed(self, plan: Plan, storages: list[Storage], arguments: list[int]) -> list[float]:
+    def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
         """Run the plan to its end, and return the seconds of each launch."""
 
     @abstractmethod
@@ -113,7 +116,7 @@ class Backend(ABC):
     def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int]) -> list[Buffer]:
         """Queue a plan, and return all its buffers. Whatever can fail comes before the first launch."""
         buffers = [*inputs, *map(self.pool.take, plan.allocations)]
-        storages = [buffer.storage for buffer in buffers]
+        storages = tuple(map(_storage_of, buffers))
         if open_profiles:
             record(self, plan, buffers, self._launch_timed(plan, storages, arguments))
         else:
