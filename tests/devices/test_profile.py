@@ -25,6 +25,15 @@ def test_a_profile_tallies_each_kernel_and_leaves_results_alone(device):
     assert all(kernel.name in str(found) for kernel in found.kernels)
 
 
+def test_a_profile_sees_the_replays_of_jit(device):
+    x, step = sr.asarray(moderate(8, "i4")), sr.jit(lambda x, n: x * n)
+    step(x, 1)
+    with sr.profile() as found:
+        results = [step(x, n) for n in (2, 3)]
+    assert [kernel.launches for kernel in found.kernels] == [2]
+    assert_same(results[1], moderate(8, "i4") * 3)
+
+
 def test_profiles_nest_and_an_error_ends_them(device):
     x = sr.asarray(moderate(8, "i4"))
     with sr.profile() as outer:

@@ -53,6 +53,16 @@ def test_a_broadcast_argument_is_not_expanded(wgsl_device):
     assert_same(result, np.broadcast_to(moderate(300, "i4") * 2 - 1, (200, 300)))
 
 
+def test_kernels_are_replayed_by_jit(wgsl_device):
+    add = sr.kernel("(x: array<i32>, n: i32) -> array<i32>", ENTRY + "{ if (id.x < 6) { out[id.x] += x[id.x] + n; } }")
+    step = sr.jit(lambda x, n: add(MIX(x, n, x), n, shape=x.shape, workgroups=1) + 1)
+    data = moderate((3, 6), "i4")
+    x = sr.asarray(data)
+    for n in range(3):
+        assert_same(step(x[n], n), data[n] * n - data[n] + n + 1)
+        assert_same(step(x[n].copy(), n), data[n] * n - data[n] + n + 1)
+
+
 def test_statements_floats_and_bools(wgsl_device):
     source = "if (flip) { return x < limit; }\nreturn x > limit;"
     compare = sr.kernel("( x : f32,\n limit: f32, flip: bool, ) -> bool", source)

@@ -107,8 +107,8 @@ class WebGlBackend(BatchingBackend):
 
     def _release_program(self, program: Any) -> None:
         self.flush()
+        self._on_thread(program.program.release)  # first, since releasing the vertex array forgets it
         self._on_thread(program.release)
-        self._on_thread(program.program.release)
 
     def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
         # Mesa allows this, and then gives results that WebGL would refuse.
