@@ -11,8 +11,8 @@ from shaderray._compiler.linear import Linear, combine, variable
 from shaderray._compiler.snapshot import ALIGNMENT, Edge, Graph, Record
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, UINT32, DType
-from shaderray._graph.view import Shape, collapse
-from shaderray._kernels.program import BELOW, COORDINATE, LINEAR, LOAD, NUMBER, PARAMETER, PICK, QUOTIENT, Step
+from shaderray._graph.view import Shape, collapse, contiguous, contiguous_strides
+from shaderray._kernels.program import BELOW, COORDINATE, FOLD, LINEAR, LOAD, NUMBER, PARAMETER, PICK, QUOTIENT, Step
 
 # A walk yields the (edge, coordinates, guarded) whose step it needs, and returns its own step. This keeps
 # the shape of a recursion without its depth.
@@ -34,10 +34,11 @@ class Fusion:
         self._graph, self._buffer_of, self.groups = graph, buffer_of, groups
         self.steps: list[Step] = []
         self.loads: list[tuple[Edge, Linear]] = []
+        self.given: dict[int, int] = {}  # the steps of records that the kernel itself works out
+        self.computed: dict[tuple[int, Linear, bool], int] = {}  # steps by (record, element, guarded)
         self._numbers: dict[Step, int] = {}
         self._extents: dict[int, int] = {}
         self._aliases: dict[int, Linear] = {}
-        self._values: dict[tuple[int, Linear, bool], int] = {}
         sizes = [size for group in groups for size in group]
         self.coordinates = [
             self._variable(self.step(COORDINATE, UINT32, (), axis), size) for axis, size in enumerate(sizes)
@@ -49,6 +50,16 @@ class Fusion:
             self._numbers[step] = len(self.steps)
             self.steps.append(step)
         return self._numbers[step]
+
+    def flat(self, first: int, stop: int | None = None) -> Linear:
+        """Return the number, in C order, of an element among the groups from `first` to `stop`."""
+        start = sum(map(len, self.groups[:first]))
+        return combine(0, zip(self.coordinates[start:], contiguous_strides(sum(self.groups[first:stop], ()))))
+
+    def read_whole(self, position: int, groups: int | None = None) -> int:
+        """Return the step for a record that has one element for each of the first `groups`, by default all."""
+        dtype, shape = self._graph[position].dtype, sum(self.groups[:groups], ())
+        return self.read(Edge(position, contiguous(dtype, shape)), self.coordinates)
 
     def position(self, linear: Linear) -> int:
         """Return the step that computes `linear`."""
@@ -121,15 +132,22 @@ class Fusion:
             halves = tuple((number, factor // 2) for number, factor in index.terms)
             index, part = Linear(index.constant // 2, halves), ("real", "imag")[index.constant % 2]
         key = (edge.source, index, guarded)
-        if key not in self._values:
-            self._values[key] = yield from self._compute(record, index, guarded)
-        return self._values[key] if part is None else self.step(part, edge.view.dtype, (self._values[key],))
+        if key not in self.computed:
+            is_given = edge.source in self.given
+            self.computed[key] = (
+                self.given[edge.source] if is_given else (yield from self._compute(record, index, guarded))
+            )
+        return self.computed[key] if part is None else self.step(part, edge.view.dtype, (self.computed[key],))
 
     def _compute(self, record: Record, index: Linear, guarded: bool) -> _Walk:
         if record.op == primitives.SCALAR:
             return self.step(PARAMETER, record.dtype, (), record.attr)
         if record.op == primitives.IOTA:
             return self.step(NUMBER, record.dtype, (self.position(index),))
+        if record.op == primitives.REDUCE:
+            (edge,), along = record.edges, self.flat(len(self.groups) - 1)
+            at = self._unravel(index, record.shape) + self._unravel(along, edge.view.shape[len(record.shape) :])
+            return self.step(FOLD, record.dtype, ((yield edge, at, guarded),), record.attr.op)
         if record.op == primitives.PAD:
             return (yield from self._pad(record, self._unravel(index, record.shape), guarded))
         # Axes that all operands walk as one need no telling apart, which may save a division.

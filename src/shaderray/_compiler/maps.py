@@ -2,20 +2,20 @@
 
 from math import prod
 
+from shaderray._compiler.dealing import SMALL, ceil_divide, copies
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.parameters import Expression, Parameters
-from shaderray._compiler.schedule import Schedule, ceil_divide
+from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
+from shaderray._compiler.transposes import launch_tiles
 from shaderray._graph.dtypes import DType
 from shaderray._graph.view import contiguous
 from shaderray._kernels.map import Form, Map, map_kernel
 from shaderray._kernels.plain import smallest_run
-from shaderray._shader.control import Cost
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
-_UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
 _LANES = 8  # elements in flight in each thread, which is what it takes to fill a GPU's memory bus
 _PIECES = 4
 _THREAD_BYTES = 32
@@ -32,29 +32,31 @@ def store_edge(schedule: Schedule, edge: Edge) -> int:
     """Write the elements of `edge` to a new buffer, in C order."""
     out = schedule.allocate(edge.view.size, edge.view.dtype)
     fusion = schedule.fusion(edge.view.shape)
-    cost = Cost() if edge.source in schedule.buffers else schedule.storing.cost(edge.source)
-    launch_map(schedule, fusion, fusion.read(edge, fusion.coordinates), out, cost)
+    launch_map(schedule, fusion, fusion.read(edge, fusion.coordinates), out)
     return out
 
 
-def _copies(cost: Cost) -> int:
-    """Return how many times a program's code may be repeated in a shader: a power of two."""
-    return 1 if cost.loops else 1 << max(_UNROLLED_SIZE // max(cost.size, 1), 1).bit_length() - 1
+def rows_in_order(schedule: Schedule, edge: Edge) -> Expression:
+    """As `Schedule.rows_of`, but large rows that lie across memory are first copied to lie along it."""
+    rows, (size, length) = schedule.rows_of(edge), (edge.view.size, edge.view.shape[-1])
+    if schedule.target.draws or size < SMALL or rows.is_near_last_group():
+        return rows
+    return schedule.rows_in(store_edge(schedule, edge), edge.view.dtype, size // length, length)
 
 
-def _deal(expression: Expression, dtype: DType, copies: int, target: Target, is_placed: bool) -> tuple[Form, int, int]:
+def _deal(expression: Expression, dtype: DType, most: int, target: Target, is_placed: bool) -> tuple[Form, int, int]:
     """Return the form of a map, the elements in a run, and the runs that a thread takes."""
     (shape,) = expression.shapes
     run = 1 if is_placed else smallest_run(dtype, target)
-    wide = max(run, min(16 // dtype.itemsize, copies, max(4, 16 // expression.widest_load())))
+    wide = max(run, min(16 // dtype.itemsize, most, max(4, 16 // expression.widest_load())))
     patterns = expression.lane_patterns(wide)
     if not is_placed and (len(shape) == 1 or shape[-1] % wide == 0) and (run > 1 or "scattered" not in patterns):
         run = wide
-    if run > copies:
+    if run > most:
         return "loop", run, 1
     # Wide runs that are loaded a word at a time already keep the cache as busy as it can be.
     is_single = target.draws or (run > 1 and "unaligned" in patterns)
-    pieces = 1 if is_single else max(1, min(min(copies, _LANES, _THREAD_BYTES // dtype.itemsize) // run, _PIECES))
+    pieces = 1 if is_single else max(1, min(min(most, _LANES, _THREAD_BYTES // dtype.itemsize) // run, _PIECES))
     if len(shape) == 1 or (shape[-1] % run == 0 and shape[-1] >= _SHORT_ROW * run):
         return "rows", run, pieces
     return ("rows", run, 1) if run > 1 and shape[-1] % run == 0 else ("ragged", run, pieces)
@@ -65,7 +67,6 @@ def launch_map(
     fusion: Fusion,
     result: int,
     out: int,
-    cost: Cost,
     start: Linear | None = None,
     place: Linear | None = None,
 ) -> None:
@@ -74,10 +75,12 @@ def launch_map(
     Given a `start`, which counts `ALIGNMENT` bytes, the fusion's one coordinate begins there and not at 0.
     """
     target, dtype = schedule.target, fusion.steps[result].dtype
+    if start is None and launch_tiles(schedule, fusion, result, out, place):
+        return
     expression = Expression(fusion, [result] if place is None else [result, fusion.position(place)], out)
     (shape,) = expression.shapes
     size = prod(shape)
-    form, run, pieces = _deal(expression, dtype, _copies(cost), target, is_placed=place is not None)
+    form, run, pieces = _deal(expression, dtype, copies(expression.cost(target)), target, is_placed=place is not None)
     pieces, runs = pieces if start is None or form == "ragged" else 1, ceil_divide(shape[-1], run)
 
     parameters, first = Parameters(), start or Linear()
@@ -94,4 +97,4 @@ def launch_map(
     else:
         items, per_workgroup = ceil_divide(size, run), pieces * WORKGROUP_SIZE
     first = combine(0, [(first, ALIGNMENT // (run * dtype.itemsize))])
-    schedule.launch(map_kernel(spec, target), [out, *expression.inputs], parameters, items, per_workgroup, first)
+    schedule.launch(map_kernel(spec, target), [out, *parameters.inputs], parameters, items, per_workgroup, first)

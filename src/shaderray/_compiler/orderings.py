@@ -2,44 +2,78 @@
 
 from math import prod
 
-from shaderray._compiler.parameters import Parameters
-from shaderray._compiler.schedule import Operand, Schedule, ceil_divide
-from shaderray._graph.dtypes import INT32
-from shaderray._kernels.ordering import (
-    MERGED_IN_TURN,
-    Entries,
-    Merge,
-    Search,
-    entries_kernel,
-    entry_dtype,
-    merge_kernel,
-    search_kernel,
-)
+from shaderray._compiler.dealing import SMALL, ceil_divide, team_levels
+from shaderray._compiler.linear import combine
+from shaderray._compiler.maps import launch_map, rows_in_order
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.scans import scan_rows
+from shaderray._compiler.schedule import Schedule
+from shaderray._graph.dtypes import INT32, UINT32
+from shaderray._graph.primitives import SORTED
+from shaderray._kernels.ordering import Entries, Merge, Search, entries_kernel, entry_dtype, merge_kernel, search_kernel
+from shaderray._kernels.radix import BYTES, MOST_PIECES, Form, Radix, radix_kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
+
+_SMALL_PIECES = 5
 
 
 def schedule_sort(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
-    size, length, dtype = prod(record.shape), record.shape[-1], record.edges[0].view.dtype
-    entry = entry_dtype(dtype)
-    program, inputs, parameters = schedule.rows_of(record.edges[0]).program()
-    spec = Entries(program, dtype, parameters.add("size", size), parameters.add("length", length))
-    out = schedule.fill(entries_kernel(spec, target), size, entry, inputs, parameters)
-    for width in (1 << level for level in range((length - 1).bit_length())):
-        is_last, in_turn = 2 * width >= length, not target.draws and 2 * width >= MERGED_IN_TURN
-        parameters = Parameters()
-        sizes = parameters.add("size", size), parameters.add("length", length), parameters.add("width", width)
-        kernel = merge_kernel(Merge("in turn" if in_turn else "plain", entry, is_last, *sizes), target)
-        threads = size // length * ceil_divide(length, MERGED_IN_TURN) if in_turn else None
-        out = schedule.fill(kernel, size, INT32 if is_last else entry, [out], parameters, threads)
+    (edge,), size, length = record.edges, prod(record.shape), record.shape[-1]
+    dtype, source = edge.view.dtype, rows_in_order(schedule, edge)
+    if record.op == SORTED and dtype.itemsize >= 4 and not target.draws:
+        return _by_radix(schedule, source, dtype.itemsize, is_entries=False)
+
+    entry, parameters = entry_dtype(dtype), Parameters()
+    spec = Entries(source.program(parameters), dtype, *parameters.sizes(size=size, length=length))
+    entries = schedule.fill(entries_kernel(spec, target), size, entry, parameters)
+    if target.draws:
+        for level in range((length - 1).bit_length()):
+            parameters = Parameters()
+            parameters.inputs.append(entries)
+            kernel = merge_kernel(Merge(entry, *parameters.sizes(size=size, length=length, width=1 << level)), target)
+            entries = schedule.fill(kernel, size, entry, parameters)
+    else:
+        entries = _by_radix(schedule, schedule.rows_in(entries, entry, size // length, length), dtype.itemsize, True)
+
+    fusion, out, words = schedule.fusion(record.shape), schedule.allocate(size, record.dtype), entry.itemsize // 4
+    result = fusion.load(entries, INT32, combine(words - 2, [(fusion.flat(0), words)]))
+    if record.op == SORTED:
+        result = fusion.read(edge, fusion.coordinates[:-1] + fusion.picked([result], (length,)))
+    launch_map(schedule, fusion, result, out)
+    return out
+
+
+def _by_radix(schedule: Schedule, source: Expression, key_bytes: int, is_entries: bool) -> int:
+    (rows, length), dtype = map(prod, source.shapes), source.dtype
+    is_small = length <= _SMALL_PIECES or (rows * length < SMALL and length <= _SMALL_PIECES * WORKGROUP_SIZE)
+    pieces = _SMALL_PIECES if is_small else MOST_PIECES
+    levels = team_levels(ceil_divide(length, pieces))
+    tiles = ceil_divide(length, pieces << levels)
+
+    def launch(form: Form, byte: int, ends: list[int]) -> int:
+        parameters, digits = Parameters(), 2 * key_bytes if form == "whole" else 2
+        program = source.program(parameters)
+        parameters.inputs += ends
+        sizes = parameters.sizes(levels=levels, length=length, tiles=tiles, shift=8 * byte, digits=digits)
+        kernel = radix_kernel(Radix(form, program, is_entries, pieces, *sizes), schedule.target)
+        result = (rows * BYTES * tiles, UINT32) if form == "count" else (rows * length, dtype)
+        return schedule.fill(kernel, *result, parameters, rows * tiles, WORKGROUP_SIZE >> levels)
+
+    if tiles == 1:
+        return launch("whole", 0, [])
+    for byte in range(key_bytes):
+        counts = schedule.rows_in(launch("count", byte, []), UINT32, rows, BYTES * tiles)
+        out = launch("scatter", byte, [scan_rows(schedule, counts, "add")])
+        source = schedule.rows_in(out, dtype, rows, length)
     return out
 
 
 def schedule_search(schedule: Schedule, position: int) -> int:
-    record = schedule.graph[position]
+    record, parameters = schedule.graph[position], Parameters()
     (ordered, values), size = record.edges, prod(record.shape)
     fusion = schedule.fusion(record.shape, ordered.view.shape)
     results = [fusion.read(values, fusion.coordinates[:-1]), fusion.read(ordered, fusion.coordinates[-1:])]
-    program, inputs, parameters = Operand(fusion, results).program()
-    sizes = parameters.add("size", size), parameters.add("length", ordered.view.size)
-    kernel = search_kernel(Search(program, values.view.dtype, record.attr, *sizes), schedule.target)
-    return schedule.fill(kernel, size, INT32, inputs, parameters)
+    program = Expression(fusion, results).program(parameters)
+    spec = Search(program, values.view.dtype, record.attr, *parameters.sizes(size=size, length=ordered.view.size))
+    return schedule.fill(search_kernel(spec, schedule.target), size, INT32, parameters)

@@ -1,34 +1,45 @@
 """Takes the numbers out of a fused expression, so that one shader serves every size."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from math import prod
+from typing import Any, Literal, NamedTuple
 
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, variable
-from shaderray._graph.dtypes import UINT32
+from shaderray._graph.dtypes import UINT32, DType
 from shaderray._graph.view import Shape, collapse_axes
 from shaderray._kernels.elements import word_count
+from shaderray._kernels.operations import operation_cost
 from shaderray._kernels.program import (
     BELOW,
     COORDINATE,
+    FOLD,
     LINEAR,
     LOAD,
+    NUMBER,
     PARAMETER,
     PICK,
+    PRODUCT,
     QUOTIENT,
     Load,
     Param,
     Program,
     Step,
 )
+from shaderray._shader.control import Cost
 from shaderray._shader.ir import HEADER_WORDS
+from shaderray._shader.target import Target
 
 
 class Parameters:
-    """The words of one launch after its header. Each is linear in the plan's arguments."""
+    """What one launch reads: buffers, and the words after its header, each linear in the plan's arguments."""
 
     def __init__(self) -> None:
+        self.inputs: list[int] = []
         self.words: list[Linear] = []
+
+    def sizes(self, **numbers: int) -> tuple[Param, ...]:
+        return tuple(map(self.add, numbers, numbers.values()))
 
     def add(self, role: str, word: Linear | int) -> Param:
         self.words.append(word if isinstance(word, Linear) else Linear(word))
@@ -36,19 +47,27 @@ class Parameters:
         return index, f"{role}{index}"
 
 
+class Layout(NamedTuple):
+    step: int  # the number of the load in the program
+    dtype: DType
+    size: int  # the elements that it reads
+    strides: Shape  # bytes, along each of the program's axes
+    near: int  # the axis with the smallest
+
+
 class Expression:
     """The live steps of a `Fusion`, over the fewest axes."""
 
     def __init__(self, fusion: Fusion, results: Sequence[int], output: int | None = None) -> None:
         """`output` is the buffer that the kernel writes, if it reads that too."""
-        self._results = results
+        self._results, self._output = results, output
+        self.dtype = fusion.steps[results[0]].dtype
         live = set(results)
         for number in reversed(range(len(fusion.steps))):
             if number in live:
                 live.update(fusion.steps[number].args)
         self._steps = {number: fusion.steps[number] for number in sorted(live)}
-        loaded = (step.attr[0] for step in self._steps.values() if step.op == LOAD)
-        self.inputs: list[int] = [buffer for buffer in dict.fromkeys(loaded) if buffer != output]
+        self._dtypes = [step.dtype for step in fusion.steps]
 
         # A fusion's first steps are its coordinates, so an axis has the number of its variable.
         factors = [dict(step.attr.terms) for step in self._steps.values() if step.op == LINEAR]
@@ -65,8 +84,47 @@ class Expression:
 
         self._varying = {self._axes[-1]}  # the steps that differ along the last axis
         for number, step in self._steps.items():
-            if self._varying.intersection(step.args):
+            if step.op != FOLD and self._varying.intersection(step.args):
                 self._varying.add(number)
+
+    def find(self, op: str) -> list[int]:
+        return [number for number, step in self._steps.items() if step.op == op]
+
+    def cost(self, target: Target) -> Cost:
+        total = Cost()
+        for op, dtype, args, attr in self._steps.values():
+            if op == FOLD:
+                total = total.plus(operation_cost(attr, (dtype, dtype), dtype, target))
+            elif op in (LOAD, QUOTIENT, PICK, BELOW, NUMBER):
+                total = total.plus(Cost(4))
+            elif op not in (COORDINATE, LINEAR, PARAMETER, PRODUCT):
+                total = total.plus(operation_cost(op, tuple(self._dtypes[arg] for arg in args), dtype, target))
+        return total
+
+    def layouts(self) -> list[Layout]:
+        """Tell how each load that moves lies in memory; the largest comes first."""
+        sizes, found = sum(self.shapes, ()), []
+        for place, step in enumerate((s for s in self._steps.values() if s.op != COORDINATE), len(self._axes)):
+            if step.op == LOAD:
+                factors = dict(self._steps[step.args[0]].attr.terms)
+                strides = tuple(
+                    abs(factors.get(axis, 0)) * step.dtype.itemsize if axis >= 0 else 0 for axis in self._axes
+                )
+                if moving := [axis for axis, stride in enumerate(strides) if stride]:
+                    near = min(reversed(moving), key=strides.__getitem__)
+                    found.append(Layout(place, step.dtype, prod(sizes[axis] for axis in moving), strides, near))
+        return sorted(found, key=lambda layout: -layout.size)
+
+    def is_near_last_group(self) -> bool:
+        """Tell whether neighbours in memory lie along the last group of axes."""
+        return all(layout.near >= len(self._axes) - len(self.shapes[-1]) for layout in self.layouts()[:1])
+
+    def aligned_run(self, most: int) -> int:
+        """Return the most neighbours along the last axis, up to `most`, that can share their loads."""
+        run = min(most, 16 // self.widest_load())
+        while run > 1 and (self.shapes[-1][-1] % run or self.lane_patterns(run) - {"aligned"}):
+            run //= 2
+        return run
 
     def _terms(self, linear: Linear) -> list[tuple[int, int]]:
         return [(n, factor) for n, factor in linear.terms if n >= self._coordinates or (n >= 0 and n in self._axes)]
@@ -115,9 +173,11 @@ class Expression:
                 attr = tuple(parameters.add("scalar", variable(~(attr + k))) for k in range(word_count(dtype)))
             elif op == LOAD:
                 buffer, guarded = attr
-                attr = Load(self.inputs.index(buffer) + 1 if buffer in self.inputs else 0, guarded)
+                if buffer != self._output and buffer not in parameters.inputs:
+                    parameters.inputs.append(buffer)
+                attr = Load(0 if buffer == self._output else parameters.inputs.index(buffer) + 1, guarded)
                 if run > 1 and self._lanes(step, run) != "scattered":
                     attr = attr._replace(lanes="aligned" if all_aligned else "unaligned" if draws else "scattered")
             numbers[number] = len(steps)
             steps.append(Step(op, dtype, tuple(numbers[arg] for arg in args), attr))
-        return Program(tuple(steps), tuple(numbers[result] for result in self._results), sizes, len(self.inputs))
+        return Program(tuple(steps), tuple(numbers[result] for result in self._results), sizes, len(parameters.inputs))

@@ -18,7 +18,7 @@ from shaderray._compiler.updates import schedule_scatter, schedule_update
 from shaderray._graph import primitives
 from shaderray._shader.target import Target
 
-# Each adds the launches for one record, and returns the buffer that then holds it.
+# Each adds the launches for one record, and returns the buffer that then holds it, or its epilogue.
 _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.CUSTOM: schedule_custom,
     primitives.UPDATE: schedule_update,
@@ -26,6 +26,7 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.REDUCE: schedule_reduce,
     primitives.SCAN: schedule_scan,
     primitives.SORT: schedule_sort,
+    primitives.SORTED: schedule_sort,
     primitives.SEARCH: schedule_search,
     primitives.MATMUL: schedule_matmul,
     primitives.FFT: schedule_fft,
@@ -39,6 +40,9 @@ def make_plan(graph: Graph, target: Target) -> Plan:
         if record.op == primitives.EMPTY:
             schedule.buffers[position] = schedule.allocate(prod(record.shape), record.dtype)
         elif record.op != primitives.DATA:
-            family = schedule_group if target.language == "numpy" else _FAMILIES.get(record.op, schedule_elementwise)
-            schedule.buffers[position] = family(schedule, position)
+            if target.language == "numpy":
+                schedule.buffers[position] = schedule_group(schedule, position)
+            else:
+                family = _FAMILIES.get(graph[schedule.core].op, schedule_elementwise)
+                schedule.buffers[position] = family(schedule, schedule.core)
     return schedule.finish()

@@ -2,36 +2,105 @@
 
 from math import prod
 
-from shaderray._compiler.reductions import fold_partials, fold_rows, rows_lie_side_by_side
-from shaderray._compiler.schedule import Operand, Schedule, ceil_divide
-from shaderray._kernels.matmul import BLOCK, MOST_BLOCKS, TILE, Matmul, matmul_kernel
+from shaderray._compiler.dealing import ceil_divide, copies, power_above
+from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.linear import Linear
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.reductions import fold_partials, fold_rows
+from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.snapshot import Edge
+from shaderray._graph.view import Shape
+from shaderray._kernels.matmul import MOST_SLABS, SIDE, Factor, Matmul, matmul_kernel, pitch
+from shaderray._kernels.program import FOLD, PRODUCT
+from shaderray._shader.memory import WORKGROUP_SIZE
 
-_WORKGROUPS = 256  # with fewer tiles than this, the inner axis is split to fill the GPU
+_WORKGROUPS = 256  # with fewer tiles than this, they are made smaller or the inner axis is split, to fill the GPU
+_LEAST_PRODUCTS = 1 << 17  # fewer are not worth a shader with tiles
+_SHORT_CHUNK, _EFFICIENT_CHUNK = 64, 512
+_LONG_CHUNK = 8192  # terms that are summed in turn, which bounds the growth of rounding errors where memory allows
+_PARTIAL_BYTES = 1 << 27
+_DEPTH = 16
 
 
 def schedule_matmul(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
-    (a, b), dtype, size = record.edges, record.dtype, prod(record.shape)
-    batch, height, depth, width = record.attr.groups(a.view.shape, b.view.shape)
-    rows, inner, columns = prod(height), prod(depth), prod(width)
+    (a, b), dtype = record.edges, record.dtype
+    groups = record.attr.groups(a.view.shape, b.view.shape)
+    batches, rows, inner, columns = map(prod, groups)
     is_native = dtype.itemsize == 4 or (target.float64 if dtype.kind == "f" else target.int64)
-    is_tiled = not target.draws and is_native and min(rows, columns) >= TILE // 4 and record.attr == (1, 1, 1)
+    is_worth_tiles = (
+        min(rows, columns) >= 4 and rows * columns >= 128 and batches * rows * inner * columns >= _LEAST_PRODUCTS
+    )
+    if is_native and is_worth_tiles and not target.draws:
+        return _in_tiles(schedule, position, *groups)
 
-    fusion = schedule.fusion(*([batch, height, width] if is_tiled else [record.shape]), depth)
-    at = iter(fusion.coordinates)
-    matrix, row, column, along = ([next(at) for _ in group] for group in (batch, height, width, depth))
-    factors = fusion.read(a, matrix + row + along), fusion.read(b, matrix + along + column)
-    if not is_tiled:
-        is_columns = min(rows, columns) > 1 or rows_lie_side_by_side(a.view, len(batch + height))
-        return fold_rows(schedule, Operand(fusion, [fusion.step("multiply", dtype, factors)]), "add", is_columns)
+    fusion = schedule.fusion(record.shape, groups[2])
+    batch, row, column, along = _split(fusion, groups[0], groups[1], groups[3], groups[2])
+    factors = fusion.read(a, batch + row + along), fusion.read(b, batch + along + column)
+    fold = fusion.step(FOLD, dtype, (fusion.step("multiply", dtype, factors),), "add")
+    is_columns = min(rows, columns) > 3 or not Expression(fusion, [fold]).is_near_last_group()
+    return fold_rows(schedule, fusion, schedule.finished(fusion, fold, 1), is_columns)
 
-    tiles = prod(batch) * ceil_divide(rows, TILE) * ceil_divide(columns, TILE)
-    chunk = BLOCK * min(ceil_divide(inner, BLOCK * ceil_divide(_WORKGROUPS, tiles)), MOST_BLOCKS)
+
+def _split(fusion: Fusion, *groups: Shape) -> list[list[Linear]]:
+    coordinates = iter(fusion.coordinates)
+    return [[next(coordinates) for _ in group] for group in groups]
+
+
+def _operand(schedule: Schedule, edge: Edge, batch: Shape, first: Shape, second: Shape) -> tuple[Expression, bool]:
+    """Return a matrix with its nearer group of axes last, and whether that is the second."""
+    fusion = schedule.fusion(batch, first, second)
+    expression = Expression(fusion, [fusion.read(edge, fusion.coordinates)])
+    if expression.is_near_last_group():
+        return expression, True
+    fusion = schedule.fusion(batch, second, first)
+    matrix, later, earlier = _split(fusion, batch, second, first)
+    return Expression(fusion, [fusion.read(edge, matrix + earlier + later)]), False
+
+
+def _cells(batches: int, sizes: tuple[int, int], inner: int, most: int) -> tuple[list[int], int]:
+    """Return a thread's cells down and across, `most` in all, and the number of tiles that makes."""
+    cells = [min(power_above(ceil_divide(size, SIDE)), 8) for size in sizes]
+    for side, size in enumerate(sizes):
+        if cells[side] == 8 and -size % (8 * SIDE) - -size % (4 * SIDE) > size // 6:
+            cells[side] = 4
+    while True:
+        tiles = batches * prod(ceil_divide(size, SIDE * count) for size, count in zip(sizes, cells))
+        is_full = tiles * max(1, inner // _EFFICIENT_CHUNK) >= _WORKGROUPS * 3 // 4
+        if prod(cells) <= most and (is_full or max(cells) <= 4):
+            return cells, tiles
+        cells[cells[1] >= cells[0]] //= 2
+
+
+def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, along: Shape, width: Shape) -> int:
+    record, target = schedule.graph[position], schedule.target
+    dtype, size = record.dtype, prod(record.shape)
+    batches, rows, inner, columns = map(prod, (batch, height, along, width))
+    a, a_is_inner_near = _operand(schedule, record.edges[0], batch, height, along)
+    b, b_is_outer_near = _operand(schedule, record.edges[1], batch, along, width)
+    affordable = min(copies(operand.cost(target)) for operand in (a, b))
+    cells, tiles = _cells(batches, (rows, columns), inner, min(256 // dtype.itemsize, affordable**2))
+    fits = _DEPTH * sum(pitch(count, dtype) for count in cells) * dtype.itemsize <= target.shared_bytes
+    depth = _DEPTH if fits else _DEPTH // 2
+
+    parts = max(min(_WORKGROUPS // tiles, inner // _SHORT_CHUNK), ceil_divide(inner, _LONG_CHUNK))
+    parts = min(parts, min(_PARTIAL_BYTES, target.max_bytes) // (size * dtype.itemsize))
+    chunk = depth * min(ceil_divide(inner, depth * max(parts, 1)), MOST_SLABS)
     parts = ceil_divide(inner, chunk)
-    program, inputs, parameters = Operand(fusion, factors).program()
-    near = abs(a.view.strides[-1]) < abs(a.view.strides[-2]), abs(b.view.strides[-2]) < abs(b.view.strides[-1])
-    sizes = {"batches": prod(batch), "rows": rows, "columns": columns, "inner": inner, "chunk": chunk}
-    kernel = matmul_kernel(Matmul(program, dtype, near, *map(parameters.add, sizes, sizes.values())), target)
-    out = schedule.allocate(parts * size, dtype)
-    schedule.launch(kernel, [out, *inputs], parameters, parts * tiles, per_workgroup=1)
-    return fold_partials(schedule, out, dtype, size, parts, "add", is_columns=True)
+
+    parameters = Parameters()
+
+    def factor(operand: Expression, is_inner_near: bool, count: int) -> Factor:
+        run = operand.aligned_run(min(4, count * SIDE * depth // WORKGROUP_SIZE))
+        return Factor(operand.program(parameters, run), is_inner_near, run, count)
+
+    factors = factor(a, a_is_inner_near, cells[0]), factor(b, not b_is_outer_near, cells[1])
+    fusion = schedule.fusion(batch, height, width)
+    total = fusion.step(PRODUCT, dtype, ())
+    epilogue = Expression(fusion, [total if parts > 1 else schedule.finished(fusion, total)])
+    run = epilogue.aligned_run(min(16 // epilogue.dtype.itemsize, cells[1]))
+    program = epilogue.program(parameters, run)
+    sizes = parameters.sizes(batches=batches, rows=rows, columns=columns, inner=inner, chunk=chunk)
+    kernel = matmul_kernel(Matmul(dtype, factors, program, run, depth, *sizes), target)
+    out = schedule.fill(kernel, parts * size, program.dtype, parameters, parts * tiles, per_workgroup=1)
+    return out if parts == 1 else fold_partials(schedule, out, dtype, record.shape, parts, "add", is_columns=True)

@@ -3,62 +3,136 @@
 from math import prod
 from typing import Literal
 
+from shaderray._compiler.dealing import (
+    SMALL,
+    THREADS,
+    ceil_divide,
+    copies,
+    most_held,
+    power_above,
+    power_below,
+    team_levels,
+)
+from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import combine
-from shaderray._compiler.schedule import Operand, Schedule, ceil_divide
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.schedule import Schedule
 from shaderray._graph.dtypes import DType
-from shaderray._graph.view import View
+from shaderray._graph.view import Shape
+from shaderray._kernels.folding import BLOCK
 from shaderray._kernels.plain import smallest_run
-from shaderray._kernels.reduce import BLOCK, MOST_BLOCKS, Reduce, reduce_kernel
+from shaderray._kernels.program import FOLD
+from shaderray._kernels.reduce import MOST_BLOCKS, Reduce, TeamReduce, reduce_kernel, team_reduce_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
-_THREADS = 1 << 18  # enough to fill a large GPU
 _USUAL_BLOCKS = 8  # for each thread, at most, unless the partial results would take too much memory
 _THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
 _PARTIAL_BYTES = 1 << 26
+_LANES, _SMALL_LANES = 16, 4  # elements that a thread reads at a time
+_PIECES = 8
+_NEIGHBOURS = 8  # threads that should read side by side: with fewer, each load of a subgroup is many of the cache
+_LEAST_TURNS = 8
 
 
 def schedule_reduce(schedule: Schedule, position: int) -> int:
-    record = schedule.graph[position]
-    (edge,), kept = record.edges, len(record.shape)
-    fusion = schedule.fusion(record.shape, edge.view.shape[kept:])
-    source = Operand(fusion, [fusion.read(edge, fusion.coordinates)])
-    return fold_rows(schedule, source, record.attr.op, rows_lie_side_by_side(edge.view, kept))
+    record, root = schedule.graph[position], schedule.graph[schedule.position]
+    fusion = schedule.fusion(record.shape, record.edges[0].view.shape[len(record.shape) :])
+    is_spread = prod(root.shape) > prod(record.shape)
+    result = fusion.read_whole(schedule.position, 2 if is_spread else 1)
+    expression = Expression(fusion, [result])
+    if is_spread or len(expression.find(FOLD)) > 1:
+        return _hold_rows(schedule, expression, is_spread)
+    return fold_rows(schedule, fusion, result, not expression.is_near_last_group())
 
 
-def fold_rows(schedule: Schedule, source: Operand, op: str, is_columns: bool) -> int:
-    """Fold `source` over its second group of axes, and return the buffer of the results."""
-    target, dtype = schedule.target, source.fusion.steps[source.results[0]].dtype
-    rows, length = map(prod, source.fusion.groups)
+def _hold_rows(schedule: Schedule, expression: Expression, is_spread: bool) -> int:
+    rows, length = map(prod, expression.shapes)
+    most, is_small = most_held(expression.cost(schedule.target)), rows * length < SMALL
+    levels = team_levels(ceil_divide(length, min(most, _SMALL_LANES if is_small else _LANES)))
+    lanes = ceil_divide(length, 1 << levels)
+    widest = 16 // expression.dtype.itemsize if is_spread else _LANES
+    run = 1 if is_small else expression.aligned_run(min(widest, power_below(lanes), _PIECES))
+    pieces = power_above(lanes) if is_small and power_above(lanes) <= most else ceil_divide(lanes, run)
+    return _launch_teams(schedule, expression, "spread" if is_spread else "held", False, run, pieces, levels)
+
+
+def _launch_teams(
+    schedule: Schedule,
+    expression: Expression,
+    form: Literal["looped", "held", "spread"],
+    is_columns: bool,
+    run: int,
+    pieces: int,
+    levels: int,
+    parts: int = 1,
+) -> int:
+    (rows, length), parameters = map(prod, expression.shapes), Parameters()
+    program, stride = expression.program(parameters, run), pieces << levels
+    span = ceil_divide(length // run, parts * stride) * stride
+    team = parameters.add("levels", levels) if levels else 0
+    sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
+    kernel = team_reduce_kernel(TeamReduce(form, program, is_columns, run, pieces, team, *sizes), schedule.target)
+    size = rows * (length if form == "spread" else parts)
+    return schedule.fill(kernel, size, program.dtype, parameters, rows * parts, WORKGROUP_SIZE >> levels)
+
+
+def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool) -> int:
+    """Return a buffer of step `result`, which rests on one fold over the fusion's second group of axes."""
+    target, whole = schedule.target, Expression(fusion, [result])
+    (fold,), (rows, length) = whole.find(FOLD), map(prod, fusion.groups)
+    _, dtype, _, op = fusion.steps[fold]
     if length >= 1 << 31:
         raise ValueError(f"cannot reduce {length:,} elements into one; the limit is 2**31 - 1")
-    form: Literal["rows", "columns", "workgroup"] = "columns" if is_columns else "rows"
-    if not is_columns and not target.draws and length >= WORKGROUP_SIZE:
-        form = "workgroup"
-    threads = WORKGROUP_SIZE if form == "workgroup" else 1
+    partial = Expression(fusion, [fold])
+    affordable = _THREAD_TURNS // (whole.cost(target).turns + 2)
 
-    turns = min(max(rows * length // _THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
-    if rows * ceil_divide(length, turns * threads) * dtype.itemsize > _PARTIAL_BYTES:
-        turns = BLOCK * MOST_BLOCKS
-    affordable = _THREAD_TURNS // (smallest_run(dtype, target) * (schedule.storing.cost(schedule.position).turns + 2))
-    parts = ceil_divide(length, max(2, min(turns, affordable)) * threads)
+    # Complex numbers have no factor that leaves each of them as it is, which a team needs for its spare threads.
+    in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c") and (length > BLOCK or rows * length >= SMALL)
+    if in_teams:
+        run, pieces, levels, turns = _deal(partial, is_columns, copies(partial.cost(target)))
+        parts = ceil_divide(length, max(2, min(turns, affordable)) * run * pieces << levels)
+        in_teams = parts == 1 or rows * parts * dtype.itemsize <= _PARTIAL_BYTES
+    if in_teams:
+        out = _launch_teams(schedule, partial if parts > 1 else whole, "looped", is_columns, run, pieces, levels, parts)
+    else:
+        turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
+        if rows * ceil_divide(length, turns) * dtype.itemsize > _PARTIAL_BYTES:
+            turns = BLOCK * MOST_BLOCKS
+        narrowest = min(dtype, whole.dtype, key=lambda found: found.itemsize)
+        parts = ceil_divide(length, max(2, min(turns, affordable // smallest_run(narrowest, target))))
+        parameters = Parameters()
+        program = (partial if parts > 1 else whole).program(parameters)
+        spec = Reduce(
+            program, is_columns, length > parts * BLOCK, *parameters.sizes(rows=rows, length=length, parts=parts)
+        )
+        out = schedule.fill(reduce_kernel(spec, target), rows * parts, program.dtype, parameters)
+    return out if parts == 1 else fold_partials(schedule, out, dtype, fusion.groups[0], parts, op, is_columns)
 
-    program, inputs, parameters = source.program()
-    sizes = parameters.add("rows", rows), parameters.add("length", length), parameters.add("parts", parts)
-    kernel = reduce_kernel(Reduce(form, program, op, dtype, length > parts * threads * BLOCK, *sizes), target)
-    out = schedule.fill(kernel, rows * parts, dtype, inputs, parameters, rows * parts if threads > 1 else None, threads)
-    return fold_partials(schedule, out, dtype, rows, parts, op, is_columns)
+
+def _deal(expression: Expression, is_columns: bool, most: int) -> tuple[int, int, int, int]:
+    """Return the elements in a run, the runs that a thread reads at a time, the levels of a team, and its turns."""
+    rows, length = map(prod, expression.shapes)
+    is_small = rows * length < SMALL
+    lanes = min(most, _SMALL_LANES if is_small else _LANES)
+    run = 1 if is_small or is_columns else expression.aligned_run(min(lanes, _PIECES))
+    runs, pieces = length // run, min(lanes // run, _PIECES)
+    if not is_columns:
+        members = max(runs // (4 * pieces), min(_NEIGHBOURS, runs // 2))
+    elif rows >= THREADS and length <= BLOCK * pieces:
+        members = 1
+    else:
+        members = min(runs // pieces, WORKGROUP_SIZE // min(power_above(rows), 4 * _NEIGHBOURS))
+    levels = team_levels(power_below(members))
+    pieces = pieces if is_small else min(pieces, power_above(ceil_divide(runs, 1 << levels)))
+    turns = min(max(rows * runs // (2 * THREADS * pieces), _LEAST_TURNS), BLOCK)
+    return run, pieces, levels, BLOCK if is_small else turns
 
 
 def fold_partials(
-    schedule: Schedule, buffer: int, dtype: DType, rows: int, parts: int, op: str, is_columns: bool
+    schedule: Schedule, buffer: int, dtype: DType, shape: Shape, parts: int, op: str, is_columns: bool
 ) -> int:
-    if parts == 1:
-        return buffer
-    fusion = schedule.fusion((rows,), (parts,))
-    at = combine(0, zip(fusion.coordinates, (1, rows) if is_columns else (parts, 1)))
-    return fold_rows(schedule, Operand(fusion, [fusion.load(buffer, dtype, at)]), op, is_columns)
-
-
-def rows_lie_side_by_side(view: View, kept: int) -> bool:
-    moving = [axis for axis, size in enumerate(view.shape) if size > 1 and view.strides[axis]]
-    return bool(moving) and min(moving, key=lambda axis: abs(view.strides[axis])) < kept
+    """Finish a reduction from the partial results of each row of `shape`."""
+    fusion = schedule.fusion(shape, (parts,))
+    at = combine(0, [(fusion.flat(0, 1), 1), (fusion.flat(1), prod(shape))]) if is_columns else fusion.flat(0)
+    fold = fusion.step(FOLD, dtype, (fusion.load(buffer, dtype, at),), op)
+    return fold_rows(schedule, fusion, schedule.finished(fusion, fold, 1), is_columns)

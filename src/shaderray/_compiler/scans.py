@@ -1,29 +1,61 @@
-"""Schedules a scan: totals of ever larger blocks on the way up, and running totals on the way down."""
+"""Schedules a scan: totals of ever larger parts on the way up, and running totals on the way down."""
 
 from math import prod
-from typing import Literal
 
-from shaderray._compiler.schedule import Operand, Schedule, ceil_divide
-from shaderray._kernels.scan import BLOCK, Scan, scan_kernel
+from shaderray._compiler.dealing import SMALL, THREADS, ceil_divide, copies, power_below, team_levels
+from shaderray._compiler.maps import rows_in_order
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.schedule import Schedule
+from shaderray._kernels.folding import BLOCK
+from shaderray._kernels.operations import operation_cost
+from shaderray._kernels.scan import Scan, scan_kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
+
+_PLAIN_SPAN = 16
+_THREAD_BYTES = 64  # a workgroup has 16 KiB; one element's share of that serves the team itself
+_PARTS = 2048  # of all rows together, where rows are few
 
 
 def schedule_scan(schedule: Schedule, position: int) -> int:
-    record, target = schedule.graph[position], schedule.target
-    rows, dtype = prod(record.shape[:-1]), record.dtype
+    return scan_rows(
+        schedule, rows_in_order(schedule, schedule.graph[position].edges[0]), schedule.graph[position].attr
+    )
 
-    def launch(form: Literal["totals", "plain", "in turn"], source: Operand, length: int, carries: list[int]) -> int:
-        program, inputs, parameters = source.program()
-        sizes = parameters.add("rows", rows), parameters.add("length", length)
-        kernel = scan_kernel(Scan(form, program, record.attr, dtype, bool(carries), *sizes), target)
-        blocks = rows * ceil_divide(length, BLOCK)
-        size = blocks if form == "totals" else rows * length
-        return schedule.fill(kernel, size, dtype, inputs + carries, parameters, blocks if form == "in turn" else None)
 
-    levels = [(schedule.rows_of(record.edges[0]), record.shape[-1])]
-    while levels[-1][1] > BLOCK:
-        totals, blocks = launch("totals", *levels[-1], []), ceil_divide(levels[-1][1], BLOCK)
-        levels.append((schedule.rows_in(totals, dtype, rows, blocks), blocks))
-    carries: list[int] = []
-    for source, length in reversed(levels):
-        carries = [launch("plain" if target.draws or dtype.itemsize < 4 else "in turn", source, length, carries)]
-    return carries[0]
+def scan_rows(schedule: Schedule, source: Expression, op: str) -> int:
+    """Return a buffer of the running totals along the last axis of `source`."""
+    (rows, length), dtype = map(prod, source.shapes), source.dtype
+    pieces, levels, span = _deal(schedule, source, op)
+    parts = ceil_divide(length, span)
+
+    def launch(is_totals: bool, carries: list[int]) -> int:
+        parameters = Parameters()
+        program = source.program(parameters)
+        parameters.inputs += carries
+        sizes = parameters.sizes(levels=levels, rows=rows, length=length, parts=parts, span=span)
+        kernel = scan_kernel(Scan(program, op, is_totals, bool(carries), pieces, *sizes), schedule.target)
+        size, items = rows * (parts if is_totals else length), rows * parts if pieces else None
+        return schedule.fill(kernel, size, dtype, parameters, items, WORKGROUP_SIZE >> levels)
+
+    if parts == 1:
+        return launch(False, [])
+    return launch(False, [scan_rows(schedule, schedule.rows_in(launch(True, []), dtype, rows, parts), op)])
+
+
+def _deal(schedule: Schedule, source: Expression, op: str) -> tuple[int, int, int]:
+    """Return the elements that a thread takes at a time (0 for the plain form), the levels of a team, and its span."""
+    (rows, length), dtype, target = map(prod, source.shapes), source.dtype, schedule.target
+    if target.draws or dtype.itemsize < 4 or (length <= _PLAIN_SPAN and rows * length < SMALL):
+        return 0, 0, _PLAIN_SPAN
+    cost = source.cost(target).plus(operation_cost(op, (dtype, dtype), dtype, target))
+    most = min(
+        _THREAD_BYTES // dtype.itemsize - 1, copies(cost) - 1 | 1, length | 1, 3 if rows * length < SMALL else length
+    )
+    pieces = most - 1 | 1
+    # A team is about as long as a short row. For longer ones it is smaller, so that its last turn wastes little.
+    members = ceil_divide(length, pieces)
+    levels = team_levels(min(members, max(32, power_below(members // 8), THREADS // (2 * rows))))
+    turns = ceil_divide(members, 1 << levels)
+    if turns > BLOCK or (turns > 4 and rows << levels < THREADS // 4):
+        turns = min(ceil_divide(turns * rows, _PARTS), BLOCK)
+    return pieces, levels, turns * pieces << levels

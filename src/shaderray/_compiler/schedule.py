@@ -2,10 +2,12 @@
 
 from array import array
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from shaderray._compiler.absorbing import absorb
+from shaderray._compiler.dealing import ceil_divide
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.linear import Linear, combine
+from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
 from shaderray._compiler.snapshot import Edge, Graph
@@ -15,7 +17,6 @@ from shaderray._graph.primitives import DATA, SCALAR
 from shaderray._graph.view import Shape
 from shaderray._kernels.kernel import Kernel
 from shaderray._kernels.plain import smallest_run
-from shaderray._kernels.program import Program
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
@@ -31,32 +32,22 @@ def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None
         )
 
 
-def ceil_divide(a: int, b: int) -> int:
-    return -(-a // b)
-
-
-class Operand(NamedTuple):
-    """What a kernel reads: some steps of a fusion."""
-
-    fusion: Fusion
-    results: Sequence[int]
-
-    def program(self) -> tuple[Program, list[int], Parameters]:
-        """Return the program, the buffers that it loads from, and a launch's parameters so far."""
-        expression, parameters = Expression(self.fusion, self.results), Parameters()
-        return expression.program(parameters), expression.inputs, parameters
-
-
 class Schedule:
     def __init__(self, graph: Graph, target: Target) -> None:
         self.graph, self.target = graph, target
         self.storing = Storing(graph, target)
+        self.cores = absorb(self.storing)
         self._inputs = [position for position, record in enumerate(graph) if record.op == DATA]
         self.buffers = {position: buffer for buffer, position in enumerate(self._inputs)}  # of stored records
         self.position = 0  # of the record whose launches are being added
         self.staged = 0
         self._sizes = [0] * len(self._inputs)
         self._launches: list[Launch] = []
+
+    @property
+    def core(self) -> int:
+        """The record whose family makes the present one: itself, unless it is an epilogue."""
+        return self.cores.get(self.position, self.position)
 
     def allocate(self, size: int, dtype: DType) -> int:
         """Return a new buffer of `size` elements."""
@@ -67,30 +58,34 @@ class Schedule:
     def fusion(self, *groups: Shape) -> Fusion:
         return Fusion(self.graph, lambda p: self.staged if p == STAGED else self.buffers.get(p), *groups)
 
-    def rows_of(self, edge: Edge) -> Operand:
+    def finished(self, fusion: Fusion, element: int, groups: int | None = None) -> int:
+        """Return the step for what is stored, given the step for an element of the core. See `Fusion.read_whole`."""
+        fusion.given[self.core] = element
+        return fusion.read_whole(self.position, groups)
+
+    def rows_of(self, edge: Edge) -> Expression:
         """Return the elements of `edge`, with its last axis in a group of its own."""
         fusion = self.fusion(edge.view.shape[:-1], edge.view.shape[-1:])
-        return Operand(fusion, [fusion.read(edge, fusion.coordinates)])
+        return Expression(fusion, [fusion.read(edge, fusion.coordinates)])
 
-    def rows_in(self, buffer: int, dtype: DType, rows: int, length: int) -> Operand:
+    def rows_in(self, buffer: int, dtype: DType, rows: int, length: int) -> Expression:
         """As `rows_of`, for what an earlier pass wrote."""
         fusion = self.fusion((rows,), (length,))
-        return Operand(fusion, [fusion.load(buffer, dtype, combine(0, zip(fusion.coordinates, (length, 1))))])
+        return Expression(fusion, [fusion.load(buffer, dtype, fusion.flat(0))])
 
     def fill(
         self,
         kernel: Kernel,
         size: int,
         dtype: DType,
-        inputs: Sequence[int],
         parameters: Parameters,
         items: int | None = None,
-        threads_an_item: int = 1,
+        per_workgroup: int = WORKGROUP_SIZE,
     ) -> int:
         """Launch `kernel` into a new buffer, and return that. Without `items`, it is in the plain form."""
         out = self.allocate(size, dtype)
         items = items or ceil_divide(size, smallest_run(dtype, self.target))
-        self.launch(kernel, [out, *inputs], parameters, items, WORKGROUP_SIZE // threads_an_item)
+        self.launch(kernel, [out, *parameters.inputs], parameters, items, per_workgroup)
         return out
 
     def launch(

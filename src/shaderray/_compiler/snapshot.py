@@ -118,7 +118,7 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
                 else:
                     held = source not in reads or _is_held(source, pending)
                     records.append((DATA, source.dtype, (source.size,), (), None, True, held, False))
-            if source.op != DATA and source not in stored:
+            if source.op != DATA and (source not in stored or not (view[3] or source in reads)):
                 edges.append((position, view, None))
                 continue
             dtype, shape, strides, offset = view

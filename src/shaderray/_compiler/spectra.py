@@ -1,9 +1,18 @@
-"""Schedules an FFT, a pass for each factor of its length."""
+"""Schedules an FFT: a pass for each factor of its length, or in a compute shader several passes to a kernel."""
 
 from math import prod
 
+from shaderray._compiler.dealing import SMALL, power_below
+from shaderray._compiler.maps import rows_in_order
+from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
+from shaderray._kernels.butterflies import BANKS, Butterflies, butterflies_kernel
 from shaderray._kernels.fft import LARGEST_RADIX, Pass, fft_kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
+
+_THREAD_BYTES = 256  # of data in registers
+_USUAL_ELEMENTS = 16  # of a thread, unless more save a kernel
+_LINE_BYTES = 128  # that a workgroup's columns should span
 
 
 def radices(length: int) -> list[int] | None:
@@ -16,20 +25,62 @@ def radices(length: int) -> list[int] | None:
     return found if length == 1 else None
 
 
+def _grouped(primes: list[int], largest: int) -> list[list[int]]:
+    """Deal `primes` to the fewest groups, as evenly as may be, with no product above `largest` but a lone one."""
+    for count in range(1, len(primes) + 1):
+        groups: list[list[int]] = [[] for _ in range(count)]
+        for prime in sorted(primes, reverse=True):
+            min(groups, key=prod).append(prime)
+        if all(prod(group) <= largest or len(group) == 1 for group in groups):
+            break
+    return groups
+
+
 def schedule_fft(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
     size, length, dtype = prod(record.shape), record.shape[-1], record.dtype
-    source, twiddles, done = schedule.rows_of(record.edges[0]), schedule.buffers[record.edges[1].source], 1
+    source, twiddles = rows_in_order(schedule, record.edges[0]), schedule.buffers[record.edges[1].source]
+    factors = radices(length) or []
     # A butterfly has too many operations to inline when they are emulated.
-    has_butterflies = not target.draws and (dtype.itemsize == 8 or target.float64)
-    for radix in radices(length) or []:
-        butterfly = radix if has_butterflies and radix in (2, 4) else 0
-        program, inputs, parameters = source.program()
-        sizes = {"size": size, "length": length, "done": done, "radix": radix}
-        spec = Pass(
-            program, dtype, butterfly, record.attr and butterfly == 4, *map(parameters.add, sizes, sizes.values())
+    is_tuned = not target.draws and (dtype.itemsize == 8 or target.float64) and size >= SMALL
+    primes = [prime for radix in factors for prime in ([2, 2] if radix == 4 else [radix])]
+    if is_tuned and max(primes) <= _USUAL_ELEMENTS + 1:
+        return _in_workgroups(schedule, source, primes, twiddles, record.attr)
+    for number, radix in enumerate(factors):
+        parameters = Parameters()
+        program = source.program(parameters)
+        parameters.inputs.append(twiddles)
+        spec = Pass(program, *parameters.sizes(size=size, length=length, done=prod(factors[:number]), radix=radix))
+        out = schedule.fill(fft_kernel(spec, target), size, dtype, parameters)
+        source = schedule.rows_in(out, dtype, size // length, length)
+    return out
+
+
+def _in_workgroups(schedule: Schedule, source: Expression, primes: list[int], twiddles: int, is_inverse: bool) -> int:
+    (rows, length), dtype, target = map(prod, source.shapes), source.dtype, schedule.target
+    most = min(
+        WORKGROUP_SIZE * _THREAD_BYTES // dtype.itemsize, power_below(target.shared_bytes // 4 * BANKS // (BANKS + 1))
+    )
+    usual = min(most, WORKGROUP_SIZE * _USUAL_ELEMENTS)
+    # Lengths other than powers of two leave threads idle, so that the others hold more.
+    is_whole = length <= (usual if length & length - 1 else most)
+    kernels, done = [primes] if is_whole else _grouped(primes, usual * dtype.itemsize // _LINE_BYTES), 1
+    for group in kernels:
+        size, parameters = prod(group), Parameters()
+        stages = tuple(map(prod, _grouped(group, max(usual, size) // WORKGROUP_SIZE)))
+        program, columns = source.program(parameters), power_below(usual // size)
+        parameters.inputs.append(twiddles)
+        ends = done == 1, done * size == length
+        spec = Butterflies(
+            program,
+            stages,
+            min(columns, WORKGROUP_SIZE),
+            is_inverse,
+            *ends,
+            *parameters.sizes(length=length, done=done),
         )
-        threads = size // radix if butterfly else None
-        out = schedule.fill(fft_kernel(spec, target), size, dtype, [*inputs, twiddles], parameters, threads)
-        source, done = schedule.rows_in(out, dtype, size // length, length), done * radix
+        out = schedule.fill(
+            butterflies_kernel(spec, target), rows * length, dtype, parameters, rows * length // size, spec.columns
+        )
+        source, done = schedule.rows_in(out, dtype, rows, length), done * size
     return out

@@ -4,7 +4,7 @@ from math import inf, prod
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.snapshot import Graph, Record
-from shaderray._graph.primitives import GATHER, IOTA, PAD, REDUCE, REREADING, SCALAR, STORED, WRITES
+from shaderray._graph.primitives import GATHER, IOTA, MATMUL, PAD, REDUCE, REREADING, SCALAR, STORED, WRITES
 from shaderray._graph.view import is_part
 from shaderray._kernels.operations import operation_cost
 from shaderray._shader.control import Cost
@@ -14,7 +14,7 @@ from shaderray._shader.target import Target
 # exponentially with the loops; its software drivers end a thread silently after 65,535 turns.
 BUDGET = Cost(size=2400, loops=6, turns=3500)
 _MOST_INSTANCES = 160
-_MOST_PARAMETERS = 600
+MOST_PARAMETERS = 600
 
 # Up to these, computing a value again costs less than a trip through memory.
 _CHEAP_SIZE, _CHEAP_LOADS = 64, 2
@@ -47,24 +47,45 @@ class Storing:
     def __init__(self, graph: Graph, target: Target) -> None:
         self.graph, self.target = graph, target
         self.stored = {position for position, record in enumerate(graph) if record.stored}
-        self._readers: list[list[tuple[int, int]]] = [[] for _ in graph]
+        self.readers: list[list[tuple[int, int]]] = [[] for _ in graph]
         for position, record in enumerate(graph):
             for number, edge in enumerate(record.edges):
-                self._readers[edge.source].append((position, number))
+                self.readers[edge.source].append((position, number))
         self._costs = [self._own_cost(record) for record in graph]
         self._instances: dict[int, set[_Instance]] = {}
         self._weights: dict[int, _Weight] = {}
         # For each record: the kernels that compute it, and whether it is needed after this plan.
         self.kernels: dict[int, set[int]] = {}
         self.outlives: set[int] = set()
+        self._store_epilogues()
         known = -1
         while known != len(self.stored):
             known = len(self.stored)
             self._store_costly()
             self._store_shared()
 
-    def cost(self, position: int) -> Cost:
-        return self._weights[position].cost
+    def _store_epilogues(self) -> None:
+        """Mark where the elementwise work after each reduction or product ends, so that it is stored instead."""
+        for core, record in enumerate(self.graph):
+            if record.op not in (REDUCE, MATMUL) or is_check(record):
+                continue
+            last, position, ahead = core, core, set[int]()
+            while not self.graph[position].held and all(
+                self._keeps_places(*reader) for reader in self.readers[position]
+            ):
+                ahead.update(reader for reader, _ in self.readers[position])
+                position = min(ahead)
+                ahead.remove(position)
+                if not ahead and nbytes(self.graph[position]) <= nbytes(record):
+                    last = position
+                if position in self.stored:
+                    break
+            self.stored.add(last)
+
+    def _keeps_places(self, position: int, number: int) -> bool:
+        """Tell whether an elementwise record makes each of its elements from the same one of an input."""
+        record = self.graph[position]
+        return record.op not in STORED and record.op not in (GATHER, PAD) and not self._route(position, number)
 
     def _own_cost(self, record: Record) -> Cost:
         if record.op in STORED or record.op == SCALAR:
@@ -111,7 +132,7 @@ class Storing:
         return max(
             *(spent / allowed for spent, allowed in zip(weight.cost, BUDGET)),
             weight.buffers / self.target.max_inputs,
-            weight.parameters / _MOST_PARAMETERS,
+            weight.parameters / MOST_PARAMETERS,
             weight.instances / _MOST_INSTANCES,
         )
 
@@ -139,7 +160,7 @@ class Storing:
         weight = self._weights[position]
         if weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS:
             return False
-        readers = [reader for reader in self._readers[position] if not is_check(self.graph[reader[0]])]
+        readers = [reader for reader in self.readers[position] if not is_check(self.graph[reader[0]])]
         if len({self._route(*r) for r in readers}) > 1 or any(self.graph[r].op in REREADING for r, _ in readers):
             return True
         size = prod(self.graph[position].shape)
@@ -151,7 +172,7 @@ class Storing:
         self.outlives.clear()
         for position in reversed(range(len(self.graph))):
             record = self.graph[position]
-            readers = [reader for reader, _ in self._readers[position]]
+            readers = [reader for reader, _ in self.readers[position]]
             if record.held or any(reader in self.outlives and reader not in self.stored for reader in readers):
                 self.outlives.add(position)
             kernels = set().union(*(self.kernels[reader] for reader in readers))
@@ -168,7 +189,7 @@ class Storing:
             return False
         if record.recomputed:
             # What lies below it is marked too, but needs no storing once this is stored.
-            readers = [reader for reader, _ in self._readers[position]]
+            readers = [reader for reader, _ in self.readers[position]]
             return record.held or any(not self.graph[reader].recomputed for reader in readers)
         is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
         # A cheap chain that many kernels tap would give each of them a longer shader of its own.
@@ -184,10 +205,17 @@ class Storing:
             for edge in record.edges
         )
 
+    def merge(self, position: int, kernel: int) -> None:
+        """Stop storing a record, and let another kernel compute all that its own did."""
+        self.stored.remove(position)
+        for member in range(position + 1):
+            if position in self.kernels[member]:
+                self.kernels[member] = self.kernels[member] - {position} | {kernel}
+
     def may_overwrite(self, update: int) -> bool:
         """Tell whether nothing needs the old value of `update` afterwards."""
         old = self.graph[update].edges[0].source
-        return old not in self.outlives and all(max(self.kernels[r]) <= update for r, _ in self._readers[old])
+        return old not in self.outlives and all(max(self.kernels[r]) <= update for r, _ in self.readers[old])
 
 
 def _elements_read(record: Record, number: int) -> int:

@@ -2,23 +2,20 @@
 
 from math import prod
 
+from shaderray._compiler.dealing import ceil_divide
 from shaderray._compiler.fusion import Fusion, address
 from shaderray._compiler.linear import Linear, combine, variable
 from shaderray._compiler.maps import launch_map, store_edge
-from shaderray._compiler.schedule import STAGED, Schedule, ceil_divide
+from shaderray._compiler.schedule import STAGED, Schedule
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._graph.primitives import WHERE
 from shaderray._graph.view import contiguous
-from shaderray._shader.control import Cost
-
-_MERGE_COST = Cost(24)
 
 
 def schedule_update(schedule: Schedule, position: int) -> int:
     record = schedule.graph[position]
     region, value = record.edges
     old, size = schedule.buffers[region.source], prod(record.shape)
-    cost = schedule.storing.cost(position).plus(_MERGE_COST)
     low, high = region.view.extent()
     draws = schedule.target.draws
     # A fragment shader cannot read what it writes, so for it every update is a clash.
@@ -27,29 +24,29 @@ def schedule_update(schedule: Schedule, position: int) -> int:
     if not schedule.storing.may_overwrite(position) or (clashes and 2 * rewritten >= size):
         out = schedule.allocate(size, record.dtype)
         fusion = schedule.fusion((size,))
-        launch_map(schedule, fusion, _merge(fusion, region, value, old, fusion.coordinates[0]), out, cost)
+        launch_map(schedule, fusion, _merge(fusion, region, value, old, fusion.coordinates[0]), out)
         return out
     if draws:
-        _draw_and_copy_back(schedule, region, value, old, cost)
+        _draw_and_copy_back(schedule, region, value, old)
         return old
     if clashes:
-        value, cost = _staged(schedule, value), _MERGE_COST
+        value = _staged(schedule, value)
     if record.dtype.itemsize < 4 and high - low <= 8 * region.view.size:
         # Rewriting the whole words of a dense range costs less than an atomic for each element.
         start, length = _aligned_range(region)
         fusion = schedule.fusion((length,))
-        launch_map(schedule, fusion, _merge(fusion, region, value, old, fusion.coordinates[0]), old, cost, start)
+        launch_map(schedule, fusion, _merge(fusion, region, value, old, fusion.coordinates[0]), old, start)
     else:
         fusion = schedule.fusion(region.view.shape)
         result = fusion.read(value, fusion.coordinates)
-        launch_map(schedule, fusion, result, old, cost, place=address(region, fusion.coordinates))
+        launch_map(schedule, fusion, result, old, place=address(region, fusion.coordinates))
     return old
 
 
 def schedule_scatter(schedule: Schedule, position: int) -> int:
     record = schedule.graph[position]
     region, value, *indices = record.edges
-    out, cost = schedule.buffers[region.source], schedule.storing.cost(position)
+    out = schedule.buffers[region.source]
 
     def reads_old(edges: list[Edge]) -> bool:
         fusion = schedule.fusion(value.view.shape)
@@ -64,7 +61,7 @@ def schedule_scatter(schedule: Schedule, position: int) -> int:
     fusion = schedule.fusion(value.view.shape)
     picked = fusion.picked([fusion.read(index, fusion.coordinates) for index in indices], region.view.shape)
     place = address(region, picked + fusion.coordinates)
-    launch_map(schedule, fusion, fusion.read(value, fusion.coordinates), out, cost, place=place)
+    launch_map(schedule, fusion, fusion.read(value, fusion.coordinates), out, place=place)
     return out
 
 
@@ -120,15 +117,15 @@ def _merge(fusion: Fusion, region: Edge, value: Edge, old: int, index: Linear) -
     return fusion.step(WHERE, dtype, (fusion.all_below(bounds), *arms))
 
 
-def _draw_and_copy_back(schedule: Schedule, region: Edge, value: Edge, old: int, cost: Cost) -> None:
+def _draw_and_copy_back(schedule: Schedule, region: Edge, value: Edge, old: int) -> None:
     dtype = region.view.dtype
     start, length = _aligned_range(region)
     lanes = ALIGNMENT // dtype.itemsize
     scratch = schedule.allocate(length, dtype)
     fusion = schedule.fusion((length,))
     index = combine(0, [(fusion.coordinates[0], 1), (start, lanes)])
-    launch_map(schedule, fusion, _merge(fusion, region, value, old, index), scratch, cost)
+    launch_map(schedule, fusion, _merge(fusion, region, value, old, index), scratch)
     fusion = schedule.fusion((length,))
     # A lone element has no coordinate to subtract the start from.
     index = combine(0, [(fusion.coordinates[0], 1), (start, -lanes)]) if length > 1 else Linear()
-    launch_map(schedule, fusion, fusion.load(scratch, dtype, index), old, Cost(), start)
+    launch_map(schedule, fusion, fusion.load(scratch, dtype, index), old, start)

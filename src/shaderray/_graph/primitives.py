@@ -41,7 +41,7 @@ COMPLEX = "complex"  # (real, imaginary)
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
-REREADING = frozenset({SCAN, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
+REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
 
 
 class Reduction(NamedTuple):

@@ -12,8 +12,8 @@ from shaderray._shader.control import Variable
 from shaderray._shader.formats import DOUBLE, HALF, SINGLE, Format
 from shaderray._shader.ir import Value, const, pack, select, vector
 from shaderray._shader.math.complexes import Complex
-from shaderray._shader.memory import Buffer
-from shaderray._shader.types import BOOL, SIGNED, U32, U64, UNSIGNED, Type
+from shaderray._shader.memory import Buffer, Shared
+from shaderray._shader.types import BOOL, SIGNED, U32, U64, UNSIGNED, VECTORS, Type
 
 Element: TypeAlias = Value | Complex
 
@@ -31,6 +31,11 @@ def float_format(dtype: DType) -> Format:
 
 def word_count(dtype: DType) -> int:
     return max(1, dtype.itemsize // 4)
+
+
+def zero(dtype: DType) -> Element:
+    part = const(register_type(dtype), 0)
+    return Complex(part, part) if dtype.kind == "c" else part
 
 
 def scalar(element: Element) -> Value:
@@ -139,11 +144,39 @@ def store(buffer: Buffer, index: Value, element: Element, dtype: DType) -> None:
     buffer.atomic("Or", word, words[0] << shift)
 
 
-class ElementVariable:
-    """A mutable element, which starts as zero."""
+def output_buffer(dtype: DType, run: int = 1) -> Buffer:
+    """Return the binding for a result that is written in runs of this length."""
+    return Buffer("result", "atomic" if run * dtype.itemsize < 4 else "write")
 
-    def __init__(self, dtype: DType) -> None:
-        self._parts = [Variable(const(register_type(dtype), 0)) for _ in range(2 if dtype.kind == "c" else 1)]
+
+def store_run(buffer: Buffer, index: Value, lanes: Sequence[Element], dtype: DType) -> None:
+    """Write neighbouring elements from `index`, a multiple of their number."""
+    if buffer.access != "atomic":
+        buffer.store(index >> len(lanes).bit_length() - 1, packed(lanes, dtype))
+        return
+    for lane, element in enumerate(lanes):
+        store(buffer, index + lane, element, dtype)
+
+
+class SharedElements:
+    """An array of elements in workgroup memory."""
+
+    def __init__(self, name: str, dtype: DType, length: int) -> None:
+        self._dtype, self._words = dtype, Shared(name, VECTORS[word_count(dtype)], length)
+
+    def __getitem__(self, index: Value) -> Element:
+        return from_words(words_of(self._words[index]), self._dtype)
+
+    def __setitem__(self, index: Value, element: Element) -> None:
+        self._words[index] = vector(to_words(element, self._dtype))
+
+
+class ElementVariable:
+    """A mutable element, which starts as zero unless it is given a value."""
+
+    def __init__(self, dtype: DType, initial: Element | None = None) -> None:
+        element = zero(dtype) if initial is None else initial
+        self._parts = [Variable(part) for part in (element if isinstance(element, Complex) else [element])]
 
     def get(self) -> Element:
         parts = [part.get() for part in self._parts]

@@ -27,7 +27,9 @@ def input_buffers(count: int) -> list[Buffer]:
     return [Buffer(f"in{number}") for number in range(count)]
 
 
-def make_kernel(name: str, buffers: Sequence[Buffer], target: Target, build: Callable[[], None]) -> Kernel:
+def make_kernel(
+    name: str, buffers: Sequence[Buffer], target: Target, build: Callable[[], None], is_trusted: bool = False
+) -> Kernel:
     """Record what `build` emits, lower it for `target`, and print it."""
     with recording() as body:
         build()
@@ -35,4 +37,4 @@ def make_kernel(name: str, buffers: Sequence[Buffer], target: Target, build: Cal
     printer = (GlslPrinter if target.draws else WgslPrinter)(shader)
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
-    return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants))
+    return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants), is_trusted)

@@ -10,7 +10,6 @@ from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import spaced, write_elements, write_pieces
 from shaderray._kernels.program import Param, Program, advance, evaluate, unravel
 from shaderray._shader.ir import Value, const, parameter
-from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
 
@@ -40,7 +39,7 @@ class Map(NamedTuple):
 def map_kernel(spec: Map, target: Target) -> Kernel:
     form, program, dtype, _, _, run, pieces = spec
     is_placed = len(program.results) == 2
-    out = Buffer("result", "atomic" if is_placed and dtype.itemsize < 4 else "write")
+    out = elements.output_buffer(dtype, run)
     buffers = [out, *input_buffers(program.inputs)]
     size, span, (sizes,) = parameter(*spec.size), parameter(*spec.span), program.sizes
 

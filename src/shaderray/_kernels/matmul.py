@@ -1,7 +1,7 @@
 """The tuned matrix product. Its plain form is a reduction over fused products.
 
 A workgroup makes one tile of the result, from slabs of both operands that it stages in workgroup memory. Each
-thread keeps a small square of that tile in registers.
+thread keeps some cells of that tile in registers, and fetches its share of the next slabs while it multiplies.
 """
 
 from functools import lru_cache
@@ -9,31 +9,35 @@ from itertools import product
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import DType
-from shaderray._kernels import elements
-from shaderray._kernels.elements import float_format, register_type, scalar
+from shaderray._kernels.elements import float_format, output_buffer, register_type, scalar, store_run
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
-from shaderray._kernels.program import Param, Program, evaluate, unravel
+from shaderray._kernels.program import PRODUCT, Param, Program, evaluate, unravel
 from shaderray._shader.control import Variable, loop, when
-from shaderray._shader.ir import COUNT, FIRST, Value, const, fma, minimum, opaque, parameter, select
-from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, thread, workgroup
+from shaderray._shader.ir import COUNT, FIRST, Like, Value, const, fma, minimum, parameter, select
+from shaderray._shader.memory import WORKGROUP_SIZE, Shared, barrier, thread, workgroup
 from shaderray._shader.target import Target
 
-TILE, DEPTH = 64, 16
-BLOCK = 256  # of the inner axis, summed apart so that rounding errors grow slowly
-MOST_BLOCKS = 128  # in one launch, which keeps a thread's loop turns within bounds
-_SQUARE = 4
-_SIDE = TILE // _SQUARE  # threads along each side of a tile
+SIDE = 16  # threads along each side of a tile
+MOST_SLABS = 1 << 15  # for one thread, which keeps its loop turns within bounds
+
+
+class Factor(NamedTuple):
+    """One operand. The program's axes are (batch, outer, inner) if `is_inner_near`, else (batch, inner, outer)."""
+
+    program: Program
+    is_inner_near: bool
+    run: int  # neighbours in memory that a thread loads together
+    cells: int  # of a thread, along the outer axis
 
 
 class Matmul(NamedTuple):
-    """The program yields both factors over the axes (batch, row, column, inner).
+    """The inner axis is cut into parts of `chunk` elements, and the output is [part][batch][row][column]."""
 
-    The inner axis is cut into parts of `chunk` elements, and the output is [part][batch][row][column].
-    """
-
-    program: Program
     dtype: DType
-    inner_is_near: tuple[bool, bool]  # for each operand: its inner axis has the smaller stride
+    factors: tuple[Factor, Factor]
+    epilogue: Program  # over (batch, rows, columns)
+    run: int  # of the output
+    depth: int  # of a slab
     batches: Param
     rows: Param
     columns: Param
@@ -41,60 +45,119 @@ class Matmul(NamedTuple):
     chunk: Param
 
 
+def pitch(cells: int, dtype: DType) -> int:
+    """Return the length of a slab's line. The padding spreads a column over the memory banks."""
+    return SIDE * cells + 16 // dtype.itemsize
+
+
+def _share(lines: int, width: int, run: int) -> tuple[list[Value], Value]:
+    """Deal a block to the threads, in runs. Return this thread's lines, and its place in each."""
+    threads = width // run
+    step = WORKGROUP_SIZE // threads
+    return [thread() // threads + first for first in range(0, lines, step)], thread() % threads * run
+
+
 @lru_cache(maxsize=1024)
 def matmul_kernel(spec: Matmul, target: Target) -> Kernel:
-    program, dtype, inner_is_near = spec[:3]
-    batches, rows, columns, inner, chunk = (parameter(*param) for param in spec[3:])
-    buffers = [Buffer("result", "write"), *input_buffers(program.inputs)]
+    dtype, factors, epilogue, run, depth = spec[:5]
+    batches, rows, columns, inner, chunk = (parameter(*param) for param in spec[5:])
+    buffers = [output_buffer(epilogue.dtype, run), *input_buffers(epilogue.inputs)]
     is_float = dtype.kind == "f"
     number = float_format(dtype).float if is_float else register_type(dtype)
-    pitch = TILE + 1 if dtype.itemsize == 4 else TILE  # an odd pitch spreads a column over the memory banks
-    slabs = [Shared(name, number, DEPTH * pitch) for name in ("slab_a", "slab_b")]
-    cells = list(product(range(_SQUARE), repeat=2))
+    tiles, pitches = [SIDE * f.cells for f in factors], [pitch(f.cells, dtype) for f in factors]
+    slabs = Shared("slabs", number, max(depth * sum(pitches), SIDE * pitches[1]))
 
-    def stage(side: int, batch: list[Value], corner: Value, start: Value, stop: Value) -> None:
-        """Copy a slab of one operand, with zeros past the end of the inner axis."""
-        for piece in range(TILE * DEPTH // WORKGROUP_SIZE):
-            slot = thread() + piece * WORKGROUP_SIZE
-            outer, depth = (slot // DEPTH, slot % DEPTH) if inner_is_near[side] else (slot % TILE, slot // TILE)
-            at = minimum(corner + outer, (rows, columns)[side] - 1)
-            x = scalar(evaluate(program, buffers, [*batch, at, at, minimum(start + depth, stop - 1)])[side])
-            slabs[side][depth * pitch + outer] = select(start + depth < stop, x, 0).bitcast(number)
+    def slot(side: int, along: Like, outer: Value) -> Value:
+        return outer + along * pitches[side] + side * depth * pitches[0]
 
-    def multiply_tile() -> None:
-        across, down = (columns + TILE - 1) // TILE, (rows + TILE - 1) // TILE
-        item = FIRST + workgroup()
-        matrix, corners = item // across // down, (item // across % down * TILE, item % across * TILE)
-        batch, first = unravel(matrix % batches, program.sizes[0]), matrix // batches * chunk
-        last = minimum(first + chunk, inner)
-        own = thread() // _SIDE, thread() % _SIDE
+    def cell(side: int, own: Value, k: Like) -> Value:
+        """Return where a thread's kth cell lies in the tile. Its cells come in groups of 16 bytes."""
+        group = min(factors[side].cells, 16 // dtype.itemsize)
+        return own * group + (k // group * group * SIDE + k % group)
 
-        totals = {cell: Variable(const(number, 0)) for cell in cells}
-        with loop((last - first + BLOCK - 1) // BLOCK, most=MOST_BLOCKS) as block:
-            start = first + block * BLOCK
-            sums = {cell: Variable(const(number, 0)) for cell in cells}
-            with loop((minimum(last - start, BLOCK) + DEPTH - 1) // DEPTH, most=BLOCK // DEPTH) as slab:
-                for side in (0, 1):
-                    stage(side, batch, corners[side], start + slab * DEPTH, last)
-                barrier()
-                with loop(DEPTH, most=DEPTH) as depth:
-                    a, b = (
-                        [slabs[side][depth * pitch + own[side] + k * _SIDE] for k in range(_SQUARE)] for side in (0, 1)
-                    )
-                    for (i, j), total in sums.items():
-                        total.set(fma(a[i], b[j], total.get()) if is_float else a[i] * b[j] + total.get())
-                barrier()
-            for cell, total in totals.items():
-                total.set(total.get() + (opaque(sums[cell].get()) if is_float else sums[cell].get()))
+    def share(side: int) -> list[tuple[Value, Value, int]]:
+        """Return the elements of a slab that this thread stages: their run's outer and inner place, and their lane."""
+        _, is_inner_near, length, _ = factors[side]
+        lines, place = _share(*((tiles[side], depth) if is_inner_near else (depth, tiles[side])), length)
+        return [((line, place) if is_inner_near else (place, line)) + (k,) for line in lines for k in range(length)]
 
-        for (i, j), total in totals.items():
-            row, column = corners[0] + own[0] + i * _SIDE, corners[1] + own[1] + j * _SIDE
+    def fetch(side: int, batch: Value, corner: Value, start: Value) -> list[Value]:
+        """Read this thread's share of a slab. Past an end of the operand, it repeats the last run."""
+        program, is_inner_near, length, _ = factors[side]
+        found = []
+        for outer, along, lane in share(side):
+            across = minimum(corner + outer, (rows, columns)[side] - (1 if is_inner_near else length))
+            down = minimum(start + along, inner - (length if is_inner_near else 1))
+            places = (batch, across, down) if is_inner_near else (batch, down, across)
+            at = [x for place, sizes in zip(places, program.sizes) for x in unravel(place, sizes)]
+            found.append(scalar(evaluate(program, buffers, at, lane, length)[0]))
+        return found
+
+    def stage(side: int, fetched: list[Variable], left: Value) -> None:
+        for (outer, along, lane), x in zip(share(side), fetched):
+            at = slot(side, along + lane, outer) if factors[side].is_inner_near else slot(side, along, outer + lane)
+            slabs[at] = select(along < left, x.get(), 0).bitcast(number)
+
+    def multiply(totals: dict[tuple[int, ...], Variable], own: tuple[Value, Value]) -> None:
+        sums = {place: total.get() for place, total in totals.items()}
+        for along in range(depth):
+            a, b = ([slabs[slot(s, along, cell(s, own[s], k))] for k in range(factors[s].cells)] for s in (0, 1))
+            sums = {(i, j): fma(a[i], b[j], x) if is_float else a[i] * b[j] + x for (i, j), x in sums.items()}
+        for place, total in totals.items():
+            total.set(sums[place])
+
+    def write(turn: Value, matrix: Value, corners: tuple[Value, Value]) -> None:
+        """Finish the rows that are staged, and write them in whole runs."""
+        lines, place = _share(SIDE, tiles[1], run)
+        column, finished = corners[1] + place, []
+        for line in lines:
+            row = corners[0] + cell(0, line, turn)
+            places = matrix % batches, minimum(row, rows - 1), minimum(column, columns - run)
+            at = [x for index, sizes in zip(places, epilogue.sizes) for x in unravel(index, sizes)]
+            lanes = []
+            for lane in range(run):
+                total = slabs[line * pitches[1] + place + lane].bitcast(register_type(dtype))
+                lanes += evaluate(epilogue, buffers, at, lane, run, given=dict.fromkeys(epilogue.find(PRODUCT), total))
+            finished.append((row, lanes))
+        for row, lanes in finished:
             with when((row < rows) & (column < columns)):
-                result = total.get().bitcast(register_type(dtype))
-                elements.store(buffers[0], (matrix * rows + row) * columns + column, result, dtype)
+                store_run(buffers[0], (matrix * rows + row) * columns + column, lanes, epilogue.dtype)
+
+    def make_tile() -> None:
+        down, across = (rows + tiles[0] - 1) // tiles[0], (columns + tiles[1] - 1) // tiles[1]
+        item = FIRST + workgroup()
+        matrix, corners = item // across // down, (item // across % down * tiles[0], item % across * tiles[1])
+        batch, first = matrix % batches, matrix // batches * chunk
+        # Each 32 threads take a patch of 4 by 8, which needs the fewest reads of the slabs.
+        own = thread() >> 3 & 3 | thread() >> 4 & 12, thread() & 7 | thread() >> 2 & 8
+
+        totals = {place: Variable(const(number, 0)) for place in product(*(range(f.cells) for f in factors))}
+        fetched = [[Variable(x) for x in fetch(side, batch, corners[side], first)] for side in (0, 1)]
+        with loop((minimum(chunk, inner - first) + depth - 1) // depth, most=MOST_SLABS) as turn:
+            start = first + turn * depth
+            for side in (0, 1):
+                stage(side, fetched[side], inner - start)
+            barrier()
+            for side in (0, 1):
+                for variable, x in zip(fetched[side], fetch(side, batch, corners[side], start + depth)):
+                    variable.set(x)
+            multiply(totals, own)
+            barrier()
+
+        # The cells go out a row of each thread at a time, so that the epilogue's code is not repeated for each.
+        with loop(factors[0].cells, most=factors[0].cells) as turn:
+            for i in range(factors[0].cells):
+                with when(turn.eq(i)):
+                    for j in range(factors[1].cells):
+                        slabs[own[0] * pitches[1] + cell(1, own[1], j)] = totals[i, j].get()
+            barrier()
+            write(turn, matrix, corners)
+            barrier()
 
     def build() -> None:
         with when(workgroup() < COUNT):
-            multiply_tile()
+            make_tile()
 
-    return make_kernel(f"matmul {dtype}: {program.describe()}", buffers, target, build)
+    loads = " by ".join(factor.program.describe() for factor in factors)
+    name = f"matmul {dtype}, {tiles[0]}x{tiles[1]}: {loads}, then {epilogue.describe()}"
+    return make_kernel(name, buffers, target, build, is_trusted=True)

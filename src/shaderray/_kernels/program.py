@@ -3,7 +3,7 @@
 Every kernel family reads its operands through one of these, which is how work fuses into its loads.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import INT32, UINT32, DType
@@ -27,6 +27,9 @@ BELOW = "below"  # (position,); the limit
 NUMBER = "number"  # (position,)
 PARAMETER = "parameter"  # (); its words
 LOAD = "load"  # (position,); a `Load`
+# The kernel works these out, and hands them to `evaluate`.
+FOLD = "fold"  # (element,); the operation that folds it over the last group of axes
+PRODUCT = "product"  # (); an element of a matrix product
 
 
 class Load(NamedTuple):
@@ -52,9 +55,21 @@ class Program(NamedTuple):
 
     def describe(self) -> str:
         """Name the operations, for the title of a kernel."""
-        hidden = (COORDINATE, LINEAR, QUOTIENT, BELOW, NUMBER, PARAMETER, LOAD, "copy", "cast")
-        names = ["gather" if step.op == PICK else step.op for step in self.steps if step.op not in hidden]
+        hidden = (COORDINATE, LINEAR, QUOTIENT, BELOW, NUMBER, PARAMETER, LOAD, PRODUCT, "copy", "cast")
+        names = [
+            "gather" if op == PICK else f"fold by {attr}" if op == FOLD else op
+            for op, _, _, attr in self.steps
+            if op not in hidden
+        ]
         return ", ".join(dict.fromkeys(names)) or "copy"
+
+    def find(self, op: str) -> list[int]:
+        return [number for number, step in enumerate(self.steps) if step.op == op]
+
+    @property
+    def dtype(self) -> DType:
+        """That of the first result."""
+        return self.steps[self.results[0]].dtype
 
 
 class _Position(NamedTuple):
@@ -87,11 +102,26 @@ def advance(coordinates: Sequence[Value], sizes: Sequence[Param], moves: Value) 
 
 
 def evaluate(
-    program: Program, buffers: Sequence[Buffer], coordinates: Sequence[Value], lane: int = 0, run: int = 1
-) -> list[Element]:
-    """Return the program's results at `coordinates`, moved along the last axis by `lane`, of `run` in all."""
-    values: list[Any] = []
-    for op, dtype, sources, attr in program.steps:
+    program: Program,
+    buffers: Sequence[Buffer],
+    coordinates: Sequence[Value],
+    lane: int = 0,
+    run: int = 1,
+    wanted: Sequence[int] = (),
+    given: Mapping[int, Element] | None = None,
+) -> list[Any]:
+    """Return the program's results at `coordinates`, moved along the last axis by `lane`, of `run` in all.
+
+    With `wanted`, return those steps instead. The steps in `given` are not computed.
+    """
+    values: dict[int, Any] = dict(given or {})
+    wanted = wanted or program.results
+    needed = set(wanted)
+    for number in reversed(range(len(program.steps))):
+        if number in needed and number not in values:
+            needed.update(program.steps[number].args)
+    for number in sorted(needed.difference(values)):
+        op, dtype, sources, attr = program.steps[number]
         args = [values[source] for source in sources]
         value: _Position | Element
         if op == COORDINATE:
@@ -113,8 +143,8 @@ def evaluate(
             value = _load(buffers[attr.buffer], args[0], dtype, attr, run)
         else:
             value = apply(op, args, program.steps[sources[-1]].dtype, dtype)
-        values.append(value)
-    return [values[result] for result in program.results]
+        values[number] = value
+    return [values[number] for number in wanted]
 
 
 def _linear(terms: Sequence[_Position], factors: Sequence[Param | None], offset: Param | None) -> _Position:

@@ -1,123 +1,145 @@
 """One pass of a reduction: each row of a fused program, folded into a few partial results.
 
-Part p of a row folds its elements p, p + parts, p + 2 parts ..., so that neighbouring threads read
-neighbouring memory. The order is fixed by the sizes, and so are the bits of the result.
+The program's axes are in two groups: those that number the rows, and those along a row. What it does with its
+fold is the epilogue. The output is [row][part] or, for rows that lie side by side in memory, [part][row]. The
+order of the terms is fixed by the sizes and the layout, and so are the bits of the result.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from shaderray._graph.dtypes import DType
-from shaderray._kernels import elements
-from shaderray._kernels.elements import Element, ElementVariable, select_element
+from shaderray._kernels.elements import Element, output_buffer, store_run
+from shaderray._kernels.folding import BLOCK, Reducer
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
-from shaderray._kernels.operations import apply
 from shaderray._kernels.plain import write_elements
-from shaderray._kernels.program import Param, Program, evaluate, unravel
-from shaderray._shader.control import loop, when
-from shaderray._shader.ir import COUNT, FIRST, Value, const, minimum, parameter
-from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, thread, workgroup
+from shaderray._kernels.program import FOLD, Param, Program, evaluate, unravel
+from shaderray._kernels.team import Team
+from shaderray._shader.control import when
+from shaderray._shader.ir import Value, const, minimum, parameter
+from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
 
-BLOCK = 32  # elements that are folded one after another, which bounds the growth of rounding errors
 MOST_BLOCKS = 256
 
 
 class Reduce(NamedTuple):
-    """The program's axes are in two groups: those that number the rows, and those along a row.
+    """The plain form. Part p of a row folds its elements p, p + parts, p + 2 parts ..."""
 
-    rows:      the output is [row][part]
-    columns:   the output is [part][row], for rows that lie side by side in memory
-    workgroup: as `rows`, but a whole workgroup shares each part; every thread must have an element
-    """
-
-    form: Literal["rows", "columns", "workgroup"]
     program: Program
-    op: str
-    dtype: DType
+    is_columns: bool
     is_blocked: bool  # a thread has more than one block to fold
     rows: Param
     length: Param
     parts: Param
 
 
-def fold(
-    op: str,
-    dtype: DType,
-    count: Value,
-    most: int,
-    element: Callable[[Value], Element],
-    visit: Callable[[Value, Element], None] | None = None,
-    from_zero: bool = False,
-) -> Element:
-    """Fold `element(k)` for k below `count`, which is at least 1. `visit` sees each running total."""
-    total = ElementVariable(dtype)
-    with loop(count, most) as turn:
-        x = element(turn)
-        running = apply(op, [total.get(), x], dtype, dtype)
-        if not from_zero:
-            running = select_element(turn.eq(0), x, running)
-        total.set(running)
-        if visit:
-            visit(turn, running)
-    return total.get()
+class TeamReduce(NamedTuple):
+    """A team folds each part, a `span` of runs long. A member reads `pieces` runs at a time.
+
+    looped: in several turns
+    held:   at once, so the row stays in registers, and one fold may feed another
+    spread: likewise, and the program has a result for every element of the row
+    """
+
+    form: Literal["looped", "held", "spread"]
+    program: Program
+    is_columns: bool
+    run: int
+    pieces: int
+    levels: Param | int
+    rows: Param
+    length: Param  # in runs
+    parts: Param
+    span: Param
+
+
+def _row_and_part(item: Value, rows: Value, parts: Value, is_columns: bool) -> tuple[Value, Value]:
+    return (item % rows, item // rows) if is_columns else (item // parts, item % parts)
+
+
+def _finish(program: Program, buffers: Sequence[Buffer], kept: list[Value], totals: dict[int, Element]) -> Element:
+    result: Element = evaluate(program, buffers, kept + [const(U32, 0)] * (len(program.sizes[1]) + 1), given=totals)[0]
+    return result
 
 
 @lru_cache(maxsize=2048)
 def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
-    form, program, op, dtype, is_blocked = spec[:5]
-    rows, length, parts = (parameter(*param) for param in spec[5:])
-    out = Buffer("result", "atomic" if form == "workgroup" and dtype.itemsize < 4 else "write")
-    buffers = [out, *input_buffers(program.inputs)]
-    is_sum = op == "add"  # as in NumPy, which is why a sum of negative zeros is positive
+    program, is_columns, is_blocked = spec[:3]
+    rows, length, parts = (parameter(*param) for param in spec[3:])
+    buffers = [Buffer("result", "write"), *input_buffers(program.inputs)]
+    (number,) = program.find(FOLD)
+    step = program.steps[number]
+    reducer = Reducer(step.attr, step.dtype)
 
-    def fold_row(row: Value, first: Value, step: Value) -> Element:
-        kept, count = unravel(row, program.sizes[0]), (length - 1 - first) // step + 1
+    def fold_part(index: Value) -> Element:
+        row, first = _row_and_part(index, rows, parts, is_columns)
+        kept, count = unravel(row, program.sizes[0]), (length - 1 - first) // parts + 1
 
-        def element(turn: Value) -> Element:
-            return evaluate(program, buffers, kept + unravel(first + turn * step, program.sizes[1]))[0]
+        def term(turn: Value) -> Element:
+            at = kept + unravel(first + turn * parts, program.sizes[1])
+            return reducer.enter(evaluate(program, buffers, at, wanted=step.args)[0])
 
         def block(number: Value) -> Element:
             start = number * BLOCK
-            return fold(op, dtype, minimum(count - start, BLOCK), BLOCK, lambda k: element(start + k), from_zero=is_sum)
+            return reducer.fold.in_turn(minimum(count - start, BLOCK), BLOCK, lambda k: term(start + k))
 
         if is_blocked:
-            return fold(op, dtype, (count + BLOCK - 1) // BLOCK, MOST_BLOCKS, block)
-        return fold(op, dtype, count, BLOCK, element, from_zero=is_sum)
-
-    def fold_part(index: Value) -> Element:
-        if form == "rows":
-            return fold_row(index // parts, index % parts, parts)
-        return fold_row(index % rows, index // rows, parts)
-
-    def fold_in_workgroup() -> None:
-        partials = [Shared(f"partial{k}", U32, WORKGROUP_SIZE) for k in range(elements.word_count(dtype))]
-
-        def read(at: Value) -> Element:
-            return elements.from_words([words[at] for words in partials], dtype)
-
-        def write(element: Element) -> None:
-            for words, word in zip(partials, elements.to_words(element, dtype)):
-                words[thread()] = word
-
-        with when(workgroup() < COUNT):
-            item = FIRST + workgroup()
-            write(fold_row(item // parts, item % parts * WORKGROUP_SIZE + thread(), parts * WORKGROUP_SIZE))
-            levels = WORKGROUP_SIZE.bit_length() - 1
-            with loop(levels, most=levels) as level:
-                barrier()
-                half = const(U32, WORKGROUP_SIZE // 2) >> level
-                with when(thread() < half):
-                    write(apply(op, [read(thread()), read(thread() + half)], dtype, dtype))
-            with when(thread().eq(0)):
-                elements.store(out, item, read(thread()), dtype)
+            total = reducer.fold.in_turn((count + BLOCK - 1) // BLOCK, MOST_BLOCKS, block)
+        else:
+            total = reducer.fold.in_turn(count, BLOCK, term)
+        return _finish(program, buffers, kept, {number: reducer.leave(total)})
 
     def build() -> None:
-        if form == "workgroup":
-            fold_in_workgroup()
-        else:
-            write_elements(out, dtype, rows * parts, target, fold_part)
+        write_elements(buffers[0], program.dtype, rows * parts, target, fold_part)
 
-    return make_kernel(f"reduce {dtype} by {op}: {program.describe()}", buffers, target, build)
+    return make_kernel(f"reduce {program.dtype}: {program.describe()}", buffers, target, build)
+
+
+@lru_cache(maxsize=2048)
+def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
+    form, program, is_columns, run, pieces, levels = spec[:6]
+    rows, length, parts, span = (parameter(*param) for param in spec[6:])
+    buffers = [output_buffer(program.dtype, run if form == "spread" else 1), *input_buffers(program.inputs)]
+
+    def fold_part(team: Team, item: Value, has_item: Value) -> None:
+        row, part = _row_and_part(item, rows, parts, is_columns) if form == "looped" else (item, const(U32, 0))
+        kept, stride = unravel(row, program.sizes[0]), team.size * pieces
+        totals: dict[int, Element] = {}
+
+        def places(turn: Value) -> list[Value]:
+            return [part * span + turn * stride + team.member + piece * team.size for piece in range(pieces)]
+
+        def lanes(place: Value, step: int) -> list[Element]:
+            at = kept + unravel(minimum(place, length - 1) * run, program.sizes[1])
+            return [evaluate(program, buffers, at, lane, run, [step], totals)[0] for lane in range(run)]
+
+        def fold_row(reducer: Reducer, step: int) -> Element:
+            fold = reducer.fold
+
+            def share(turn: Value) -> Element:
+                runs = [(fold.in_pairs([*map(reducer.enter, lanes(at, step))]), at < length) for at in places(turn)]
+                return fold.in_pairs([fold.padded(*pair) for pair in runs])
+
+            own = fold.in_turn(span // stride, BLOCK, share) if form == "looped" else share(const(U32, 0))
+            return reducer.leave(team.total(own, fold.dtype, fold.join))
+
+        for number in program.find(FOLD):
+            _, dtype, (source,), op = program.steps[number]
+            totals[number] = fold_row(Reducer(op, dtype), source)
+        if form != "spread":
+            with when(has_item & team.member.eq(0)):
+                store_run(buffers[0], item, [_finish(program, buffers, kept, totals)], program.dtype)
+            return
+        for place in places(const(U32, 0)):
+            results = lanes(place, program.results[0])
+            with when(has_item & (place < length)):
+                store_run(buffers[0], (row * length + place) * run, results, program.dtype)
+
+    def build() -> None:
+        team = Team(levels, target, is_interleaved=is_columns)
+        with team.item() as (item, has_item):
+            fold_part(team, item, has_item)
+
+    return make_kernel(f"reduce {program.dtype}, {form}: {program.describe()}", buffers, target, build, is_trusted=True)

@@ -40,6 +40,13 @@ def argsort(x: Array) -> Array:
     return order
 
 
+def sort(x: Array) -> Array:
+    """Return the elements in the order of `argsort`."""
+    if x.shape[-1] == 1 or x.dtype.kind == "c":
+        return permute_last(x, argsort(x))
+    return build.make(primitives.SORTED, x.dtype, x.shape, x.device, (build.operand(x),))
+
+
 def search(ordered: Array, values: Array, side: str) -> Array:
     """Return, as int32, where `values` would go in the sorted vector `ordered`."""
     inputs = build.operand(ordered), build.operand(values)

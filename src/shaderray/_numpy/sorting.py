@@ -26,6 +26,8 @@ def order_of(rows: Array, descending: bool | None = False) -> Array:
 
 
 def sorted_rows(rows: Array, descending: bool | None = False) -> Array:
+    if rows.size and not descending:
+        return algorithms.sort(rows)
     return algorithms.permute_last(rows, order_of(rows, descending))
 
 

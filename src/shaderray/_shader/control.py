@@ -1,7 +1,7 @@
 """Control flow in the IR: functions, branches, loops and variables."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, wraps
 from typing import Any, NamedTuple
@@ -57,6 +57,8 @@ def compound(op: str, type: Type, args: tuple[Value, ...], attr: Any = None) -> 
 
 def when(condition: Value) -> AbstractContextManager[Value]:
     """Run the statements of the `with` block only where `condition` holds."""
+    if condition.op == "const" and condition.attr:
+        return nullcontext(condition)
     return compound("if", VOID, (condition,))
 
 

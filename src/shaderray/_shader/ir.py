@@ -217,8 +217,10 @@ def recording(nested: bool = False) -> Iterator[Block]:
 
 
 # These depend on, or change, the state of memory: each stays where it was emitted.
-READS = frozenset({"variable", "get", "reload", "shared_load", "local", "local_load"})
-EFFECTS = frozenset({"set", "store", "shared_store", "local_store", "atomic", "barrier", "if", "loop", "return"})
+READS = frozenset({"variable", "get", "reload", "shared_load", "shuffle", "local", "local_load"})
+EFFECTS = frozenset(
+    {"set", "store", "shared_store", "shared_add", "local_store", "atomic", "barrier", "if", "loop", "return"}
+)
 
 
 def emit(op: str, type: Type, args: tuple[Value, ...] = (), attr: Any = None) -> Value:

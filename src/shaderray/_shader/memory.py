@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from shaderray._shader.ir import Like, Value, coerce, emit
-from shaderray._shader.types import PAIR, QUAD, U32, VOID, Type
+from shaderray._shader.types import U32, VECTORS, VOID, Type
 
 WORKGROUP_SIZE = 256
 
@@ -20,7 +20,7 @@ class Buffer(NamedTuple):
     def load(self, index: Value, words: int = 1, guarded: bool = False) -> Value:
         """Read 1, 2 or 4 words. A `guarded` index may lie outside the buffer, and then reads any value."""
         op = "load" if self.access == "read" else "reload"
-        return emit(op, {1: U32, 2: PAIR, 4: QUAD}[words], (index,), (self, guarded))
+        return emit(op, VECTORS[words], (index,), (self, guarded))
 
     def store(self, index: Value, value: Value) -> None:
         """Write a word, a pair or a quad. A fragment shader can write only its own quad."""
@@ -38,6 +38,11 @@ class Shared:
     name: str
     type: Type
     length: int
+    is_atomic: bool = False
+
+    def add(self, index: Value, word: Like) -> None:
+        """Add to an element of an atomic array."""
+        emit("shared_add", VOID, (index, coerce(word, U32)), self)
 
     def __getitem__(self, index: Like) -> Value:
         return emit("shared_load", self.type, (coerce(index, U32),), self)
@@ -81,6 +86,15 @@ def workgroup() -> Value:
 def thread() -> Value:
     """Return the number of this thread within its workgroup."""
     return emit("thread", U32)
+
+
+def subgroup_size() -> Value:
+    return emit("subgroup_size", U32)
+
+
+def shuffle(words: Value, distance: Value) -> Value:
+    """Return the `words` of thread `thread() ^ distance`, which must be in this subgroup."""
+    return emit("shuffle", words.type, (words, distance))
 
 
 def texel() -> Value:

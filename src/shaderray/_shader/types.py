@@ -26,3 +26,4 @@ QUAD = Type("quad", "v", 128)
 
 UNSIGNED = {32: U32, 64: U64}
 SIGNED = {32: I32, 64: I64}
+VECTORS = {1: U32, 2: PAIR, 4: QUAD}  # by the number of words

@@ -14,8 +14,15 @@ _ENTRY = f"""@compute @workgroup_size({WORKGROUP_SIZE})
 fn main(
   @builtin(workgroup_id) group: vec3u,
   @builtin(num_workgroups) groups: vec3u,
-  @builtin(local_invocation_index) thread: u32,
-)"""
+"""
+_THREAD = "  @builtin(local_invocation_index) thread: u32,\n) {\n"
+# WGSL does not say how its own numbering of threads falls into subgroups.
+_THREAD_BY_SUBGROUP = """  @builtin(subgroup_id) subgroup: u32,
+  @builtin(subgroup_size) subgroup_size: u32,
+  @builtin(subgroup_invocation_id) lane: u32,
+) {
+  let thread = subgroup * subgroup_size + lane;
+"""
 
 
 class WgslPrinter(Printer):
@@ -35,6 +42,8 @@ class WgslPrinter(Printer):
         "barrier": "workgroupBarrier()",
         "workgroup": "(group.y * groups.x + group.x)",
         "thread": "thread",
+        "subgroup_size": "subgroup_size",
+        "shuffle": "subgroupShuffleXor({0}, {1})",
     }
 
     def __init__(self, shader: Shader) -> None:
@@ -55,7 +64,8 @@ class WgslPrinter(Printer):
         }
 
     def source(self) -> str:
-        main = f"{_ENTRY} {{\n  zero = params.zero & groups.x;\n{self.body(self.shader.body)}\n}}"
+        thread = _THREAD_BY_SUBGROUP if any(value.op == "shuffle" for value in walk(self.shader.body)) else _THREAD
+        main = f"{_ENTRY}{thread}  zero = params.zero & groups.x;\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  {name}: u32,\n" for name in self.parameter_names())
         if self.constants:
             fields += f"  constants: array<vec4u, {self.constant_quads()}>,\n"
@@ -98,11 +108,17 @@ class WgslPrinter(Printer):
                 return self._store(value, *args)
             case "atomic":
                 return f"atomic{value.attr[1]}(&{value.attr[0].name}[{args[0]}], {args[1]})"
-            case "shared_load" | "shared_store":
-                type = value.type if value.op == "shared_load" else value.args[1].type
-                self._shared[value.attr.name] = f"array<{self.types[type]}, {value.attr.length}>"
-                return " = ".join([f"{value.attr.name}[{args[0]}]", *args[1:]])
+            case "shared_load" | "shared_store" | "shared_add":
+                return self._access_shared(value, *args)
         return None
+
+    def _access_shared(self, value: Value, index: str, *operand: str) -> str:
+        array, type = value.attr, self.types[value.args[1].type if operand else value.type]
+        self._shared[array.name] = f"array<{f'atomic<{type}>' if array.is_atomic else type}, {array.length}>"
+        place = f"{array.name}[{index}]"
+        if array.is_atomic:
+            return f"atomic{value.op.removeprefix('shared_').title()}({', '.join([f'&{place}', *operand])})"
+        return " = ".join([place, *operand])
 
     def _load(self, value: Value, index: str) -> str:
         buffer, guarded = value.attr

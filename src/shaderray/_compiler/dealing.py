@@ -1,0 +1,37 @@
+"""Measures that the schedules share when they deal work to threads."""
+
+from shaderray._kernels.team import MOST_LEVELS
+from shaderray._shader.control import Cost
+
+THREADS = 1 << 18  # enough to fill a large GPU
+SMALL = 1 << 14  # elements; less work than this is not worth compiling a long shader for
+_UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
+_HELD_SIZE, _MOST_HELD = 7000, 36  # instructions and elements of a thread that holds its share of a row
+
+
+def ceil_divide(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def power_below(number: int) -> int:
+    """Return the largest power of two that does not pass `number`, or 1."""
+    return 1 << max(number, 1).bit_length() - 1
+
+
+def power_above(number: int) -> int:
+    return 1 << max(number - 1, 0).bit_length()
+
+
+def team_levels(members: int) -> int:
+    """Return the levels of the smallest team that has as many members, or of the largest."""
+    return min(max(members - 1, 0).bit_length(), MOST_LEVELS)
+
+
+def copies(cost: Cost) -> int:
+    """Return how many times a program's code may be repeated in a shader: a power of two."""
+    return 1 if cost.loops else power_below(_UNROLLED_SIZE // max(cost.size, 1))
+
+
+def most_held(cost: Cost) -> int:
+    """As `copies`, where more of them save whole passes through memory."""
+    return 1 if cost.loops else max(1, min(_HELD_SIZE // max(cost.size, 1), _MOST_HELD))

@@ -1,0 +1,197 @@
+"""The tuned FFT: several of Stockham's passes in one kernel, with the data in registers between them.
+
+The passes of `radices` fall apart into columns, each of as many elements as their product. A workgroup takes a few
+columns. Between two passes its threads exchange their elements through workgroup memory, a word at a time.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from shaderray._kernels import elements
+from shaderray._kernels.elements import Element, float_format, from_words, to_words
+from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
+from shaderray._kernels.program import Param, Program, evaluate, unravel
+from shaderray._shader.control import when
+from shaderray._shader.ir import COUNT, FIRST, Like, Value, const, fma, minimum, parameter
+from shaderray._shader.math.complexes import Complex
+from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, thread, workgroup
+from shaderray._shader.target import Target
+from shaderray._shader.types import U32
+
+BANKS = 32  # a word of padding after this many spreads any power-of-two stride over the memory banks
+
+
+class Butterflies(NamedTuple):
+    """The program's axes are those that number the rows, and the one along a row. An item is a column."""
+
+    program: Program
+    radices: tuple[int, ...]
+    columns: int  # of a workgroup: a power of two
+    is_inverse: bool
+    is_first: bool
+    is_last: bool
+    length: Param
+    done: Param  # the length of the transforms that earlier kernels have made
+
+
+def _plus(a: Complex, b: Complex) -> Complex:
+    return Complex(a.real + b.real, a.imag + b.imag)
+
+
+def _minus(a: Complex, b: Complex) -> Complex:
+    return Complex(a.real - b.real, a.imag - b.imag)
+
+
+def _times(z: Complex, real: Like, imag: Like) -> Complex:
+    return Complex(fma(z.real, real, -(z.imag * imag)), fma(z.real, imag, z.imag * real))
+
+
+def _turned(z: Complex, power: int, order: int) -> Complex:
+    """Return `z * exp(2 pi i power / order)`."""
+    if 4 * power % order:
+        return _times(z, math.cos(math.tau * power / order), math.sin(math.tau * power / order))
+    for _ in range(4 * power // order % 4):
+        z = Complex(-z.imag, z.real)
+    return z
+
+
+def _prime_transform(zs: Sequence[Complex], sign: int) -> list[Complex]:
+    """Terms k and n - k have conjugate weights, and so do those outputs."""
+    n, first = len(zs), zs[0]
+    if n == 2:
+        return [_plus(*zs), _minus(*zs)]
+    pairs = {k: (_plus(zs[k], zs[-k]), _minus(zs[k], zs[-k])) for k in range(1, n // 2 + 1)}
+    outputs = [first] * n
+    for total, _ in pairs.values():
+        outputs[0] = _plus(outputs[0], total)
+    for j in pairs:
+        even, odd = first, Complex(*[const(first.real.type, 0)] * 2)
+        for k, (total, gap) in pairs.items():
+            cos, sin = math.cos(math.tau * (j * k % n) / n), sign * math.sin(math.tau * (j * k % n) / n)
+            even = Complex(fma(total.real, cos, even.real), fma(total.imag, cos, even.imag))
+            odd = Complex(fma(gap.imag, -sin, odd.real), fma(gap.real, sin, odd.imag))
+        outputs[j], outputs[-j] = _plus(even, odd), _minus(even, odd)
+    return outputs
+
+
+def _transform(zs: Sequence[Complex], sign: int) -> list[Complex]:
+    """Return the discrete Fourier transform of a few numbers, by Cooley and Tukey's splitting."""
+    n = len(zs)
+    prime = next(p for p in range(2, n + 1) if n % p == 0)
+    if prime == n:
+        return _prime_transform(zs, sign)
+    parts = [_transform(zs[k::prime], sign) for k in range(prime)]
+    joined = [
+        _prime_transform([_turned(z, sign * j * k, n) for k, z in enumerate(terms)], sign)
+        for j, terms in enumerate(zip(*parts))
+    ]
+    return [z for outputs in zip(*joined) for z in outputs]
+
+
+class _Butterfly(NamedTuple):
+    column: Value  # within the workgroup
+    number: Value  # within the column
+    exists: Value
+
+
+@lru_cache(maxsize=256)
+def butterflies_kernel(spec: Butterflies, target: Target) -> Kernel:
+    program, radices, columns, is_inverse, is_first, is_last = spec[:6]
+    dtype, size, is_whole = program.dtype, math.prod(radices), is_first and is_last
+    length, done = const(U32, size) if is_whole else parameter(*spec.length), parameter(*spec.done)
+    done = const(U32, 1) if is_first else done
+    buffers = [Buffer("result", "write"), *input_buffers(program.inputs), Buffer("twiddles")]
+    line = Shared("line", U32, size * columns + size * columns // BANKS)
+
+    def as_number(z: Element) -> Complex:
+        assert isinstance(z, Complex)
+        return Complex(*(part.bitcast(float_format(dtype).float) for part in z))
+
+    def as_element(z: Complex) -> Element:
+        return Complex(z.real.bits, z.imag.bits)
+
+    def deal(stage: int) -> list[_Butterfly]:
+        """Return this thread's butterflies, such that neighbouring threads touch neighbouring memory."""
+        count, dealt = size // radices[stage], []
+        for first in range(0, count * columns, WORKGROUP_SIZE):
+            is_short = first + WORKGROUP_SIZE > count * columns
+            index = minimum(thread() + first, count * columns - 1) if is_short else thread() + first
+            exists = thread() + first < count * columns if is_short else const(U32, 0).eq(0)
+            if is_whole or (is_first and stage == len(radices) - 1):
+                dealt.append(_Butterfly(index // count, index % count, exists))
+            else:
+                dealt.append(_Butterfly(thread() % columns, index // columns, exists))
+        return dealt
+
+    def locate(column: Value) -> tuple[Value, Value]:
+        """Return the row of a column, and its number there."""
+        item = FIRST + minimum(workgroup() * columns + column, COUNT - 1)
+        return item // (length // size), item % (length // size)
+
+    def slots(column: Value, start: Value, step: int, count: int) -> list[Value]:
+        first, step = (column * size + start, step) if is_whole else (start * columns + column, step * columns)
+        if size & size - 1:
+            return [first + k * step + (first + k * step) // BANKS for k in range(count)]
+        # The bits of the two terms do not meet, so the padding of the second is a constant.
+        return [first + first // BANKS + (k * step + k * step // BANKS) for k in range(count)]
+
+    def twist(zs: list[Complex], low: Value, joined: Value) -> list[Complex]:
+        """Turn term k by the root of order `joined`, to the power `k * low`. Few are looked up: that is scattered."""
+        roots: dict[int, Complex] = {}
+        for k in range(1, len(zs)):
+            top = 1 << k.bit_length() - 1
+            if k == top:
+                roots[k] = as_number(elements.load(buffers[-1], low * (length // joined) * k, dtype))
+            else:
+                roots[k] = _times(roots[top], *roots[k - top])
+        return [zs[0], *(_times(zs[k], *root) for k, root in roots.items())]
+
+    def exchange(zs: list[Complex], leaving: list[tuple[Value, Value]], taking: list[Value]) -> list[Complex]:
+        taken = []
+        for words in zip(*(to_words(as_element(z), dtype) for z in zs)):
+            for (slot, exists), word in zip(leaving, words):
+                with when(exists):
+                    line[slot] = word
+            barrier()
+            taken.append([line[slot] for slot in taking])
+            barrier()
+        return [as_number(from_words(words, dtype)) for words in zip(*taken)]
+
+    def load(butterfly: _Butterfly, k: int) -> Complex:
+        row, column = locate(butterfly.column)
+        place = column + (butterfly.number + k * (size // radices[0])) * (length // size)
+        return as_number(evaluate(program, buffers, [*unravel(row, program.sizes[0]), place])[0])
+
+    def store(butterfly: _Butterfly, zs: list[Complex]) -> None:
+        row, column = locate(butterfly.column)
+        first = row * length + column // done * done * size + column % done + butterfly.number * done
+        with when(butterfly.exists & (workgroup() * columns + butterfly.column < COUNT)):
+            for k, z in enumerate(zs):
+                elements.store(buffers[0], first + k * (size // len(zs)) * done, as_element(z), dtype)
+
+    def transform_columns() -> None:
+        zs, made = [load(butterfly, k) for butterfly in deal(0) for k in range(radices[0])], 1
+        for stage, radix in enumerate(radices):
+            outputs, leaving = [], []
+            for piece, butterfly in enumerate(deal(stage)):
+                terms, low = zs[piece * radix : (piece + 1) * radix], butterfly.number % made
+                if stage or not is_first:
+                    terms = twist(terms, low * done + locate(butterfly.column)[1] % done, done * (made * radix))
+                terms = _transform(terms, 1 if is_inverse else -1)
+                if stage == len(radices) - 1:
+                    store(butterfly, terms)
+                outputs += terms
+                places = slots(butterfly.column, (butterfly.number - low) * radix + low, made, radix)
+                leaving += [(slot, butterfly.exists) for slot in places]
+            for following in radices[stage + 1 : stage + 2]:
+                taking = [slot for b in deal(stage + 1) for slot in slots(*b[:2], size // following, following)]
+                zs, made = exchange(outputs, leaving, taking), made * radix
+
+    def build() -> None:
+        with when(workgroup() * columns < COUNT):
+            transform_columns()
+
+    name = f"fft {dtype}, by {' x '.join(map(str, radices))}: {program.describe()}"
+    return make_kernel(name, buffers, target, build, is_trusted=True)

@@ -1,0 +1,87 @@
+"""Folding elements by an associative operation, within one thread."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from shaderray._graph.dtypes import UINT32, UINT64, DType
+from shaderray._kernels.elements import Element, ElementVariable, float_format, scalar, select_element, zero
+from shaderray._kernels.operations import apply
+from shaderray._shader.control import loop
+from shaderray._shader.ir import Value, select
+from shaderray._shader.math.complexes import Complex
+
+BLOCK = 32  # values that are folded one after another, which bounds the growth of rounding errors
+
+
+class Fold(NamedTuple):
+    op: str
+    dtype: DType
+
+    def join(self, a: Element, b: Element) -> Element:
+        return apply(self.op, [a, b], self.dtype, self.dtype)
+
+    def in_pairs(self, terms: Sequence[Element]) -> Element:
+        half = len(terms) // 2
+        return self.join(self.in_pairs(terms[:half]), self.in_pairs(terms[half:])) if half else terms[0]
+
+    def in_turn(self, count: Value, most: int, term: Callable[[Value], Element]) -> Element:
+        """Fold `term(k)` for k below `count`, which is at least 1."""
+        total = ElementVariable(self.dtype)
+        with loop(count, most) as turn:
+            x = term(turn)
+            total.set(select_element(turn.eq(0), x, self.join(total.get(), x)))
+        return total.get()
+
+    def padded(self, x: Element, counts: Value) -> Element:
+        """Return `x` where it `counts`. Elsewhere it repeats another term, and must change nothing."""
+        if self.op == "multiply":
+            one = float_format(self.dtype).one if self.dtype.kind == "f" else 1
+            return select(counts, scalar(x), one)
+        return select_element(counts, x, zero(self.dtype)) if self.op in ("add", "bitwise_xor") else x
+
+
+class Reducer(NamedTuple):
+    """A reduction, as a `fold` of terms that `enter` it and a total that `leaves`.
+
+    The extremes of floats are found among unsigned ranks, in which every NaN is highest. That takes a third of
+    the instructions, and gives the same bits in any order.
+    """
+
+    op: str
+    dtype: DType
+
+    @property
+    def _is_ranked(self) -> bool:
+        return self.dtype.kind == "f" and self.op in ("maximum", "minimum")
+
+    @property
+    def fold(self) -> Fold:
+        return Fold("maximum", UINT64 if self.dtype.itemsize == 8 else UINT32) if self._is_ranked else Fold(*self)
+
+    def _at_top(self) -> tuple[int, int, int]:
+        """Return the shift to the top of a word and, so shifted, the signs to flip and the rank of minus infinity."""
+        layout = float_format(self.dtype)
+        shift = layout.word.bits - layout.width
+        flipped = layout.sign << shift if self.op == "minimum" else 0
+        return shift, flipped, (layout.implicit << shift) - 1
+
+    def enter(self, x: Element) -> Element:
+        if not self._is_ranked:
+            return x
+        shift, flipped, lowest = self._at_top()
+        bits = scalar(x) << shift ^ flipped
+        top = bits.type.bits - 1
+        return (bits ^ ((bits.signed >> top).bits | 1 << top)) - lowest
+
+    def leave(self, total: Element) -> Element:
+        if self._is_ranked:
+            shift, flipped, lowest = self._at_top()
+            rank = scalar(total) + lowest
+            top = rank.type.bits - 1
+            return (rank ^ (((~rank).signed >> top).bits | 1 << top) ^ flipped) >> shift
+        if self.op != "add" or self.dtype.kind not in "fc":
+            return total
+        # NumPy's sums start from zero, so that of negative zeros is positive.
+        layout = float_format(self.dtype)
+        parts = [select(p.eq(layout.sign), 0, p) for p in (total if isinstance(total, Complex) else [total])]
+        return Complex(*parts) if isinstance(total, Complex) else parts[0]
