@@ -5,11 +5,12 @@ tests/shader/test_accuracy.py holds these to their limits, and tools/accuracy.py
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import mpmath
 import numpy as np
 import scipy.special
+from hard_inputs import cancelling_gammaln, cancelling_logs, complex_powers, exact_log_sum, exact_power
 
 import shaderray as sr
 
@@ -65,17 +66,26 @@ def two_inputs(dtype, count):
     return [np.where(np.isnan(x), np.nan, x) for x in both]
 
 
-def complex_powers(dtype, count):
-    """Return bases of every size, and exponents, whole and not, that keep the result in range."""
-    rng, reach = np.random.default_rng(0), np.finfo(dtype).maxexp / 2
-    base = moderate(2 * count, dtype) * 2 ** (reach * rng.uniform(-1, 1, 2 * count) ** 5)
-    exponent = np.concatenate([moderate(count, dtype, 1), rng.integers(-120, 120, count)])
-    fits = np.abs(exponent * np.log2(base)) < reach
-    return [base[fits].astype(dtype), exponent[fits].astype(dtype)]
+def log_sum_sweep(name, base):
+    def inputs(dtype, count):
+        hard = cancelling_logs(base, dtype, count // 4)
+        pairs = zip(two_inputs(dtype, count), hard, hard[::-1], moderate((2, count), dtype) / 3)
+        return [without_float32_subnormals(np.concatenate(side)) for side in pairs]
+
+    return Sweep(name, REAL, 4, inputs, partial(exact_log_sum, getattr(np, name), base))
 
 
-def complex_exponents(dtype, count):
-    return complex_powers(dtype, count)[1:]
+def gammaln_inputs(dtype, count):
+    return [np.concatenate([*one_input(dtype, count), cancelling_gammaln(dtype, count)])]
+
+
+def exact_gammaln(x):
+    """SciPy's float64 is too coarse even for float32 beside a zero."""
+    result = by_mpmath("gammaln", lambda x, rough: mpmath.loggamma(x).real)(x)
+    if x.dtype == "f4":
+        is_near_zero = (x < 0) & (np.abs(result) < 1e-4)
+        result[is_near_zero] = exact_gammaln(x[is_near_zero].astype(float))
+    return result
 
 
 def by_mpmath(name, exact):
@@ -121,6 +131,14 @@ def exact_expm1(z):
     return np.where(np.abs(z.real) < 1, np.expm1(z), np.exp(z) - 1)
 
 
+def exact_exp2(w):
+    """NumPy's rounds the angle, which leaves it only the special values and the signs of zero."""
+    result, is_turned = np.exp2(higher(w)), np.isfinite(w.imag) & (w.imag != 0) & ~np.isnan(w.real)
+    turn, length = exact_power(2, 1j * w.imag[is_turned]), np.exp2(higher(w.real[is_turned]))
+    result.real[is_turned], result.imag[is_turned] = length * turn.real, length * turn.imag
+    return result
+
+
 def exact_logit(p):
     p = higher(p)
     return np.where(p < 0.25, np.log(p / (1 - p)), np.log1p((2 * p - 1) / (1 - p)))
@@ -130,27 +148,6 @@ def exact_xlogy(x, y):
     return np.where((x == 0) & ~np.isnan(y), 0, higher(x) * np.log(higher(y)))
 
 
-def cancelling(exact, largest_term):
-    """Return how much larger than the result a term is, of which the result is the difference."""
-    return np.nan_to_num(np.abs(largest_term) / np.abs(exact), nan=1, posinf=np.inf)
-
-
-def log_sum_condition(exact, a, b):
-    larger, gap = np.maximum(higher(a), higher(b)), np.abs(higher(a) - higher(b))
-    share = np.abs(exact - larger)
-    is_flushed = (share < 2 * np.finfo(a.dtype).tiny) & (a.dtype == "f4")
-    largest = np.maximum(np.abs(larger), share * np.where(is_flushed, 2**24, np.maximum(gap, 1)))
-    return cancelling(exact, largest)
-
-
-def gammaln_condition(exact, x):
-    return np.where(x < 0, cancelling(exact, np.maximum(scipy.special.gammaln(1 - x.astype(float)), 2)), 1)
-
-
-def power_condition(exact, base, exponent):
-    return np.abs(exponent) * np.maximum(np.abs(np.log(base)), 1)
-
-
 @dataclass(frozen=True)
 class Sweep:
     name: str
@@ -158,9 +155,11 @@ class Sweep:
     limit: float  # in ULP
     inputs: Callable = one_input
     reference: Callable | None = None  # by default NumPy's function in longdouble
-    condition: Callable | None = None  # where this exceeds 1, the error is divided by it
     has_signed_zeros: bool = True
-    is_slow: bool = False  # its float64 reference is mpmath
+    slow: str = ""  # the dtypes whose reference is mpmath throughout
+
+    def is_slow(self, dtype):
+        return dtype in self.slow.split()
 
     @property
     def function(self):
@@ -182,25 +181,19 @@ SWEEPS = [
     Sweep("sqrt", REAL, 1),
     *(Sweep(name, REAL, 4) for name in [*_ELEMENTARY, "exp2", "expm1", "log1p", "cbrt", "deg2rad", "rad2deg"]),
     *(Sweep(name, REAL, 4, two_inputs) for name in ("hypot", "power", "arctan2")),
-    *(Sweep(name, REAL, 4, two_inputs, condition=log_sum_condition) for name in ("logaddexp", "logaddexp2")),
+    log_sum_sweep("logaddexp", np.exp(np.longdouble(1))),
+    log_sum_sweep("logaddexp2", np.longdouble(2)),
     Sweep("sinc", REAL, 4, reference=exact_sinc, has_signed_zeros=False),
     *(Sweep(name, COMPLEX, 8) for name in [*_ELEMENTARY, "sqrt", "absolute", "sign"]),
     Sweep("expm1", COMPLEX, 8, reference=exact_expm1),
     Sweep("log1p", COMPLEX, 8, reference=exact_log1p, has_signed_zeros=False),
-    Sweep("power", COMPLEX, 8, complex_powers, condition=power_condition, has_signed_zeros=False),
-    Sweep("exp2", COMPLEX, 8, complex_exponents, condition=lambda exact, z: np.abs(z)),
-    *(Sweep(name, WIDE, 4, reference=by_mpmath(name, exact), is_slow=True) for name, exact in _BY_MPMATH.items()),
+    Sweep("power", COMPLEX, 8, complex_powers, exact_power, has_signed_zeros=False, slow=COMPLEX),
+    Sweep("exp2", COMPLEX, 8, reference=exact_exp2, slow=COMPLEX),
+    *(Sweep(name, WIDE, 4, reference=by_mpmath(name, exact), slow="f8") for name, exact in _BY_MPMATH.items()),
     Sweep("expit", WIDE, 4, reference=lambda x: 1 / (1 + np.exp(-higher(x)))),
     Sweep("logit", WIDE, 4, reference=exact_logit),
     Sweep("xlogy", WIDE, 4, two_inputs, exact_xlogy),
-    Sweep(
-        "gammaln",
-        WIDE,
-        4,
-        reference=by_mpmath("gammaln", lambda x, rough: mpmath.loggamma(x).real),
-        condition=gammaln_condition,
-        is_slow=True,
-    ),
+    Sweep("gammaln", WIDE, 4, gammaln_inputs, exact_gammaln, slow="f8"),
 ]
 CASES = {(sweep.name, np.dtype(code)): sweep for sweep in SWEEPS for code in sweep.dtypes.split()}
 
@@ -227,20 +220,30 @@ def _has_a_wrong_sign(sweep, inputs, found, exact):
     return np.any(is_wrong, axis=0) & ~np.asarray(is_open) & sweep.has_signed_zeros
 
 
+def _excusing_dwarfed_parts(found, exact):
+    """Where one part of a complex result overflows, and the other is below an ULP of it, any number will do."""
+    found, info = found.copy(), np.finfo(found.dtype)
+    for ours, part, other in ((found.real, exact.real, exact.imag), (found.imag, exact.imag, exact.real)):
+        is_dwarfed = (np.abs(other) > info.max) & (np.abs(part) < np.abs(other) * info.eps) & np.isfinite(other)
+        np.copyto(ours, part, "same_kind", where=is_dwarfed & ~np.isnan(ours))
+    return found
+
+
 def measure(name, dtype, count, devices):
     """Yield, for each device, the worst error in ULP and the inputs that have it. A wrong special value is inf."""
     sweep = CASES[name, dtype]
     with np.errstate(all="ignore"):
-        if sweep.is_slow and dtype == "f8":
+        if sweep.is_slow(dtype):
             inputs, exact = _slow_samples(name, dtype, count // MPMATH_SHARE)
         else:
             inputs, exact = _samples(name, dtype, count)
-        allowance = np.fmax(sweep.condition(exact, *inputs), 1) if sweep.condition else 1
     for device in devices:
         with np.errstate(all="ignore"):
             found = np.asarray(sweep.function(*(sr.asarray(x, device=device) for x in inputs)))
-            errors = ulp_errors(found, exact)
+            errors = ulp_errors(
+                _excusing_dwarfed_parts(found, exact) if sweep.inputs is complex_powers else found, exact
+            )
             is_wrong = np.isinf(errors) | _has_a_wrong_sign(sweep, inputs, found, exact)
-            errors = np.where(is_wrong, np.inf, errors / allowance)
+            errors = np.where(is_wrong, np.inf, errors)
         worst = np.argmax(errors)
         yield float(errors[worst]), [x[worst] for x in inputs]

@@ -25,10 +25,10 @@ def worst_on_each(case, count, devices):
 
 
 def table(errors):
-    """`errors` holds the worst over the devices, by name and dtype. A star marks a scaled error."""
+    """`errors` holds the worst over the devices, by name and dtype."""
     rows = {}
     for (name, dtype), error in errors.items():
-        rows.setdefault(name, {})[dtype.name] = f"{error:.2f}" + ("\\*" if CASES[name, dtype].condition else "")
+        rows.setdefault(name, {})[dtype.name] = f"{error:.2f}"
     lines = [["function", *COLUMNS], ["---", *["---:"] * len(COLUMNS)]]
     lines += [[f"`{name}`", *(cells.get(column, "") for column in COLUMNS)] for name, cells in rows.items()]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -39,15 +39,18 @@ def main():
     parser.add_argument("devices", nargs="+", help="the table gives the worst of these")
     parser.add_argument("--count", type=int, default=100_000, help="inputs of each kind (default: %(default)s)")
     parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
+    names = list(dict.fromkeys(name for name, _ in CASES))
+    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="NAME", help="just these rows")
     options = parser.parse_args()
+    chosen = [case for case in CASES if case[0] in options.only]
 
     # The slowest go first. A forked child would hang on a device that its parent had opened.
-    cases = sorted(CASES, key=lambda case: (not CASES[case].is_slow, -case[1].itemsize))
+    cases = sorted(chosen, key=lambda case: (not CASES[case].is_slow(case[1]), -case[1].itemsize))
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         work = partial(worst_on_each, count=options.count, devices=options.devices)
         results = dict(zip(cases, pool.map(work, cases)))
 
-    print(table({case: max(error for error, _ in results[case]) for case in CASES}), end="\n\n")
+    print(table({case: max(error for error, _ in results[case]) for case in chosen}), end="\n\n")
     for device in options.devices:
         print(f"- `{device}`: {sr.empty(0, device=device).device.name}")
     failures = [

@@ -6,6 +6,7 @@ multiplies, is a small fraction of an ULP.
 
 import subprocess
 import sys
+import textwrap
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 
 OUTPUT = Path(__file__).parent.parent / "src/shaderray/_shader/math/coefficients.py"
 DIGITS = {32: 24, 64: 53}
+LONG_BITS = 1216  # after the point, in the constants that reduce the largest float64
 mp.mp.prec = 1600
 TINY = mp.mpf(2) ** -40  # keeps the fits off the removable singularity at zero
 
@@ -22,22 +24,33 @@ def rounded(number, bits):
     return float(np.dtype(f"f{bits // 8}").type(float(number)))
 
 
+def shortest_fit(function, low, high, allowed):
+    with mp.workprec(300):
+        for terms in range(2, 40):
+            polynomial, error = mp.chebyfit(function, [low, high], terms, error=True)
+            if error < allowed:
+                return polynomial
+    raise ArithmeticError(f"no polynomial of up to {terms} terms fits from {low} to {high}")
+
+
 def fit(function, low, high, weight, digits=None):
     """Fit `function` on an interval. An error e in it becomes `weight * e` of the final result.
 
     That result is to have all the binary digits of its type, or only the given `digits`.
     """
     fits, function = {}, cache(function)
-    with mp.workprec(300):
-        for bits in DIGITS:
-            allowed = mp.mpf(2) ** -((digits or DIGITS[bits]) + 2) / weight
-            for terms in range(2, 40):
-                polynomial, error = mp.chebyfit(function, [low, high], terms, error=True)
-                if error < allowed:
-                    break
-            else:
-                raise ArithmeticError(f"no polynomial of up to {terms} terms fits from {low} to {high}")
-            fits[bits] = tuple(rounded(coefficient, bits) for coefficient in polynomial)
+    for bits in DIGITS:
+        allowed = mp.mpf(2) ** -((digits or DIGITS[bits]) + 2) / weight
+        fits[bits] = tuple(rounded(coefficient, bits) for coefficient in shortest_fit(function, low, high, allowed))
+    return fits
+
+
+def fixed_fit(function, high, counts, spare):
+    """Fit from 0 to `high` for _shader/math/fixed.py, by the count of words. The last `spare` bits may be wrong."""
+    fits, function = {}, cache(function)
+    for count in counts:
+        polynomial = shortest_fit(function, TINY**3, high, mp.mpf(2) ** (spare - 32 * count))
+        fits[count] = tuple(int(mp.nint(coefficient * 2 ** (32 * count))) for coefficient in polynomial)
     return fits
 
 
@@ -56,10 +69,10 @@ def split(number):
     return parts
 
 
-def words(number, count):
-    """Return two zero words and then the fraction of `number`, the highest word first."""
-    whole = int(mp.floor(number * mp.mpf(2) ** (32 * (count - 2))))
-    return tuple(whole >> 32 * k & 0xFFFFFFFF for k in reversed(range(count)))
+def long(number):
+    """Return the text of an integer: `number` with `LONG_BITS` after its point."""
+    lines = textwrap.wrap(f"{int(mp.floor(number * 2**LONG_BITS)):x}", 104)
+    return f"int({' '.join(map(repr, lines))}, 16)"
 
 
 def constants():
@@ -80,8 +93,13 @@ def constants():
         "LOG10_OF_2": split(mp.log10(2)),
         "LN2": split(mp.log(2)),
         "TWO_THIRDS_OVER_LN2": split(2 / (3 * mp.log(2))),
-        "TWO_OVER_PI": {32: words(2 / mp.pi, 9), 64: words(2 / mp.pi, 39)},
-        "QUARTER_PI": int(mp.nint(mp.pi / 4 * 2**64)),
+        "QUARTER_PI": hex(int(mp.nint(mp.pi / 4 * 2**64))),
+        "LONG_BITS": LONG_BITS,
+        "LONG_PI": long(mp.pi),
+        "LONG_LN2": long(mp.log(2)),
+        "NATURAL_SHORTFALL": fixed_fit(lambda x: -mp.expm1(-2 * x) / (8 * x), 0.7, (2, 3, 6), 10),
+        "BINARY_SHORTFALL": fixed_fit(lambda x: -mp.expm1(-mp.log(4) * x) / (8 * x), 1, (2, 3, 6), 10),
+        "RECIPROCAL_GAMMA": fixed_fit(lambda t: mp.rgamma(2 - t) / 4, 1, (2, 4), 6),
     }
 
 
@@ -115,11 +133,11 @@ def special_polynomials():
 
 
 def main():
-    header = '"""Constants by the width of the float, highest power first. Written by tools/coefficients.py."""\n'
+    header = '"""Constants by width or by count of words, highest power first. Written by tools/coefficients.py."""\n'
     lines = [header]
     for name, value in constants().items():
-        entry = type(value[32][0]).__name__ if isinstance(value, dict) else None
-        lines.append(f"{name}: dict[int, tuple[{entry}, ...]] = {value}" if entry else f"{name} = {value:#x}")
+        entry = type(next(iter(value.values()))[0]).__name__ if isinstance(value, dict) else None
+        lines.append(f"{name}: dict[int, tuple[{entry}, ...]] = {value}" if entry else f"{name} = {value}")
     lines.append(f"SPECIAL: dict[str, dict[int, tuple[float, ...]]] = {special_polynomials()}")
     OUTPUT.write_text("\n".join(lines) + "\n")
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", OUTPUT], check=True)

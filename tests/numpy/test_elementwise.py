@@ -121,7 +121,7 @@ def test_each_ufunc_has_numpys_dtypes_and_shapes(name):
 @each_dtype("c")
 def test_complex_power_of_a_number(device, dtype, exponent):
     z = np.array([0, 1j, -1, 1 + 1j, 0.5 - 1.25j], dtype)
-    assert_within_ulp(sr.asarray(z) ** exponent, z.astype(np.clongdouble) ** exponent, 8 * max(abs(exponent), 1))
+    assert_within_ulp(sr.asarray(z) ** exponent, z.astype(np.clongdouble) ** exponent, 8)
 
 
 def test_whole_complex_powers_are_exact(device):

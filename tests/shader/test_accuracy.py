@@ -3,6 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
+from hard_inputs import exact_log_sum, exact_power
 from sweeps import CASES, higher, measure, sweep
 
 import shaderray as sr
@@ -97,3 +98,39 @@ def test_complex_products_and_quotients(device, count, name, dtype):
     exact = getattr(np, name)(higher(a), higher(b))
     fits = (np.abs(exact) < np.finfo(dtype).max) & (np.abs(exact) > np.finfo(dtype).tiny * 2.0**24)
     assert_within_ulp(getattr(sr, name)(a[fits], b[fits]), exact[fits], 8)
+
+
+@each_dtype("c")
+def test_complex_quotients_of_the_largest_and_smallest_numbers(device, dtype):
+    info = np.finfo(dtype)
+    a, b = every_pair(np.array([info.max * (1 - 1j), info.max * (0.5 + 0.75j), 3 + 4j, info.tiny * (1 + 2j)], dtype))
+    assert_within_ulp(sr.divide(a, b), higher(a) / higher(b), 8)
+
+
+@pytest.mark.parametrize(
+    ("name", "base", "dtype", "a", "b"),
+    [
+        # For float32, the closest of all pairs: they cancel by up to 56 bits.
+        ("logaddexp", np.e, "f4", [-0.63457745, -0.0039613717, -1.442817e-20], [-0.7553619, -5.533145, -45.685104]),
+        ("logaddexp2", 2, "f4", [-0.8063834, -1 + 2**-23, -1], [-1.2236888, -1 - 2**-23, -1]),
+        ("logaddexp2", 2, "f8", [-1 + 2**-52, -1], [-1 - 2**-52, -1]),
+    ],
+)
+def test_log_sums_that_cancel_most(device, name, base, dtype, a, b):
+    a, b = np.array([a, b], dtype)
+    assert_within_ulp(getattr(sr, name)(a, b), exact_log_sum(getattr(np, name), base, a, b), 4)
+
+
+def test_complex_power_keeps_small_parts(device):
+    """Results on an axis stay on it, and a tiny step off it gives the derivative."""
+    base = np.array([-2.5, 2.5j, -4, 1.7 + 1e-25j, -1.7 + 1e-25j, 1.7], "c8")
+    exponent = np.array([7, 6, 1.5, 2.5, 7, 2.5 + 1e-25j], "c8")
+    found, exact = sr.power(base, exponent), exact_power(base, exponent)
+    assert [float(found[0].imag), float(found[1].imag), float(found[2].real)] == [0, 0, 0]
+    assert_within_ulp(found[3:].imag, exact[3:].imag, 8)
+
+
+def test_complex_power_of_what_is_not_finite(device):
+    base = np.array([np.inf, np.inf, 0.5j, 3, 3, np.nan, 2, 1, 0], "c8")
+    exponent = np.array([-0.25, 0.25, np.inf, np.inf, -np.inf, 2.5, np.nan, np.inf, np.inf], "c8")
+    assert_same(abs(sr.power(base, exponent)), np.array([0, np.inf, 0, np.inf, 0, *[np.nan] * 3, 0], "f4"), True)

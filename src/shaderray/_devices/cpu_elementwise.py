@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from shaderray._devices import cpu_precise
 from shaderray._graph import primitives
 from shaderray._shader.math import coefficients, threefry
 
@@ -18,8 +19,10 @@ def _cast(x: Host, out: Host) -> None:
 
 
 def _power(base: Host, exponent: Host, out: Host) -> None:
-    # NumPy would raise here for a negative integer exponent; a check reports that when the result is read.
-    np.power(base, np.maximum(exponent, 0) if out.dtype.kind == "i" else exponent, out=out)
+    if out.dtype.kind == "c":
+        cpu_precise.power(base, exponent, out)
+    else:  # NumPy would raise for a negative integer exponent; a check reports that when the result is read
+        np.power(base, np.maximum(exponent, 0) if out.dtype.kind == "i" else exponent, out=out)
 
 
 def _complex(real: Host, imag: Host, out: Host) -> None:
@@ -33,6 +36,12 @@ def _multiply(a: Host, b: Host, out: Host) -> None:
         np.multiply(a, b, out=out)
 
 
+def _divide(a: Host, b: Host, out: Host) -> None:
+    np.divide(a, b, out=out)
+    if out.dtype.kind == "c":  # NumPy's steps overflow near the ends of the range
+        cpu_precise.mend_quotient(a, b, out)
+
+
 def _fitted(table: dict[int, tuple[float, ...]], x: Host, out: Host) -> None:
     np.copyto(out, np.polyval(np.array(table[8 * x.itemsize], x.dtype), x))
 
@@ -43,7 +52,12 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
     primitives.COMPLEX: _complex,
     "multiply": _multiply,
+    "divide": _divide,
     "power": _power,
+    "exp2": lambda x, out: (cpu_precise.exp2 if x.dtype.kind == "c" else np.exp2)(x, out),
+    "logaddexp": partial(cpu_precise.log_sum, np.logaddexp),
+    "logaddexp2": partial(cpu_precise.log_sum, np.logaddexp2),
+    "gammaln_negative": cpu_precise.gammaln_negative,
     "real": lambda z, out: np.copyto(out, z.real),
     "imag": lambda z, out: np.copyto(out, z.imag),
     "scale": lambda power, x, out: np.ldexp(x, power, out=out),

@@ -38,7 +38,7 @@ def _operation(name: str) -> Callable[..., Array]:
     return lambda *arrays: build.apply(name, arrays[0].dtype, *arrays)
 
 
-_exp, _exp2, _expm1, _log, _log1p, _power = map(_operation, ("exp", "exp2", "expm1", "log", "log1p", "power"))
+_exp, _expm1, _log, _log1p, _power = map(_operation, ("exp", "expm1", "log", "log1p", "power"))
 _sin, _cos, _arctan2 = map(_operation, ("sin", "cos", "arctan2"))
 _sinh, _cosh, _tanh, _arcsinh = map(_operation, ("sinh", "cosh", "tanh", "arcsinh"))
 
@@ -179,25 +179,25 @@ def arctan(z: Array) -> Array:
     return _swapped(arctanh(_swapped(z)))
 
 
-def exp2(z: Array) -> Array:
-    x, y = _parts(z)
-    return _exp(from_parts(x * math.log(2), y * math.log(2)))
-
-
-def _whole_power(base: Array, count: Array) -> Array:
-    product = build.apply("whole_power", base.dtype, build.cast(abs(count), INT32), base)
-    return where(count < 0, 1 / product, product)
+def _limit_of_power(base: Array, exponent: Array) -> Array:
+    """Return the power where an operand is not finite. Only the signs of the parts of `log(base)` count."""
+    (x, y), (real, imag) = _parts(base), _parts(exponent)
+    angle = where((y == 0) & (x > 0), 0, copysign(1, y))
+    growth = real * (abs(base) - 1) - imag * angle
+    return where(growth < 0, 0, from_parts(abs(growth), x * math.nan))
 
 
 def power(base: Array, exponent: Array, number: complex | None) -> Array:
     """Return `base ** exponent`. `number` is the exponent, if the host knows it."""
     real, imag = _parts(exponent)
-    is_multiplied = (imag == 0) & (real == rint(real)) & (abs(real) < _MOST_MULTIPLIED)
-    if number is None:
-        result = where(is_multiplied, _whole_power(base, where(is_multiplied, real, 1)), _exp(exponent * log(base)))
-    elif number in range(1 - _MOST_MULTIPLIED, _MOST_MULTIPLIED):
-        result = _whole_power(base, real)
-    else:
-        result = _exp(exponent * log(base))
+    result = where(isfinite(base) & isfinite(exponent), _power(base, exponent), _limit_of_power(base, exponent))
+    if number is None or number in range(1 - _MOST_MULTIPLIED, _MOST_MULTIPLIED):
+        is_whole = (imag == 0) & (real == rint(real)) & (abs(real) < _MOST_MULTIPLIED)
+        count = where(is_whole, real, 1)
+        product = build.apply("whole_power", base.dtype, build.cast(abs(count), INT32), base)
+        # Multiplying out lets the error grow with the exponent, unless nothing is rounded.
+        is_exact = (base == rint(base)) & (_larger_part(*_parts(product)) < 1 / np.finfo(base.dtype).eps)
+        is_multiplied = is_whole & (is_exact | ~isfinite(base) | (count == 2) | (abs(count) == 1))
+        result = where(is_multiplied, where(count < 0, 1 / product, product), result)
     of_zero = where(real > 0, base.dtype.type(0), complex(math.nan, math.nan))
     return where(exponent == 0, 1, where(base == 0, of_zero, result))

@@ -64,7 +64,7 @@ float_power = ufunc(np.float_power, "Return `x1 ** x2`, computed in float64 or c
 cbrt = ufunc(np.cbrt, "Return the real cube root.")
 
 exp = ufunc(np.exp, "Return `e ** x`.")
-exp2 = _with_complex(np.exp2, "Return `2 ** x`.", complex_functions.exp2)
+exp2 = ufunc(np.exp2, "Return `2 ** x`.")
 expm1 = _with_complex(np.expm1, "Return `exp(x) - 1`, accurately near zero.", complex_functions.expm1)
 log = _with_complex(np.log, "Return the natural logarithm.", complex_functions.log)
 log2 = _with_complex(np.log2, "Return the binary logarithm.", partial(complex_functions.log, unit=math.log2(math.e)))

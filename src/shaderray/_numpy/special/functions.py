@@ -13,6 +13,7 @@ from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
 from shaderray._numpy.transcendental import exp, expm1, log, log1p, sin_of_half_turns
 from shaderray._numpy.ufuncs import ufunc
+from shaderray._shader.math import gamma
 
 _ERF_CENTRE = 0.75  # the error function has one polynomial up to here, and its complement another beyond
 _ERFC_END = 28  # past this it is zero in every dtype
@@ -145,6 +146,8 @@ def gammaln(x: Array) -> Array:
     stirling = (size - 0.5) * (logarithm - 1) + correction
     of_size = where(size < 1.5, near_1, where(size < 8, middle, stirling))
     reflected = -log(abs(sin_of_half_turns(x)) * size * (1 / math.pi)) - of_size
+    is_cancelling = (size > gamma.NEAREST) & (size < gamma.FARTHEST)
+    reflected = where(is_cancelling, build.apply("gammaln_negative", x.dtype, x), reflected)
     result = where(is_small, near_1 - logarithm, where(x < 0, reflected, of_size))
     # Adding zero makes the zeros positive. A pole stays infinite, even where the other term overflows.
     return where(isfinite(x), where((x <= 0) & (x == rint(x)), math.inf, result + 0), x)

@@ -23,7 +23,8 @@ from shaderray._shader.math.floats import (
     negate_where,
     scale,
 )
-from shaderray._shader.math.trigonometric import cos, sin
+from shaderray._shader.math.logarithmic import exp2
+from shaderray._shader.math.trigonometric import cos, reduced, sin, sine_and_cosine
 from shaderray._shader.types import F32
 
 
@@ -49,7 +50,9 @@ def multiply(a: Complex, b: Complex) -> Complex:
 
 def divide(a: Complex, b: Complex) -> Complex:
     if a.real.type is not F32:
-        return _smith(a, b)
+        # Near the largest float the method's sums would overflow.
+        factor = choose(_are_within(a, 2.0**1023) & _are_within(b, 2.0**1023), 1.0, const(a.real.type, 0.5))
+        return _smith(*(Complex(*(real.multiply(part, factor) for part in z)) for z in (a, b)))
     # float32 may flush a term that still counts, so both numbers are first brought near 1.
     (top, up), (bottom, down) = (real.near_one(*z) for z in (a, b))
     return Complex(*(scale(part, up - down) for part in _smith(Complex(*top), Complex(*bottom))))
@@ -110,13 +113,17 @@ def whole_power(exponent: Value, base: Complex) -> Complex:
     return Complex(*(part.get() for part in result))
 
 
-def exp(z: Complex) -> Complex:
+def exp(z: Complex, is_binary: bool = False) -> Complex:
     x, y = z
     # Near overflow the length is applied in two halves, since a small cosine may bring it back in range.
     is_large = ~is_negative(x) & ~is_within(x, 64.0)
-    length = opaque(exponential.exp(choose(is_large, real.multiply(x, 0.5), x)))
+    length = opaque((exp2 if is_binary else exponential.exp)(choose(is_large, real.multiply(x, 0.5), x)))
     again = choose(~is_large, 1.0, length)
-    re, im = (real.multiply(real.multiply(opaque(part), length), again) for part in (cos(y), sin(y)))
+    sine, cosine = sine_and_cosine(*reduced(y, is_binary))
+    turned = (choose(~is_finite(y), math.nan, part) for part in (cosine, negate_where(is_negative(y), sine)))
+    re, im = (real.multiply(real.multiply(opaque(part), length), again) for part in turned)
+    # A sine that was flushed to zero still makes an infinite part.
+    im = choose(is_infinite(length) & is_finite(y), copysign(length, negate_where(is_negative(y), sine)), im)
     is_lost = is_infinite(x) & ~is_finite(y)
     re = choose(is_lost, length, re)
     im = choose(is_lost & is_negative(x), copysign(length, y), im)

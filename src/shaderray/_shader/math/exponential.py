@@ -37,7 +37,7 @@ def curvature(r: Value) -> Value:
     return polynomial(r, coefficients.EXP[r.type.bits])
 
 
-def _reduce(x: Value) -> tuple[Value, Value]:
+def reduce_by_ln2(x: Value) -> tuple[Value, Value]:
     """Return r, within `log(2) / 2` of zero, and the i32 k for which `exp(x) = exp(r) * 2**k`."""
     high, low = coefficients.LN2[x.type.bits]
     k, exponent = nearest_integer(x, 1 / math.log(2))
@@ -46,13 +46,13 @@ def _reduce(x: Value) -> tuple[Value, Value]:
 
 def split_exp(x: Value) -> tuple[Value, Value]:
     """Return q and the i32 k for which `exp(x) = (1 + q) * 2**k`."""
-    r, k = _reduce(x)
+    r, k = reduce_by_ln2(x)
     return opaque(fma(r * r, curvature(r), r)), k
 
 
 def _normal_exp(x: Value) -> Value:
     """Return `exp(x)` where that is a normal number, so that the power of two can be added to the exponent."""
-    layout, (r, k) = format_of(x), _reduce(x)
+    layout, (r, k) = format_of(x), reduce_by_ln2(x)
     near_one = polynomial(r, (*coefficients.EXP[x.type.bits], 1.0, 1.0))
     return (near_one.bits + (k.to(layout.word) << layout.precision)).bitcast(x.type)
 

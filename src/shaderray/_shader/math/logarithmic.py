@@ -1,4 +1,4 @@
-"""The relatives of exp and log: other bases, and sums."""
+"""The relatives of exp and log: other bases, and log1p."""
 
 import math
 
@@ -7,17 +7,15 @@ from shaderray._shader.formats import format_of
 from shaderray._shader.ir import Value, fma, opaque
 from shaderray._shader.math import coefficients
 from shaderray._shader.math.arithmetic import add, multiply, subtract
-from shaderray._shader.math.exponential import beyond_range, curvature, exp, log, precise_log2
+from shaderray._shader.math.exponential import beyond_range, curvature, log, precise_log2
 from shaderray._shader.math.floats import (
     choose,
-    is_exactly,
     is_finite,
     is_nan,
     is_negative,
     is_within,
     is_zero,
     limit_magnitude,
-    magnitude,
     nearest_integer,
     scale,
 )
@@ -57,22 +55,3 @@ def log1p(x: Value) -> Value:
     lost = subtract(x, subtract(total, 1.0))
     correction = choose(is_zero(total) | ~is_within(x, 2.0**precision), 0.0, lost / total)
     return choose(is_within(x, 2.0 ** -(precision + 2)), x, opaque(log(total)) + correction)
-
-
-def _larger_and_gap(a: Value, b: Value) -> tuple[Value, Value]:
-    """Return the larger number, and how far below it the other lies. Equal infinities have no gap."""
-    gap = choose(a.bits.eq(b.bits), 0.0, magnitude(subtract(a, b)))
-    return choose(format_of(a).less(a.bits, b.bits), b, a), gap
-
-
-@function
-def logaddexp(a: Value, b: Value) -> Value:
-    larger, gap = _larger_and_gap(a, b)
-    return larger + opaque(log1p(opaque(exp(-gap))))
-
-
-@function
-def logaddexp2(a: Value, b: Value) -> Value:
-    larger, gap = _larger_and_gap(a, b)
-    share = opaque(exp2(-gap))
-    return larger + choose(is_exactly(share, 1.0), 1.0, multiply(opaque(log1p(share)), 1 / math.log(2)))
