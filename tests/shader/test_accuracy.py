@@ -103,7 +103,9 @@ def test_complex_products_and_quotients(device, count, name, dtype):
 @each_dtype("c")
 def test_complex_quotients_of_the_largest_and_smallest_numbers(device, dtype):
     info = np.finfo(dtype)
-    a, b = every_pair(np.array([info.max * (1 - 1j), info.max * (0.5 + 0.75j), 3 + 4j, info.tiny * (1 + 2j)], dtype))
+    least = info.tiny if dtype == "c8" else info.smallest_subnormal
+    sizes = np.array([info.max, info.max, 1, least, least], dtype)
+    a, b = every_pair(sizes * np.array([1 - 1j, 0.5 + 0.75j, 3 + 4j, 7 + 2j, 3 - 5j], dtype))
     assert_within_ulp(sr.divide(a, b), higher(a) / higher(b), 8)
 
 

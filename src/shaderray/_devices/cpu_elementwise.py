@@ -36,10 +36,8 @@ def _multiply(a: Host, b: Host, out: Host) -> None:
         np.multiply(a, b, out=out)
 
 
-def _divide(a: Host, b: Host, out: Host) -> None:
-    np.divide(a, b, out=out)
-    if out.dtype.kind == "c":  # NumPy's steps overflow near the ends of the range
-        cpu_precise.mend_quotient(a, b, out)
+def _unless_complex(function: np.ufunc, of_complex: Callable[..., None]) -> Callable[..., None]:
+    return lambda *args, out: (of_complex if out.dtype.kind == "c" else function)(*args, out=out)
 
 
 def _fitted(table: dict[int, tuple[float, ...]], x: Host, out: Host) -> None:
@@ -52,9 +50,9 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
     primitives.COMPLEX: _complex,
     "multiply": _multiply,
-    "divide": _divide,
+    "divide": _unless_complex(np.divide, cpu_precise.divide),
     "power": _power,
-    "exp2": lambda x, out: (cpu_precise.exp2 if x.dtype.kind == "c" else np.exp2)(x, out),
+    "exp2": _unless_complex(np.exp2, cpu_precise.exp2),
     "logaddexp": partial(cpu_precise.log_sum, np.logaddexp),
     "logaddexp2": partial(cpu_precise.log_sum, np.logaddexp2),
     "gammaln_negative": cpu_precise.gammaln_negative,

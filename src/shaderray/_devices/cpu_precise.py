@@ -46,7 +46,7 @@ def log_sum(function: np.ufunc, a: NDArray[Any], b: NDArray[Any], out: NDArray[A
 
 def _reciprocal_gamma(size: Any, whole: Any, number: Callable[[int], Any]) -> Any:
     """Return `1 / |gamma(-size)|` as _shader/math/gamma.py does, for arrays or decimals."""
-    product = 0
+    product: Any = 0
     for coefficient in RECIPROCAL_GAMMA[4]:
         product = product * (size - whole) + number(coefficient) / number(2**126)
     for k in range(np.max(whole, initial=0) + 2):
@@ -67,16 +67,17 @@ def gammaln_negative(x: NDArray[Any], out: NDArray[Any]) -> None:
     out[is_wanted] = result
 
 
-def mend_quotient(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
-    """Divide again, on scaled numbers, where finite complex operands gave zero or a quotient that is not finite."""
-    is_doubtful = ((out == 0) | ~np.isfinite(out)) & np.isfinite(a) & np.isfinite(b) & (a != 0) & (b != 0)
-    top, bottom = (np.broadcast_to(z, out.shape)[is_doubtful] for z in (a, b))
-    up, down = (np.frexp(np.maximum(np.abs(z.real), np.abs(z.imag)))[1] for z in (top, bottom))
-    out[is_doubtful] = _scaled(_scaled(top, -up) / _scaled(bottom, -down), up - down)
-
-
-def _scaled(z: Any, power: Any) -> NDArray[Any]:
+def _scaled(z: Any, power: Any) -> Any:
     return np.stack([np.ldexp(z.real, power), np.ldexp(z.imag, power)], axis=-1).view(z.dtype)[..., 0]
+
+
+def divide(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any]) -> None:
+    """NumPy's steps toward a complex quotient leave the range near its ends, so there both are brought near 1."""
+    np.divide(a, b, out=out)
+    up, down = (np.frexp(np.maximum(np.abs(z.real), np.abs(z.imag)))[1] for z in (a, b))
+    is_extreme = np.maximum(np.abs(up), np.abs(down)) > np.finfo(out.dtype).maxexp - 8
+    top, bottom, up, down = (np.broadcast_to(x, out.shape)[is_extreme] for x in (a, b, up, down))
+    out[is_extreme] = _scaled(_scaled(top, -up) / _scaled(bottom, -down), up - down)
 
 
 def _arctangent(t: Decimal) -> Decimal:

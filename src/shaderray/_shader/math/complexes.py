@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from shaderray._shader.control import Variable, loop
 from shaderray._shader.formats import format_of
-from shaderray._shader.ir import Value, const, leading_zeros, opaque
+from shaderray._shader.ir import Value, const, leading_zeros, opaque, select
 from shaderray._shader.math import arithmetic as real
 from shaderray._shader.math import exponential
 from shaderray._shader.math.floats import (
@@ -21,11 +21,12 @@ from shaderray._shader.math.floats import (
     limit_magnitude,
     magnitude,
     negate_where,
+    power_of_two,
     scale,
 )
 from shaderray._shader.math.logarithmic import exp2
 from shaderray._shader.math.trigonometric import cos, reduced, sin, sine_and_cosine
-from shaderray._shader.types import F32
+from shaderray._shader.types import F32, I32
 
 
 class Complex(NamedTuple):
@@ -48,13 +49,16 @@ def multiply(a: Complex, b: Complex) -> Complex:
     )
 
 
+def _off_the_ends(x: Value, y: Value) -> tuple[tuple[Value, Value], Value]:
+    """As `near_one`, for float64, but only so far that sums cannot overflow, nor terms turn subnormal."""
+    z = Complex(x, y)
+    exponent = select(_are_within(z, 2.0**-900), const(I32, -100), (~_are_within(z, 2.0**1023)).to(I32))
+    return (real.multiply(x, power_of_two(-exponent, x)), real.multiply(y, power_of_two(-exponent, x))), exponent
+
+
 def divide(a: Complex, b: Complex) -> Complex:
-    if a.real.type is not F32:
-        # Near the largest float the method's sums would overflow.
-        factor = choose(_are_within(a, 2.0**1023) & _are_within(b, 2.0**1023), 1.0, const(a.real.type, 0.5))
-        return _smith(*(Complex(*(real.multiply(part, factor) for part in z)) for z in (a, b)))
-    # float32 may flush a term that still counts, so both numbers are first brought near 1.
-    (top, up), (bottom, down) = (real.near_one(*z) for z in (a, b))
+    # float32 may flush a term that still counts, so there both numbers are brought all the way to 1.
+    (top, up), (bottom, down) = map(real.near_one if a.real.type is F32 else _off_the_ends, *zip(a, b))
     return Complex(*(scale(part, up - down) for part in _smith(Complex(*top), Complex(*bottom))))
 
 
