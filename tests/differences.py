@@ -12,7 +12,7 @@ def _like(x, rng):
     return np.asarray(real + 1j * imag if x.dtype.kind == "c" else real, x.dtype)
 
 
-def _inexact(result):
+def inexact_results(result):
     results = result if isinstance(result, tuple | list) else [result]
     return [x for x in results if x.dtype.kind in "fc"]
 
@@ -32,7 +32,7 @@ def check_gradient(function, *inputs, order=1, tolerance=1e-6, seed=0):
     inputs = [np.asarray(x) for x in inputs]
 
     def outputs(*arrays):
-        return _inexact(function(*arrays))
+        return inexact_results(function(*arrays))
 
     def moved(place, change):
         arrays = [sr.asarray(x + change if number == place else x) for number, x in enumerate(inputs)]

@@ -55,7 +55,9 @@ from shaderray._numpy.storage import *
 from shaderray._numpy.transcendental import *
 from shaderray._numpy.ufuncs import *
 from shaderray._numpy.writing import *
+from shaderray._transforms.differentiation import *
 from shaderray._transforms.jit.function import *
+from shaderray._transforms.vectorizing import *
 
 __version__ = "0.1.0"
 

@@ -102,7 +102,7 @@ def _announce_read(node: Node, view: View) -> None:
             f"{view.shape}), which has none while the function is traced. {trace.way_out}"
         )
     for trace in stack():
-        trace.see_read(node)
+        trace.see_read(node, calling_operation())
 
 
 def _value(check: Check) -> int:

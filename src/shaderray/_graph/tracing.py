@@ -9,6 +9,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
+    from shaderray._graph.dtypes import DType
     from shaderray._graph.node import Node
 
 running: list[Trace] = []  # those of all threads, so that one test of this list is all that other work pays
@@ -39,8 +40,11 @@ class Trace:
     def see(self, node: Node) -> None:
         """Take note of a new node. Its `checks` may yet change, and an upload is still EMPTY."""
 
-    def see_read(self, node: Node) -> None:
-        """Take note of a node whose values are about to go to the host."""
+    def see_read(self, node: Node, operation: str) -> None:
+        """Take note of a node whose values are about to go to the host, for the `calling_operation`."""
+
+    def see_upload(self, dtype: DType) -> None:
+        """Take note of NumPy data that is about to become an array."""
 
     def see_draw(self) -> None:
         """Take note of a random draw that is about to be made."""

@@ -12,7 +12,7 @@ from shaderray._devices.evaluation import upload
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, DType, supported
 from shaderray._graph.node import Cell
-from shaderray._graph.tracing import running
+from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._numpy import build
 from shaderray._numpy.arguments import axis_order, refuse
@@ -57,6 +57,8 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
 def from_host(data: NDArray[Any], device: Device, operation: str) -> Array:
     """Return a snapshot of `data`, in the same memory order."""
     dtype = supported(data.dtype, operation)
+    for trace in stack():
+        trace.see_upload(dtype)
     if not data.ndim:
         return build.constant(data, dtype, device)
     order = tuple(range(data.ndim))

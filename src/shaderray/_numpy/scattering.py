@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shaderray._devices.evaluation import compute
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, INT32
+from shaderray._graph.dtypes import BOOL
 from shaderray._graph.node import Node
 from shaderray._numpy import build
 from shaderray._numpy.algorithms import argsort, search
@@ -16,7 +15,7 @@ from shaderray._numpy.conversion import as_arrays, on_device
 from shaderray._numpy.elementwise import maximum
 from shaderray._numpy.gathering import flat_positions, gather_elements, gather_inputs, pick
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
-from shaderray._numpy.selection import where
+from shaderray._numpy.segments import running_folds
 from shaderray._numpy.shapes import reshaped
 from shaderray._numpy.subscripts import Selection, align, select
 from shaderray._numpy.writing import as_value, fitted, require_writeable, write, write_if_checks_hold, write_where
@@ -131,11 +130,6 @@ def combine_at(x: Array, index: Any, values: ArrayLike, combine: Callable[[Array
     numbers, axis = scatter.numbers(), scatter.axis
     order = argsort(numbers)
     ordered, totals = pick(numbers, 0, order), pick(scatter.listed(given), axis, order)
-    places = build.cast(build.iota(order.size, x.device), INT32)
-    for distance in (1 << level for level in range((order.size - 1).bit_length())):
-        compute(x.device, [ordered._cell.node, totals._cell.node])  # so that every step has one plan
-        earlier = maximum(places - distance, 0)
-        is_same = (places >= distance) & (pick(ordered, 0, earlier) == ordered)
-        totals = where(scatter.along(is_same), combine(pick(totals, axis, earlier), totals), totals)
+    totals = running_folds(totals, ordered, axis, order.size, combine)
     present = scatter.listed(gather_elements(scatter.source, scatter.indices, "at"))
     scatter.write_sorted(ordered, as_value(combine(pick(present, axis, order), totals), x, "at"))

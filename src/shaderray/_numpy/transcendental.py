@@ -12,6 +12,7 @@ from shaderray._numpy import build, complex_functions
 from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import as_arrays, widened
 from shaderray._numpy.elementwise import rint, sqrt
+from shaderray._numpy.gradients import has_derivative
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
 from shaderray._numpy.ufuncs import ufunc
@@ -27,6 +28,7 @@ __all__ = [
 def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array]) -> ufunc:
     """Return a ufunc that is one operation on real numbers, and is composed of several on complex ones."""
     name = model.__name__
+    of_complex = has_derivative(name, of_complex)
     return ufunc(model, doc, lambda x: of_complex(x) if x.dtype.kind == "c" else build.apply(name, x.dtype, x))
 
 
@@ -41,7 +43,7 @@ def _power(base: Array, exponent: Array) -> Array:
     if base.dtype.kind in "fc" and number in (0.5, -1):
         return sqrt(base) if number == 0.5 else 1 / base
     if base.dtype.kind == "c":
-        return complex_functions.power(base, exponent, number)
+        return has_derivative("power", partial(complex_functions.power, number=number))(base, exponent)
     if base.dtype.kind == "i" and exponent.size:
         error = ValueError("power: integers to negative integer powers are not allowed")
         if number is None:
@@ -102,6 +104,11 @@ def sin_of_half_turns(x: Array) -> Array:
     return where(rint(0.5 * whole) == 0.5 * whole, sine, -sine)
 
 
+def _sinc(x: Array) -> Array:
+    # Adding zero drops the sign that the whole numbers would otherwise give to theirs.
+    return where(abs(x) < 2.0**-30, 1, sin_of_half_turns(x) / (math.pi * x) + 0)
+
+
 def sinc(x: ArrayLike) -> Array:
     """Return `sin(pi * x) / (pi * x)`, which is 1 at zero.
 
@@ -110,7 +117,5 @@ def sinc(x: ArrayLike) -> Array:
     """
     (given,) = as_arrays("sinc", x)
     dtype = given.dtype if given.dtype.kind in "fc" else FLOAT64
-    t = widened(build.cast(given, dtype))
-    # Adding zero drops the sign that the whole numbers would otherwise give to theirs.
-    result = where(abs(t) < 2.0**-30, 1, sin_of_half_turns(t) / (math.pi * t) + 0)
+    result = has_derivative("sinc", _sinc)(widened(build.cast(given, dtype)))
     return build.as_result(build.cast(result, dtype))

@@ -76,3 +76,19 @@ def paths(structure: Structure) -> list[str]:
     else:
         steps = [f"[{key!r}]" for key in (range(len(parts)) if keys is None else keys[0])]
     return [step + rest for step, part in zip(steps, parts) for rest in paths(part)]
+
+
+def leaves_for(structure: Structure, tree: Any, what: str, is_prefix: bool = False) -> list[Any]:
+    """Return the item of `tree` for each leaf of `structure`. A prefix may have one item for a whole container."""
+    own = flatten(tree)[1]
+    if own is None or own == _NOTHING:
+        if is_prefix or own == structure:
+            return [tree] * len(paths(structure))
+    elif structure is not None and structure != _NOTHING:
+        _, keys, parts = structure
+        is_alike = len(tree) == len(parts) and (set(tree) == set(keys[0]) if own[1] and keys else own[1] is keys)
+        if is_alike:
+            items = tree if keys is None else [tree[name] for name in keys[0]]
+            return [leaf for part, item in zip(parts, items) for leaf in leaves_for(part, item, what, is_prefix)]
+    found, wanted = (rebuild(shape, [...] * len(paths(shape))) for shape in (own, structure))
+    raise ValueError(f"{what}: expected the structure {wanted}, not {found}".replace("Ellipsis", "*"))

@@ -5,16 +5,19 @@ from math import log, prod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.linalg import LinAlgError
 
 from shaderray._graph.dtypes import INT32
 from shaderray._numpy import build, reductions, transcendental
 from shaderray._numpy.conversion import asarray
 from shaderray._numpy.elementwise import copysign, sqrt
 from shaderray._numpy.gathering import pick
+from shaderray._numpy.gradients import has_gradient
+from shaderray._numpy.gufuncs import multiplied
 from shaderray._numpy.joining import concatenate
+from shaderray._numpy.linalg.gradients import as_read, chain, conjugated, of_cholesky
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
+    checked,
     column,
     divided,
     flattened,
@@ -62,20 +65,37 @@ def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
     return (where(numbering(x)[0] < k, x - coefficients * (row(x, k) / row(coefficients, k)), x),)
 
 
+def _unknowns(work: Array) -> Array:
+    """Solve triangular systems, each with its right sides beside it."""
+    n = work.shape[1]
+    (x,) = sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
+    return x / diagonal(work, 0, 1, 2)[..., None]
+
+
+def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], system: Array) -> Array:
+    to_right = solved(system[..., : system.shape[1]].mT, cotangents[0])[0]
+    return concatenate([-multiplied(to_right, results[0].mT), to_right], axis=2)
+
+
+@has_gradient(_of_system)
+def _solved(system: Array) -> tuple[Array, Array]:
+    work = _triangular(system)
+    return _unknowns(work), reductions.any(diagonal(work, 0, 1, 2) == 0, axis=1)
+
+
 def solved(a: Array, b: Array) -> tuple[Array, Array]:
     """Return the solutions for two stacks of one batch shape, and whether each matrix is singular."""
-    n = a.shape[-1]
-    work = _triangular(concatenate([flattened(a), flattened(b)], axis=2))
-    pivots = diagonal(work, 0, 1, 2)
-    (x,) = sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
-    return reshaped(x / pivots[..., None], b.shape), reshaped(reductions.any(pivots == 0, axis=1), a.shape[:-2])
+    x, is_singular = _solved(concatenate([flattened(a), flattened(b)], axis=2))
+    return reshaped(x, b.shape), reshaped(is_singular, a.shape[:-2])
+
+
+def inverted(a: Array) -> Array:
+    """Return the inverses, unchecked: that of a singular matrix is not finite."""
+    return solved(a, identities(a))[0]
 
 
 def _solved_or_raised(a: Array, b: Array, operation: str) -> Array:
-    x, is_singular = solved(a, b)
-    if is_singular.size and reductions.any(is_singular):
-        raise LinAlgError(f"{operation}: Singular matrix, in an array of shape {a.shape}")
-    return x
+    return checked(*solved(a, b), f"{operation}: Singular matrix, in an array of shape {a.shape}")
 
 
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
@@ -106,13 +126,16 @@ def inv(a: ArrayLike) -> Array:
     >>> sr.linalg.inv([[2, 1], [1, 1]]).tolist()
     [[1.0, -1.0], [-1.0, 2.0]]
     """
-    x = as_matrices(a, "inv", square=True)
-    return _solved_or_raised(x, identities(x), "inv")
+    return _inverse(as_matrices(a, "inv", square=True))
 
 
-def _pivots(a: ArrayLike, operation: str) -> Array:
+@has_gradient(lambda cotangent, inverse, a: -chain(inverse.mT, cotangent, inverse.mT))
+def _inverse(a: Array) -> Array:
+    return _solved_or_raised(a, identities(a), "inv")
+
+
+def _pivots(x: Array) -> Array:
     """Return, along the last axis, numbers whose product is the determinant."""
-    x = as_matrices(a, operation, square=True)
     return reshaped(diagonal(_triangular(flattened(x)), 0, 1, 2), x.shape[:-1])
 
 
@@ -127,8 +150,18 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
     >>> [float(part) for part in sr.linalg.slogdet([[0, 1], [1, 0]])]
     [-1.0, 0.0]
     """
-    pivots = _pivots(a, "slogdet")
-    return SlogdetResult(_sign(pivots), reductions.sum(transcendental.log(abs(pivots)), axis=-1))
+    return SlogdetResult(*_slogdet(as_matrices(a, "slogdet", square=True)))
+
+
+def _of_slogdet(cotangents: tuple[Array, Array], results: tuple[Array, Array], a: Array) -> Array:
+    factor = cotangents[1] + 1j * (cotangents[0] * results[0]).imag if a.dtype.kind == "c" else cotangents[1]
+    return factor[..., None, None] * inverted(a).mT
+
+
+@has_gradient(_of_slogdet)
+def _slogdet(a: Array) -> tuple[Array, Array]:
+    pivots = _pivots(a)
+    return _sign(pivots), reductions.sum(transcendental.log(abs(pivots)), axis=-1)
 
 
 def det(a: ArrayLike) -> Array:
@@ -137,7 +170,30 @@ def det(a: ArrayLike) -> Array:
     >>> float(sr.linalg.det([[1, 2], [4, 4]]))
     -4.0
     """
-    pivots = _pivots(a, "det")
+    return _det(as_matrices(a, "det", square=True))
+
+
+def _of_cofactors(cotangent: Array, cofactors: Array, a: Array) -> Array:
+    inverse = inverted(a).mT
+    weight = reductions.sum(cotangent * cofactors, axis=(-2, -1), keepdims=True)
+    return weight * inverse - chain(cofactors, cotangent.mT, inverse)
+
+
+@has_gradient(_of_cofactors)
+def _cofactors(a: Array) -> Array:
+    """Return `det(a) * inv(a).mT`. That is finite for a singular matrix too, so a zero pivot is taken to be tiny."""
+    work = _triangular(concatenate([flattened(a), flattened(identities(a))], axis=2))
+    (rows, columns), scale = numbering(work), reductions.max(rough_size(flattened(a)), axis=(1, 2), keepdims=True)
+    work = where((rows == columns) & (work == 0), where(scale == 0, 1, scale) * float(np.finfo(a.dtype).eps), work)
+    return reshaped(_product(diagonal(work, 0, 1, 2))[:, None, None] * _unknowns(work), a.shape).mT
+
+
+@has_gradient(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a))
+def _det(a: Array) -> Array:
+    return _product(_pivots(a))
+
+
+def _product(pivots: Array) -> Array:
     logarithms = transcendental.log(abs(pivots))
     exponentiated = _sign(pivots) * transcendental.exp(reductions.sum(logarithms, axis=-1))
     # The plain product is the more accurate, so long as no part of it can overflow or underflow.
@@ -160,10 +216,14 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     [[2.0, 0.0], [1.0, 3.0]]
     """
     x = as_matrices(a, "cholesky", square=True)
-    (work,) = sweep(_deflate, range(x.shape[-1] - 1), flattened(x.mT if upper else x))
+    lower = _cholesky(as_read(x.mT if upper else x))
+    return asarray(lower.mT if upper else lower, order="C")
+
+
+@has_gradient(conjugated(lambda cotangent, lower, x: of_cholesky(cotangent, lower, inverted(lower))))
+def _cholesky(x: Array) -> Array:
+    (work,) = sweep(_deflate, range(x.shape[-1] - 1), flattened(x))
     pivots = diagonal(work, 0, 1, 2).real
-    if pivots.size and reductions.any(pivots <= 0):
-        raise LinAlgError(f"cholesky: Matrix is not positive definite, in an array of shape {x.shape}")
     (rows, columns), roots = numbering(work), sqrt(pivots)[:, None, :]
     lower = reshaped(where(rows > columns, divided(work, roots), where(rows == columns, roots, 0)), x.shape)
-    return asarray(lower.mT if upper else lower, order="C")
+    return checked(lower, pivots <= 0, f"cholesky: Matrix is not positive definite, in an array of shape {x.shape}")

@@ -8,7 +8,11 @@ import numpy as np
 from shaderray._numpy import reductions
 from shaderray._numpy.creation import zeros
 from shaderray._numpy.elementwise import copysign, maximum, sqrt
+from shaderray._numpy.gradients import has_gradient, is_differentiated
 from shaderray._numpy.gufuncs import multiplied
+from shaderray._numpy.joining import concatenate
+from shaderray._numpy.linalg.elimination import inverted
+from shaderray._numpy.linalg.gradients import adjoint, conjugated, of_qr
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
     column,
@@ -82,6 +86,27 @@ def qr(a: ArrayLike, mode: str = "reduced") -> QRResult | tuple[Array, Array] | 
     if mode not in ("reduced", "complete", "r", "raw"):
         raise ValueError(f"qr: mode must be 'reduced', 'complete', 'r' or 'raw', not {mode!r}")
     x = as_matrices(a, "qr")
+    m, n = x.shape[-2:]
+    if not is_differentiated(x):
+        parts = _factored(x, mode)
+    elif mode == "raw" or (mode == "complete" and m > n):
+        raise NotImplementedError(
+            f"qr: mode={mode!r} has no gradient for shape {x.shape}; use 'reduced' or stop_gradient"
+        )
+    else:
+        q, r = _reduced(x[..., :m])
+        parts = q, r if m >= n else concatenate([r, multiplied(adjoint(q), x[..., m:])], axis=-1)
+    return parts[-1] if mode == "r" else (parts[0], parts[1]) if mode == "raw" else QRResult(*parts)
+
+
+@has_gradient(
+    conjugated(lambda cotangents, factors, x: of_qr(cotangents, factors[0], factors[1], inverted(factors[1])))
+)
+def _reduced(x: Array) -> tuple[Array, ...]:
+    return _factored(x, "reduced")
+
+
+def _factored(x: Array, mode: str) -> tuple[Array, ...]:
     batch, (m, n), work = x.shape[:-2], x.shape[-2:], flattened(x).copy()
     count = min(m, n)
     work, taus = sweep(_factor, range(count), work, zeros((len(work), 1, count), x.dtype, device=x.device))
@@ -90,6 +115,6 @@ def qr(a: ArrayLike, mode: str = "reduced") -> QRResult | tuple[Array, Array] | 
     inner = m if mode == "complete" else count
     r = reshaped(triu(work[:, :inner]), (*batch, inner, n))
     if mode == "r":
-        return r
+        return (r,)
     (q,) = sweep(partial(_accumulate, work, taus), reversed(range(count)), identities(work, inner).copy())
-    return QRResult(reshaped(q, (*batch, m, inner)), r)
+    return reshaped(q, (*batch, m, inner)), r

@@ -10,7 +10,10 @@ from shaderray._numpy import build, reductions
 from shaderray._numpy.conversion import as_arrays, asarray
 from shaderray._numpy.creation import zeros
 from shaderray._numpy.elementwise import greater
+from shaderray._numpy.gradients import detached, has_gradient, is_differentiated
 from shaderray._numpy.gufuncs import multiplied
+from shaderray._numpy.linalg.elimination import inverted
+from shaderray._numpy.linalg.gradients import adjoint, as_read, conjugated, of_eig, of_eigh, of_pinv, of_svd
 from shaderray._numpy.linalg.stacks import as_matrices, inexact, squared_size
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
@@ -34,16 +37,35 @@ class EighResult(NamedTuple):
     eigenvectors: Array
 
 
-def _on_host(name: str, a: ArrayLike, square: bool = False, **options: Any) -> list[Array]:
-    """Return the results of NumPy's function of that name, on the device of `a`."""
-    x = as_matrices(a, name, square)
+def _on_host(name: str, x: Array, **options: Any) -> tuple[Array, ...]:
+    """Return the results of NumPy's function of that name, on the device of `x`."""
     found = getattr(np.linalg, name)(np.asarray(x), **options)
-    return [asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found])]
+    return tuple(asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found]))
 
 
 def _as_complex(x: Array) -> Array:
     """The standard asks for this, and NumPy does it from 2.5 on: the dtype must not depend on the data."""
     return build.cast(x, np.result_type(x.dtype, COMPLEX64))
+
+
+@has_gradient(of_svd)
+def _svd(x: Array, hermitian: bool = False) -> tuple[Array, ...]:
+    return _on_host("svd", x, full_matrices=False, hermitian=hermitian)
+
+
+@has_gradient(conjugated(lambda cotangents, found, x: of_eig(cotangents, found[0], found[1], inverted(found[1]))))
+def _eig(x: Array) -> tuple[Array, ...]:
+    return tuple(map(_as_complex, _on_host("eig", x)))
+
+
+@has_gradient(of_eigh)
+def _eigh(x: Array, triangle: str) -> tuple[Array, ...]:
+    return _on_host("eigh", x, UPLO=triangle)
+
+
+@has_gradient(of_pinv)
+def _as_pseudo_inverse(a: Array, inverse: Array) -> Array:
+    return inverse
 
 
 def svd(
@@ -54,8 +76,14 @@ def svd(
     >>> sr.linalg.svd([[0, 2], [3, 0]]).S
     Array([3., 2.])
     """
-    parts = _on_host("svd", a, full_matrices=full_matrices, compute_uv=compute_uv, hermitian=hermitian)
-    return SVDResult(*parts) if compute_uv else parts[0]
+    x = as_matrices(a, "svd")
+    if not is_differentiated(x):
+        parts = _on_host("svd", x, full_matrices=full_matrices, compute_uv=compute_uv, hermitian=hermitian)
+        return SVDResult(*parts) if compute_uv else parts[0]
+    if full_matrices and compute_uv and x.shape[-2] != x.shape[-1]:
+        raise NotImplementedError(f"svd: full_matrices=True has no gradient for shape {x.shape}, which is not square")
+    parts = _svd(as_read(x) if hermitian else x, hermitian)
+    return SVDResult(*parts) if compute_uv else parts[1]
 
 
 def svdvals(x: ArrayLike, /) -> Array:
@@ -64,7 +92,8 @@ def svdvals(x: ArrayLike, /) -> Array:
     >>> sr.linalg.svdvals([[0, 2], [3, 0]])
     Array([3., 2.])
     """
-    return _on_host("svdvals", x)[0]
+    x = as_matrices(x, "svdvals")
+    return _svd(x)[1] if is_differentiated(x) else _on_host("svdvals", x)[0]
 
 
 def eig(a: ArrayLike) -> EigResult:
@@ -73,7 +102,7 @@ def eig(a: ArrayLike) -> EigResult:
     >>> sr.linalg.eig([[2, 1], [0, 3]]).eigenvalues
     Array([2.+0.j, 3.+0.j])
     """
-    return EigResult(*map(_as_complex, _on_host("eig", a, square=True)))
+    return EigResult(*_eig(as_matrices(a, "eig", square=True)))
 
 
 def eigvals(a: ArrayLike) -> Array:
@@ -82,7 +111,8 @@ def eigvals(a: ArrayLike) -> Array:
     >>> sr.linalg.eigvals([[2, 1], [0, 3]])
     Array([2.+0.j, 3.+0.j])
     """
-    return _as_complex(_on_host("eigvals", a, square=True)[0])
+    x = as_matrices(a, "eigvals", square=True)
+    return _eig(x)[0] if is_differentiated(x) else _as_complex(_on_host("eigvals", x)[0])
 
 
 def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
@@ -91,7 +121,7 @@ def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
     >>> sr.linalg.eigh([[2, 1], [1, 2]]).eigenvalues
     Array([1., 3.])
     """
-    return EighResult(*_on_host("eigh", a, square=True, UPLO=UPLO))
+    return EighResult(*_eigh(as_read(as_matrices(a, "eigh", square=True), UPLO in ("U", "u")), UPLO))
 
 
 def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
@@ -100,7 +130,8 @@ def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
     >>> sr.linalg.eigvalsh([[2, 1], [1, 2]])
     Array([1., 3.])
     """
-    return _on_host("eigvalsh", a, square=True, UPLO=UPLO)[0]
+    x = as_matrices(a, "eigvalsh", square=True)
+    return eigh(x, UPLO)[0] if is_differentiated(x) else _on_host("eigvalsh", x, UPLO=UPLO)[0]
 
 
 def _noise(x: Array) -> float:
@@ -117,9 +148,8 @@ def _exceeds(values: Array, tolerance: ArrayLike, operation: str, is_relative: b
 
 def _solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None = None) -> Array:
     """Return the pseudo-inverse from the singular values that count, or its product with `b`."""
-    adjoint = u.conj().mT
-    scaled = where(counts, 1 / s, 0)[..., None] * (adjoint if b is None else multiplied(adjoint, b))
-    return multiplied(vh.conj().mT, scaled)
+    scaled = where(counts, 1 / s, 0)[..., None] * (adjoint(u) if b is None else multiplied(adjoint(u), b))
+    return multiplied(adjoint(vh), scaled)
 
 
 def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = _UNSET) -> Array:
@@ -133,8 +163,8 @@ def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol
         raise ValueError("pinv: takes rcond or rtol, but not both")
     if rcond is None:
         rcond = 1e-15 if rtol is _UNSET else _noise(x) if rtol is None else rtol
-    u, s, vh = _on_host("svd", x, full_matrices=False, hermitian=hermitian)
-    return _solution(u, s, vh, _exceeds(s, rcond, "pinv"))
+    u, s, vh = _svd(detached(x), hermitian)
+    return _as_pseudo_inverse(as_read(x) if hermitian else x, _solution(u, s, vh, _exceeds(s, rcond, "pinv")))
 
 
 def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
@@ -149,7 +179,7 @@ def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *,
     if x.ndim < 2:
         return reductions.any(x).astype(INT64)
     x = as_matrices(x, "matrix_rank")
-    (s,) = _on_host("svd", x, compute_uv=False, hermitian=hermitian)
+    (s,) = _on_host("svd", detached(x), compute_uv=False, hermitian=hermitian)
     if tol is None and rtol is None:
         rtol = _noise(x)
     return reductions.sum(_exceeds(s, rtol if tol is None else tol, "matrix_rank", tol is None), axis=-1)
@@ -168,9 +198,13 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
     # NumPy's cutoff is float64's for every dtype, and LAPACK replaces one outside (0, 1).
     eps = float(np.finfo(np.float64).eps)
     cutoff = eps * max(matrix.shape) if rcond is None else float(rcond) if 0 < rcond < 1 else eps / 2
-    u, s, vh = _on_host("svd", matrix, full_matrices=False)
+    u, s, vh = _svd(matrix)
     counts = _exceeds(s, cutoff, "lstsq")
-    x, rank = _solution(u, s, vh, counts, right), reductions.sum(counts, dtype=INT32)
+    rank = reductions.sum(counts, dtype=INT32)
+    if is_differentiated(matrix):
+        x = multiplied(_as_pseudo_inverse(matrix, detached(_solution(u, s, vh, counts))), right)
+    else:
+        x = _solution(u, s, vh, counts, right)
     if len(matrix) > matrix.shape[1] and int(rank) == matrix.shape[1]:
         residuals = reductions.sum(squared_size(right - multiplied(matrix, x)), axis=0)
     else:

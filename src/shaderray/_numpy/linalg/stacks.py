@@ -11,7 +11,9 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from shaderray._graph.dtypes import FLOAT16, FLOAT64, INT32
+from shaderray._graph.tracing import stack
 from shaderray._numpy import build
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.complexes import from_parts
 from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.creation import eye
@@ -40,6 +42,16 @@ def require_matrices(x: Array, operation: str, square: bool = False) -> None:
 def as_matrices(value: ArrayLike, operation: str, square: bool = False) -> Array:
     (x,) = inexact(operation, value)
     require_matrices(x, operation, square)
+    return x
+
+
+def checked(x: Array, is_wrong: Array, message: str) -> Array:
+    """Return `x`, or raise LinAlgError if any of `is_wrong` is true: at once, or under a trace when `x` is read."""
+    if stack():
+        result: Array = unless(is_wrong, x, LinAlgError(message))
+        return result
+    if is_wrong.size and is_wrong.any():
+        raise LinAlgError(message)
     return x
 
 

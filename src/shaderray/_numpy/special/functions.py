@@ -9,6 +9,7 @@ import numpy as np
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, DType
 from shaderray._numpy import build
 from shaderray._numpy.elementwise import copysign, isfinite, isnan, minimum, rint, sqrt
+from shaderray._numpy.gradients import has_derivative
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
 from shaderray._numpy.transcendental import exp, expm1, log, log1p, sin_of_half_turns
@@ -48,7 +49,7 @@ def _special(nin: int = 1, takes_complex: bool = False) -> Callable[[Callable[..
             return body(*(build.cast(x, FLOAT64) if is_coarse else x for x in arrays))
 
         model: Any = _Model(body.__name__, nin, takes_complex)
-        return ufunc(model, body.__doc__ or "", evaluate)
+        return ufunc(model, body.__doc__ or "", has_derivative(body.__name__, evaluate))
 
     return make
 

@@ -9,6 +9,7 @@ from shaderray._graph.dtypes import real_dtype
 from shaderray._numpy import build, reductions
 from shaderray._numpy.conversion import as_arrays, promote, widened
 from shaderray._numpy.elementwise import isfinite, sign
+from shaderray._numpy.gradients import detached, has_gradient, is_differentiated
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import squeeze
@@ -26,12 +27,14 @@ def logsumexp(
     given = promote("logsumexp", *([a] if b is None else [a, b]))
     dtype = np.result_type(given[0].dtype, 1.0)
     shape = build.broadcast_shapes([(1,), *(x.shape for x in given)], "logsumexp")
-    x, *weights = (build.stretch(widened(build.cast(x, dtype)), shape) for x in given)
-    if weights:
-        x = where(weights[0] == 0, -math.inf, x)
-    top = reductions.max(x.real, axis, keepdims=True, initial=-math.inf)
+    powers, *weights = (build.stretch(widened(build.cast(x, dtype)), shape) for x in given)
+    x = where(weights[0] == 0, -math.inf, powers) if weights else powers
+    top = reductions.max(detached(x).real, axis, keepdims=True, initial=-math.inf)
     shift = where(isfinite(top), top, 0)
     terms = math.prod(weights, start=exp(x - shift))
+    if is_differentiated(*weights):  # a weight of zero has a gradient all the same
+        dropped = exp(powers - shift)
+        terms = where((weights[0] == 0) & isfinite(dropped), weights[0] * dropped, terms)
 
     # The largest terms are summed apart, or a 1 among them would round the small ones away.
     is_top = x.real == top
@@ -56,6 +59,10 @@ def softmax(x: ArrayLike, axis: Any = None) -> Array:
     """
     (scores,) = as_arrays("softmax", x)
     dtype = np.exp.resolve_dtypes((scores.dtype, None))[-1]
-    scores = widened(build.cast(scores, dtype))
+    return build.as_result(build.cast(_softmax(widened(build.cast(scores, dtype)), axis), dtype))
+
+
+@has_gradient(lambda ct, shares, scores, axis: shares * (ct - reductions.sum(ct * shares, axis, keepdims=True)))
+def _softmax(scores: Array, axis: Any) -> Array:
     terms = exp(scores - reductions.max(scores, axis, keepdims=True))
-    return build.as_result(build.cast(terms / reductions.sum(terms, axis, keepdims=True), dtype))
+    return terms / reductions.sum(terms, axis, keepdims=True)

@@ -1,0 +1,71 @@
+"""Folding the values that share a number. There are no float atomics, so they are sorted first."""
+
+from collections.abc import Callable
+
+from shaderray._devices.evaluation import compute
+from shaderray._graph.dtypes import INT32
+from shaderray._graph.tracing import stack
+from shaderray._numpy import build
+from shaderray._numpy.algorithms import argsort, search
+from shaderray._numpy.conversion import widened
+from shaderray._numpy.elementwise import add, maximum
+from shaderray._numpy.folding import fold
+from shaderray._numpy.gathering import pick
+from shaderray._numpy.gradients import has_gradient
+from shaderray._numpy.ndarray import Array
+from shaderray._numpy.selection import where
+from shaderray._numpy.shapes import reshaped
+
+# With so few values or segments, or so few pairs of them, comparing every pair is cheaper than sorting.
+_FEW, _FEW_PAIRS = 16, 1 << 20
+
+
+def running_folds(values: Array, ordered: Array, axis: int, longest: int, combine: Callable[..., Array]) -> Array:
+    """Fold along `axis`, pairwise, starting anew wherever the sorted numbers change. No run exceeds `longest`."""
+    if combine is add:
+        return _running_sums(values, ordered, axis, longest)
+    return _doubled(values, ordered, axis, longest, combine)
+
+
+def _doubled(values: Array, ordered: Array, axis: int, longest: int, combine: Callable[..., Array]) -> Array:
+    places = build.cast(build.iota(ordered.size, values.device), INT32)
+    for distance in (1 << level for level in range((longest - 1).bit_length())):
+        if stack():
+            ordered._cell.node.recomputed = values._cell.node.recomputed = True  # which has a later plan store them
+        else:
+            compute(values.device, [ordered._cell.node, values._cell.node])  # so that every step has one plan
+        earlier = maximum(places - distance, 0)
+        is_same = (places >= distance) & (pick(ordered, 0, earlier) == ordered)
+        is_same = is_same[(..., *(None,) * (values.ndim - axis - 1))]
+        values = where(is_same, combine(pick(values, axis, earlier), values), values)
+    return values
+
+
+def _sums_from_the_end(
+    cotangent: Array, result: Array, values: Array, ordered: Array, axis: int, longest: int
+) -> Array:
+    backward = (*(slice(None),) * axis, slice(None, None, -1))
+    return _running_sums(cotangent[backward], ordered[::-1], axis, longest)[backward]
+
+
+@has_gradient(_sums_from_the_end, None)
+def _running_sums(values: Array, ordered: Array, axis: int, longest: int) -> Array:
+    return _doubled(values, ordered, axis, longest, add)
+
+
+@has_gradient(lambda cotangent, result, values, numbers, count: pick(cotangent, 1, numbers, batch_dims=1), None)
+def segment_sums(values: Array, numbers: Array, count: int) -> Array:
+    """Return `out[b, k]`, the sum of the rows `values[b, i]` whose `numbers[b, i]`, below `count`, are k."""
+    batch, length, width = values.shape
+    if min(length, count) <= _FEW or values.size * count <= _FEW_PAIRS:
+        is_member = numbers[:, None, :, None] == build.iota(count, values.device)[:, None, None]
+        terms = where(is_member, widened(values)[:, None], 0)
+        return build.cast(terms[:, :, 0] if length == 1 else fold("add", terms, (2,)), values.dtype)
+    order = argsort(numbers)
+    ordered = pick(numbers, 1, order, batch_dims=1) + count * build.iota(batch, values.device)[:, None]
+    ordered, rows = reshaped(ordered, (batch * length,)), pick(widened(values), 1, order, batch_dims=1)
+    totals = _doubled(reshaped(rows, (batch * length, width)), ordered, 0, length, add)
+    wanted = build.iota(batch * count, values.device)
+    last = maximum(search(ordered, wanted, "right") - 1, 0)
+    sums = where((pick(ordered, 0, last) == wanted)[:, None], pick(totals, 0, last), 0)
+    return reshaped(build.cast(sums, values.dtype), (batch, count, width))

@@ -1,0 +1,129 @@
+"""Walks a tape from its last step to its first, and builds the graph of the cotangents."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from shaderray._graph import primitives
+from shaderray._numpy import build
+from shaderray._numpy.ndarray import Array
+from shaderray._numpy.selection import where
+from shaderray._numpy.shapes import reshaped
+from shaderray._transforms.adjoints import ADJOINTS
+from shaderray._transforms.derivatives import DERIVATIVES
+from shaderray._transforms.tape import TIE, Operand, Step, Tape
+from shaderray._transforms.transposition import (
+    is_nested,
+    is_rearrangement,
+    laid_out,
+    normalized,
+    overwritten,
+    permuted,
+    summed,
+    viewed,
+)
+
+_PADDED_TERMS = 4  # after so many, the cotangent of a small slice is added in place and costs only that slice
+
+
+@dataclass(slots=True)
+class _Sum:
+    """The cotangent of one node, so far."""
+
+    value: Array
+    # False where `where` passed an element over. Its derivative is then left out, rather than multiplied by zero:
+    # it may well be infinite or NaN.
+    mask: Array | None
+    terms: int = 1
+
+
+class Cotangents:
+    def __init__(self, tape: Tape, seeds: Iterable[tuple[Operand, Array]]) -> None:
+        """Pull the cotangents of some results back to the arguments."""
+        self._name = tape.name
+        self._sums: dict[int, _Sum] = {}
+        for operand, cotangent in seeds:
+            if operand.is_followed and cotangent.size:
+                self._add(operand, cotangent)
+        for serial, step in reversed(tape.steps.items()):
+            if step is not None and serial in self._sums:
+                found = self._sums.pop(serial)
+                mask = None if found.mask is None else viewed(found.mask, step.result.view)
+                for term in self._terms(step, viewed(found.value, step.result.view), mask):
+                    self._add(*term)
+
+    def of(self, argument: Operand) -> Array | None:
+        """Return the cotangent of an argument, or None if no result depends on it."""
+        found = self._sums.get(argument.memory.serial)
+        return None if found is None else viewed(found.value, argument.view)
+
+    def _terms(self, step: Step, cotangent: Array, mask: Array | None) -> Iterator[tuple[Operand, Array, Array | None]]:
+        # The value of a write comes before the old memory, which can then be overwritten.
+        for number, operand in reversed(list(enumerate(step.inputs))):
+            if not operand.is_followed:
+                continue
+            if step.op == TIE:
+                yield operand, self._by_own_rule(step, number, cotangent), None
+            elif step.op in ADJOINTS:
+                if step.op in primitives.WRITES and not number:
+                    operand = operand._replace(view=step.result.view)
+                yield operand, ADJOINTS[step.op](cotangent, step, number), None
+            elif step.op not in DERIVATIVES:
+                raise NotImplementedError(f"{self._name}: {getattr(step.attr, 'name', step.op)} has no gradient")
+            elif (rule := DERIVATIVES[step.op][number]) is not None:
+                term = rule(cotangent, *(x.cell and x.value for x in (step.result, *step.inputs)))
+                if mask is not None and step.inputs[number].cell is not None:  # linear rules keep zeros as they are
+                    term = where(mask, term, 0)
+                yield operand, term, _narrowed(mask, step, number) if step.op == primitives.WHERE else mask
+
+    def _by_own_rule(self, step: Step, number: int, cotangent: Array) -> Array:
+        (name, rules), shape = step.attr, step.inputs[number].view.shape
+        if number == len(rules):
+            return cotangent
+        if rules[number] is None:
+            raise NotImplementedError(f"{self._name}: {name} has no gradient with respect to its array {number}")
+        return unbroadcast(rules[number](cotangent, step.result.value, *(x.value for x in step.inputs[:-1])), shape)
+
+    def _add(self, operand: Operand, term: Array, mask: Array | None = None) -> None:
+        memory, view = operand.memory, operand.view
+        if not term.size:
+            return
+        spread, found = normalized(build.cast(term, view.dtype), view), self._sums.get(memory.serial)
+        is_plain = view.dtype == memory.dtype
+        is_small = is_plain and _PADDED_TERMS * spread.view.size <= memory.size
+        if found is not None and found.terms >= _PADDED_TERMS and is_small and is_nested(spread.view):
+            before = found.value.copy()
+            total = viewed(before, spread.view) + spread.values
+            found.value, found.mask = overwritten(before, spread.view, total), None
+            return
+        value = laid_out(spread, memory.dtype, memory.size)
+        if mask is not None:
+            mask = permuted(mask, view.memory_order()) if is_plain and is_rearrangement(view, memory.size) else None
+        if found is None:
+            self._sums[memory.serial] = _Sum(value, mask)
+            return
+        found.value = reshaped(found.value, memory.shape) + reshaped(value, memory.shape)
+        found.terms += 1
+        if mask is None or found.mask is None:
+            found.mask = None
+        elif not _is_same(mask, found.mask):
+            found.mask = reshaped(found.mask, memory.shape) | reshaped(mask, memory.shape)
+
+
+def _is_same(a: Array, b: Array) -> bool:
+    return a._cell.node is b._cell.node and a._view == b._view
+
+
+def _narrowed(mask: Array | None, step: Step, number: int) -> Array:
+    """Return where a branch of `where` counts."""
+    condition = step.inputs[0].value
+    chosen = condition if number == 1 else ~condition
+    return chosen if mask is None else mask & chosen
+
+
+def unbroadcast(x: Array, shape: tuple[int, ...]) -> Array:
+    """Return `x`, which broadcasts with `shape`, summed or stretched to it."""
+    if x.shape == shape:
+        return x
+    x = build.stretch(x, build.broadcast_shapes([x.shape, shape], "grad"))
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    return reshaped(summed(x, tuple(axis for axis, size in enumerate(padded) if size != x.shape[axis])), shape)

@@ -1,0 +1,148 @@
+"""Records the steps that lead from the differentiated arguments, with the values that their rules need."""
+
+from typing import Any, NamedTuple
+
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import DType, real_dtype
+from shaderray._graph.node import Cell, Node
+from shaderray._graph.tracing import stack
+from shaderray._graph.view import Shape, View, contiguous
+from shaderray._numpy.gradients import Follower, Tie, marked
+from shaderray._numpy.ndarray import READ_ONLY, Array, new_array
+from shaderray._transforms.backlog import catch_up
+
+TIE = "tie"  # the op of a step that has rules of its own; attr: its name, and the rules
+
+_CONSTANT_IN_PIECES = frozenset({"floor", "ceil", "trunc", "rint", "floor_divide"})
+_LINEAR = frozenset(
+    {"add", "subtract", "negative", "positive", "conjugate", "real", "imag", primitives.COPY, primitives.CAST}
+    | {primitives.COMPLEX, primitives.WHERE, primitives.GATHER, primitives.PAD, primitives.FFT, *primitives.WRITES}
+)
+
+# What reads a value only to show it, to keep it or to decide on it.
+_LOOKING = frozenset(
+    "printing formatting float() int() complex() item tolist tobytes tofile is_integer hashing __round__ __trunc__ "
+    "__reduce__ array_repr array_str array2string save savetxt savez savez_compressed".split()
+) | {"bool(), or a condition,"}
+_HANDING_OVER = frozenset({"conversion to NumPy", "__dlpack__"})
+_WAY_OUT = "If no gradient is meant to pass that way, use stop_gradient first"
+
+
+class Memory(NamedTuple):
+    """Stands for a node without keeping it alive."""
+
+    serial: int
+    dtype: DType
+    shape: Shape
+    size: int
+
+
+class Operand(NamedTuple):
+    memory: Memory
+    view: View
+    cell: Cell | None  # keeps the value from being dropped or overwritten in place; None if no rule needs it
+    is_followed: bool
+
+    @property
+    def value(self) -> Array:
+        assert self.cell is not None
+        return new_array(self.cell, self.view, READ_ONLY)
+
+
+class Step(NamedTuple):
+    op: str
+    attr: Any
+    result: Operand
+    inputs: tuple[Operand, ...]
+
+
+def _is_same_numbers(one: DType, other: DType) -> bool:
+    return one is other or real_dtype(one) == real_dtype(other)
+
+
+class Tape(Follower):
+    differentiates = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.steps: dict[int, Step | None] = {}  # by the serial of the result, oldest first; None for an argument
+        self.read_by: str | None = None  # what last took a followed value to the host
+        self._is_in_numpy = False
+        self._markers: list[Node] = []
+
+    def follows(self, node: Node) -> bool:
+        return node.serial in self.steps
+
+    def watch(self, x: Array) -> Array:
+        """Return a copy of `x` to differentiate by. It is a node of its own, though `x` may be used elsewhere too."""
+        dense = x.copy("K")
+        argument = marked(dense, Tie(primitives.COPY, None, dense, (dense,))) if x.size else dense
+        self.steps[argument._cell.node.serial] = None
+        return argument
+
+    def operand(self, node: Node, view: View, is_kept: bool = False) -> Operand:
+        is_followed = node.serial in self.steps
+        if is_followed and not _is_same_numbers(view.dtype, node.dtype):
+            raise TypeError(f"{self.name}: a view of {node.dtype} as {view.dtype} has no gradient. {_WAY_OUT}")
+        memory = Memory(node.serial, node.dtype, node.shape, node.size)
+        return Operand(memory, view, Cell(node) if is_kept or view.dtype.kind not in "fc" else None, is_followed)
+
+    def see(self, node: Node) -> None:
+        if not any(source.serial in self.steps for source, _ in node.inputs):
+            return
+        op = node.attr.op if node.op == primitives.REDUCE else node.attr if node.op == primitives.SCAN else node.op
+        inputs = tuple([self.operand(source, view, op not in _LINEAR) for source, view in node.inputs])
+        if node.dtype.kind in "fc" and op not in _CONSTANT_IN_PIECES:
+            result = self.operand(node, contiguous(node.dtype, node.shape), op not in _LINEAR)
+            self.steps[node.serial] = Step(node.op, node.attr, result, inputs)
+
+    def see_marker(self, node: Node, tie: Tie | None) -> None:
+        self._markers.append(node)
+        self.steps.pop(node.serial, None)
+        if tie is None:
+            return
+        # A function may have closed over a followed array. Then its own steps lead there.
+        arrays = tie.arrays if tie.rules is None else (*tie.arrays, tie.result)
+        if any(self.follows(x._cell.node) for x in arrays):
+            inputs = tuple([self.operand(x._cell.node, x._view, tie.name != primitives.COPY) for x in arrays])
+            op, attr = (tie.name, None) if tie.rules is None else (TIE, (tie.name, tie.rules))
+            self.steps[node.serial] = Step(op, attr, self.operand(node, tie.result._view, True), inputs)
+
+    def see_read(self, node: Node, operation: str) -> None:
+        if self.follows(node):
+            self.read_by = operation
+            if operation in _HANDING_OVER:
+                self._is_in_numpy = True
+            elif operation not in _LOOKING:
+                raise TypeError(f"{self.name}: {operation} takes values to the host, and has no gradient. {_WAY_OUT}")
+        if all(isinstance(trace, Tape) for trace in stack()):
+            catch_up([node])
+
+    def see_upload(self, dtype: DType) -> None:
+        if self._is_in_numpy and dtype.kind in "fc":
+            self.refuse_round_trip("conversion to NumPy")
+
+    def refuse_round_trip(self, operation: str) -> None:
+        raise TypeError(
+            f"{self.name}: {operation} took a differentiated array to the host, where no gradient can follow it, "
+            f"and then numbers came from there. {_WAY_OUT}"
+        )
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        markers, self._markers = self._markers, []
+        if not any(isinstance(trace, Tape) for trace in stack()):
+            for marker in markers:
+                _bypass(marker)
+
+
+def _bypass(marker: Node) -> None:
+    """Let whatever reads a marker read its source, so that it costs neither a launch nor memory."""
+    if not marker.inputs or (source := marker.inputs[0][0]).op == primitives.SCALAR:
+        return
+    for reader in marker.live_readers():
+        if not isinstance(reader, Node):
+            reader.point_at(source)
+        else:
+            reader.inputs = tuple([(source if node is marker else node, view) for node, view in reader.inputs])
+    source.readers += marker.readers

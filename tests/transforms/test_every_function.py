@@ -1,0 +1,67 @@
+"""Every differentiable function, against finite differences and against a loop over examples."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import shaderray as sr
+
+import differentiables as listed
+from differences import check_gradient, inexact_results
+from differentiables import CASES, inputs_of
+
+reference = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "tools" / "reference.py")))
+CALLS = [(name, call, kind) for name, calls in CASES.items() for call in calls for kind in call[2]]
+PUBLIC = {
+    name.removeprefix("sr."): value
+    for members in reference.sections().values()
+    for name, value in members.items()
+    if callable(value) and not reference.is_numpys(value) and not name.startswith(("sr.nn.", "sr.image.", "sr.models."))
+}
+
+
+def each_of(calls):
+    return pytest.mark.parametrize(("call", "kind"), [pytest.param(*row[1:], id=f"{row[0]}-{row[2]}") for row in calls])
+
+
+@pytest.fixture(autouse=True)
+def on_cpu():
+    """Rules make the same graph on every device; test_rules.py runs each of them on all."""
+    with sr.default_device("cpu"):
+        yield
+
+
+def test_every_public_function_is_classified():
+    others = listed.WITHOUT_FLOAT_RESULT, listed.WITHOUT_FLOAT_ARGUMENT, listed.READING, listed.NOT_OF_VALUES
+    names = [*CASES, *listed.REFUSED, *listed.TRANSFORMS, *(name for group in others for name in group)]
+    known = {id(PUBLIC[name]) for name in names if name in PUBLIC}
+    assert [name for name, value in PUBLIC.items() if id(value) not in known] == [], "see tests/differentiables.py"
+
+
+@pytest.mark.parametrize("name", listed.REFUSED)
+def test_a_function_without_a_gradient_is_named(name):
+    with pytest.raises((TypeError, NotImplementedError), match=f"{name.rpartition('.')[2]} .*has no gradient"):
+        sr.grad(lambda x: listed.REFUSED[name](x).sum())(sr.asarray(0.5, device="webgpu"))
+
+
+@each_of(CALLS)
+def test_the_first_and_second_derivatives_match_finite_differences(call, kind):
+    function, shapes, _, within = call
+    check_gradient(function, *inputs_of(shapes, kind, within), order=2, tolerance=3e-6)
+
+
+@each_of(row for row in CALLS if row[2] == row[1][2][0] and not listed.UNBATCHED.search(row[0]))
+def test_vmap_matches_a_loop(call, kind):
+    function, shapes, _, within = call
+    batches = [sr.asarray(x) for x in inputs_of([(2, *shape) for shape in shapes], kind, within)]
+
+    def results_and_gradients(*arrays):
+        results, pull = sr.vjp(lambda *given: inexact_results(function(*given)), *arrays)
+        return *results, *pull([sr.cos(y) for y in results])
+
+    expected = zip(*(results_and_gradients(*example) for example in zip(*batches)))
+    for found, parts in zip(sr.vmap(results_and_gradients)(*batches), expected, strict=True):
+        np.testing.assert_allclose(np.asarray(found), np.stack([np.asarray(part) for part in parts]), 1e-9, 1e-11)
