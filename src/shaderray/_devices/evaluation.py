@@ -14,7 +14,7 @@ from shaderray._devices.device import Backend, Device
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
-from shaderray._graph.tracing import calling_operation, hiding, running, stack
+from shaderray._graph.tracing import HiddenValueError, calling_operation, hiding, running, stack
 from shaderray._graph.view import View, contiguous, inverse_permutation
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
@@ -97,7 +97,7 @@ def require_passed(checks: Iterable[Check]) -> None:
 
 def _announce_read(node: Node, view: View) -> None:
     if (trace := hiding(node)) is not None:
-        raise TypeError(
+        raise HiddenValueError(
             f"{trace.name}: {calling_operation()} needs the values of a traced array ({view.dtype}, shape "
             f"{view.shape}), which has none while the function is traced. {trace.way_out}"
         )

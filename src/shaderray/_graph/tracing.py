@@ -31,6 +31,10 @@ def stack() -> list[Trace]:
     return _thread.stack
 
 
+class HiddenValueError(TypeError):
+    """A value was read that a trace hides."""
+
+
 class Trace:
     """Runs within a `with` block."""
 

@@ -1,0 +1,1 @@
+"""TensorFlow.js and ONNX files, read into calls of our functions."""

@@ -1,0 +1,50 @@
+"""Finds a model's file, and hands it to the reader of its format."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from shaderray._devices.registry import resolve, using
+from shaderray._models.errors import within
+from shaderray._models.model import Model
+from shaderray._numpy.ndarray import DeviceLike
+
+# Each has `read(path) -> Model`. They are imported when needed, as they are large and `onnx` is optional.
+_READERS = {".json": "shaderray._models.tfjs.reader", ".onnx": "shaderray._models.onnx.reader"}
+
+
+def _only_model_in(folder: Path) -> Path:
+    names = sorted(path.name for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    found = [name for name in names if name.lower() == "model.json" or name.lower().endswith(".onnx")]
+    # A TensorFlow.js model may have another name, but so has many a file that is none.
+    found = found or [name for name in names if name.lower().endswith(".json") and name != "package.json"]
+    if not found:
+        raise FileNotFoundError(f"{folder}: the folder holds no model.json and no .onnx file")
+    if len(found) > 1:
+        raise ValueError(f"{folder}: the folder holds several models; name one of {', '.join(found)}")
+    return folder / found[0]
+
+
+def load(path: str | os.PathLike[str], *, device: DeviceLike = None) -> Model:
+    """Return the model in a TensorFlow.js `model.json`, an `.onnx` file, or a folder that holds one of them.
+
+    Its weights go to `device`. It is replayed as under `jit`, and works with `grad` and `export`.
+
+    >>> import onnx, tempfile
+    >>> text = '<ir_version: 8, opset_import: ["": 18]> twice (float[N] x) => (float[N] y) { y = Add(x, x) }'
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     onnx.save(onnx.parser.parse_model(text), f"{folder}/twice.onnx")
+    ...     model = sr.models.load(folder)
+    >>> model([1, 2])
+    {'y': Array([2., 4.], dtype=float32)}
+    """
+    file = Path(path)
+    file = _only_model_in(file) if file.is_dir() else file
+    if not file.is_file():
+        raise FileNotFoundError(f"{file}: there is no such model file")
+    if file.suffix.lower() not in _READERS:
+        raise ValueError(f"{file}: a model is a TensorFlow.js .json file or an .onnx file")
+    reader = import_module(_READERS[file.suffix.lower()])
+    with using(resolve(device)), within(file):
+        model: Model = reader.read(file)
+    return model

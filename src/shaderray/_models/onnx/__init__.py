@@ -1,0 +1,1 @@
+"""The reader of ONNX files, and its operators, a module a family."""
