@@ -5,6 +5,7 @@ from shaderray._shader.control import Cost
 
 THREADS = 1 << 18  # enough to fill a large GPU
 SMALL = 1 << 14  # elements; less work than this is not worth compiling a long shader for
+LARGE = 1 << 22  # elements; this much work is worth a shader for its own size of team
 _UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
 _HELD_SIZE, _MOST_HELD = 7000, 36  # instructions and elements of a thread that holds its share of a row
 

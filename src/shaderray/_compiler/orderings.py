@@ -55,8 +55,9 @@ def _by_radix(schedule: Schedule, source: Expression, key_bytes: int, is_entries
         parameters, digits = Parameters(), 2 * key_bytes if form == "whole" else 2
         program = source.program(parameters)
         parameters.inputs += ends
-        sizes = parameters.sizes(levels=levels, length=length, tiles=tiles, shift=8 * byte, digits=digits)
-        kernel = radix_kernel(Radix(form, program, is_entries, pieces, *sizes), schedule.target)
+        team = levels if tiles > 1 else parameters.team(levels, rows * length)
+        sizes = parameters.sizes(length=length, tiles=tiles, shift=8 * byte, digits=digits)
+        kernel = radix_kernel(Radix(form, program, is_entries, pieces, team, *sizes), schedule.target)
         result = (rows * BYTES * tiles, UINT32) if form == "count" else (rows * length, dtype)
         return schedule.fill(kernel, *result, parameters, rows * tiles, WORKGROUP_SIZE >> levels)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, Literal, NamedTuple
 
+from shaderray._compiler.dealing import LARGE
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, variable
 from shaderray._graph.dtypes import UINT32, DType
@@ -37,6 +38,10 @@ class Parameters:
     def __init__(self) -> None:
         self.inputs: list[int] = []
         self.words: list[Linear] = []
+
+    def team(self, levels: int, elements: int) -> Param | int:
+        """Return the levels of a team: as a constant where that pays, which saves each thread many registers."""
+        return levels if elements >= LARGE or not levels else self.add("levels", levels)
 
     def sizes(self, **numbers: int) -> tuple[Param, ...]:
         return tuple(map(self.add, numbers, numbers.values()))

@@ -69,7 +69,7 @@ def _launch_teams(
     (rows, length), parameters = map(prod, expression.shapes), Parameters()
     program, stride = expression.program(parameters, run), pieces << levels
     span = ceil_divide(length // run, parts * stride) * stride
-    team = parameters.add("levels", levels) if levels else 0
+    team = parameters.team(levels, rows * length)
     sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
     kernel = team_reduce_kernel(TeamReduce(form, program, is_columns, run, pieces, team, *sizes), schedule.target)
     size = rows * (length if form == "spread" else parts)

@@ -32,8 +32,9 @@ def scan_rows(schedule: Schedule, source: Expression, op: str) -> int:
         parameters = Parameters()
         program = source.program(parameters)
         parameters.inputs += carries
-        sizes = parameters.sizes(levels=levels, rows=rows, length=length, parts=parts, span=span)
-        kernel = scan_kernel(Scan(program, op, is_totals, bool(carries), pieces, *sizes), schedule.target)
+        team = parameters.team(levels, rows * length)
+        sizes = parameters.sizes(rows=rows, length=length, parts=parts, span=span)
+        kernel = scan_kernel(Scan(program, op, is_totals, bool(carries), pieces, team, *sizes), schedule.target)
         size, items = rows * (parts if is_totals else length), rows * parts if pieces else None
         return schedule.fill(kernel, size, dtype, parameters, items, WORKGROUP_SIZE >> levels)
 

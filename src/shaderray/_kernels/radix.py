@@ -16,7 +16,7 @@ from shaderray._kernels.folding import Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.ordering import entry_key, sort_keys
 from shaderray._kernels.program import Param, Program, evaluate, unravel
-from shaderray._kernels.team import MOST_LEVELS, Team
+from shaderray._kernels.team import Team
 from shaderray._shader.control import Variable, loop, when
 from shaderray._shader.ir import Value, const, minimum, parameter, select, vector
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Shared, barrier, thread
@@ -38,7 +38,7 @@ class Radix(NamedTuple):
     program: Program
     is_entries: bool  # the program yields keys with their places, not values
     pieces: int  # for each thread: an odd number, which spreads the threads over the memory banks
-    levels: Param
+    levels: Param | int
     length: Param
     tiles: Param
     shift: Param  # the first bit to sort by
@@ -154,7 +154,7 @@ def radix_kernel(spec: Radix, target: Target) -> Kernel:
                 buffers[0].store(row * length + moved, vector(words + spare))
 
     def build() -> None:
-        team = Team(levels if form == "whole" else MOST_LEVELS, target)
+        team = Team(levels, target)
         with team.item() as (item, has_item):
             do_tile(team, item, has_item)
 

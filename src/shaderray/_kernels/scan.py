@@ -29,7 +29,7 @@ class Scan(NamedTuple):
     is_totals: bool  # there is an output for each part, not for each element
     has_carries: bool  # the last buffer holds the scan of the parts' totals
     pieces: int  # 0 for the plain form
-    levels: Param
+    levels: Param | int
     rows: Param
     length: Param
     parts: Param

@@ -51,17 +51,17 @@ def _divide(a: Value, b: Value) -> Value:
     top, bottom = SINGLE.fraction(a.bits), SINGLE.fraction(b.bits)
     inverse = 1.0 / (bottom | SINGLE.one).bitcast(F32)
     shifted = opaque(fma((top | SINGLE.one).bitcast(F32), inverse, 4.0))  # rounds to a multiple of 2**-21
-    guess, multiple = opaque(shifted - 4.0), shifted.bits - const(F32, 4.0).bits
+    guess, multiple = opaque(fma(shifted, 0.5, -2.0)), shifted.bits - const(F32, 4.0).bits
     rest = (top << 21) - multiple * (bottom | SINGLE.implicit)
-    quotient = fma(rest.signed.to(F32), inverse * 2.0**-44, guess).bits
+    half = fma(rest.signed.to(F32), inverse * 2.0**-45, guess)  # of the significands' quotient
 
-    a_exponent, b_exponent = SINGLE.exponent(a.bits), SINGLE.exponent(b.bits)
-    exponent = SINGLE.exponent(quotient) + a_exponent - b_exponent
-    vanishes, explodes = a_exponent.eq(0) | b_exponent.eq(255), a_exponent.eq(255) | b_exponent.eq(0)
-    size = exponent.bits << 23 | SINGLE.fraction(quotient)
-    size = select(vanishes | (exponent < 1), 0, select(explodes | (exponent > 254), SINGLE.infinity, size))
-    is_undefined = is_nan(a) | is_nan(b) | vanishes & explodes
-    return select(is_undefined, SINGLE.nan, size | (a.bits ^ b.bits) & SINGLE.sign).bitcast(F32)
+    # Exact products bring back the signs and the exponents, and see to zeros and infinities. Their order keeps the
+    # first within the range unless the result leaves it.
+    power = (a.bits & SINGLE.sign + SINGLE.infinity).bitcast(F32)
+    twice_inverse = (b.bits & SINGLE.sign + SINGLE.infinity ^ SINGLE.infinity).bitcast(F32)
+    is_small = (a.bits & SINGLE.sign >> 1).eq(0)
+    quotient = multiply(power, select(is_small, twice_inverse, half)) * select(is_small, half, twice_inverse)
+    return select(is_nan(a) | is_nan(b), SINGLE.nan, quotient.bits).bitcast(F32)
 
 
 @function
