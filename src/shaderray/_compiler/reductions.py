@@ -4,6 +4,7 @@ from math import prod
 from typing import Literal
 
 from shaderray._compiler.dealing import (
+    LARGE,
     SMALL,
     THREADS,
     ceil_divide,
@@ -71,7 +72,10 @@ def _launch_teams(
     span = ceil_divide(length // run, parts * stride) * stride
     team = parameters.team(levels, rows * length)
     sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
-    kernel = team_reduce_kernel(TeamReduce(form, program, is_columns, run, pieces, team, *sizes), schedule.target)
+    inside = 0 if rows * length < LARGE or form == "looped" else length // run >> levels
+    kernel = team_reduce_kernel(
+        TeamReduce(form, program, is_columns, run, pieces, inside, team, *sizes), schedule.target
+    )
     size = rows * (length if form == "spread" else parts)
     return schedule.fill(kernel, size, program.dtype, parameters, rows * parts, WORKGROUP_SIZE >> levels)
 

@@ -13,7 +13,7 @@ from shaderray._shader.memory import WORKGROUP_SIZE
 
 _PLAIN_SPAN = 16
 _THREAD_BYTES = 64  # a workgroup has 16 KiB; one element's share of that serves the team itself
-_PARTS = 2048  # of all rows together, where rows are few
+_PARTS = 8192  # of all rows together, where rows are few
 
 
 def schedule_scan(schedule: Schedule, position: int) -> int:

@@ -10,10 +10,11 @@ from shaderray._compiler.schedule import Schedule
 from shaderray._kernels.transpose import Transpose, transpose_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
-_TILES = ((64, 64), (32, 64), (32, 32), (16, 32), (16, 16))
+_TILES = ((32, 64), (32, 32), (16, 32), (16, 16))
 _SECTOR = 32  # bytes that memory delivers together
 _SHORT_SIDE = 12
 _MOST_STAGED = 4
+_SHARED_BYTES = 1 << 14  # with more, too few workgroups run at once
 
 
 def launch_tiles(schedule: Schedule, fusion: Fusion, result: int, out: int, place: Linear | None) -> bool:
@@ -38,7 +39,7 @@ def launch_tiles(schedule: Schedule, fusion: Fusion, result: int, out: int, plac
     fitting = [
         (tall, wide)
         for tall, wide in _TILES
-        if tall * (wide + 1) * cell_bytes <= min(target.shared_bytes, 20_000)
+        if tall * (wide + 1) * cell_bytes <= _SHARED_BYTES
         and tall * wide <= most * WORKGROUP_SIZE
         and tall < 2 * shape[near]
         and wide < 2 * shape[-1]

@@ -5,7 +5,6 @@ thread keeps some cells of that tile in registers, and fetches its share of the 
 """
 
 from functools import lru_cache
-from itertools import product
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import DType
@@ -98,7 +97,7 @@ def matmul_kernel(spec: Matmul, target: Target) -> Kernel:
             at = slot(side, along + lane, outer) if factors[side].is_inner_near else slot(side, along, outer + lane)
             slabs[at] = select(along < left, x.get(), 0).bitcast(number)
 
-    def multiply(totals: dict[tuple[int, ...], Variable], own: tuple[Value, Value]) -> None:
+    def multiply(totals: dict[tuple[int, int], Variable], own: tuple[Value, Value]) -> None:
         sums = {place: total.get() for place, total in totals.items()}
         for along in range(depth):
             a, b = ([slabs[slot(s, along, cell(s, own[s], k))] for k in range(factors[s].cells)] for s in (0, 1))
@@ -131,16 +130,19 @@ def matmul_kernel(spec: Matmul, target: Target) -> Kernel:
         # Each 32 threads take a patch of 4 by 8, which needs the fewest reads of the slabs.
         own = thread() >> 3 & 3 | thread() >> 4 & 12, thread() & 7 | thread() >> 2 & 8
 
-        totals = {place: Variable(const(number, 0)) for place in product(*(range(f.cells) for f in factors))}
+        # The cells wind down and up, so that each product shares a factor with the one before.
+        cells = [(i, j) for j in range(factors[1].cells) for i in range(factors[0].cells)[:: (-1) ** j]]
+        totals = {place: Variable(const(number, 0)) for place in cells}
         fetched = [[Variable(x) for x in fetch(side, batch, corners[side], first)] for side in (0, 1)]
         with loop((minimum(chunk, inner - first) + depth - 1) // depth, most=MOST_SLABS) as turn:
             start = first + turn * depth
             for side in (0, 1):
                 stage(side, fetched[side], inner - start)
             barrier()
-            for side in (0, 1):
-                for variable, x in zip(fetched[side], fetch(side, batch, corners[side], start + depth)):
-                    variable.set(x)
+            with when(start + depth < inner):  # without a branch, drivers put these loads off until they are needed
+                for side in (0, 1):
+                    for variable, x in zip(fetched[side], fetch(side, batch, corners[side], start + depth)):
+                        variable.set(x)
             multiply(totals, own)
             barrier()
 

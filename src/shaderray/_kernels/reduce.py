@@ -19,7 +19,7 @@ from shaderray._shader.control import when
 from shaderray._shader.ir import Value, const, minimum, parameter
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
-from shaderray._shader.types import U32
+from shaderray._shader.types import BOOL, U32
 
 MOST_BLOCKS = 256
 
@@ -48,6 +48,7 @@ class TeamReduce(NamedTuple):
     is_columns: bool
     run: int
     pieces: int
+    inside: int  # how many of the pieces lie within the row for every member
     levels: Param | int
     rows: Param
     length: Param  # in runs
@@ -99,8 +100,8 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
 
 @lru_cache(maxsize=2048)
 def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
-    form, program, is_columns, run, pieces, levels = spec[:6]
-    rows, length, parts, span = (parameter(*param) for param in spec[6:])
+    form, program, is_columns, run, pieces, inside, levels = spec[:7]
+    rows, length, parts, span = (parameter(*param) for param in spec[7:])
     buffers = [output_buffer(program.dtype, run if form == "spread" else 1), *input_buffers(program.inputs)]
 
     def fold_part(team: Team, item: Value, has_item: Value) -> None:
@@ -108,18 +109,21 @@ def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
         kept, stride = unravel(row, program.sizes[0]), team.size * pieces
         totals: dict[int, Element] = {}
 
-        def places(turn: Value) -> list[Value]:
-            return [part * span + turn * stride + team.member + piece * team.size for piece in range(pieces)]
+        def places(turn: Value) -> list[tuple[Value, Value]]:
+            """Return where the member's runs lie, and whether each exists. If not, it repeats the row's last."""
+            found = [part * span + turn * stride + team.member + piece * team.size for piece in range(pieces)]
+            sure = [(place, const(BOOL, True)) for place in found[:inside]]
+            return sure + [(minimum(place, length - 1), place < length) for place in found[inside:]]
 
         def lanes(place: Value, step: int) -> list[Element]:
-            at = kept + unravel(minimum(place, length - 1) * run, program.sizes[1])
+            at = kept + unravel(place * run, program.sizes[1])
             return [evaluate(program, buffers, at, lane, run, [step], totals)[0] for lane in range(run)]
 
         def fold_row(reducer: Reducer, step: int) -> Element:
             fold = reducer.fold
 
             def share(turn: Value) -> Element:
-                runs = [(fold.in_pairs([*map(reducer.enter, lanes(at, step))]), at < length) for at in places(turn)]
+                runs = [(fold.in_pairs([*map(reducer.enter, lanes(at, step))]), exists) for at, exists in places(turn)]
                 return fold.in_pairs([fold.padded(*pair) for pair in runs])
 
             own = fold.in_turn(span // stride, BLOCK, share) if form == "looped" else share(const(U32, 0))
@@ -132,9 +136,9 @@ def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
             with when(has_item & team.member.eq(0)):
                 store_run(buffers[0], item, [_finish(program, buffers, kept, totals)], program.dtype)
             return
-        for place in places(const(U32, 0)):
+        for place, exists in places(const(U32, 0)):
             results = lanes(place, program.results[0])
-            with when(has_item & (place < length)):
+            with when(has_item & exists):
                 store_run(buffers[0], (row * length + place) * run, results, program.dtype)
 
     def build() -> None:
