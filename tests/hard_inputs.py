@@ -96,6 +96,8 @@ def complex_powers(dtype, count):
         (np.abs(any_size()), moderate(count, dtype, 2).real / 8 + 1j * any_size()),
         (axes, any_size()),
         (axes * (1 + 1j * tiny), rng.standard_normal(count) / tiny**2),
+        balanced(everyday, rng.uniform(0, 300, count)),
+        balanced(any_size() * circle, rng.uniform(0, 300, count)),
         balanced(everyday, 2 ** rng.uniform(0, info.nmant + 4, count)),
         balanced(any_size() + 1j * any_size(), 2 ** rng.uniform(-4, 16, count)),
     ]

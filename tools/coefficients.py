@@ -45,11 +45,11 @@ def fit(function, low, high, weight, digits=None):
     return fits
 
 
-def fixed_fit(function, high, counts, spare):
-    """Fit from 0 to `high` for _shader/math/fixed.py, by the count of words. The last `spare` bits may be wrong."""
+def fixed_fit(function, high, digits):
+    """Fit from 0 to `high` for _shader/math/fixed.py. `digits` gives the bits that must be right, by count of words."""
     fits, function = {}, cache(function)
-    for count in counts:
-        polynomial = shortest_fit(function, TINY**3, high, mp.mpf(2) ** (spare - 32 * count))
+    for count, bits in digits.items():
+        polynomial = shortest_fit(function, TINY**3, high, mp.mpf(2) ** -bits)
         fits[count] = tuple(int(mp.nint(coefficient * 2 ** (32 * count))) for coefficient in polynomial)
     return fits
 
@@ -97,9 +97,12 @@ def constants():
         "LONG_BITS": LONG_BITS,
         "LONG_PI": long(mp.pi),
         "LONG_LN2": long(mp.log(2)),
-        "NATURAL_SHORTFALL": fixed_fit(lambda x: -mp.expm1(-2 * x) / (8 * x), 0.7, (2, 3, 6), 10),
-        "BINARY_SHORTFALL": fixed_fit(lambda x: -mp.expm1(-mp.log(4) * x) / (8 * x), 1, (2, 3, 6), 10),
-        "RECIPROCAL_GAMMA": fixed_fit(lambda t: mp.rgamma(2 - t) / 4, 1, (2, 4), 6),
+        "NATURAL_SHORTFALL": fixed_fit(lambda x: -mp.expm1(-2 * x) / (8 * x), 0.7, {2: 54, 3: 86, 6: 182}),
+        "BINARY_SHORTFALL": fixed_fit(lambda x: -mp.expm1(-mp.log(4) * x) / (8 * x), 1, {2: 54, 3: 86, 6: 182}),
+        "RECIPROCAL_GAMMA": fixed_fit(lambda t: mp.rgamma(2 - t) / 4, 1, {2: 58, 4: 122}),
+        "POWER_EXP": fixed_fit(lambda x: mp.exp(2 * x - 0.375) / 512, 0.54, {2: 46, 3: 75}),
+        "POWER_COS": fixed_fit(of_square(lambda x: mp.cos(x) / 4), 0.62, {2: 39, 3: 68}),
+        "POWER_SINC": fixed_fit(of_square(lambda x: mp.sinc(x) / 4), 0.62, {2: 39, 3: 68}),
     }
 
 

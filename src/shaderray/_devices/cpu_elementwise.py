@@ -19,10 +19,8 @@ def _cast(x: Host, out: Host) -> None:
 
 
 def _power(base: Host, exponent: Host, out: Host) -> None:
-    if out.dtype.kind == "c":
-        cpu_precise.power(base, exponent, out)
-    else:  # NumPy would raise for a negative integer exponent; a check reports that when the result is read
-        np.power(base, np.maximum(exponent, 0) if out.dtype.kind == "i" else exponent, out=out)
+    # NumPy would raise here for a negative integer exponent; a check reports that when the result is read.
+    np.power(base, np.maximum(exponent, 0) if out.dtype.kind == "i" else exponent, out=out)
 
 
 def _complex(real: Host, imag: Host, out: Host) -> None:
@@ -62,6 +60,8 @@ _RULES: dict[str, Callable[..., None]] = {
     "mantissa": lambda x, out: np.copyto(out, np.frexp(x)[0]),
     "exponent": lambda x, out: np.copyto(out, np.frexp(x)[1]),
     "whole_power": lambda exponent, z, out: np.power(z, exponent.astype(z.dtype), out=out),
+    "modest_power": cpu_precise.power,  # which serves every exponent
+    "complete_power": lambda found, z, w, out: np.copyto(out, found),
     "threefry": lambda *args, out: np.copyto(out, threefry.block_in_numpy(*args)),
     **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
 }

@@ -115,7 +115,7 @@ def power(z: NDArray[Any], w: NDArray[Any], out: NDArray[Any]) -> None:
     # An infinite length would make NaN of a part that is zero.
     length = np.minimum(np.exp(exponent.real), np.finfo(z.dtype).max)
     rough = length * (np.exp(1j * exponent.imag) * _POWERS_OF_I[np.rint(turns).astype(int) % 4]) + 0
-    growth = np.abs(w) * np.abs(logarithm) + 2 * np.abs(w.imag * quarters)
+    growth = np.abs(w) * (np.abs(logarithm) + 1) + 2 * np.abs(w.imag * quarters)
     _settle(out, rough, growth, _exact_power, z.astype(complex), w.astype(complex), quarters.astype(float))
 
 

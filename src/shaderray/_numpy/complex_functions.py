@@ -38,7 +38,8 @@ def _operation(name: str) -> Callable[..., Array]:
     return lambda *arrays: build.apply(name, arrays[0].dtype, *arrays)
 
 
-_exp, _expm1, _log, _log1p, _power = map(_operation, ("exp", "expm1", "log", "log1p", "power"))
+_exp, _expm1, _log, _log1p = map(_operation, ("exp", "expm1", "log", "log1p"))
+_modest_power, _complete_power = map(_operation, ("modest_power", "complete_power"))
 _sin, _cos, _arctan2 = map(_operation, ("sin", "cos", "arctan2"))
 _sinh, _cosh, _tanh, _arcsinh = map(_operation, ("sinh", "cosh", "tanh", "arcsinh"))
 
@@ -190,7 +191,8 @@ def _limit_of_power(base: Array, exponent: Array) -> Array:
 def power(base: Array, exponent: Array, number: complex | None) -> Array:
     """Return `base ** exponent`. `number` is the exponent, if the host knows it."""
     real, imag = _parts(exponent)
-    result = where(isfinite(base) & isfinite(exponent), _power(base, exponent), _limit_of_power(base, exponent))
+    result = _complete_power(_modest_power(base, exponent), base, exponent)
+    result = where(isfinite(base) & isfinite(exponent), result, _limit_of_power(base, exponent))
     if number is None or number in range(1 - _MOST_MULTIPLIED, _MOST_MULTIPLIED):
         is_whole = (imag == 0) & (real == rint(real)) & (abs(real) < _MOST_MULTIPLIED)
         count = where(is_whole, real, 1)

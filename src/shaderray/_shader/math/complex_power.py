@@ -1,181 +1,68 @@
-"""Complex power, as `exp(w * log(z))` with as many digits in the logarithm as `w` has before its point.
+"""Complex power, as `exp(w * log(z))`. The product magnifies any error of the logarithm, so both are in fixed point.
 
-The numbers are arrays of complex digits, the units first, whose length is chosen at run time. A digit is signed,
-and so short that products and their sums need no carry until the end of a pass.
+This serves ordinary exponents with a few words. The others are left to long_power.py.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple
 
-from shaderray._shader.control import Variable, loop
 from shaderray._shader.formats import format_of
-from shaderray._shader.ir import Value, const, maximum, minimum, opaque, pack, polynomial, select
-from shaderray._shader.math import coefficients, scaling
+from shaderray._shader.ir import Value, const, maximum, opaque, polynomial, select
+from shaderray._shader.math import coefficients, fixed, scaling
 from shaderray._shader.math.angles import arctan2
-from shaderray._shader.math.arithmetic import add, multiply
+from shaderray._shader.math.arithmetic import add, multiply, subtract
 from shaderray._shader.math.coefficients import LONG_BITS, LONG_LN2, LONG_PI
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.exponential import log
-from shaderray._shader.math.fixed import digits_of, word_of
+from shaderray._shader.math.fixed import Fixed
 from shaderray._shader.math.floats import choose, is_negative, is_within, is_zero, magnitude, negate_where
 from shaderray._shader.math.trigonometric import sine_and_cosine
-from shaderray._shader.memory import Local, Table
-from shaderray._shader.types import F32, I32, I64, PAIR
-
-_BITS = 14
-_Digit: TypeAlias = list[Value]  # real and imaginary, as i32
+from shaderray._shader.types import F32, I32
 
 # Times these, a binary exponent and some quarter turns give a logarithm; and the reverse.
-_UNITS = LONG_LN2, LONG_PI // 2
-_INVERSE_UNITS = tuple((1 << 2 * LONG_BITS) // unit for unit in _UNITS)
+UNITS = LONG_LN2, LONG_PI // 2
+INVERSE_UNITS = tuple((1 << 2 * LONG_BITS) // unit for unit in UNITS)
+
+_WORDS = {32: 2, 64: 3}
+_LOG_BITS, _EXPONENT_BITS = 11, 9  # before the point, with the sign
+_SMALL_BITS = 16  # that a small part of an operand may lose
 
 
-class _Number:
-    def __init__(self, length: int) -> None:
-        self._digits = Local(PAIR, length)
+class Turned(NamedTuple):
+    """The number `z * 1j**quarters`, where `z / 2**exponent` has its larger part, the real one, in [1/2, 1)."""
 
-    def __getitem__(self, place: Value) -> _Digit:
-        both = self._digits[place]
-        return [both[0].signed, both[1].signed]
-
-    def __setitem__(self, place: Value, digit: _Digit) -> None:
-        self._digits[place] = pack(PAIR, *(part.bits for part in digit))
-
-    def add(self, place: Value, digit: _Digit) -> None:
-        self[place] = [a + b for a, b in zip(self[place], digit)]
+    z: Complex
+    exponent: Value
+    quarters: Value
 
 
-def _times(a: _Digit, b: _Digit) -> _Digit:
-    return [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]]
-
-
-def _split(x: Value) -> tuple[Value, Value]:
-    """Return the nearest multiple of the base, as a count, and the rest."""
-    carry = x + (1 << _BITS - 1) >> _BITS
-    return carry, x - (carry << _BITS)
-
-
-class _Carry:
-    """What passes from one digit to the next."""
-
-    def __init__(self, zero: Value) -> None:
-        self.parts = [Variable(zero), Variable(zero)]
-
-    def add(self, digit: _Digit) -> None:
-        for part, more in zip(self.parts, digit):
-            so_far = part.get()
-            part.set(so_far + more.to(so_far.type))
-
-    def take_digit(self) -> _Digit:
-        carries, digit = zip(*(_split(part.get()) for part in self.parts))
-        for part, carry in zip(self.parts, carries):
-            part.set(carry)
-        return [part.to(I32) for part in digit]
-
-
-def _digit_of(z: Complex, power: Value) -> _Digit:
-    """Return the units of `z * 2**power`."""
-    sizes = [(word_of(part, power) & (1 << _BITS) - 1).signed for part in z]
-    return [select(is_negative(part), -size, size) for part, size in zip(z, sizes)]
-
-
-def _exponent(x: Value) -> Value:
+def exponent_of(x: Value) -> Value:
     return scaling.exponent(format_of(x), x.bits)
 
 
-class _Arithmetic:
-    """Digits up to the place `last` are right but for a few thousand units of that one; the next is a guard."""
-
-    def __init__(self, last: Value, most: int) -> None:
-        self.last, self.most = minimum(last, most), most
-
-    def number(self) -> _Number:
-        return _Number(self.most + 2)
-
-    def upward(self) -> Iterator[Value]:
-        with loop(self.last + 2, most=self.most + 2) as turn:
-            yield self.last + 1 - turn
-
-    def constant(self, parts: tuple[int, ...], place: Value) -> _Digit:
-        tops = [part >> LONG_BITS - _BITS * (self.most + 1) for part in parts]
-        return [Table(digits_of(top, self.most + 2, _BITS))[place].signed for top in tops]
-
-    def product(self, a: _Number, times: Callable[[_Digit, Value], _Digit]) -> Iterator[tuple[Value, _Digit]]:
-        """Yield places and digits from the lowest. `times` multiplies a digit by the other factor's at a place."""
-        carry = _Carry(const(I64, 0))
-        for place in self.upward():
-            with loop(place + 1, most=self.most // 2 + 2) as own:
-                carry.add(times(a[own], place - own))
-            yield place, carry.take_digit()
-
-    def multiply_by_exp(self, z: _Number, term: _Number, digit: _Digit, place: Value) -> None:
-        """Multiply `z` by the exponential of one digit at a place, by Taylor's series. `term` starts as a copy."""
-        terms = select(place.eq(1), 3 * self.last + 4, (self.last - 1) // maximum(place - 1, 1))
-        with loop(terms, most=16) as turn:
-            order = turn + 1
-            zeros = order * (place - 1)  # with which this term starts, and which are not stored
-            spills = [Variable(const(I32, 0)) for _ in digit]
-            with loop(self.last + 1 - zeros, most=3 * self.most // 4 + 1) as at:
-                quotients = []
-                for spill, product in zip(spills, _times(term[at], digit)):
-                    high, low = _split(product)
-                    dividend = spill.get() + high
-                    # Division is unsigned, so a multiple of the divisor is added first.
-                    quotient = ((dividend.bits + (order >> 1) + (order << 16)) // order).signed - (1 << 16)
-                    spill.set((dividend - quotient * order.signed << _BITS) + low)
-                    quotients.append(quotient)
-                term[at] = quotients
-                z.add(at + zeros, quotients)
-
-
-def _rough_log(z: Complex, power: Value) -> _Digit:
-    """Return the first digit after the point of `log(z * 2**power)`."""
-    x, y = (negate_where(is_negative(part), word_of(part, power + 24).to(F32) * 2.0**-24) for part in z)
-    parts = multiply(opaque(log(opaque(x * x + y * y))), 0.5), opaque(arctan2(opaque(y), opaque(x)))
-    return [(part * 2.0**_BITS + (2**_BITS + 0.5)).to(I32) - 2**_BITS for part in parts]
-
-
-def _log(long: _Arithmetic, z: Complex, term: _Number) -> _Number:
-    """Return `log(z)`: the sum of the digits by whose exponentials `z` must be divided to leave 1."""
+def turned(z: Complex) -> Turned:
     is_steep = is_within(z.real, z.imag)
     large, small = choose(is_steep, z.imag, z.real), choose(is_steep, z.real, z.imag)
-    turned = Complex(magnitude(large), negate_where(is_steep ^ is_negative(large), small))
     quarters = select(is_steep, 1, select(is_negative(large), 2, 0)).signed
-    counts = _exponent(large), select(is_negative(z.imag), -quarters, quarters)
-
-    rest, total, carry = long.number(), long.number(), _Carry(const(I32, 0))
-    for place in long.upward():
-        rest[place] = term[place] = _digit_of(turned, _BITS * place.signed - counts[0])
-        carry.add([count * unit for count, unit in zip(counts, long.constant(_UNITS, place))])
-        total[place] = carry.take_digit()
-
-    leading = [Variable(part) for part in _rough_log(turned, -counts[0])]
-    stages = long.last + 1 >> 1
-    with loop(stages, most=(long.most + 1) // 2) as turn:
-        stage, digit = turn + 1, [part.get() for part in leading]
-        total.add(stage, digit)
-        long.multiply_by_exp(rest, term, [-part for part in digit], stage)
-        carry = _Carry(const(I32, 0))
-        for place in long.upward():
-            carry.add(rest[place])
-            rest[place] = term[place] = settled = carry.take_digit()
-            # Once half of the digits are zero, what is left beyond the 1 is its own logarithm.
-            total.add(place, [select(stage.eq(stages) & place.ne(0), part, 0) for part in settled])
-        for part, high, low in zip(leading, rest[stage], rest[stage + 1]):
-            part.set((high << _BITS) + low)
-    return total
+    near_axis = Complex(magnitude(large), negate_where(is_steep ^ is_negative(large), small))
+    return Turned(near_axis, exponent_of(large), select(is_negative(z.imag), -quarters, quarters))
 
 
-def _smallness(z: Complex, w: Complex) -> Value:
-    """Return the further bits that keep a tiny part of an operand, as a complex-step derivative needs."""
-    gaps = [select(is_zero(z.real) | is_zero(z.imag), 0, abs(_exponent(z.real) - _exponent(z.imag)))]
-    gaps += [-_exponent(part) for part in w]
-    widest = maximum(maximum(gaps[0], gaps[1]), gaps[2])
-    return select(widest > 12, widest, 0).bits
+def rough_log(base: Turned) -> Complex:
+    """Return in float32 the logarithm of `z / 2**exponent`."""
+    x, y = (multiply(fixed.word_of(part, 24 - base.exponent).to(F32), 2.0**-24) for part in base.z)
+    angle = opaque(arctan2(negate_where(is_negative(base.z.imag), y), x))
+    return Complex(multiply(opaque(log(opaque(x * x + y * y))), 0.5), angle)
 
 
-def _exp(whole: _Digit, fraction: list[Value]) -> Complex:
+def smallness(z: Complex, w: Complex) -> Value:
+    """Return the further bits that it takes to keep a tiny part of an operand, as a complex-step derivative needs."""
+    gap = select(is_zero(z.real) | is_zero(z.imag), 0, abs(exponent_of(z.real) - exponent_of(z.imag)))
+    widest = maximum(gap, maximum(-exponent_of(w.real), -exponent_of(w.imag)))
+    return select(widest > _SMALL_BITS, widest, 0).bits
+
+
+def from_units(whole: list[Value], fraction: list[Value]) -> Complex:
     """Return `2**x * 1j**y`, for x and y given as their nearest whole numbers and the rest."""
     like = fraction[0]
     length = opaque(polynomial(multiply(like, math.log(2)), (*coefficients.EXP[like.type.bits], 1.0, 1.0)))
@@ -184,31 +71,55 @@ def _exp(whole: _Digit, fraction: list[Value]) -> Complex:
     return Complex(*(choose(is_zero(part), 0.0, part) for part in (bits.bitcast(like.type) for bits in parts)))
 
 
+def _log(base: Turned, count: int) -> list[Fixed]:
+    """Return `log(base) / 2**_LOG_BITS`: a guess, and the logarithm of the `1 + t` that dividing it out leaves."""
+
+    def scaled(x: Value) -> Fixed:
+        return fixed.negate_where(is_negative(x), fixed.from_float(x, -_LOG_BITS, count))
+
+    guess = rough_log(base)
+    shortfall, angle = subtract(const(F32, 0.375), guess.real), fixed.from_float(guess.imag, 0, count)
+    (shrink,) = fixed.polynomial(coefficients.POWER_EXP[count], fixed.from_float(shortfall, -1, count))
+    square = fixed.multiply(angle, angle)
+    (cosine,) = fixed.polynomial(coefficients.POWER_COS[count], square)
+    (sinc,) = fixed.polynomial(coefficients.POWER_SINC[count], square)
+    sine = fixed.multiply(sinc, angle)
+    x, y = (fixed.multiply(fixed.from_float(part, -base.exponent, count), shrink) for part in base.z)
+    along = fixed.add(fixed.multiply(x, cosine), fixed.multiply(y, sine))
+    across = fixed.subtract(fixed.multiply(y, cosine), fixed.multiply(x, sine))
+    t = fixed.subtract(along, fixed.constant(1, _LOG_BITS, count)), across
+
+    a, b = (fixed.to_float(part, const(I32, _LOG_BITS), guess.real) for part in t)
+    curvature = multiply(multiply(add(a, b), subtract(a, b)), 0.5), multiply(a, b)
+    real, imag = (fixed.subtract(part, scaled(bend)) for part, bend in zip(t, curvature))
+    real = fixed.add(real, fixed.subtract(fixed.constant(3, 3 + _LOG_BITS, count), scaled(shortfall)))
+    imag = fixed.negate_where(is_negative(base.z.imag), fixed.add(imag, scaled(magnitude(guess.imag))))
+    steps = (fixed.constant(unit, LONG_BITS + _LOG_BITS, count) for unit in UNITS)
+    return [
+        fixed.add_multiple(part, fixed.negate_where(times < 0, step), abs(times).bits)[:-1]
+        for part, step, times in zip((real, imag), steps, (base.exponent, base.quarters))
+    ]
+
+
 def power(z: Complex, w: Complex) -> Complex:
-    """Return `z**w` for finite operands and a base other than zero; elsewhere, anything."""
+    """Return `z**w` for finite operands and a base other than zero; or NaN, where that takes more digits."""
     layout = format_of(z.real)
-    point = (maximum(maximum(_exponent(w.real), _exponent(w.imag)), 0).bits + _BITS - 1) // _BITS
-    fraction_digits = (_smallness(z, w) + layout.precision + 2 + _BITS) // _BITS
-    long = _Arithmetic(point + fraction_digits + 1, most=(layout.bias + layout.precision) // _BITS + 4)
+    count, whole_bits = _WORDS[layout.width], _LOG_BITS + _EXPONENT_BITS + 1
 
-    # With w scaled to below 1, the products have their units at the place `point`.
-    scratch = long.number()
-    exponent = _log(long, z, scratch)
-    for place in long.upward():
-        scratch[place] = _digit_of(w, _BITS * (place - point).signed)
-    for place, digit in long.product(exponent, lambda digit, at: _times(digit, scratch[at])):
-        exponent[place] = digit
+    def times(a: Fixed, factor: Value) -> Fixed:
+        product = fixed.multiply_signed(a, fixed.from_float(factor, -_EXPONENT_BITS, count))
+        return fixed.negate_where(is_negative(factor), product)
 
-    def in_units(digit: _Digit, at: Value) -> _Digit:
-        return [part * unit for part, unit in zip(digit, long.constant(_INVERSE_UNITS, at))]
-
-    whole, fraction = ([Variable(const(type, 0)) for _ in range(2)] for type in (I32, z.real.type))
-    for place, digit in long.product(exponent, in_units):
-        # Leaving out the last digit drops the noise, so that what lies on an axis stays there.
-        is_fraction = (place > point) & (place < long.last)
-        for units, rest, part in zip(whole, fraction, digit):
-            shifted = multiply(add(rest.get(), part.to(z.real.type)), 2.0**-_BITS)
-            rest.set(choose(is_fraction, shifted, rest.get()))
-            units.set(select(place.eq(point), part, units.get()))
-        whole[0].set(select((place < point) & digit[0].ne(0), digit[0] << _BITS, whole[0].get()))
-    return _exp([units.get() for units in whole], [rest.get() for rest in fraction])
+    log_length, angle = _log(turned(z), count)
+    growth = fixed.subtract(times(log_length, w.real), times(angle, w.imag))
+    phase = fixed.add(times(log_length, w.imag), times(angle, w.real))
+    whole, fraction = [], []
+    for part, unit in zip((growth, phase), INVERSE_UNITS):
+        in_units = fixed.multiply_signed(part, fixed.constant(unit, LONG_BITS + 1, count))
+        whole.append(in_units[-1].signed + (1 << 31 - whole_bits) >> 32 - whole_bits)
+        rest = fixed.to_float(fixed.shift_left(in_units, whole_bits), const(I32, 0), z.real)
+        # Without the noise, what lies on an axis stays there.
+        fraction.append(choose(is_within(rest, 2.0 ** -(layout.precision + 3)), 0.0, rest))
+    is_modest = is_within(w.real, 2 ** (_EXPONENT_BITS - 1)) & is_within(w.imag, 2 ** (_EXPONENT_BITS - 1))
+    real, imag = from_units(whole, fraction)
+    return Complex(choose(~is_modest | smallness(z, w).ne(0), math.nan, real), imag)

@@ -10,7 +10,6 @@ from typing import TypeAlias
 from shaderray._shader.control import Variable, loop
 from shaderray._shader.formats import format_of
 from shaderray._shader.ir import ZERO, Like, Value, clamp, coerce, const, leading_zeros, pack, select
-from shaderray._shader.math.floats import negate_where
 from shaderray._shader.memory import Table
 from shaderray._shader.types import BOOL, I32, U32, U64
 
@@ -45,7 +44,7 @@ def to_float(a: Fixed, power: Value, like: Value) -> Value:
     size, zeros = normalized(magnitude(a))
     layout, top = format_of(like), pack(U64, *size[-2:])
     bits = layout.assemble(power - zeros + (layout.bias - 1), top >> 2 | 1, 61)
-    return negate_where(is_negative(a), select(top.eq(0), 0, bits).bitcast(like.type))
+    return select(top.eq(0), 0, select(is_negative(a), bits | layout.sign, bits)).bitcast(like.type)
 
 
 def is_negative(a: Fixed) -> Value:
@@ -68,8 +67,16 @@ def subtract(a: Fixed, b: Fixed) -> Fixed:
     return words
 
 
+def add(a: Fixed, b: Fixed) -> Fixed:
+    return add_multiple(a, b, const(U32, 1))[:-1]
+
+
+def negate_where(condition: Value, a: Fixed) -> Fixed:
+    return choose(condition, subtract(_zero(len(a)), a), a)
+
+
 def magnitude(a: Fixed) -> Fixed:
-    return choose(is_negative(a), subtract(_zero(len(a)), a), a)
+    return negate_where(is_negative(a), a)
 
 
 def add_multiple(total: Fixed, a: Fixed, factor: Value) -> Fixed:
@@ -88,6 +95,11 @@ def multiply(a: Fixed, b: Fixed) -> Fixed:
     for place, word in enumerate(b):
         total = add_multiple(total, a[-1 - place :], word)
     return total[1:]
+
+
+def multiply_signed(a: Fixed, b: Fixed) -> Fixed:
+    """Only `a` is signed. Read as unsigned, a negative number is too large by 1, and its product by `b`."""
+    return subtract(multiply(a, b), choose(is_negative(a), b, _zero(len(b))))
 
 
 def shift_left(a: Fixed, count: Like) -> Fixed:
@@ -125,8 +137,5 @@ def polynomial(coefficients: Sequence[int], *points: Fixed) -> list[Fixed]:
     with loop(ZERO + terms, most=terms) as turn:
         coefficient = [table[turn * count + place] for place in range(count)]
         for total, x in zip(totals, points):
-            so_far = total.get()
-            # Read as unsigned, a negative number is too large by 1, and its product by x.
-            mended = subtract(coefficient, choose(is_negative(so_far), x, _zero(count)))
-            total.set(add_multiple(mended, multiply(so_far, x), const(U32, 1)))
+            total.set(add(multiply_signed(total.get(), x), coefficient))
     return [total.get() for total in totals]
