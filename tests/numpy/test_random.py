@@ -1,6 +1,7 @@
 import copy
 import pickle
 from collections import Counter
+from fractions import Fraction
 from itertools import permutations
 
 import numpy as np
@@ -105,6 +106,18 @@ def test_integers_are_a_fraction_of_their_range(rng, dtype):
     for (low, high), pairs in zip(ranges, blocks(4000).reshape(5, 400, 2).tolist()):
         expected = [low + ((upper << 64 | lower) * (high - low + 1) >> 128) for upper, lower in pairs]
         assert_same(rng.integers(low, high, 400, dtype, endpoint=True), np.array(expected, dtype))
+
+
+def test_an_integer_that_two_blocks_leave_undecided_takes_a_third(rng):
+    """Each span is the denominator of the best fraction for its two blocks, so their product is nearly whole."""
+    key, first = np.random.SeedSequence(2024).generate_state(2, np.uint64)
+    with sr.default_device("cpu"):
+        thirds = threefry(first + np.arange(1, 400, 2, dtype="u8"), key + 1).tolist()
+    heads = [Fraction(upper << 64 | lower, 2**128) for upper, lower in blocks(400).reshape(-1, 2).tolist()]
+    spans = [head.limit_denominator(2**64 - 1).denominator for head in heads]
+    expected = [int(span * (head + Fraction(third, 2**192))) for span, head, third in zip(spans, heads, thirds)]
+    assert expected != [int(span * head) for span, head in zip(spans, heads)]
+    assert_same(rng.integers(np.array(spans, "u8"), dtype="u8"), np.array(expected, "u8"))
 
 
 @pytest.mark.parametrize("n", [0, 1, 3000])

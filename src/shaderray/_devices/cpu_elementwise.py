@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shaderray._devices import cpu_precise
 from shaderray._graph import primitives
-from shaderray._shader.math import coefficients, threefry
+from shaderray._shader.math import coefficients, threefry, unbiased
 
 Host: TypeAlias = NDArray[Any]
 
@@ -63,6 +63,7 @@ _RULES: dict[str, Callable[..., None]] = {
     "modest_power": cpu_precise.power,  # which serves every exponent
     "complete_power": lambda found, z, w, out: np.copyto(out, found),
     "threefry": lambda *args, out: np.copyto(out, threefry.block_in_numpy(*args)),
+    "random_below": lambda *args, out: np.copyto(out, unbiased.below_in_numpy(*args)),
     **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
 }
 

@@ -38,6 +38,7 @@ from shaderray._shader.math import (
     scaling,
     threefry,
     trigonometric,
+    unbiased,
 )
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.floats import negate_where
@@ -183,6 +184,7 @@ _INTEGER: Table = {
     "fmod": integer.fmod,
     "power": integer.power,
     "threefry": threefry.block,
+    "random_below": unbiased.below,
     "gcd": integer.gcd,
     "sign": lambda x: (x > 0).to(x.type) - (x < 0).to(x.type),
     "bitwise_and": operator.and_,

@@ -16,8 +16,6 @@ from shaderray._numpy.random.stream import Stream
 from shaderray._numpy.selection import where
 from shaderray._numpy.transcendental import cos, log
 
-_LOW_WORD = 0xFFFFFFFF
-
 
 def _fraction(bits: Array, dtype: DType) -> Array:
     """Return as many of the highest bits as `dtype` holds exactly, as a number in [0, 1)."""
@@ -47,24 +45,9 @@ def normal(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
     return sqrt(2 * _negative_log(radius, dtype)) * cos(angle)
 
 
-def _high_product(a: Array, b: Array) -> Array:
-    """Return the upper 64 bits of a product of uint64."""
-    a_low, a_high, b_low, b_high = a & _LOW_WORD, a >> 32, b & _LOW_WORD, b >> 32
-    first = a_high * b_low + (a_low * b_low >> 32)
-    second = a_low * b_high + (first & _LOW_WORD)
-    return a_high * b_high + (first >> 32) + (second >> 32)
-
-
 def below(stream: Stream, shape: Shape, span: Array) -> Array:
-    """Return uint64 below `span`, in which 0 stands for 2**64.
-
-    Each is the whole part of `span` times a fraction of 128 bits. No value is likelier than another by more than
-    a part in 2**64, and unlike rejection this takes a fixed number of blocks.
-    """
-    upper, lower = stream.draw(shape, span.device, 2)
-    rest = upper * span
-    carry = build.cast(rest + _high_product(lower, span) < rest, UINT64)
-    return where(span == 0, upper, _high_product(upper, span) + carry)
+    """Return uint64 below `span`, in which 0 stands for 2**64, each as likely as any other."""
+    return build.apply("random_below", UINT64, *stream.deal(shape, span.device, 2), span)
 
 
 def orders(stream: Stream, shape: Shape, device: Device) -> Array:

@@ -61,9 +61,16 @@ class Stream:
         key, first = self._do(0, Stream._key), self._do(0, Stream._take, blocks)
         return build.constant(key, UINT64, device), build.constant(first, UINT64, device)
 
-    def draw(self, shape: Shape, device: Device, each: int = 1) -> list[Array]:
-        """Deal `each` consecutive blocks to every element of `shape`, in C order, as that many uint64 arrays."""
+    def deal(self, shape: Shape, device: Device, each: int) -> tuple[Array, Array]:
+        """Set aside `each` consecutive blocks for every element of `shape`, in C order.
+
+        Return the counter of each element's first block, and the key.
+        """
         places = build.cast(build.iota(prod(shape), device), UINT64).reshape(shape)
         key, first = self._advance(each * places.size, device)
-        counters = first + (places * each if each > 1 else places)
+        return first + (places * each if each > 1 else places), key
+
+    def draw(self, shape: Shape, device: Device, each: int = 1) -> list[Array]:
+        """As `deal`, but return the blocks, as `each` uint64 arrays."""
+        counters, key = self.deal(shape, device, each)
         return [build.apply("threefry", UINT64, counters + k if k else counters, key) for k in range(each)]
