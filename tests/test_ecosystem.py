@@ -8,6 +8,7 @@ import scipy.special
 import scipy.stats
 import sklearn
 import xarray
+from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
@@ -117,3 +118,17 @@ def test_xarray(compare):
 
 def test_einops(compare):
     compare(lambda x: [einops.array_api.rearrange(x, "b (h p) w -> h (b w) p", p=2)], moderate((3, 8, 5), "i4"))
+
+
+def test_matplotlib_draws_bars(device):
+    heights = sr.arange(3, dtype="f4")
+    bars = Figure().subplots().bar(heights, heights, bottom=heights, hatch="/")
+    assert [(bar.get_y(), bar.get_height()) for bar in bars] == [(0, 0), (1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize("check", [np.testing.assert_allclose, np.testing.assert_array_equal])
+def test_numpys_assertions(device, check):
+    x = sr.asarray([1, np.nan], "f4")
+    check(x, x)
+    with pytest.raises(AssertionError, match="Mismatched elements: 1 / 2"):
+        check(x, sr.asarray([2, np.nan], "f4"))

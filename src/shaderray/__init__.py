@@ -11,6 +11,7 @@ from shaderray import random as random
 from shaderray import special as special
 from shaderray._errors import DeviceError as DeviceError
 from shaderray._errors import PerformanceWarning as PerformanceWarning
+from shaderray._numpy.applying import *
 from shaderray._numpy.choosing import *
 from shaderray._numpy.closeness import *
 from shaderray._numpy.complexes import *

@@ -61,12 +61,19 @@ def _numpy_info(device: DeviceLike) -> Any:
     return np.__array_namespace_info__()
 
 
+def _is_host_only(x: Any) -> bool:
+    return x is None or (isinstance(x, str | np.ndarray) and np.asarray(x).dtype.kind in "OSU")
+
+
 def call_ours(
     x: Array, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
     """Serve a call of NumPy's `function` that has `x` among its arguments, or as its `like`."""
     if not all(issubclass(kind, Array | np.ndarray) for kind in types):
         return NotImplemented
+    if function is np.broadcast_arrays and any(_is_host_only(arg) for arg in args):
+        # Matplotlib's bar lines up its data with None and strings, which no device can hold.
+        return function(*map(np.asanyarray, args), **keywords)
     module, name = getattr(function, "__module__", "numpy"), function.__name__
     ours = getattr(sys.modules.get("shaderray" + module.removeprefix("numpy")), name, None)
     if ours is None:
