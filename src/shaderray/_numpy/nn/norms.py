@@ -6,6 +6,7 @@ from typing import Any
 from shaderray._graph.view import Shape
 from shaderray._numpy import reductions
 from shaderray._numpy.arguments import require_rank
+from shaderray._numpy.creation import zeros_like
 from shaderray._numpy.elementwise import sqrt
 from shaderray._numpy.folding import axes_of, length_along, restore_axes
 from shaderray._numpy.gradients import has_gradient
@@ -25,7 +26,7 @@ def _variance_gradient(g: Array, _: Array, x: Array, mean: Array, axes: Shape) -
 
 
 # About its own mean the variance is least, so it does not change with that mean: no sum is needed to find so.
-@has_gradient(_variance_gradient, None)
+@has_gradient(_variance_gradient, lambda g, _, x, mean, axes: zeros_like(g))
 def _variance(x: Array, mean: Array, *, axes: Shape) -> Array:
     deviations = x - mean
     return _mean(deviations * deviations, axes)
