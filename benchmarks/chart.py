@@ -62,7 +62,7 @@ def main():
     parser.add_argument("chart", type=Path, help="the SVG file to write")
     options = parser.parse_args()
     try:
-        draw(json.loads(options.results.read_text()), options.chart)
+        draw(json.loads(options.results.read_bytes()), options.chart)
     except (OSError, ValueError) as error:
         parser.error(str(error))
 

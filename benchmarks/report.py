@@ -37,7 +37,7 @@ def ending(table):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="what run.py saved")
-    results = json.loads(parser.parse_args().results.read_text())
+    results = json.loads(parser.parse_args().results.read_bytes())
     print(versions(results))
     for table in results["tables"].values():
         print(heading(table), *(line(table, name) for name in table["rows"]), ending(table), sep="\n", end="")

@@ -63,6 +63,13 @@ def test_kernels_are_replayed_by_jit(wgsl_device):
         assert_same(step(x[n].copy(), n), data[n] * n - data[n] + n + 1)
 
 
+@pytest.mark.parametrize("transform", [sr.grad, sr.vmap])
+def test_a_transform_that_has_no_rule_names_the_kernel(wgsl_device, transform):
+    double = sr.kernel("(x: f32) -> f32", "2 * x")
+    with pytest.raises(NotImplementedError, match="kernel"):
+        transform(lambda x: double(x).sum())(sr.ones(3, "f4"))
+
+
 def test_statements_floats_and_bools(wgsl_device):
     source = "if (flip) { return x < limit; }\nreturn x > limit;"
     compare = sr.kernel("( x : f32,\n limit: f32, flip: bool, ) -> bool", source)
