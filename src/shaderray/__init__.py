@@ -6,6 +6,7 @@ from shaderray import fft as fft
 from shaderray import image as image
 from shaderray import lib as lib
 from shaderray import linalg as linalg
+from shaderray import models as models
 from shaderray import nn as nn
 from shaderray import random as random
 from shaderray import special as special

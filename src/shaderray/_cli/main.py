@@ -4,9 +4,12 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from shaderray._cli import models
 from shaderray._cli.check import check
 from shaderray._cli.info import info
 from shaderray._errors import DeviceError
+
+_OF_MODELS = (DeviceError, ImportError, IndexError, MemoryError, NotImplementedError, OSError, TypeError, ValueError)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,9 +18,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands.add_parser("info", help="list the devices, their limits and what each emulates")
     checking = commands.add_parser("check", help="test a device against NumPy, and print a report")
     checking.add_argument("device", nargs="?", help="such as webgpu or webgl:1; by default, the default device")
+    running = commands.add_parser("run", help="run a TensorFlow.js or ONNX model, and print its outputs and time")
+    exporting = commands.add_parser("export", help="write a model as a JavaScript module")
+    for command in (running, exporting):
+        command.add_argument("model", help="a model.json, an .onnx file, or a folder that holds one")
+        if command is exporting:
+            command.add_argument("out", help="the folder to write")
+        command.add_argument("inputs", nargs="*", metavar="[NAME=]INPUT.npy", help="by default, inputs are made up")
+        command.add_argument(
+            "--shape", action="append", default=[], metavar="[NAME=]1,3,224,224", help="of a made-up input, or of all"
+        )
+    running.add_argument("--device", help="such as webgpu or webgl:1")
+    running.add_argument("--save", metavar="OUTPUTS.npz", help="save the outputs by name")
     options = parser.parse_args(arguments)
+    refusals = _OF_MODELS if options.command in ("run", "export") else DeviceError
     try:
+        if options.command == "run":
+            return models.run(options.model, options.inputs, options.shape, options.device, options.save)
+        if options.command == "export":
+            return models.export(options.model, options.out, options.inputs, options.shape)
         return info() if options.command == "info" else check(options.device)
-    except DeviceError as error:
+    except refusals as error:
         print(f"shaderray: {error}", file=sys.stderr)
         return 2

@@ -25,5 +25,5 @@ def within(place: object) -> Iterator[None]:
 
 def refuse_unsupported(names: Iterable[str]) -> None:
     """Raise the one error that lists the operators, or forms of them, that a model needs and we lack."""
-    if listed := sorted(set(names)):
+    if listed := sorted({name if name.isprintable() else repr(name) for name in names}):
         raise NotImplementedError(f"unsupported operators: {', '.join(listed)}")

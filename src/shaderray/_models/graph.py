@@ -44,8 +44,8 @@ def ordered(steps: Sequence[Step], given: Container[str], wanted: Iterable[str])
     stack = [(-1, iter(wanted))]
     while stack:
         reader, names = stack[-1]
-        name = next((name for name in names if name and name not in given and makers.get(name) not in done), None)
-        if name is None:
+        name = next((name for name in names if name and name not in given and makers.get(name) not in done), "")
+        if not name:
             stack.pop()
             done.update({reader: steps[reader]} if stack else {})
         elif name not in makers:
@@ -93,4 +93,4 @@ class Graph:
             step.run(values)
             for name in spent:
                 del values[name]
-        return tuple(values[name] for name in self.outputs)
+        return tuple(values[name] if name else None for name in self.outputs)

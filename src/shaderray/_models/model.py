@@ -30,7 +30,8 @@ class Port(NamedTuple):
 
     def __str__(self) -> str:
         sizes = "..." if self.shape is None else ", ".join("?" if size is None else str(size) for size in self.shape)
-        return f"{self.name}: {'?' if self.dtype is None else self.dtype}[{sizes}]"
+        text = f"{self.name}: {'?' if self.dtype is None else self.dtype}[{sizes}]"
+        return text if text.isprintable() else repr(text)  # a file's names must not drive the terminal
 
 
 def _run(function: Function, device: Device, *arrays: Array) -> list[Array]:
@@ -56,7 +57,7 @@ class Model:
         return f"<Model {self._path.name} ({inputs}) -> ({outputs})>"
 
     def __call__(self, /, *args: ArrayLike | Mapping[str, ArrayLike], **named: ArrayLike) -> dict[str, Array]:
-        arrays = [self._checked(port, value) for port, value in zip(self.inputs, self._in_order(args, named))]
+        arrays = self._arrays(args, named)
         with within(self._path), using(self._device):
             return {port.name: x for port, x in zip(self.outputs, self._results(arrays))}
 
@@ -68,7 +69,7 @@ class Model:
                 self._replayed = None
         return self._plain(*arrays)
 
-    def _in_order(self, args: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
+    def _arrays(self, args: Sequence[Any], named: dict[str, Any]) -> list[Array]:
         names = [port.name for port in self.inputs]
         by_position = not (len(args) == 1 and isinstance(args[0], Mapping))
         given = dict(zip(names, args) if by_position else args[0])
@@ -80,7 +81,7 @@ class Model:
         ]
         if problems:
             raise TypeError(f"{self._path}: the inputs are {names}, but {', '.join(problems)}")
-        return [(given | named)[name] for name in names]
+        return [self._checked(port, (given | named)[port.name]) for port in self.inputs]
 
     def _checked(self, port: Port, value: Any) -> Array:
         place = f"{self._path}: the input {port}"

@@ -1,0 +1,93 @@
+"""`shaderray run` and `shaderray export`."""
+
+import time
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import shaderray as sr
+from shaderray._models.errors import within
+from shaderray._models.model import Model, Port
+
+
+def _read(path: str) -> NDArray[Any]:
+    with within(path), open(path, "rb") as file:
+        if file.read(6) != np.lib.format.MAGIC_PREFIX:
+            raise ValueError("it is not a .npy file")
+        return np.load(path, mmap_mode="r")  # type: ignore[no-any-return]  # mapped, so its header cannot claim too much
+
+
+def _shapes(model: Model, given: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    names, found = [port.name for port in model.inputs], {}
+    for text in given:
+        name, _, sizes = text.rpartition("=")
+        if (name and name not in names) or not all(size.isdecimal() for size in sizes.split(",")):
+            raise ValueError(f"--shape takes [NAME=]SIZE,SIZE,... for one of the inputs {names}, not {text!r}")
+        found[name] = tuple(map(int, sizes.split(",")))
+    return found
+
+
+def _made_up(port: Port, shapes: dict[str, tuple[int, ...]]) -> NDArray[Any]:
+    """Return random floats, or ones, which are fit for masks and for indices."""
+    shape: Any = shapes.get(port.name, shapes.get(""))
+    if shape is None:
+        if port.shape is None or not all(type(size) is int for size in port.shape[1:]):
+            raise ValueError(f"the sizes of the input {port} may vary; give a .npy file or --shape")
+        shape = [size if type(size) is int else 1 for size in port.shape]
+    dtype = np.dtype(np.float32) if port.dtype is None else port.dtype
+    return np.asarray(np.random.default_rng(0).random(shape) if dtype.kind == "f" else np.ones(shape), dtype)
+
+
+def _inputs(model: Model, files: Sequence[str], shapes: Sequence[str]) -> list[sr.Array]:
+    if not files:
+        return model._arrays([_made_up(port, _shapes(model, shapes)) for port in model.inputs], {})
+    if shapes:
+        raise ValueError("give input files or --shape, not both")
+    pairs = [("", "", text) if Path(text).exists() else text.rpartition("=") for text in files]
+    named = {name: _read(path) for name, _, path in pairs if name}
+    return model._arrays([_read(path) for name, _, path in pairs if not name], named)
+
+
+def _timed(model: Model, inputs: list[sr.Array]) -> tuple[dict[str, NDArray[Any]], float]:
+    start = time.perf_counter()
+    outputs = {name: np.asarray(x) for name, x in model(*inputs).items()}
+    return outputs, 1000 * (time.perf_counter() - start)
+
+
+def _summary(name: str, x: NDArray[Any]) -> str:
+    return f"{Port(name, x.shape, x.dtype)}" + (f"  from {x.min():.6g} to {x.max():.6g}" if x.size else "")
+
+
+def _save(outputs: dict[str, NDArray[Any]], path: str) -> None:
+    # As `np.savez`, whose own keywords an output may be named after.
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, x in outputs.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, x)
+
+
+def run(path: str, files: Sequence[str], shapes: Sequence[str], device: str | None, save: str | None) -> int:
+    if save is not None and not save.endswith(".npz"):
+        raise ValueError(f"--save takes a .npz file, not {save!r}")
+    model = sr.models.load(path, device=device)
+    print("inputs" if files else "inputs (made up)", *model.inputs, sep="\n  ", flush=True)
+    inputs = _inputs(model, files, shapes)
+    (outputs, first), (_, second) = _timed(model, inputs), _timed(model, inputs)
+    print("outputs", *(_summary(name, x) for name, x in outputs.items()), sep="\n  ")
+    print(f"time on {model._device}\n  {second:.3g} ms; the first call, which compiles, {first:,.0f} ms")
+    if save is not None:
+        _save(outputs, save)
+    return 0
+
+
+def export(path: str, folder: str, files: Sequence[str], shapes: Sequence[str]) -> int:
+    model = sr.models.load(path, device="cpu")
+    inputs = _inputs(model, files, shapes)
+    sr.export(model, *inputs, path=folder)
+    ports = (Port(port.name, x.shape, x.dtype) for port, x in zip(model.inputs, inputs))
+    print(f"wrote {Path(folder, 'index.js')}, which takes", *ports, sep="\n  ")
+    return 0

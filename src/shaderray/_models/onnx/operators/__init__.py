@@ -1,0 +1,23 @@
+"""The operators, a module a family. Importing one enters its functions in the table."""
+
+from shaderray._models.onnx.operators import (
+    control,
+    elementwise,
+    indexing,
+    norms,
+    products,
+    quantization,
+    recurrent,
+    reductions,
+    resizing,
+    sampling,
+    shapes,
+    spectra,
+    windows,
+)
+from shaderray._models.onnx.table import OPERATORS
+
+__all__ = [
+    "OPERATORS", "control", "elementwise", "indexing", "norms", "products", "quantization", "recurrent", "reductions",
+    "resizing", "sampling", "shapes", "spectra", "windows",
+]  # fmt: skip

@@ -1,0 +1,77 @@
+"""The table of operators. A function's signature says what it takes, so a model is checked before anything runs.
+
+Inputs are the positional parameters, and attributes are passed by name. Annotations say how each arrives:
+
+- `Array`: on the device. `Value`: as it is, perhaps on the host.
+- `Numbers`, `Number`: as Python's, for an input that decides shapes. Older opsets have many of these as attributes.
+- `DType`: an attribute that names an element type. `Literal`: an attribute of which only these values are supported.
+
+A parameter called `opset` gets the model's opset, and one called `outputs` the node's number of outputs.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from itertools import chain, repeat
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+
+from shaderray._graph.dtypes import DType
+from shaderray._models.onnx.tensors import dtype_of
+from shaderray._models.values import Value, known_item, known_list
+from shaderray._numpy.conversion import asarray
+from shaderray._numpy.ndarray import Array
+
+Numbers: TypeAlias = Annotated[Any, known_list]
+Number: TypeAlias = Annotated[Any, known_item]
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def _converter(annotation: Any) -> Callable[[Value], Any]:
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[1]  # type: ignore[no-any-return]
+    return asarray if annotation in (Array, Array | None) else lambda value: value
+
+
+class Operator:
+    def __init__(self, function: Callable[..., Any], since: int) -> None:
+        self.since = since
+        self._function, self._parameters = function, inspect.signature(function).parameters
+        self._inputs = [p for p in self._parameters.values() if p.kind < p.KEYWORD_ONLY]
+        self._takes_any = any(p.kind == p.VAR_KEYWORD for p in self._parameters.values())  # and passes them on
+
+    def checked(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        """Return `attributes` with their dtypes, or raise for the first that the function does not take."""
+        found = {}
+        for name, value in attributes.items():
+            if name not in self._parameters and not self._takes_any:
+                raise NotImplementedError(f"attribute {name}")
+            annotation = self._parameters[name].annotation if name in self._parameters else Any
+            if get_origin(annotation) is Literal and value not in get_args(annotation):
+                raise NotImplementedError(f"{name}={value!r}")
+            is_dtype = annotation in (DType, DType | None)
+            found[name] = (dtype_of(value) if value else None) if is_dtype else value
+        return found
+
+    def bound(self, attributes: dict[str, Any], **context: int) -> Callable[..., Any]:
+        """Return the function of a node's inputs."""
+        wanted = {name: value for name, value in context.items() if name in self._parameters}
+        return partial(self._call, self.checked(attributes) | wanted)
+
+    def _call(self, attributes: dict[str, Any], *values: Value) -> Any:
+        parameters = zip(chain(self._inputs, repeat(self._inputs[-1])), values) if values else ()
+        given = [None if value is None else _converter(p.annotation)(value) for p, value in parameters]
+        return self._function(*given, **attributes)
+
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def operator(*names: str, since: int = 7) -> Callable[[_F], _F]:
+    """Enter a function in the table. Before the opset `since`, the operator meant something else."""
+
+    def enter(function: _F) -> _F:
+        OPERATORS.update(dict.fromkeys(names, Operator(function, since)))
+        return function
+
+    return enter

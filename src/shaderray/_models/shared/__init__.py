@@ -1,0 +1,1 @@
+"""Operators that both formats need, as plain functions of arrays."""
