@@ -48,7 +48,7 @@ class Trace:
         """Take note of a node whose values are about to go to the host, for the `calling_operation`."""
 
     def see_upload(self, dtype: DType) -> None:
-        """Take note of NumPy data that is about to become an array."""
+        """Take note of host data, other than one Python number, that is about to become an array."""
 
     def see_draw(self) -> None:
         """Take note of a random draw that is about to be made."""

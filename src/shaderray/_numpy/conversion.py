@@ -57,8 +57,6 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
 def from_host(data: NDArray[Any], device: Device, operation: str) -> Array:
     """Return a snapshot of `data`, in the same memory order."""
     dtype = supported(data.dtype, operation)
-    for trace in stack():
-        trace.see_upload(dtype)
     if not data.ndim:
         return build.constant(data, dtype, device)
     order = tuple(range(data.ndim))
@@ -82,7 +80,11 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
         raise TypeError(f"{operation}: {value!r} is not a number; arrays hold no strings or objects")
     if type(value) is not np.ndarray and isinstance(value, np.ndarray) and isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{operation}: a masked array would lose its mask; pass its .filled() or its .data")
-    return from_host(np.asarray(value, dtype), device, operation)
+    data = np.asarray(value, dtype)
+    if type(value) not in WEAK:
+        for trace in stack():
+            trace.see_upload(data.dtype)
+    return from_host(data, device, operation)
 
 
 def as_arrays(operation: str, *values: ArrayLike) -> list[Array]:

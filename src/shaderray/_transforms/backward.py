@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from shaderray._graph import primitives
+from shaderray._graph.view import Shape, View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
@@ -12,6 +13,7 @@ from shaderray._transforms.adjoints import ADJOINTS
 from shaderray._transforms.derivatives import DERIVATIVES
 from shaderray._transforms.tape import TIE, Operand, Step, Tape
 from shaderray._transforms.transposition import (
+    Spread,
     is_nested,
     is_rearrangement,
     laid_out,
@@ -34,6 +36,20 @@ class _Sum:
     # it may well be infinite or NaN.
     mask: Array | None
     terms: int = 1
+
+    def add(self, term: Array, mask: Array | None, shape: Shape) -> None:
+        self.value, self.terms = reshaped(self.value, shape) + reshaped(term, shape), self.terms + 1
+        if mask is None or self.mask is None:
+            self.mask = None
+        elif mask._cell.node is not self.mask._cell.node or mask._view != self.mask._view:
+            self.mask = reshaped(self.mask, shape) | reshaped(mask, shape)
+
+    def takes_in_place(self, view: View) -> bool:
+        return self.terms >= _PADDED_TERMS and _PADDED_TERMS * view.size <= self.value.size and is_nested(view)
+
+    def add_in_place(self, spread: Spread) -> None:
+        before = self.value.copy()
+        self.value, self.mask = overwritten(before, spread.view, viewed(before, spread.view) + spread.values), None
 
 
 class Cotangents:
@@ -87,30 +103,19 @@ class Cotangents:
         memory, view = operand.memory, operand.view
         if not term.size:
             return
-        spread, found = normalized(build.cast(term, view.dtype), view), self._sums.get(memory.serial)
-        is_plain = view.dtype == memory.dtype
-        is_small = is_plain and _PADDED_TERMS * spread.view.size <= memory.size
-        if found is not None and found.terms >= _PADDED_TERMS and is_small and is_nested(spread.view):
-            before = found.value.copy()
-            total = viewed(before, spread.view) + spread.values
-            found.value, found.mask = overwritten(before, spread.view, total), None
-            return
-        value = laid_out(spread, memory.dtype, memory.size)
-        if mask is not None:
-            mask = permuted(mask, view.memory_order()) if is_plain and is_rearrangement(view, memory.size) else None
+        term, found, is_plain = build.cast(term, view.dtype), self._sums.get(memory.serial), view.dtype == memory.dtype
+        if view != contiguous(memory.dtype, memory.shape):
+            spread = normalized(term, view)
+            if found is not None and is_plain and found.takes_in_place(spread.view):
+                found.add_in_place(spread)
+                return
+            term = laid_out(spread, memory.dtype, memory.size)
+            if mask is not None:
+                mask = permuted(mask, view.memory_order()) if is_plain and is_rearrangement(view, memory.size) else None
         if found is None:
-            self._sums[memory.serial] = _Sum(value, mask)
-            return
-        found.value = reshaped(found.value, memory.shape) + reshaped(value, memory.shape)
-        found.terms += 1
-        if mask is None or found.mask is None:
-            found.mask = None
-        elif not _is_same(mask, found.mask):
-            found.mask = reshaped(found.mask, memory.shape) | reshaped(mask, memory.shape)
-
-
-def _is_same(a: Array, b: Array) -> bool:
-    return a._cell.node is b._cell.node and a._view == b._view
+            self._sums[memory.serial] = _Sum(term, mask)
+        else:
+            found.add(term, mask, memory.shape)
 
 
 def _narrowed(mask: Array | None, step: Step, number: int) -> Array:
@@ -120,7 +125,7 @@ def _narrowed(mask: Array | None, step: Step, number: int) -> Array:
     return chosen if mask is None else mask & chosen
 
 
-def unbroadcast(x: Array, shape: tuple[int, ...]) -> Array:
+def unbroadcast(x: Array, shape: Shape) -> Array:
     """Return `x`, which broadcasts with `shape`, summed or stretched to it."""
     if x.shape == shape:
         return x

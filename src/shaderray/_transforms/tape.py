@@ -1,6 +1,7 @@
 """Records the steps that lead from the differentiated arguments, with the values that their rules need."""
 
 from typing import Any, NamedTuple
+from weakref import ref
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType, real_dtype
@@ -19,12 +20,14 @@ _LINEAR = frozenset(
     | {primitives.COMPLEX, primitives.WHERE, primitives.GATHER, primitives.PAD, primitives.FFT, *primitives.WRITES}
 )
 
-# What reads a value only to show it, to keep it or to decide on it.
+# The operations that may read a followed value: to show it or to decide on it, and to pass it to other code.
 _LOOKING = frozenset(
-    "printing formatting float() int() complex() item tolist tobytes tofile is_integer hashing __round__ __trunc__ "
-    "__reduce__ array_repr array_str array2string save savetxt savez savez_compressed".split()
+    "printing formatting hashing float() int() complex() item is_integer __round__ __trunc__ array_repr array_str "
+    "array2string".split()
 ) | {"bool(), or a condition,"}
-_HANDING_OVER = frozenset({"conversion to NumPy", "__dlpack__"})
+_HANDING_OVER = frozenset("tolist tobytes tofile __dlpack__ save savetxt savez savez_compressed".split()) | {
+    "conversion to NumPy"
+}
 _WAY_OUT = "If no gradient is meant to pass that way, use stop_gradient first"
 
 
@@ -67,8 +70,8 @@ class Tape(Follower):
         self.name = name
         self.steps: dict[int, Step | None] = {}  # by the serial of the result, oldest first; None for an argument
         self.read_by: str | None = None  # what last took a followed value to the host
-        self._is_in_numpy = False
-        self._markers: list[Node] = []
+        self._handed_over_by: str | None = None
+        self._markers: list[ref[Node]] = []
 
     def follows(self, node: Node) -> bool:
         return node.serial in self.steps
@@ -97,7 +100,7 @@ class Tape(Follower):
             self.steps[node.serial] = Step(node.op, node.attr, result, inputs)
 
     def see_marker(self, node: Node, tie: Tie | None) -> None:
-        self._markers.append(node)
+        self._markers.append(ref(node))
         self.steps.pop(node.serial, None)
         if tie is None:
             return
@@ -112,15 +115,15 @@ class Tape(Follower):
         if self.follows(node):
             self.read_by = operation
             if operation in _HANDING_OVER:
-                self._is_in_numpy = True
+                self._handed_over_by = operation
             elif operation not in _LOOKING:
                 raise TypeError(f"{self.name}: {operation} takes values to the host, and has no gradient. {_WAY_OUT}")
         if all(isinstance(trace, Tape) for trace in stack()):
             catch_up([node])
 
     def see_upload(self, dtype: DType) -> None:
-        if self._is_in_numpy and dtype.kind in "fc":
-            self.refuse_round_trip("conversion to NumPy")
+        if self._handed_over_by is not None and dtype.kind in "fc":
+            self.refuse_round_trip(self._handed_over_by)
 
     def refuse_round_trip(self, operation: str) -> None:
         raise TypeError(
@@ -132,7 +135,7 @@ class Tape(Follower):
         super().__exit__(*exception)
         markers, self._markers = self._markers, []
         if not any(isinstance(trace, Tape) for trace in stack()):
-            for marker in markers:
+            for marker in filter(None, (entry() for entry in markers)):
                 _bypass(marker)
 
 

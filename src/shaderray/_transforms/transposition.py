@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType, real_dtype
-from shaderray._graph.view import Shape, View, collapse, inverse_permutation, is_part
+from shaderray._graph.view import Shape, View, collapse, contiguous, inverse_permutation, is_part
 from shaderray._numpy import build
 from shaderray._numpy.complexes import from_parts
 from shaderray._numpy.conversion import widened
@@ -51,6 +51,8 @@ def is_rearrangement(view: View, size: int) -> bool:
 
 def viewed(memory: Array, view: View) -> Array:
     """Return `view` of the elements of `memory` in C order. The dtype of the view is passed over."""
+    if view == contiguous(view.dtype, memory.shape):
+        return memory
     if is_rearrangement(view, memory.size):
         order = view.memory_order()
         return permuted(reshaped(memory, view.transpose(order).shape), inverse_permutation(order))
