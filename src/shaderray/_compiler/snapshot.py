@@ -5,9 +5,11 @@ runs of one plan (buffers, scalars, and offsets into memory) is set aside as inp
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
+from shaderray._compiler.plan import scalar_words
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, SCALAR, STORED, WRITES
@@ -66,9 +68,7 @@ def _is_held(node: Node, pending: set[Node]) -> bool:
     """Tell whether an array, or a pending node that is not among `pending`, needs `node`."""
     for entry in node.readers:
         reader: Any = entry()
-        if reader is not None and (
-            reader.node is node if type(reader) is Cell else reader.pending and reader not in pending
-        ):
+        if reader is not None and reader not in pending and (reader.node is node if type(reader) is Cell else reader.pending):
             return True
     return False
 
@@ -78,70 +78,77 @@ def _small_readers(updated: Iterable[Node], pending: set[Node]) -> list[Node]:
     return [
         reader
         for old in updated
-        for reader in old.live_readers()
-        if isinstance(reader, Node) and reader not in pending and 2 * reader.nbytes <= old.nbytes
+        for entry in old.readers
+        if (reader := entry()) not in pending and type(reader) is Node and reader.pending and 2 * reader.nbytes <= old.nbytes
     ]
+
+
+@lru_cache(maxsize=4096)
+def _placed(view: View) -> tuple[int, tuple[Any, ...], int, int, int]:
+    """Return a view's offset in units of `ALIGNMENT`, the view without those, the bytes left over, and its extent."""
+    units, rest = divmod(view.offset, ALIGNMENT // view.dtype.itemsize)
+    return units, (*view[:3], rest), rest * view.dtype.itemsize, *view.byte_extent()
 
 
 def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
     """Return the graph that computes `roots`, its nodes by position, and its arguments."""
-    while True:
-        pending, stored = pending_nodes(roots), set(roots)
-        reads: dict[Node, list[tuple[int | None, View]]] = {}  # of each node that is updated
-        for node in pending:
-            if node.op in STORED:
-                stored.add(node)
-                if node.op in WRITES:
-                    reads[node.inputs[0][0]] = []
-            for source, view in node.inputs:
+    wanted = set(roots)
+    pending, stored, queue = set(wanted), set(wanted), list(wanted)
+    reads: dict[Node, list[tuple[int, int, tuple[int, int]]]] = {}  # of each node that is updated: extents, and names
+    for node in queue:
+        if node.op in STORED:
+            stored.add(node)
+            if node.op in WRITES:
+                reads[node.inputs[0][0]] = []
+        for source, view in node.inputs:
+            if source.pending:
+                if source not in pending:
+                    pending.add(source)
+                    queue.append(source)
                 if view[0] is not source.dtype and view.dtype != source.dtype and not is_part(view, source.dtype):
                     stored.add(source)
-        if not reads or not (readers := _small_readers(reads, pending)):
-            break
-        roots = roots + readers
-    wanted = set(roots)
-    stored.update(reads)
+    if reads:
+        if readers := _small_readers(reads, pending):
+            return take_snapshot(roots + readers)
+        stored.update(reads)
+    queue.sort(key=_by_age)
 
     records: list[tuple[Any, ...]] = []
     positions: dict[Node, int] = {}
     arguments: list[int] = []
     offsets: dict[tuple[int, int], int] = {}
-    for node in sorted(pending, key=_by_age):
+    for node in queue:
         edges: list[tuple[Any, ...]] = []
         for source, view in node.inputs:
-            position = positions.get(source)
-            if position is None:
-                position = positions[source] = len(records)
-                if source.op == SCALAR:
+            if source.pending:
+                position = positions[source]
+                if source not in stored or not (view[3] or source in reads):
+                    edges.append((position, view, None))
+                    continue
+            elif source.op == SCALAR:
+                if source not in positions:
+                    positions[source] = len(records)
                     records.append((SCALAR, source.dtype, (), (), len(arguments), False, False, False))
-                    arguments += memoryview(source.attr.tobytes().ljust(4, b"\0")).cast("I")
-                else:
-                    held = source not in reads or _is_held(source, pending)
-                    records.append((DATA, source.dtype, (source.size,), (), None, True, held, False))
-            if source.op != DATA and (source not in stored or not (view[3] or source in reads)):
-                edges.append((position, view, None))
+                    arguments += scalar_words(source.attr)
+                edges.append((positions[source], view, None))
                 continue
-            dtype, shape, strides, offset = view
-            units, rest = divmod(offset, ALIGNMENT // dtype.itemsize)
-            argument = offsets.get((position, units))
-            if argument is None:
-                argument = offsets[position, units] = len(arguments)
+            elif (position := positions.get(source, -1)) < 0:
+                position = positions[source] = len(records)
+                held = source not in reads or _is_held(source, pending)
+                records.append((DATA, source.dtype, (source.size,), (), None, True, held, False))
+            units, unmoved, rest, low, high = _placed(view)
+            argument = offsets.setdefault((position, units), len(arguments))
+            if argument == len(arguments):
                 arguments.append(units)
-            edges.append((position, (dtype, shape, strides, rest), argument))
+            edges.append((position, unmoved, argument))
             if source in reads:
-                reads[source].append((argument, view))
-        attr = _overlapping(reads[node.inputs[0][0]], node.inputs[0][1]) if node.op in WRITES else node.attr
+                reads[source].append((low, high, (argument, rest)))
+        op, attr = node.op, node.attr
+        if op in WRITES:
+            old, region = node.inputs[0]
+            start, stop = _placed(region)[3:]
+            attr = tuple([name for low, high, name in reads[old] if low < stop and start < high])
         held = node in wanted or _is_held(node, pending)
         positions[node] = len(records)
-        records.append((node.op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node.recomputed))
+        records.append((op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node.recomputed))
     return tuple(records), list(positions), arguments
-
-
-def _overlapping(reads: list[tuple[int | None, View]], region: View) -> tuple[tuple[int | None, int], ...]:
-    start, stop = region.byte_extent()
-    found = []
-    for argument, view in reads:
-        low, high = view.byte_extent()
-        if low < stop and start < high:
-            found.append((argument, view.offset * view.dtype.itemsize % ALIGNMENT))
-    return tuple(found)

@@ -65,10 +65,14 @@ def _release_sources(backend: Backend) -> None:
 def _is_overgrown(node: Node, limit: int) -> bool:
     """Replace the node's estimates by exact counts, and judge by those, so that a loop is always cut alike."""
     pending = pending_nodes([node])
+    node.pending = len(pending)
+    if node.pending > limit:
+        return True
     kept_bytes = _kept_bytes(pending)
-    node.pending, node.oldest = len(pending), node.serial - len(pending) + 1
-    node.born = node.device._backend.pool.taken_bytes - kept_bytes
-    return node.pending > limit or kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
+    oldest, born = node.serial - len(pending) + 1, node.device._backend.pool.taken_bytes - kept_bytes
+    for member in pending:  # any of them may pass its estimates on
+        member.oldest, member.born = oldest, born
+    return kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
 
 
 def _kept_bytes(pending: set[Node]) -> int:

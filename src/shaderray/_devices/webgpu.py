@@ -123,12 +123,9 @@ class WebGpuBackend(BatchingBackend):
         """Bind the storages: whole, or just the first `sizes` bytes of each."""
         if group := self._bind_groups.get(storages + sizes):
             return group
-        resources = [{"buffer": self._parameters, "size": PARAMETER_WINDOW}]
-        resources += [
-            {"buffer": each.handle, "size": size or each.capacity} for each, size in zip_longest(storages, sizes)
-        ]
-        entries = [{"binding": k, "resource": resource} for k, resource in enumerate(resources)]
-        group = self._gpu.create_bind_group(layout=self._layout(len(storages))[0], entries=entries)
+        bindings = [(self._parameters, PARAMETER_WINDOW)]
+        bindings += [(each.handle, size or each.capacity) for each, size in zip_longest(storages, sizes)]
+        group = wgpu_native.bind_group(self._gpu, self._layout(len(storages))[0], bindings)
         return self._bind_groups.put(storages + sizes, group)
 
     def _prepare(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[Dispatch]:

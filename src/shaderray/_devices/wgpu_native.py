@@ -1,6 +1,6 @@
 """The few calls that reach below wgpu's public API: for speed, and to wait on a submission."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -27,6 +27,16 @@ def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
     return GPUShaderModule("", handle, device)
 
 
+def bind_group(device: Any, layout: Any, bindings: Sequence[tuple[Any, int]]) -> Any:
+    """Bind the first bytes of each buffer, as (buffer, bytes). The group is released when it is dropped."""
+    entries = ffi.new("WGPUBindGroupEntry[]", len(bindings))
+    for number, (entry, (buffer, size)) in enumerate(zip(entries, bindings)):
+        entry.binding, entry.buffer, entry.size = number, buffer._internal, size
+    descriptor = ffi.new("WGPUBindGroupDescriptor *")
+    descriptor.layout, descriptor.entryCount, descriptor.entries = layout._internal, len(bindings), entries
+    return ffi.gc(checked.wgpuDeviceCreateBindGroup(device._internal, descriptor), lib.wgpuBindGroupRelease)
+
+
 def submit_launches(device: Any, launches: Iterable[Dispatch]) -> int:
     """Run the launches in one pass, and return its ticket."""
     encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
@@ -51,7 +61,7 @@ def _encode_pass(encoder: Any, launches: Iterable[Dispatch], descriptor: Any) ->
     offsets = ffi.new("uint32_t[1]")
     for pipeline, group, offsets[0], grid in launches:
         lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
-        lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 1, offsets)
+        lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group, 1, offsets)
         lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
     checked.wgpuComputePassEncoderEnd(compute)
     lib.wgpuComputePassEncoderRelease(compute)

@@ -14,7 +14,7 @@ from shaderray._graph.view import Shape, View
 
 Input: TypeAlias = tuple["Node", View]
 
-_serials = count()
+_serials, _scalar_serials = count(), count(-1 << 60)  # scalars are apart, so that the others can be counted by theirs
 # Sweeping a list of readers at these lengths keeps it in proportion to the live ones.
 _SWEEPS = frozenset(1 << power for power in range(6, 40))
 
@@ -41,22 +41,22 @@ class Node:
         self.host: Any = None  # a small buffer's bytes, once they have been downloaded
         self.recomputed = False  # a kernel has computed it in passing while something else still needed it
         self.readers: list[ref[Node] | ref[Cell]] = []
-        self.serial = serial = oldest = next(_serials)
         self.checks: tuple[Check, ...] = ()
+        self.serial = serial = oldest = next(_scalar_serials if op == SCALAR else _serials)
         pending, born = 1, inf
         for source, _ in inputs:
-            if source.op == SCALAR:
-                continue
-            readers = source.readers
-            readers.append(ref(self))
-            if len(readers) in _SWEEPS:
-                source.sweep_readers()
             if source.pending:
                 pending += source.pending
                 if source.oldest < oldest:
                     oldest = source.oldest
                 if source.born < born:
                     born = source.born
+            elif source.op == SCALAR:
+                continue
+            readers = source.readers
+            readers.append(ref(self))
+            if len(readers) in _SWEEPS:
+                source.sweep_readers()
             if source.checks:
                 self.checks += tuple(c for c in source.checks if not c.passed and c not in self.checks)
         # Estimates of the pending graph from here down: 0 if there is nothing to compute. The sum counts a
@@ -79,7 +79,7 @@ class Node:
 
     def sweep_readers(self) -> None:
         length = len(self.readers)
-        live = [entry for entry in self.readers[:length] if self._is_read_by(entry())]
+        live = [entry for entry in self.readers[:length] if (reader := entry()) and self._is_read_by(reader)]
         if 2 * len(live) <= length:
             self.readers[:length] = live
 

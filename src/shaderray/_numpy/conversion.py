@@ -45,7 +45,9 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
     """Return the one device of the arrays among `values`. Without any, it is `device` or the default."""
     found: Device | None = None
     for value in values:
-        for x in (value,) if isinstance(value, Array) else () if type(value) in WEAK else arrays_within(value):
+        if value is None or type(value) in WEAK:
+            continue
+        for x in (value,) if type(value) is Array else arrays_within(value):
             if found is not None and x._cell.node.device is not found:
                 raise ValueError(
                     f"{operation}: the arrays are on different devices, {found} and {x.device}; move one with to_device"
@@ -103,7 +105,7 @@ def promote(operation: str, *values: ArrayLike, device: DeviceLike = None) -> li
 
 def cast(x: Array, dtype: DType) -> Array:
     """Return `x` as `dtype`, with NumPy's warning if that loses imaginary parts."""
-    if x.dtype.kind == "c" and dtype.kind not in "bc":
+    if x._view[0].kind == "c" and dtype.kind not in "bc":
         message = "Casting complex values to real discards the imaginary part"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=4)
     return build.cast(x, dtype)
@@ -111,7 +113,7 @@ def cast(x: Array, dtype: DType) -> Array:
 
 def widened(x: Array) -> Array:
     """Return float16 as float32, which is fit for the steps of a sum or a formula, and any other array as it is."""
-    return build.cast(x, FLOAT32) if x.dtype == FLOAT16 else x
+    return build.cast(x, FLOAT32) if x._view[0] == FLOAT16 else x
 
 
 def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> None:
@@ -190,7 +192,9 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = Non
     >>> sr.ascontiguousarray(sr.ones((2, 3)).T).strides
     (16, 8)
     """
-    if type(a) is Array and a._view.shape and dtype is like is None:
+    if type(a) is Array and dtype is like is None:
+        if not a._view.shape:
+            return view_of(a, a._view.insert_axes(0, 1))
         return a if a._view.is_contiguous() else build.copy_in_order(a, range(len(a._view.shape)))
     return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
 

@@ -22,6 +22,8 @@ __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "diff", "ed
 
 def along_axis(function: Callable[[Array], Array], x: Array, axis: int) -> Array:
     """Apply along `axis` a function that works on the last axis, and keep the memory order of `x`."""
+    if axis == x.ndim - 1 and x._view.is_contiguous():
+        return build.copy_in_order(function(x), range(x.ndim))
     result = moveaxis(function(moveaxis(x, axis, -1)), -1, axis)
     return build.copy_in_order(result, axis_order(x, "K", "along_axis"))
 

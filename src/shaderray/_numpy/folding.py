@@ -6,11 +6,11 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, INT32, DType, supported
-from shaderray._graph.view import Shape, inverse_permutation
+from shaderray._graph.view import Shape, View, inverse_permutation
 from shaderray._numpy import build, selection
 from shaderray._numpy.arguments import integers
 from shaderray._numpy.conversion import cast, common_device, on_device, require_cast, widened
@@ -33,11 +33,13 @@ def axes_of(x: Array, axis: Any, operation: str) -> Shape:
     """Return the axes that NumPy's `axis` argument stands for, in ascending order."""
     if axis is None or (not x.ndim and axis in (0, -1)):
         return tuple(range(x.ndim))
+    if type(axis) is int:
+        return (normalize_axis_index(axis, x.ndim, operation),)
     return tuple(sorted(normalize_axis_tuple(integers(axis), x.ndim, operation)))
 
 
 def length_along(x: Array, axes: Shape) -> int:
-    return prod(x.shape[axis] for axis in axes)
+    return prod(map(x._view.shape.__getitem__, axes))
 
 
 def restore_axes(result: Array, axes: Shape) -> Array:
@@ -64,15 +66,22 @@ def as_mask(where: ArrayLike, x: Array, operation: str) -> Array:
 
 def fold(op: str, x: Array, axes: Shape) -> Array:
     """Remove `axes`, none of them empty, by a primitive `op`. The other axes keep their order in memory."""
-    order = x._view.memory_order()
-    kept = [axis for axis in order if axis not in axes]
-    ordered = view_of(x, x._view.transpose(kept + [axis for axis in order if axis in axes]))
-    if length_along(x, axes) == 1:
-        lone = ordered + build.constant(0, x.dtype, x.device) if op == "add" else ordered  # -0.0 sums to 0.0
-        result = reshaped(lone.copy(), ordered.shape[: len(kept)])
+    ordered, back = _with_axes_last(x._view, axes)
+    source = view_of(x, ordered)
+    if prod(ordered.shape[len(back) :]) == 1:
+        lone = source + build.constant(0, x.dtype, x.device) if op == "add" else source  # -0.0 sums to 0.0
+        result = reshaped(lone.copy(), ordered.shape[: len(back)])
     else:
-        result = build.reduce(op, ordered, len(axes))
-    return view_of(result, result._view.transpose(inverse_permutation(kept)))
+        result = build.reduce(op, source, len(axes))
+    return view_of(result, result._view.transpose(back)) if len(back) > 1 else result
+
+
+@lru_cache(maxsize=1024)
+def _with_axes_last(view: View, axes: Shape) -> tuple[View, Shape]:
+    """Return `view` in memory order but for `axes`, and the order that puts the other axes back."""
+    order = view.memory_order()
+    kept = [axis for axis in order if axis not in axes]
+    return view.transpose(kept + [axis for axis in order if axis in axes]), inverse_permutation(kept)
 
 
 def run_primitive(name: str, x: Array, run: Callable[[str, Array], Array]) -> Array:

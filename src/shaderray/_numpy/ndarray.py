@@ -32,7 +32,7 @@ _PLAIN = (int, float, complex, np.ndarray, np.generic)
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
     def method(self: Array, other: ArrayLike) -> Array:
-        if not isinstance(other, Array) and not isinstance(other, _PLAIN):
+        if type(other) not in _EVERYDAY and not isinstance(other, _PLAIN):
             if name in ("equal", "not_equal") and (other is None or isinstance(other, str)):
                 return build.as_result(creation.full_like(self, name == "not_equal", bool))
             if _defers_to(other, self, name):
@@ -52,7 +52,13 @@ def _defers_to(other: object, x: Array, name: str) -> bool:
 
 def _in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
     def method(self: Array, other: ArrayLike) -> Array:
-        return ufuncs.BY_NAME[name](self, other, out=None if self._mode == SCALAR else self)
+        function = ufuncs.BY_NAME[name]
+        if self._mode == WRITEABLE and type(other) in _EVERYDAY:
+            result = function._plain(self, other)
+            if result._view[:2] == self._view[:2]:
+                writing.write(self, result, name)
+                return self
+        return function(self, other, out=None if self._mode == SCALAR else self)
 
     return method
 
@@ -362,6 +368,9 @@ class Array(Methods):
 
 
 ndarray = Array
+
+
+_EVERYDAY = frozenset({Array, int, float, complex})
 
 
 def new_array(cell: Cell, view: View, mode: str = WRITEABLE, base: Array | None = None) -> Array:

@@ -46,8 +46,10 @@ def _is_mask(item: Any) -> bool:
 
 
 def select(x: Array, index: Any) -> Selection:
-    items = index if isinstance(index, tuple) else (index,)
     # Loops repeat their slices, and looking them up is several times faster than applying them.
+    if type(index) is slice and index.step is None and type(index.start) in _PLAIN and type(index.stop) in _PLAIN:
+        return _select_basic(x._view, index.start, index.stop, None)
+    items = index if isinstance(index, tuple) else (index,)
     key: list[Any] = []
     for item in items:
         if type(item) is slice:

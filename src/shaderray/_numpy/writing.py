@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,17 @@ def fitted(value: Array, shape: tuple[int, ...], operation: str) -> Array:
 def write(target: Array, value: ArrayLike, operation: str = "assignment") -> None:
     """Do `target[...] = value`."""
     require_writeable(target, operation)
-    if isinstance(value, Array) and value._cell is target._cell and value._view == target._view:
-        return
-    source = as_value(value, target, operation)
-    if source.shape != target.shape:
-        source = fitted(source, target.shape, operation)
-    if target.size:
-        write_if_checks_hold(target._cell, source, target, lambda guarded: _updated(target, guarded))
+    cell, view = target._cell, target._view
+    if type(value) is Array and value._view[0] is view[0] and value._cell.node.device is cell.node.device:
+        if value._cell is cell and value._view == view:
+            return
+        source = value
+    else:
+        source = as_value(value, target, operation)
+    if source._view[1] != view[1]:
+        source = fitted(source, view.shape, operation)
+    if 0 not in view[1]:
+        write_if_checks_hold(cell, source, target, partial(_updated, target))
 
 
 def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: Callable[[Array], Node]) -> None:
@@ -65,6 +70,12 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
     values, and raises once.
     """
     with cell.node.device._backend.lock:
+        if not (cell.node.checks or source._cell.node.checks or present._cell.node.checks):
+            node = make_node(source)
+            if not node.checks:
+                cell.point_at(node)
+                bound(node)
+                return
         own = tuple(check for check in cell.node.checks if not check.passed)
         new = [
             c
@@ -99,20 +110,25 @@ def all_hold(checks: list[Check]) -> Array:
     return result
 
 
-def _updated(target: Array, source: Array) -> Node:
-    (old, region), (new, value) = build.capture(map(build.operand, (target, source)))
+@lru_cache(maxsize=4096)
+def _in_memory_order(region: View, value: View) -> tuple[int, View, View, View]:
+    """Return the bytes written, and the value's view in the region's order; then both over the fewest axes."""
     if not region.is_contiguous():
         backward = [axis for axis, stride in enumerate(region.strides) if stride < 0]
         order = region.memory_order()
         region, value = region.flip(backward).transpose(order), value.flip(backward).transpose(order)
-    dtype = region.dtype
-    if region.size * dtype.itemsize == old.nbytes:
-        if build.covers_node(new, value):
-            return new
-        return Node(primitives.COPY, dtype, value.shape, old.device, ((new, value),))
-    shape, (steps, value_steps) = collapse(region.shape, [region.strides, value.strides])
-    inputs = (old, View(dtype, shape, steps, region.offset)), (new, View(dtype, shape, value_steps, value.offset))
-    return Node(primitives.UPDATE, dtype, (-(-old.nbytes // dtype.itemsize),), old.device, inputs)
+    dtype, (shape, (steps, value_steps)) = region.dtype, collapse(region.shape, [region.strides, value.strides])
+    short = View(dtype, shape, steps, region.offset), View(dtype, shape, value_steps, value.offset)
+    return region.size * dtype.itemsize, value, *short
+
+
+def _updated(target: Array, source: Array) -> Node:
+    old, new = target._cell.node, source._cell.node
+    written, whole, region, value = _in_memory_order(target._view, source._view)
+    dtype, nbytes = region[0], old.size * old.dtype.itemsize
+    if written != nbytes:
+        return Node(primitives.UPDATE, dtype, (-(-nbytes // dtype.itemsize),), old.device, ((old, region), (new, value)))
+    return new if build.covers_node(new, whole) else Node(primitives.COPY, dtype, whole.shape, old.device, ((new, whole),))
 
 
 def deliver(result: Array, out: Array | None, operation: str, casting: Any = "same_kind") -> Array:
