@@ -11,7 +11,7 @@ from shaderray._compiler.dealing import most_held
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.storing import BUDGET, MOST_PARAMETERS, Storing, is_check
-from shaderray._graph.primitives import MATMUL, REDUCE, STORED, WRITES
+from shaderray._graph.primitives import DATA, MATMUL, REDUCE, STORED, WRITES
 from shaderray._kernels.program import PRODUCT
 from shaderray._shader.memory import WORKGROUP_SIZE
 
@@ -19,11 +19,11 @@ _CORES = (REDUCE, MATMUL)
 _MOST_FOLDS = 4
 
 
-def absorb(storing: Storing) -> dict[int, int]:
-    """Store less, and return for each elementwise record that has taken some over the one that shapes its kernel."""
+def absorb(storing: Storing) -> tuple[dict[int, int], list[int]]:
+    """Store less. Return the core that shapes the kernel of each record that has one, and the order of all kernels."""
     graph = storing.graph
     if not any(record.op in _CORES for record in graph):
-        return {}
+        return {}, sorted(storing.stored)
     # For each kernel that may grow: the records that were stored and are now part of it, and those that it loads.
     members = {p: {p} for p in storing.stored if not is_check(graph[p]) and graph[p].op not in STORED - set(_CORES)}
     loads: dict[int, set[int]] = {position: set() for position in storing.stored}
@@ -49,8 +49,16 @@ def absorb(storing: Storing) -> dict[int, int]:
             loads[root] |= loads[source]
             for further in loads[source]:
                 heappush(waiting, -further)
-    cores = {root: [p for p in group if graph[p].op in _CORES] for root, group in members.items()}
-    return {root: max(found) for root, found in cores.items() if found}
+    found = {root: [p for p in group if graph[p].op in _CORES] for root, group in members.items()}
+    cores = {root: max(positions) for root, positions in found.items() if positions}
+    # An epilogue may be written long after its core, as a training step's updates are. Waiting for its turn would
+    # keep all that the core reads alive.
+    turns: dict[int, int] = {}
+    for position in sorted(storing.stored):
+        turns[position] = max(
+            [cores.get(position, position), *(turns.get(p, 0) for p in loads[position] if graph[p].op != DATA)]
+        )
+    return cores, sorted(turns, key=turns.__getitem__)
 
 
 def _is_private(storing: Storing, position: int, kernel: int) -> bool:

@@ -41,12 +41,9 @@ class Plan:
     outputs: tuple[tuple[int, int], ...]  # (position, buffer) of what is kept
     consumed: tuple[int, ...]  # positions of the inputs that are overwritten
     recomputed: tuple[int, ...]  # positions that are fused here, and still pending afterwards
+    traffic: int  # a rough count of the bytes that it moves
 
     @cached_property
     def kernels(self) -> list[Kernel]:
         """The kernels that count as launches, in order."""
         return [launch.kernel for launch in self.launches if launch.is_counted]
-
-    @cached_property
-    def workgroups(self) -> int:
-        return sum(launch.workgroups for launch in self.launches)

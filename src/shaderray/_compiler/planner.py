@@ -35,7 +35,7 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
 
 def make_plan(graph: Graph, target: Target) -> Plan:
     schedule = Schedule(graph, target)
-    for position in sorted(schedule.storing.stored):
+    for position in schedule.order:
         record, schedule.position = graph[position], position
         if record.op == primitives.EMPTY:
             schedule.buffers[position] = schedule.allocate(prod(record.shape), record.dtype)

@@ -11,7 +11,7 @@ from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
 from shaderray._compiler.snapshot import Edge, Graph
-from shaderray._compiler.storing import Storing, is_check
+from shaderray._compiler.storing import Storing, is_check, nbytes
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR
 from shaderray._graph.view import Shape
@@ -20,6 +20,7 @@ from shaderray._kernels.plain import smallest_run
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
+_WORKGROUP_BYTES = 1 << 18  # few workgroups move more, so a launch with fewer touches only a slice of its buffers
 STAGED = -1  # the source of an edge that reads `Schedule.staged`: a value that was written to a buffer first
 
 
@@ -36,12 +37,12 @@ class Schedule:
     def __init__(self, graph: Graph, target: Target) -> None:
         self.graph, self.target = graph, target
         self.storing = Storing(graph, target)
-        self.cores = absorb(self.storing)
+        self.cores, self.order = absorb(self.storing)
         self._inputs = [position for position, record in enumerate(graph) if record.op == DATA]
         self.buffers = {position: buffer for buffer, position in enumerate(self._inputs)}  # of stored records
         self.position = 0  # of the record whose launches are being added
         self.staged = 0
-        self._sizes = [0] * len(self._inputs)
+        self._sizes = [nbytes(graph[position]) for position in self._inputs]
         self._launches: list[Launch] = []
 
     @property
@@ -120,6 +121,10 @@ class Schedule:
             outputs=tuple((position, numbers[buffer]) for position, buffer in sorted(outputs.items())),
             consumed=tuple(position for buffer, position in enumerate(self._inputs) if buffer in written),
             recomputed=tuple(p for p in outlives if p not in self.buffers and self.graph[p].op != SCALAR),
+            traffic=sum(
+                min(sum(self._sizes[buffer] for buffer in launch.buffers), launch.workgroups * _WORKGROUP_BYTES)
+                for launch in self._launches
+            ),
         )
 
     def _share_buffers(self, kept: set[int]) -> tuple[dict[int, int], list[int]]:

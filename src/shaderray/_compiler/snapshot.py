@@ -68,7 +68,11 @@ def _is_held(node: Node, pending: set[Node]) -> bool:
     """Tell whether an array, or a pending node that is not among `pending`, needs `node`."""
     for entry in node.readers:
         reader: Any = entry()
-        if reader is not None and reader not in pending and (reader.node is node if type(reader) is Cell else reader.pending):
+        if (
+            reader is not None
+            and reader not in pending
+            and (reader.node is node if type(reader) is Cell else reader.pending)
+        ):
             return True
     return False
 
@@ -79,7 +83,10 @@ def _small_readers(updated: Iterable[Node], pending: set[Node]) -> list[Node]:
         reader
         for old in updated
         for entry in old.readers
-        if (reader := entry()) not in pending and type(reader) is Node and reader.pending and 2 * reader.nbytes <= old.nbytes
+        if (reader := entry()) not in pending
+        and type(reader) is Node
+        and reader.pending
+        and 2 * reader.nbytes <= old.nbytes
     ]
 
 
@@ -122,7 +129,8 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
         for source, view in node.inputs:
             if source.pending:
                 position = positions[source]
-                if source not in stored or not (view[3] or source in reads):
+                # A result read from its start may yet be fused, so its place stays part of the structure.
+                if source not in stored or not (view[3] or source in reads or source.op in WRITES):
                     edges.append((position, view, None))
                     continue
             elif source.op == SCALAR:

@@ -18,6 +18,7 @@ MOST_PARAMETERS = 600
 
 # Up to these, computing a value again costs less than a trip through memory.
 _CHEAP_SIZE, _CHEAP_LOADS = 64, 2
+_TRIVIAL_SIZE = 12  # and up to this, no more than loading it
 _SHARED_SIZE, _MOST_KERNELS = 200, 3
 _WASTED_INSTRUCTIONS = 1 << 26  # about the time of a launch
 _SMALL_BYTES = 1 << 26
@@ -156,16 +157,19 @@ class Storing:
                 self.stored.add(position)
 
     def _is_repeated(self, position: int) -> bool:
-        """Tell whether a node is not cheap, and is read through several views or many times over."""
+        """Tell whether a node is read more often than it is worth computing: through several views, or broadcast."""
         weight = self._weights[position]
-        if weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS:
+        is_cheap = weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS
+        if weight.cost.size <= _TRIVIAL_SIZE and weight.loads <= 1:
             return False
         readers = [reader for reader in self.readers[position] if not is_check(self.graph[reader[0]])]
-        if len({self._route(*r) for r in readers}) > 1 or any(self.graph[r].op in REREADING for r, _ in readers):
+        if not is_cheap and (
+            len({self._route(*r) for r in readers}) > 1 or any(self.graph[r].op in REREADING for r, _ in readers)
+        ):
             return True
-        size = prod(self.graph[position].shape)
         reads = max((_elements_read(self.graph[reader], number) for reader, number in readers), default=0)
-        return reads >= 4 * size and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
+        is_broadcast = reads >= (64 if is_cheap else 4) * prod(self.graph[position].shape)
+        return is_broadcast and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
 
     def _store_shared(self) -> None:
         updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op in WRITES}

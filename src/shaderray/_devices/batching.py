@@ -26,7 +26,7 @@ _PARAMETER_ALIGNMENT = 256
 # A batch is sent once it has this many launches, or enough work to hide the cost of sending it. After a wait
 # the GPU is idle, so the first batch is small; they grow slowly enough for the host to stay ahead.
 _BATCH_LAUNCHES = 128
-_FIRST_WORKGROUPS, _MOST_WORKGROUPS = 1 << 16, 1 << 20
+_FIRST_TRAFFIC, _MOST_TRAFFIC = 1 << 29, 1 << 34
 _BATCH_UPLOAD_BYTES = 1 << 24
 
 
@@ -93,8 +93,8 @@ class BatchingBackend(Backend):
         self._commands: Cache[Plan, _Commands] = Cache(512)
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()
-        self._queued_workgroups = self._queued_upload_bytes = 0
-        self._batch_workgroups = _FIRST_WORKGROUPS
+        self._queued_traffic = self._queued_upload_bytes = 0
+        self._batch_traffic = _FIRST_TRAFFIC
         self._has_warned = False
 
     @abstractmethod
@@ -144,10 +144,10 @@ class BatchingBackend(Backend):
     def _launch(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> None:
         self._queue += self._commands_of(plan)(storages, arguments)
         self._queued_storages.update(storages)
-        self._queued_workgroups += plan.workgroups
-        if len(self._queue) >= _BATCH_LAUNCHES or self._queued_workgroups >= self._batch_workgroups:
+        self._queued_traffic += plan.traffic
+        if len(self._queue) >= _BATCH_LAUNCHES or self._queued_traffic >= self._batch_traffic:
             self.flush()
-            self._batch_workgroups = min(self._batch_workgroups * 5 // 4, _MOST_WORKGROUPS)
+            self._batch_traffic = min(self._batch_traffic * 5 // 4, _MOST_TRAFFIC)
 
     def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
         commands, times = list(self._commands_of(plan)(storages, arguments)), []
@@ -166,12 +166,12 @@ class BatchingBackend(Backend):
 
     def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
         self.flush()
-        self._batch_workgroups = _FIRST_WORKGROUPS
+        self._batch_traffic = _FIRST_TRAFFIC
         return super().download(buffer, start, stop)
 
     def synchronize(self) -> None:
         self.flush()
-        self._batch_workgroups = _FIRST_WORKGROUPS
+        self._batch_traffic = _FIRST_TRAFFIC
         self._wait()
 
     def flush(self) -> None:
@@ -179,4 +179,4 @@ class BatchingBackend(Backend):
             self._queued_upload_bytes = 0
             self._submit(*_take_batch(self._queue))
         self._queued_storages.clear()
-        self._queued_workgroups = 0
+        self._queued_traffic = 0

@@ -127,8 +127,12 @@ def _updated(target: Array, source: Array) -> Node:
     written, whole, region, value = _in_memory_order(target._view, source._view)
     dtype, nbytes = region[0], old.size * old.dtype.itemsize
     if written != nbytes:
-        return Node(primitives.UPDATE, dtype, (-(-nbytes // dtype.itemsize),), old.device, ((old, region), (new, value)))
-    return new if build.covers_node(new, whole) else Node(primitives.COPY, dtype, whole.shape, old.device, ((new, whole),))
+        return Node(
+            primitives.UPDATE, dtype, (-(-nbytes // dtype.itemsize),), old.device, ((old, region), (new, value))
+        )
+    return (
+        new if build.covers_node(new, whole) else Node(primitives.COPY, dtype, whole.shape, old.device, ((new, whole),))
+    )
 
 
 def deliver(result: Array, out: Array | None, operation: str, casting: Any = "same_kind") -> Array:
