@@ -146,6 +146,7 @@ for axis in (None, 0):
 case("amax amin Array.sum Array.prod Array.max Array.min Array.mean Array.std Array.var Array.cumsum Array.cumprod")
 case("sum prod mean var", call=with_args(1, where=MASK))
 case("cumulative_sum cumulative_prod", call=with_args(axis=1, include_initial=True))
+case("apply_along_axis", call=lambda f, x: f(lambda row: row[1:] * row.sum(), 0, x))
 case("diff ediff1d cov corrcoef gradient trapezoid")
 case("special.logsumexp", (3, 4), (4,), call=lambda f, a, b: f(a, 1, b, return_sign=True))
 case("average", (3, 4), (4,), call=lambda f, x, w: f(x, 1, w), within=(0.5, 2))

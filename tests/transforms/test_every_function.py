@@ -13,6 +13,8 @@ import differentiables as listed
 from differences import check_gradient, inexact_results
 from differentiables import CASES, inputs_of
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 reference = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "tools" / "reference.py")))
 CALLS = [(name, call, kind) for name, calls in CASES.items() for call in calls for kind in call[2]]
 PUBLIC = {
@@ -25,13 +27,6 @@ PUBLIC = {
 
 def each_of(calls):
     return pytest.mark.parametrize(("call", "kind"), [pytest.param(*row[1:], id=f"{row[0]}-{row[2]}") for row in calls])
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    """Rules make the same graph on every device; test_rules.py runs each of them on all."""
-    with sr.default_device("cpu"):
-        yield
 
 
 def test_every_public_function_is_classified():

@@ -16,14 +16,10 @@ from differences import check_gradient
 from differentiables import READING, inputs_of
 from support import counting
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 X = np.array([0.5, -1.5, 2.0])
 Layer = namedtuple("Layer", "w b")
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    with sr.default_device("cpu"):
-        yield
 
 
 def close(found, expected):

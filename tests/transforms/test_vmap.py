@@ -12,13 +12,9 @@ from differences import check_gradient
 from differentiables import inputs_of
 from support import assert_same, counting, edge_values
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 A, B = inputs_of([(3, 3, 3), (3, 3, 3)], "f", None)
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    with sr.default_device("cpu"):
-        yield
 
 
 def close(found, expected):
