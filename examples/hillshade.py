@@ -4,8 +4,6 @@ By default it draws the Jacksboro fault in Tennessee, from the elevation grid th
 """
 
 import argparse
-import cmath
-import math
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +25,9 @@ def hillshade(xp, heights, palette, low, high, cell, azimuth, altitude):
     slope = (north + 1j * east) * (0.5 / cell)
 
     # Turned by the sun's bearing, the real part of the slope is the rise toward the sun.
-    rise = (slope * cmath.exp(-1j * azimuth)).real
+    rise = (slope * np.exp(-1j * azimuth)).real
     steepness = (slope * slope.conj()).real
-    light = (math.sin(altitude) - math.cos(altitude) * rise) / xp.sqrt(1 + steepness)
+    light = (np.sin(altitude) - np.cos(altitude) * rise) / xp.sqrt(1 + steepness)
     light = 0.25 + 0.9 * xp.clip(light, 0, 1)
 
     level = ((heights - low) * ((LEVELS - 1) / (high - low))).astype(xp.int32)
@@ -52,14 +50,18 @@ def read_heights(path):
     return np.where(has_data, grid, grid[has_data].min()).astype(np.float32)
 
 
-def render(xp, heights, cell=None, azimuth=315.0, altitude=45.0):
+def scene(xp, heights, cell=None):
+    """Return the arguments of `hillshade` that do not depend on the sun."""
     low, high = float(heights.min()), float(heights.max())
     high = high if high > low else low + 1
     places = np.linspace(0, len(TINTS) - 1, LEVELS)
     palette = np.stack([np.interp(places, range(len(TINTS)), channel) for channel in zip(*TINTS)], axis=1)
     cell = cell or 20 * (high - low) / max(heights.shape)
-    arrays = xp.asarray(heights), xp.asarray(palette.astype(np.float32))
-    return hillshade(xp, *arrays, low, high, cell, math.radians(azimuth), math.radians(altitude))
+    return xp.asarray(heights), xp.asarray(palette.astype(np.float32)), low, high, cell
+
+
+def render(xp, heights, cell=None, azimuth=315.0, altitude=45.0):
+    return hillshade(xp, *scene(xp, heights, cell), *np.radians(np.float32([azimuth, altitude])))
 
 
 def main():

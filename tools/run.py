@@ -1,6 +1,6 @@
 """Sets up a fresh machine that has only Python, and then runs the example, the tests or the linters.
 
-Packages go into .venv in the checkout. Further arguments are passed on to the example or to pytest.
+Packages go into .venv and node_modules in the checkout. Further arguments are passed on to the example or to pytest.
 """
 
 import argparse
@@ -16,11 +16,16 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / "python"
 
+INSTALLERS = {
+    "apt-get": "apt-get update && apt-get install -y",
+    "dnf": "dnf install -y",
+    "pacman": "pacman -S --needed --noconfirm",
+}
 # Mesa's Vulkan and EGL drivers, which render in software where there is no GPU.
 DRIVERS = {
-    "apt-get": "apt-get update && apt-get install -y mesa-vulkan-drivers libvulkan1 libegl1 libgl1 libgl1-mesa-dri",
-    "dnf": "dnf install -y mesa-vulkan-drivers vulkan-loader mesa-libEGL mesa-libGL mesa-dri-drivers",
-    "pacman": "pacman -S --needed --noconfirm vulkan-swrast vulkan-icd-loader mesa",
+    "apt-get": "mesa-vulkan-drivers libvulkan1 libegl1 libgl1 libgl1-mesa-dri",
+    "dnf": "mesa-vulkan-drivers vulkan-loader mesa-libEGL mesa-libGL mesa-dri-drivers",
+    "pacman": "vulkan-swrast vulkan-icd-loader mesa",
 }
 
 
@@ -43,17 +48,26 @@ def has_shader_devices():
     return succeeds(PYTHON, "-c", "import shaderray as sr; sr.stats('webgpu'); sr.stats('webgl')")
 
 
-def install_drivers():
-    line = next((line for manager, line in DRIVERS.items() if shutil.which(manager)), None)
+def install_system(what, packages):
+    line = next((f"{line} {packages[name]}" for name, line in INSTALLERS.items() if shutil.which(name)), None)
     if line is None:
-        run(PYTHON, "-m", "shaderray", "info")
-        sys.exit("The tests need a webgpu and a webgl device. Install the drivers named above.")
+        sys.exit(f"This needs {what}; install that, and try again.")
     if os.geteuid() == 0:
         run("sh", "-c", line)
     elif shutil.which("sudo") and succeeds("sudo", "-n", "true"):
         run("sudo", "sh", "-c", line)
     else:
-        sys.exit(f"The tests need Vulkan and EGL drivers. Install them with:\nsudo sh -c {shlex.quote(line)}")
+        sys.exit(f"This needs {what}. Install that with:\nsudo sh -c {shlex.quote(line)}")
+
+
+def install_program(name):
+    if not shutil.which(name):
+        install_system(f"{name} on PATH", dict.fromkeys(INSTALLERS, name))
+
+
+def npm(*arguments):
+    install_program("npm")
+    run(shutil.which("npm"), *arguments, "--no-audit", "--no-fund", cwd=ROOT)
 
 
 def example(arguments):
@@ -64,7 +78,9 @@ def example(arguments):
 def test(arguments):
     install("test")
     if not has_shader_devices():
-        install_drivers()
+        install_system("Vulkan and EGL drivers (see `shaderray info`)", DRIVERS)
+    if not shutil.which("chromium-browser"):  # its name on Fedora
+        install_program("chromium")
     run(PYTHON, "-m", "pytest", "-q", "-n", "auto", *arguments, cwd=ROOT)
 
 
@@ -72,6 +88,8 @@ def lint(_):
     install("lint")
     for tool, *arguments in (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)):
         run(BIN / tool, *arguments, cwd=ROOT)
+    npm("install")
+    npm("run", "lint")
 
 
 def main():

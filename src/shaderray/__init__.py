@@ -58,6 +58,7 @@ from shaderray._numpy.transcendental import *
 from shaderray._numpy.ufuncs import *
 from shaderray._numpy.writing import *
 from shaderray._transforms.differentiation import *
+from shaderray._transforms.export.function import *
 from shaderray._transforms.jit.function import *
 from shaderray._transforms.vectorizing import *
 

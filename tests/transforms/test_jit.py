@@ -534,7 +534,7 @@ def test_a_write_that_fails_its_check_does_nothing_and_raises_once(device):
         (lambda x, n: list(range(n)), "use as an index or a size needs"),
         (lambda x, n: math.sqrt(n), r"float\(\) needs the value.*numpy\.sqrt"),
         (lambda x, n: np.full(3, n), "needs the value"),
-        (lambda x, n: np.repeat(n, 2), "repeat makes no single number"),
+        (lambda x, n: np.repeat(n, 2), "makes no single number"),
     ],
 )
 def test_reading_a_traced_value_raises_and_changes_nothing(device, body, message):

@@ -78,15 +78,20 @@ def is_ours(frame: FrameType) -> bool:
 
 def calling_operation() -> str:
     """Return the name of our function that the user's code called, and that is still running."""
-    frame, name = sys._getframe(), ""
-    while frame.f_back is not None and is_ours(frame) and not frame.f_code.co_filename.startswith(_TRANSFORMS):
-        if frame.f_code.co_name not in _GO_BETWEENS:
+    frame, name = sys._getframe(1), ""
+    while frame.f_back is not None and is_ours(frame):
+        if frame.f_code.co_filename.startswith(_TRANSFORMS):
+            if name:  # before that, it is a trace's hook; after, the transform that runs the function
+                break
+        elif frame.f_code.co_qualname == "ufunc.__call__":
+            name = frame.f_locals["self"].__name__
+        elif frame.f_code.co_name not in _GO_BETWEENS:
             name = frame.f_code.co_name
         frame = frame.f_back
     return _SPOKEN.get(name, name)
 
 
-_GO_BETWEENS = ("__array_function__", "call_ours")
+_GO_BETWEENS = ("__array_function__", "__array_ufunc__", "call_ours", "dispatch", "method", "<lambda>")
 _SPOKEN = {
     "__array__": "conversion to NumPy",
     "__bool__": "bool(), or a condition,",

@@ -69,7 +69,7 @@ class HostTrace(Trace):
         example = function(*map(_example, operands))
         if not isinstance(example, int | float | complex | np.generic | np.ndarray) or np.ndim(example):
             raise TypeError(
-                f"{self.name}: {getattr(function, 'func', function).__name__} makes no single number of a traced "
+                f"{self.name}: this makes no single number of a traced "
                 "number. Use shaderray's function, or make the argument static with static_argnums"
             )
         is_late = any(isinstance(x, TracedNumber) and x._is_late for x in operands)
@@ -102,6 +102,10 @@ def on_host(function: Callable[..., Any], *operands: Any) -> Any:
     """Return `function(*operands)`, for a function that cannot itself tell that a number is traced."""
     traced = next((x for x in operands if isinstance(x, TracedNumber)), None)
     return function(*operands) if traced is None else traced._trace.record(function, *operands)
+
+
+def call_method(name: str, value: Any, /, *args: Any, **keywords: Any) -> Any:
+    return getattr(value, name)(*args, **keywords)
 
 
 def _example(value: Any) -> Any:
@@ -209,8 +213,7 @@ class TracedNumber:
         self._require_running()
         if not callable(found):
             return self._trace.record(operator.attrgetter(name), self)
-        method = getattr(type(self._example), name)
-        return lambda *args, **keywords: self._trace.record(partial(method, **keywords), self, *args)
+        return lambda *args, **keywords: self._trace.record(partial(call_method, name, **keywords), self, *args)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if all(map(_is_number, inputs)) and "out" not in keywords:

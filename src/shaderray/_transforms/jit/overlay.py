@@ -14,7 +14,7 @@ from shaderray._graph.node import Cell, Node
 
 _SLOTS = {name: vars(Cell)[name] for name in ("node", "index_range")}
 _lock = threading.Lock()
-_overlays: dict[int, Callable[[Cell], Cell]] = {}  # by thread
+_overlays: dict[int, Callable[[Cell, bool], Cell]] = {}  # by thread
 
 
 def real_node(cell: Cell) -> Node | None:
@@ -26,20 +26,21 @@ def real_node(cell: Cell) -> Node | None:
     return node
 
 
-def _in_place_of(cell: Cell) -> Cell:
+def _in_place_of(cell: Cell, is_write: bool = False) -> Cell:
     overlay = _overlays.get(threading.get_ident())
-    return cell if overlay is None else overlay(cell)
+    return cell if overlay is None else overlay(cell, is_write)
 
 
 def _redirected(slot: Any) -> property:
+    is_value = slot is _SLOTS["node"]
     return property(
-        lambda cell: slot.__get__(_in_place_of(cell)), lambda cell, value: slot.__set__(_in_place_of(cell), value)
+        lambda cell: slot.__get__(_in_place_of(cell)), lambda cell, new: slot.__set__(_in_place_of(cell, is_value), new)
     )
 
 
 @contextmanager
-def overlaid(overlay: Callable[[Cell], Cell]) -> Iterator[None]:
-    """Let this thread read and write `overlay(cell)` in place of each cell."""
+def overlaid(overlay: Callable[[Cell, bool], Cell]) -> Iterator[None]:
+    """Let this thread read and write `overlay(cell, is_write)` in place of each cell."""
     with _lock:
         _overlays[threading.get_ident()] = overlay
         for name, slot in _SLOTS.items():

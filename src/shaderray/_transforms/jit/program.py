@@ -17,6 +17,8 @@ class Program:
     """Hold the device's lock around any use."""
 
     def __init__(self, graph: Graph, placements: dict[int, Placement]) -> None:
+        # A snapshot may give no argument to an offset of 0, so the plan is made for views a step further on.
+        placements = {source: (shift + ALIGNMENT, nbytes) for source, (shift, nbytes) in placements.items()}
         key, numbers, self.arguments = graph.snapshot(placements)
         self._graph, self._backend = graph, graph.device._backend
         self.plan = plan = self._backend.plan(key)

@@ -63,10 +63,15 @@ class Tracer(HostTrace):
         self._cells.append(Cell(node))
         return self._cells[-1]
 
-    def _in_place_of(self, cell: Cell) -> Cell:
+    def _see_write(self) -> None:
+        """Take note of a write to an array that the function closes over."""
+
+    def _in_place_of(self, cell: Cell, is_write: bool = False) -> Cell:
         node = real_node(cell)
         if node is None or node.serial in self._made:
             return cell
+        if is_write:
+            self._see_write()
         if cell not in self._closed_over:
             self._closed_over[cell] = self._new_source(cell)
         return self._closed_over[cell]

@@ -1,0 +1,1 @@
+"""`export`: a function as a JavaScript module."""

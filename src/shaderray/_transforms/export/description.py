@@ -1,0 +1,117 @@
+"""A traced function's Plan as the plain data that the runtime reads; web/types.d.ts names its fields."""
+
+from hashlib import sha256
+from typing import Any
+
+from shaderray._compiler.planner import make_plan
+from shaderray._compiler.schedule import require_fit
+from shaderray._compiler.snapshot import ALIGNMENT, as_graph
+from shaderray._devices.batching import grid_of
+from shaderray._devices.evaluation import download
+from shaderray._graph.node import Cell
+from shaderray._graph.view import View
+from shaderray._shader.glsl import VERTEX_SHADER
+from shaderray._transforms.export.tracer import Traced
+from shaderray._transforms.jit.graph import Graph, Placement
+
+MAGIC = b"shaderray weights\n"
+_HEADER_BYTES = 48
+
+_PROBE = 987_654_321  # an index that no message holds otherwise
+
+
+class Weights:
+    """The binary file: a header that ties it to its module, and then each distinct constant, in whole texels."""
+
+    def __init__(self) -> None:
+        self._starts: dict[bytes, int] = {}
+        self._size = _HEADER_BYTES
+
+    def add(self, data: bytes) -> dict[str, int]:
+        data += bytes(-len(data) % ALIGNMENT)
+        if data not in self._starts:
+            self._starts[data], self._size = self._size, self._size + len(data)
+        return {"start": self._starts[data], "bytes": len(data)}
+
+    def finish(self) -> tuple[dict[str, Any], bytes]:
+        """Return its description and its bytes."""
+        body = b"".join(self._starts)
+        header = (MAGIC + sha256(body).hexdigest().encode())[:_HEADER_BYTES]
+        return {"header": header.decode(), "bytes": self._size}, header + body
+
+
+def _trimmed(graph: Graph, first: int) -> dict[int, Placement]:
+    """Return placements that cut each closed-over array down to the range that is read of it."""
+    extents: dict[int, list[tuple[int, int]]] = {}
+    for entry in graph.entries:
+        for number, view in entry.inputs:
+            if first <= number < graph.sources and view.size:
+                extents.setdefault(number, []).append(view.byte_extent())
+    # A copy that is then written to needs all of it.
+    whole = {entry.memory for entry in graph.entries[graph.sources :]}
+    placements = {}
+    for source in extents.keys() - whole:
+        low = min(start for start, _ in extents[source]) // ALIGNMENT * ALIGNMENT
+        placements[source] = -low, max(stop for _, stop in extents[source]) - low
+    return placements
+
+
+def _frozen(cell: Cell, start: int, size: int) -> bytes:
+    """Return `size` elements of a cell's memory, from the byte `start`."""
+    dtype = cell.node.dtype
+    return download(cell, View(dtype, (size,), (1,), start // dtype.itemsize)).tobytes()
+
+
+def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
+    graph, target = traced.graph, traced.graph.device._backend.target
+    first_hidden = graph.sources - len(traced.hidden)
+    placements = _trimmed(graph, first_hidden)
+    key, numbers, arguments = graph.snapshot(placements)
+    records = as_graph(key)
+    plan = make_plan(records, target)
+
+    sizes, frozen, inputs = [], [], {}
+    for buffer, position in enumerate(plan.inputs):
+        number, dtype, (size,) = numbers[position], records[position].dtype, records[position].shape
+        sizes.append(size * dtype.itemsize)
+        if number < first_hidden:
+            inputs[number] = buffer
+            continue
+        require_fit(size, dtype, target, "export, an array that the function closes over")
+        cell = traced.hidden[number - first_hidden] if number < graph.sources else graph.entries[number].attr
+        start = -placements[number][0] if number in placements else 0
+        frozen.append({"buffer": buffer, **weights.add(_frozen(cell, start, size))})
+
+    kernels = {launch.kernel.source: launch.kernel for launch in plan.launches}
+    shaders = {source: number for number, source in enumerate(kernels)}
+    results = {numbers[position]: buffer for position, buffer in plan.outputs}
+    return {
+        **({"vertex": VERTEX_SHADER} if target.draws else {}),
+        "sizes": [*sizes, *plan.allocations],
+        "shaders": [
+            {"source": source, "names": [buffer.name for buffer in kernel.buffers]}
+            for source, kernel in kernels.items()
+        ],
+        "launches": [
+            {
+                "shader": shaders[launch.kernel.source],
+                "buffers": launch.buffers,
+                "words": launch.parameters(arguments).tolist(),
+                "grid": grid_of(launch.workgroups),
+            }
+            for launch in plan.launches
+        ],
+        "weights": frozen,
+        "inputs": [inputs.get(number) for number in range(first_hidden)],
+        "updates": [results.get(traced.updates.get(number, -1)) for number in range(first_hidden)],
+        "outputs": [results.get(number) for number in traced.results],
+        "checks": [
+            {
+                "buffer": results[number],
+                "bytes": graph.entries[number].dtype.itemsize,
+                "limit": check.limit,
+                "message": str(check.error(2 * _PROBE)).split(str(_PROBE)),
+            }
+            for number, check in graph.checks
+        ],
+    }

@@ -1,0 +1,33 @@
+"""Devices that stand for browsers. They need no GPU."""
+
+from functools import cache
+
+from shaderray._compiler.plan import Plan
+from shaderray._compiler.snapshot import Key
+from shaderray._devices.cpu import CpuBackend
+from shaderray._devices.device import Device
+from shaderray._shader.target import Target
+
+# What every browser guarantees. WebGL2 gets WebGPU's limit on an array, which a texture of side 4096 holds.
+TARGETS = {"webgl": Target("glsl", 1 << 27, max_inputs=16), "webgpu": Target("wgsl", 1 << 27, max_inputs=7)}
+
+
+class BrowserBackend(CpuBackend):
+    """Graphs are built for its target, but what must be computed during a trace is computed by NumPy."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.target, self._host = target, CpuBackend()
+
+    def plan(self, key: Key) -> Plan:
+        return self._host.plan(key)
+
+
+class Browser(Device):
+    def __str__(self) -> str:
+        return f"an export's {self.kind} plan"
+
+
+@cache
+def browser(backend: str) -> Device:
+    return Browser(backend, 0, "any browser", BrowserBackend(TARGETS[backend]))

@@ -1,0 +1,145 @@
+"""Traces a function for a browser, where no Python is left to do the host's part."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from shaderray._compiler.schedule import require_fit
+from shaderray._devices.device import Device
+from shaderray._devices.registry import using
+from shaderray._graph.dtypes import DType
+from shaderray._graph.node import Cell, Node, stand_in
+from shaderray._graph.primitives import COPY, DATA
+from shaderray._graph.tracing import calling_operation
+from shaderray._graph.view import Shape, contiguous
+from shaderray._numpy import build
+from shaderray._numpy.arguments import unless
+from shaderray._numpy.conversion import cast, on_device
+from shaderray._numpy.ndarray import WRITEABLE, Array, new_array
+from shaderray._numpy.numbers import TracedNumber, call_method
+from shaderray._transforms.containers import flatten, paths
+from shaderray._transforms.jit.graph import Graph
+from shaderray._transforms.jit.recording import Output
+from shaderray._transforms.jit.tracer import Tracer
+
+
+class Port(NamedTuple):
+    """An input or an output, in C order."""
+
+    name: str
+    shape: Shape
+    dtype: DType
+    example: Any = None  # for the page. If it is a number, the function gets a traced number of its type
+    mode: str = WRITEABLE
+
+
+class Traced(NamedTuple):
+    graph: Graph
+    hidden: list[Cell]  # the sources that follow the inputs
+    outputs: list[Port]
+    results: list[int]  # the entry of each output
+    updates: dict[int, int]  # for an input that is written to, the entry of its new value
+
+
+class _BrowserTracer(Tracer):
+    name = "export"
+
+    def __init__(self, device: Device, inputs: Sequence[Port]) -> None:
+        nodes = [stand_in(port.dtype, port.shape, device, self.name) for port in inputs]
+        arrays = [new_array(Cell(n), contiguous(n.dtype, n.shape), port.mode) for n, port in zip(nodes, inputs)]
+        super().__init__(device, arrays, [], {})
+        self._numbers: dict[int, Array] = {}  # by slot: what a traced number is on the GPU
+        self.conditions: list[Array] = []  # these carry only checks
+
+    def _device_for(self, real: Node) -> Device:
+        return self.device
+
+    def _see_write(self) -> NoReturn:
+        raise TypeError(
+            f"export: {calling_operation()} writes to an array that the function closes over, and those are frozen "
+            "as weights. Pass it as an argument, or write to a copy"
+        )
+
+    def effect(self, example: Any, function: Callable[..., Any], *operands: Any) -> NoReturn:
+        raise TypeError(
+            f"export: {calling_operation()} uses a random generator, whose state stays in Python. "
+            "Draw the numbers in JavaScript, and pass them as an argument"
+        )
+
+    def number(self, example: Any, array: Array) -> TracedNumber:
+        number = self.parameter(example)
+        self._numbers[number._slot] = array
+        return number
+
+    def record(self, function: Callable[..., Any], *operands: Any) -> Any:
+        """Do on the GPU, in the dtype of the result, what the host would have done."""
+        number = super().record(function, *operands)
+        if number._slot not in self._numbers:
+            arrays = [self._numbers[x._slot] if isinstance(x, TracedNumber) else x for x in operands]
+            is_item = isinstance(function, partial) and function.func is call_method and function.args == ("item",)
+            result = arrays[0] if is_item or function in (np.asarray, np.int64) else function(*arrays)
+            self._numbers[number._slot] = on_device(result, self.device, self.name, np.result_type(number))
+        return number
+
+    def decide(self, condition: TracedNumber) -> bool:
+        outcome = super().decide(condition)
+        error = ValueError(f"{calling_operation()}: this number needs another formula than the one that was exported")
+        found = self._numbers[condition._slot].astype(bool)
+        self.conditions.append(unless(found != outcome, found, error))
+        return outcome
+
+    def node_of(self, number: TracedNumber, dtype: DType, device: Device) -> Node:
+        np.array(number._example, dtype)  # raises as the plain function would
+        given = self._numbers[self._slot_of(number)]
+        result = cast(given, dtype)
+        if isinstance(number, int) and dtype.kind in "iu" and not np.can_cast(given.dtype, dtype):
+            result = unless(result != given, result, OverflowError(f"an integer is out of bounds for {dtype}"))
+        node = _in_own_memory(result)._cell.node if result._view != contiguous(dtype, ()) else result._cell.node
+        node.recomputed = True  # so that it is computed once, and not for each element that meets it
+        return node
+
+
+def _in_own_memory(x: Array) -> Array:
+    """Return `x` as the whole of a node that the plan computes, in C order."""
+    whole = build.copy_in_order(x, range(x.ndim))
+    return (
+        whole if whole._cell.node.op != DATA else build.make(COPY, x.dtype, x.shape, x.device, [build.operand(whole)])
+    )
+
+
+def _as_output(leaf: Any, name: str, device: Device) -> Array:
+    if not isinstance(leaf, Array | int | float | complex | np.generic | np.ndarray):
+        raise TypeError(f"export: {name} is a {type(leaf).__name__}; only arrays and numbers can be returned")
+    x = on_device(leaf, device, "export")
+    require_fit(x.size, x.dtype, device._backend.target, f"export, {name}")
+    return _in_own_memory(x)
+
+
+def trace(function: Callable[..., Any], inputs: Sequence[Port], device: Device) -> Traced:
+    """Trace `function(*inputs)`, whose result is any nest of arrays and numbers."""
+    for port in inputs:
+        require_fit(int(np.prod(port.shape, dtype=object)), port.dtype, device._backend.target, f"export, {port.name}")
+    tracer, outputs, written = _BrowserTracer(device, inputs), list[Port](), list[int]()
+
+    def body(*arrays: Array) -> list[Array]:
+        before = [x._cell.node for x in arrays]
+        given = [tracer.number(port.example, x) if np.isscalar(port.example) else x for port, x in zip(inputs, arrays)]
+        leaves, structure = flatten(function(*given))
+        names = ["result" + path for path in paths(structure)]
+        results = [_as_output(leaf, name, device) for leaf, name in zip(leaves, names)]
+        outputs.extend(Port(name, x.shape, x.dtype) for name, x in zip(names, results))
+        written.extend(number for number, x in enumerate(arrays) if x._cell.node is not before[number])
+        return results + [_in_own_memory(arrays[number]) for number in written] + tracer.conditions
+
+    with using(device):
+        recording = tracer.run(body, tracer._arrays, flatten((tracer._arrays, {}))[1])
+    graph, entries = recording.graph, []
+    for _, number in recording.leaves:
+        output = recording.outputs[number - len(inputs)]
+        assert isinstance(output, Output)
+        entries.append(graph.finals[len(graph.written) + output.cell - graph.sources])
+    return Traced(
+        graph, recording.hidden, outputs, entries[: len(outputs)], dict(zip(written, entries[len(outputs) :]))
+    )

@@ -1,0 +1,49 @@
+// What description.py writes, and what runtime.js passes around. Only the type checker reads this file.
+
+interface Port {
+  name: string;
+  shape: number[];
+  dtype: string;
+}
+
+/** Buffers are numbers in `sizes`. An array that is empty or unused has null. */
+interface Plan {
+  sizes: number[];
+  vertex?: string;
+  /** Each with the names of its buffers, of which the first is the output. */
+  shaders: { source: string; names: string[] }[];
+  launches: { shader: number; buffers: number[]; words: number[]; grid: [number, number, number] }[];
+  weights: { buffer: number; start: number; bytes: number }[];
+  inputs: (number | null)[];
+  /** For each input that the function writes to, where its new value ends up. */
+  updates: (number | null)[];
+  outputs: (number | null)[];
+  /** Unsigned integers that must be below their limits. An index goes between the parts of a message. */
+  checks: { buffer: number; bytes: number; limit: number; message: string[] }[];
+}
+
+interface Description {
+  name: string;
+  inputs: Port[];
+  outputs: Port[];
+  weights: { header: string; bytes: number };
+  webgpu: Plan;
+  webgl: Plan;
+}
+
+interface Transfer {
+  buffer: number;
+  bytes: number;
+  data: Uint8Array<ArrayBuffer> | GPUBuffer;
+}
+
+interface Engine {
+  backend: "webgpu" | "webgl";
+  device?: GPUDevice;
+  /** Compiles the shaders and allocates the buffers. */
+  prepare(): Promise<void>;
+  upload(transfer: Transfer): void;
+  /** Queues all its work before it first waits, so calls cannot disturb each other. */
+  run(uploads: Transfer[], downloads: Transfer[]): Promise<void>;
+  dispose(): void;
+}

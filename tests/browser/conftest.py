@@ -1,0 +1,66 @@
+"""One Chromium for all the tests of this folder."""
+
+from itertools import count
+
+import pytest
+
+import shaderray as sr
+
+from chromium import BACKENDS, browser_on
+
+_folders = count()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    return tmp_path_factory.mktemp("site")
+
+
+@pytest.fixture(scope="session")
+def browser(site):
+    with browser_on(site) as context:
+        yield context
+
+
+@pytest.fixture(scope="session")
+def blank(browser):
+    page = browser.new_page()
+    page.goto("/blank.html")
+    return page
+
+
+@pytest.fixture
+def page(blank):
+    """A page that is shared, since a new one costs more than most tests. Nothing may go unhandled on it."""
+    errors = []
+
+    def note(error):
+        errors.append(error)
+
+    blank.on("pageerror", note)
+    yield blank
+    blank.remove_listener("pageerror", note)
+    assert not errors
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def folder(site):
+    """A new folder of the site."""
+    return site / f"export-{next(_folders)}"
+
+
+@pytest.fixture
+def exported(folder):
+    """A function that exports to `folder`, with no GPU, and returns the address of the module."""
+
+    def export(function, *examples):
+        with sr.default_device("cpu"):
+            sr.export(function, *examples, path=folder)
+        return f"/{folder.name}/index.js"
+
+    return export

@@ -1,0 +1,63 @@
+"""The examples, in the browser."""
+
+import runpy
+import sys
+from base64 import b64decode
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from sklearn.datasets import load_digits
+
+from chromium import BACKENDS, run_exported
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+_PIXELS = """(canvas) =>
+  new Uint8Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer).toBase64()"""
+
+
+def example(name):
+    return SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
+
+
+def test_the_hillshade_follows_its_sliders(browser, folder, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr(sys, "argv", ["hillshade_page.py", "-o", str(folder)])
+    example("hillshade_page").main()
+    hillshade = example("hillshade")
+    heights = hillshade.read_heights(None)
+    for backend in BACKENDS:
+        with browser.new_page() as page:
+            page.goto(f"/{folder.name}/hillshade.html?backend={backend}")
+            expect(page.locator("#status")).to_contain_text(f"Drawn on {backend}", timeout=120_000)
+            for azimuth, altitude in [(315, 45), (100, 20)]:
+                page.get_by_label("Bearing of the sun").fill(str(azimuth))
+                page.get_by_label("Height of the sun").fill(str(altitude))
+                expect(page.locator("output")).to_have_text([f"{azimuth}°", f"{altitude}°"], timeout=120_000)
+                pixels = np.frombuffer(b64decode(page.locator("canvas").evaluate(_PIXELS)), "u1")
+                expected = hillshade.render(np, heights, None, azimuth, altitude)[0]
+                gaps = abs(pixels.reshape(*heights.shape, 4)[..., :3].astype(int) - expected)
+                assert (gaps.max() <= 1, np.count_nonzero(gaps) < 100) == (True, True)
+
+
+def _network_in_numpy(layers, x):
+    for kernel, bias in (layers["first"], layers["second"]):
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0,), (1,), (1,), (0,)]), (3, 3), (1, 2))
+        x = np.maximum(np.einsum("nhwcij,ijco->nhwo", windows, kernel) + bias, 0)
+        x = x.reshape(len(x), x.shape[1] // 2, 2, x.shape[2] // 2, 2, -1).max(axis=(2, 4))
+    return x.reshape(len(x), -1) @ layers["last"][0] + layers["last"][1]
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_the_digits_network(page, exported, device):
+    digits, data = example("digits"), load_digits()
+    images, labels = (data.images[..., None] / 16).astype("f4"), data.target.astype("i4")
+    layers = digits.train(images[64:], labels[64:], 2, np.random.default_rng(0))
+    url = exported(lambda images: digits.network(layers, images), images[:64])
+    expected = _network_in_numpy(digits.each_array(np.asarray, layers), images[:64].astype("f8"))
+    for backend in BACKENDS:
+        ((logits,),) = run_exported(page, url, backend, [images[:64]])
+        np.testing.assert_allclose(logits, expected, rtol=0, atol=32 * np.finfo("f4").eps * abs(expected).max())
+        assert (logits.argmax(axis=1) == labels[:64]).mean() > 0.85

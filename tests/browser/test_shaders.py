@@ -1,0 +1,102 @@
+"""Chromium's compilers are stricter than wgpu's and Mesa's. They must accept the shaders that our functions make."""
+
+import doctest
+import random
+from contextlib import suppress
+
+import numpy as np
+from test_docstrings import examples
+
+import shaderray as sr
+from shaderray._compiler.planner import make_plan
+from shaderray._compiler.snapshot import as_graph
+from shaderray._devices.device import Device
+from shaderray._transforms.export.targets import TARGETS, BrowserBackend
+
+from support import DTYPES, moderate
+
+# These run the browser's own compiler, Tint or ANGLE's, and not the software driver behind it, which takes far longer.
+_COMPILE = {
+    "webgpu": """async (sources) => {
+      const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+      device.pushErrorScope("validation");
+      const found = await Promise.all(sources.map((code) => device.createShaderModule({ code }).getCompilationInfo()));
+      device.destroy();
+      return found.map(({ messages }) => messages.map((each) => `${each.lineNum}: ${each.message}`).join("\\n"));
+    }""",
+    "webgl": """(sources) => {
+      const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
+      return sources.map((source) => {
+        const shader = gl.createShader(gl.FRAGMENT_SHADER);
+        gl.shaderSource(shader, source);
+        gl.compileShader(shader);
+        return gl.getShaderParameter(shader, gl.COMPILE_STATUS) ? "" : gl.getShaderInfoLog(shader) || "refused";
+      });
+    }""",
+}
+
+# The sizes are those that choose among the forms of a family.
+FAMILIES = [
+    lambda x: (x.sum(), x.prod(axis=0), x.max(axis=1), x[:, :3].argmin(axis=1), x.var(axis=1), x.any(axis=0)),
+    lambda x: (x.cumsum(), x.cumprod(axis=0), x[:, :3].cumsum(axis=1)),
+    lambda x: (sr.sort(x, axis=None), sr.argsort(x), sr.sort(x[:, :5]), sr.searchsorted(x[0], x[1])),
+    lambda x: (x @ x.T, x.T @ x, x @ x[0], x[0] @ x.T, x.reshape(-1, 4, 4) @ x[:4, :4]),
+    lambda x: (sr.fft.fft(x), sr.fft.ifft(x[:, :256]), sr.fft.fft(x[:, :67])),
+    lambda x: (x.T.copy(), x[[3, 1], ::-1], sr.pad(x, 1), sr.concatenate([x, x], axis=1)),
+    lambda x: (x.__setitem__((1, slice(None, None, 2)), 1), x.__setitem__([2, 2, 5], x[:3]), x)[2:],
+    lambda x: [x.astype(dtype) for dtype in DTYPES if dtype.kind == "c" or x.dtype.kind != "c"],
+]
+
+
+class Collector(BrowserBackend):
+    """Computes with NumPy, and keeps the shaders that a browser would have got."""
+
+    def __init__(self, target):
+        super().__init__(target)
+        self.sources = set()
+
+    def plan(self, key):
+        self.sources.update(launch.kernel.source for launch in make_plan(as_graph(key), self.target).launches)
+        return super().plan(key)
+
+
+def _run_examples(sample):
+    for example in sample([example for example in examples() if "kernel" not in example.name], 150):
+        example.globs = {"sr": sr}
+        doctest.DocTestRunner().run(example, out=lambda text: None)
+
+
+def _run_ufuncs(sample):
+    for function in dict.fromkeys(value for value in vars(sr).values() if isinstance(value, sr.ufunc)):
+        dtypes = [
+            dtype for dtype in DTYPES if any(loop[0] == dtype.char for loop in getattr(np, function.__name__).types)
+        ]
+        for dtype in sample(dtypes, 2):
+            x = sr.asarray(moderate((3, 3), dtype))
+            with suppress(TypeError):  # a few take an integer beside a float, or lack a loop that NumPy lists
+                results = function(*[x] * function.nin)
+                sr.compute(*(results if isinstance(results, tuple) else [results]))
+
+
+def _run_families(sample):
+    for family in FAMILIES:
+        for dtype in [np.dtype("f4"), *sample(DTYPES, 3)]:
+            for result in family(sr.asarray(moderate((72, 600), dtype))):
+                sr.compute(result)
+
+
+def test_a_broad_sample_of_shaders_compiles(page, backend, full):
+    collector, rng = Collector(TARGETS[backend]), random.Random(backend)
+
+    def sample(choices, count):
+        return choices if full else rng.sample(choices, min(count, len(choices)))
+
+    with sr.default_device(Device(backend, 0, "collector", collector)), np.errstate(all="ignore"):
+        for run in (_run_examples, _run_ufuncs, _run_families):
+            run(sample)
+    sources = sorted(collector.sources)
+    assert len(sources) > 400
+    *complaints, of_nonsense = page.evaluate(_COMPILE[backend], [*sources, "nonsense"])
+    refused = [f"{complaint}\n{source}" for source, complaint in zip(sources, complaints, strict=True) if complaint]
+    assert of_nonsense
+    assert not refused, f"{len(refused)} of {len(sources)} are refused; the shortest:\n{min(refused, key=len)}"

@@ -1,0 +1,73 @@
+"""Runs exported functions in the Chromium on PATH, on pages that a server of its own gives from a folder."""
+
+import shutil
+import threading
+from base64 import b64decode, b64encode
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+BACKENDS = ("webgpu", "webgl")
+FLAGS = ["--enable-unsafe-webgpu", "--enable-unsafe-swiftshader", "--disable-quic"]
+
+_CALL = """async ({ url, backend, calls }) => {
+  const fn = await (await import(url)).load({ backend });
+  setTimeout(fn.dispose, 200_000); // so that a call that never ends is refused
+  const results = [];
+  for (const inputs of calls) {
+    const outputs = await fn(...inputs.map(([type, text]) => new window[type](Uint8Array.fromBase64(text).buffer)));
+    results.push(outputs.map(({ data, shape, dtype }) =>
+      ({ type: data.constructor.name, text: new Uint8Array(data.buffer).toBase64(), shape, dtype })));
+  }
+  fn.dispose();
+  return [fn.backend, results];
+}"""
+_TYPED_ARRAYS = {
+    "bool": "Uint8",
+    "int64": "BigInt64",
+    "uint64": "BigUint64",
+    "complex64": "Float32",
+    "complex128": "Float64",
+}
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def log_message(self, *args):
+        """Requests are not worth a line each."""
+
+
+@contextmanager
+def browser_on(folder):
+    """Yield a browser context whose relative addresses lead into `folder`."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "chromium is not on PATH; `python3 tools/run.py test` installs it"
+    (folder / "blank.html").write_text('<!doctype html><link rel="icon" href="data:,">')
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            with (
+                sync_playwright() as playwright,
+                playwright.chromium.launch(executable_path=program, args=FLAGS) as browser,
+            ):
+                yield browser.new_context(base_url=f"http://127.0.0.1:{server.server_port}")
+        finally:
+            server.shutdown()
+
+
+def typed_array(dtype):
+    name = np.dtype(dtype).name
+    return _TYPED_ARRAYS.get(name, name.capitalize()) + "Array"
+
+
+def run_exported(page, url, backend, *calls):
+    """Load the module at `url`, call it on each list of NumPy arrays, and return a list of the outputs of each call."""
+    given = [[(typed_array(x.dtype), b64encode(x.tobytes()).decode()) for x in map(np.asarray, call)] for call in calls]
+    used, results = page.evaluate(_CALL, {"url": url, "backend": backend, "calls": given})
+    assert used == backend
+    assert all(output["type"] == typed_array(output["dtype"]) for outputs in results for output in outputs)
+    return [
+        [np.frombuffer(b64decode(o["text"]), o["dtype"]).reshape(o["shape"]) for o in outputs] for outputs in results
+    ]

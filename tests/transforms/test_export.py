@@ -1,0 +1,148 @@
+"""Exporting, as Python sees it. tests/browser runs what it writes."""
+
+import gzip
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shaderray as sr
+from shaderray._transforms.export.targets import TARGETS
+
+FILES = ["index.d.ts", "index.html", "index.js", "weights.bin"]
+VECTOR = np.arange(4, dtype="f4")
+
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.parametrize("device", ["cpu"], indirect=True)]
+
+
+def state_of(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_needs_no_device_and_gives_the_same_files_as_on_any(tmp_path):
+    code = """
+import sys, numpy as np, shaderray as sr
+from shaderray._devices.registry import opened_devices
+sr.export(lambda x: sr.sort(x + sr.asarray([1, 2, 3, 4], "f4")), np.ones(4, "f4"), path=sys.argv[1])
+print(opened_devices(), {"wgpu", "moderngl"} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "a"], text=True).split() == ["[]", "set()"]
+    for name in ("webgpu", "webgl"):
+        table = sr.arange(4, dtype="f4", device=name) + 1
+        sr.export(lambda x: sr.sort(x + table), sr.ones(4, "f4", device=name), path=tmp_path / name)  # noqa: B023
+        assert state_of(tmp_path / name)["weights.bin"] == state_of(tmp_path / "a")["weights.bin"]
+    assert state_of(tmp_path / "webgpu") == state_of(tmp_path / "webgl")
+    assert sorted(state_of(tmp_path / "a")) == FILES
+
+
+def test_the_plan_is_for_the_baseline_and_the_runtime_is_small():
+    assert TARGETS["webgpu"] == sr.zeros(0, device="webgpu-baseline").device._backend.target
+    runtime = Path(sr.__file__).parent / "_transforms" / "export" / "web" / "runtime.js"
+    assert len(gzip.compress(runtime.read_bytes())) < 8000
+
+
+def test_static_arguments_are_frozen_and_names_stay_in_comments(tmp_path):
+    class Model:
+        @sr.jit(static_argnames="size")
+        def head(self, tree, size, is_doubled, rate):
+            return {"*/ x": tree["a\n"][:size] * (2 if is_doubled else 1), "z": tree["a\n"].astype("c16") * rate}
+
+    sr.export(Model().head, {"a\n": VECTOR}, 3, True, 0.5, path=tmp_path)
+    assert (tmp_path / "index.d.ts").read_text().splitlines()[1:13] == [
+        "type Inputs = [",
+        "  /** \"tree['a\\\\n']\": float32 [4] */",
+        "  input0: Float32Array | GPUBuffer,",
+        '  /** "rate": float64 [] */',
+        "  input1: Float64Array | GPUBuffer | number | bigint | boolean,",
+        "];",
+        "type Data = [",
+        "  /** \"result['*\\/ x']\": float32 [3] */",
+        "  output0: Float32Array,",
+        "  /** \"result['z']\": complex128 [4] */",
+        "  output1: Float64Array,",
+        "];",
+    ]
+
+
+def _closed_over(write):
+    state = sr.zeros(4, "f4", device="cpu")
+    return lambda x: write(state, x)
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda x: sr.nonzero(x), TypeError, "export: nonzero needs the values of a traced array"),
+        (lambda x: x[x > 0], TypeError, "export: indexing needs the values"),
+        (lambda x: np.linalg.svd(x.reshape(2, 2)), TypeError, "export: svd needs the values"),
+        (lambda x: x + sr.random.rand(4), TypeError, "export: rand uses a random generator"),
+        (lambda x: sr.random.default_rng(0).normal(x), TypeError, "export: default_rng uses a random generator"),
+        (_closed_over(lambda state, x: state.__iadd__(x)), TypeError, "export: add writes to an array that the func"),
+        (_closed_over(lambda state, x: state.__setitem__(0, 1)), TypeError, "export: assignment through an index wr"),
+        (lambda x: sr.zeros(1 << 26, "f4") + x[0], MemoryError, "export, result: 67,108,864 elements .* 134,217,728"),
+        (lambda x: (sr.zeros(1 << 26, "f4") + x[0]).cumsum()[-1], MemoryError, "scan: 67,108,864 elements"),
+        (lambda x: sr.kernel("(x: f32) -> f32", "x")(x), sr.DeviceError, "kernel: an export's webgl plan cannot run"),
+        (lambda x: [x, "text"], TypeError, r"export: result\[1\] is a str"),
+        (lambda x: 1 / 0, ZeroDivisionError, "division"),
+        (3, TypeError, "export: takes a function, not a int"),
+    ],
+)
+def test_what_cannot_be_exported_is_named_and_the_earlier_export_stays(tmp_path, function, error, message):
+    sr.export(sr.negative, VECTOR, path=tmp_path)
+    before = state_of(tmp_path)
+    with pytest.raises(error, match=message):
+        sr.export(function, VECTOR, path=tmp_path)
+    assert state_of(tmp_path) == before
+
+
+def test_arguments_that_cannot_be_exported(tmp_path):
+    large = sr.zeros((1 << 25) + 1, "f4")
+    for function, example, error, message in [
+        (lambda x: x[0], large, MemoryError, "export, x: 33,554,433 elements"),
+        (lambda x: large.sum(), 0, MemoryError, "export, an array that the function closes over: 33,554,433"),
+        (lambda x: x, [sr.random.default_rng()], TypeError, r"argument x\[0\] is a Generator"),
+        (lambda x: x, np.array(["a"]), TypeError, "export, x: dtype <U1 is not supported"),
+        (lambda x: x.append(x[0] + 1), [VECTOR], TypeError, "puts new items in a list"),
+        (lambda n: sr.zeros(n), 3, TypeError, "export: zeros needs the value of a traced int"),
+    ]:
+        with pytest.raises(error, match=message):
+            sr.export(function, example, path=tmp_path / "out")
+    with pytest.raises(RuntimeError, match="export: cannot be called while jit traces"):
+        sr.jit(lambda x: sr.export(sr.negative, x, path=tmp_path / "out"))(VECTOR)
+    assert not os.listdir(tmp_path)
+
+
+def test_other_files_stay(tmp_path):
+    sr.export(sr.negative, VECTOR, path=tmp_path)
+    first = state_of(tmp_path)
+    mine = {"notes.txt": b"notes", "index.html": b"<p>My own page"}
+    for name, text in mine.items():
+        (tmp_path / name).write_bytes(text)
+    sr.export(sr.exp, VECTOR, path=str(tmp_path))
+    second = state_of(tmp_path)
+    assert (sorted(second), second | mine) == (sorted([*FILES, "notes.txt"]), second)
+    assert second["index.js"] != first["index.js"]
+    (tmp_path / "index.d.ts").write_text("// mine")
+    with pytest.raises(FileExistsError, match=r"index\.d\.ts is not from an earlier export"):
+        sr.export(sr.negative, VECTOR, path=tmp_path)
+    assert state_of(tmp_path) == second | {"index.d.ts": b"// mine"}
+    with pytest.raises(FileExistsError):
+        sr.export(sr.negative, VECTOR, path=tmp_path / "notes.txt")
+
+
+@pytest.mark.parametrize(("method", "failing"), [("write_bytes", 2), ("replace", 3), ("replace", 7)])
+def test_a_failure_of_the_disk_leaves_the_earlier_export_whole(tmp_path, monkeypatch, method, failing):
+    sr.export(sr.negative, VECTOR, path=tmp_path)
+    before, original, calls = state_of(tmp_path), getattr(Path, method), iter(range(99))
+
+    def sometimes(*args):
+        if next(calls) == failing:
+            raise OSError("no space left")
+        return original(*args)
+
+    monkeypatch.setattr(Path, method, sometimes)
+    with pytest.raises(OSError, match="no space left"):
+        sr.export(lambda x: x + VECTOR, VECTOR, path=tmp_path)
+    assert state_of(tmp_path) == before
