@@ -139,6 +139,22 @@ def test_running_sums(device, axis, shape, dtype):
     agree(lambda xp, x: x.cumsum(axis), whole(shape, dtype), check=assert_equal)
 
 
+@pytest.mark.sampled
+@each("axis", 0, 1, 2)
+def test_running_sums_along_any_axis_are_written_in_place(device, axis):
+    x = whole((40, 1, 30, 33))[:, 0]
+    if device.kind != "webgl":
+        assert launches(lambda xp, x: x.cumsum(axis), x) == 1
+    agree(lambda xp, x: (x.cumsum(axis), x[:, None].cumsum(axis) + 1, x.T.cumsum(axis)), x, check=assert_equal)
+
+
+@pytest.mark.sampled
+@each("length", 3, 16, 17, 1000, 1024)
+def test_large_work_has_shaders_of_its_own(device, length):
+    x = whole(((1 << 22) // length + 1, length))
+    agree(lambda xp, x: (x.sum(1), x - x.max(1, keepdims=True), x[:, ::-1].cumsum(1)), x, check=assert_equal)
+
+
 def test_a_running_sum_of_negative_zeros_stays_negative(device):
     agree(lambda xp, x: x.cumsum(), np.full(40_000, -0.0, "f4"))
 

@@ -1,4 +1,4 @@
-"""Lets a kernel take over the reductions, or the matrix product, whose results it alone reads.
+"""Lets a kernel take over the reductions, the matrix product or the scan whose results it alone reads.
 
 That fuses an epilogue into a product or a reduction, and makes one kernel of a softmax or a layer norm. Each
 step is tried by fusing it: it is taken if every element is then computed once, by the threads that need it.
@@ -11,11 +11,11 @@ from shaderray._compiler.dealing import most_held
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.storing import BUDGET, MOST_PARAMETERS, Storing, is_check
-from shaderray._graph.primitives import DATA, MATMUL, REDUCE, STORED, WRITES
+from shaderray._graph.primitives import DATA, MATMUL, REDUCE, SCAN, STORED, WRITES
 from shaderray._kernels.program import PRODUCT
 from shaderray._shader.memory import WORKGROUP_SIZE
 
-_CORES = (REDUCE, MATMUL)
+_CORES = (REDUCE, MATMUL, SCAN)
 _MOST_FOLDS = 4
 
 
@@ -33,7 +33,7 @@ def absorb(storing: Storing) -> tuple[dict[int, int], list[int]]:
     updates = [(p, record.edges[0].source) for p, record in enumerate(graph) if record.op in WRITES]
 
     for root in sorted(members):
-        waiting = [-source for source in loads[root]] if graph[root].op != MATMUL else []
+        waiting = [-source for source in loads[root]] if graph[root].op not in (MATMUL, SCAN) else []
         heapify(waiting)
         while waiting:
             source = -heappop(waiting)
@@ -76,6 +76,8 @@ def _fits(storing: Storing, root: int, group: set[int]) -> bool:
     if not cores or len(cores) > _MOST_FOLDS:
         return False
     core, size = graph[cores[-1]], prod(graph[root].shape)
+    if any(graph[position].op == SCAN for position in cores):
+        return len(group) == 2 and storing.turns_scan(root)
     rows, along = prod(core.shape), core.edges[0].view.shape[len(core.shape) :] if core.op == REDUCE else ()
     is_held = len(cores) > 1 or size != rows
     if is_held:

@@ -1,7 +1,6 @@
 """Schedules a reduction as passes, each of which shortens the rows until one element is left."""
 
 from math import prod
-from typing import Literal
 
 from shaderray._compiler.dealing import (
     LARGE,
@@ -23,7 +22,7 @@ from shaderray._graph.view import Shape
 from shaderray._kernels.folding import BLOCK
 from shaderray._kernels.plain import smallest_run
 from shaderray._kernels.program import FOLD
-from shaderray._kernels.reduce import MOST_BLOCKS, Reduce, TeamReduce, reduce_kernel, team_reduce_kernel
+from shaderray._kernels.reduce import MOST_BLOCKS, Form, Reduce, TeamReduce, reduce_kernel, team_reduce_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _USUAL_BLOCKS = 8  # for each thread, at most, unless the partial results would take too much memory
@@ -60,7 +59,7 @@ def _hold_rows(schedule: Schedule, expression: Expression, is_spread: bool) -> i
 def _launch_teams(
     schedule: Schedule,
     expression: Expression,
-    form: Literal["looped", "held", "spread"],
+    form: Form,
     is_columns: bool,
     run: int,
     pieces: int,
@@ -97,7 +96,8 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool)
         parts = ceil_divide(length, max(2, min(turns, affordable)) * run * pieces << levels)
         in_teams = parts == 1 or rows * parts * dtype.itemsize <= _PARTIAL_BYTES
     if in_teams:
-        out = _launch_teams(schedule, partial if parts > 1 else whole, "looped", is_columns, run, pieces, levels, parts)
+        form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
+        out = _launch_teams(schedule, partial if parts > 1 else whole, form, is_columns, run, pieces, levels, parts)
     else:
         turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
         if rows * ceil_divide(length, turns) * dtype.itemsize > _PARTIAL_BYTES:
@@ -121,13 +121,15 @@ def _deal(expression: Expression, is_columns: bool, most: int) -> tuple[int, int
     run = 1 if is_small or is_columns else expression.aligned_run(min(lanes, _PIECES))
     runs, pieces = length // run, min(lanes // run, _PIECES)
     if not is_columns:
-        members = max(runs // (4 * pieces), min(_NEIGHBOURS, runs // 2))
+        members = max(runs // (4 * pieces), min(_NEIGHBOURS, runs // (2 if run > 1 else 4)))
     elif rows >= THREADS and length <= BLOCK * pieces:
         members = 1
     else:
         members = min(runs // pieces, WORKGROUP_SIZE // min(power_above(rows), 4 * _NEIGHBOURS))
     levels = team_levels(power_below(members))
-    pieces = pieces if is_small else min(pieces, power_above(ceil_divide(runs, 1 << levels)))
+    if not is_small:
+        needed = ceil_divide(runs, 1 << levels)
+        pieces = min(pieces, needed if rows * length >= LARGE else power_above(needed))
     turns = min(max(rows * runs // (2 * THREADS * pieces), _LEAST_TURNS), BLOCK)
     return run, pieces, levels, BLOCK if is_small else turns
 

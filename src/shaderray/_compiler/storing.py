@@ -3,9 +3,10 @@
 from math import inf, prod
 from typing import Any, NamedTuple, TypeAlias
 
+from shaderray._compiler.dealing import SMALL
 from shaderray._compiler.snapshot import Graph, Record
-from shaderray._graph.primitives import GATHER, IOTA, MATMUL, PAD, REDUCE, REREADING, SCALAR, STORED, WRITES
-from shaderray._graph.view import is_part
+from shaderray._graph.primitives import COPY, GATHER, IOTA, MATMUL, PAD, REDUCE, REREADING, SCALAR, SCAN, STORED, WRITES
+from shaderray._graph.view import contiguous_strides, is_part
 from shaderray._kernels.operations import operation_cost
 from shaderray._shader.control import Cost
 from shaderray._shader.target import Target
@@ -68,6 +69,8 @@ class Storing:
     def _store_epilogues(self) -> None:
         """Mark where the elementwise work after each reduction or product ends, so that it is stored instead."""
         for core, record in enumerate(self.graph):
+            if self.turns_scan(core):
+                self.stored.add(core)
             if record.op not in (REDUCE, MATMUL) or is_check(record):
                 continue
             last, position, ahead = core, core, set[int]()
@@ -82,6 +85,16 @@ class Storing:
                 if position in self.stored:
                     break
             self.stored.add(last)
+
+    def turns_scan(self, position: int) -> bool:
+        """Tell whether a record puts back in order a large scan down columns, which can write it so itself."""
+        record = self.graph[position]
+        if record.op != COPY or self.target.draws or record.dtype.itemsize < 4 or prod(record.shape) < SMALL:
+            return False
+        ((source, view, _),) = record.edges
+        scan, axes = self.graph[source], [(stride, size) for size, stride in zip(view.shape, view.strides) if size > 1]
+        own = [(stride, size) for size, stride in zip(scan.shape, contiguous_strides(scan.shape)) if size > 1]
+        return scan.op == SCAN and sorted(axes) == sorted(own) and axes[-1] != own[-1]
 
     def _keeps_places(self, position: int, number: int) -> bool:
         """Tell whether an elementwise record makes each of its elements from the same one of an input."""
@@ -158,17 +171,18 @@ class Storing:
 
     def _is_repeated(self, position: int) -> bool:
         """Tell whether a node is read more often than it is worth computing: through several views, or broadcast."""
-        weight = self._weights[position]
+        record, weight = self.graph[position], self._weights[position]
+        readers = [reader for reader in self.readers[position] if not is_check(self.graph[reader[0]])]
+        is_reread = any(self.graph[reader].op in REREADING for reader, _ in readers)
+        if is_reread and record.op == COPY and prod(record.shape) >= SMALL and self._route(position, 0):
+            return True  # a reshape that no view could make: each load would divide, and perhaps cross memory
         is_cheap = weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS
         if weight.cost.size <= _TRIVIAL_SIZE and weight.loads <= 1:
             return False
-        readers = [reader for reader in self.readers[position] if not is_check(self.graph[reader[0]])]
-        if not is_cheap and (
-            len({self._route(*r) for r in readers}) > 1 or any(self.graph[r].op in REREADING for r, _ in readers)
-        ):
+        if not is_cheap and (is_reread or len({self._route(*reader) for reader in readers}) > 1):
             return True
         reads = max((_elements_read(self.graph[reader], number) for reader, number in readers), default=0)
-        is_broadcast = reads >= (64 if is_cheap else 4) * prod(self.graph[position].shape)
+        is_broadcast = reads >= (64 if is_cheap else 4) * prod(record.shape)
         return is_broadcast and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
 
     def _store_shared(self) -> None:

@@ -5,9 +5,10 @@ import sys
 import warnings
 from abc import abstractmethod
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
-from operator import itemgetter
+from itertools import compress, count
+from operator import itemgetter, ne
 from typing import Any, TypeAlias
 
 from shaderray._compiler.plan import Launch, Plan
@@ -72,14 +73,20 @@ class _Commands:
     def __init__(self, plan: Plan, programs: list[Any]) -> None:
         self._launches, self._programs = plan.launches, programs
         self._pickers = [_picker(launch.buffers) for launch in plan.launches]
-        self._arguments: list[int] | None = None
-        self._parameters: list[array[int]] = []
+        self._readers: dict[int, list[int]] = {}  # the launches that each argument reaches
+        for number, launch in enumerate(plan.launches):
+            for _, argument, _ in launch.patches:
+                self._readers.setdefault(argument, []).append(number)
+        self._arguments = [0] * (max(self._readers, default=0) + 1)
+        self._parameters = [launch.words for launch in plan.launches]
 
-    def __call__(self, storages: tuple[Storage, ...], arguments: list[int]) -> Iterator[Command]:
+    def __call__(self, storages: tuple[Storage, ...], arguments: list[int]) -> list[Command]:
         if arguments != self._arguments:
-            self._parameters = [launch.parameters(arguments) for launch in self._launches]
+            changed = compress(count(), map(ne, arguments, self._arguments))
+            for number in {number for argument in changed for number in self._readers.get(argument, ())}:
+                self._parameters[number] = self._launches[number].parameters(arguments)
             self._arguments = arguments.copy()
-        return zip(self._programs, [pick(storages) for pick in self._pickers], self._parameters, self._launches)
+        return list(zip(self._programs, [pick(storages) for pick in self._pickers], self._parameters, self._launches))
 
 
 def _picker(places: tuple[int, ...]) -> Callable[[tuple[Storage, ...]], tuple[Storage, ...]]:
@@ -150,7 +157,7 @@ class BatchingBackend(Backend):
             self._batch_traffic = min(self._batch_traffic * 5 // 4, _MOST_TRAFFIC)
 
     def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
-        commands, times = list(self._commands_of(plan)(storages, arguments)), []
+        commands, times = self._commands_of(plan)(storages, arguments), []
         self.synchronize()
         while commands:
             times += self._submit_timed(*_take_batch(commands))

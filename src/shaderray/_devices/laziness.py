@@ -12,6 +12,7 @@ from shaderray._graph.tracing import running, stack
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
 _NODES_AT_A_STORE, _NODES = 128, 320
 _KEPT_BYTES = 1 << 28
+_EXCERPT_BYTES = _KEPT_BYTES // 4  # allocated between two looks at the excerpts
 _CHECKS = 32
 _LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched; how many of those at a time
 
@@ -20,7 +21,7 @@ def bound(node: Node) -> None:
     """Start work if `node`, which is new and already in its cell, makes too much pending. Hold the device's lock."""
     if running and stack():
         return
-    if len(node.checks) > _CHECKS:
+    if node.checks and len(node.checks) > _CHECKS:
         compute(node.device, [check.node for check in node.checks])
         node.checks = tuple(check for check in node.checks if not settle(check))[:1]
     backend = node.device._backend
@@ -28,10 +29,10 @@ def bound(node: Node) -> None:
     now = backend.pool.taken_bytes
     if node.born > now:
         node.born = now
-    if now - backend.excerpts_since > _KEPT_BYTES // 4 or len(backend.excerpts) > _EXCERPTS:
+    if now - backend.excerpts_since > _EXCERPT_BYTES or len(backend.excerpts) > _EXCERPTS:
         _release_sources(backend)
     for source, _ in node.inputs:
-        if source.size > 2 * node.size and source.size >= _LARGE:
+        if source.size >= _LARGE and source.size > 2 * node.size:
             backend.excerpts.append(ref(node))
             break
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES

@@ -4,7 +4,7 @@ from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels.elements import Element, float_format, register_type, scalar, wrap
 from shaderray._shader.control import function
 from shaderray._shader.formats import DOUBLE, HALF, SINGLE, Format
-from shaderray._shader.ir import Value, const, opaque, select
+from shaderray._shader.ir import Value, const, minimum, opaque, select
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.types import F32, F64, I32, I64, U32, U64
 
@@ -18,7 +18,12 @@ def half_to_single(bits: Value) -> Value:
 
 @function
 def single_to_half(bits: Value) -> Value:
-    return SINGLE.convert(bits, HALF)
+    size, dropped, rebase = SINGLE.magnitude(bits), SINGLE.precision - HALF.precision, SINGLE.one - (HALF.one << 13)
+    normal = minimum(size + (size >> dropped & 1) + (0xFFF - rebase) >> dropped, HALF.infinity)
+    # Beside 0.5, the last place of a float32 is that of a subnormal float16, so the sum does the rounding.
+    subnormal = opaque(size.bitcast(F32) + 0.5).bits - const(F32, 0.5).bits
+    finite = select(size < rebase + SINGLE.implicit, subnormal, normal)
+    return select(SINGLE.is_nan(bits), HALF.fraction(size >> dropped) | HALF.nan, finite) | bits >> 16 & HALF.sign
 
 
 @function

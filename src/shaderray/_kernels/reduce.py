@@ -7,14 +7,14 @@ order of the terms is fixed by the sizes and the layout, and so are the bits of 
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from shaderray._kernels.elements import Element, output_buffer, store_run
 from shaderray._kernels.folding import BLOCK, Reducer
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import FOLD, Param, Program, evaluate, unravel
-from shaderray._kernels.team import Team
+from shaderray._kernels.team import Team, row_and_part
 from shaderray._shader.control import when
 from shaderray._shader.ir import Value, const, minimum, parameter
 from shaderray._shader.memory import Buffer
@@ -22,6 +22,8 @@ from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL, U32
 
 MOST_BLOCKS = 256
+
+Form: TypeAlias = Literal["looped", "held", "spread"]
 
 
 class Reduce(NamedTuple):
@@ -43,7 +45,7 @@ class TeamReduce(NamedTuple):
     spread: likewise, and the program has a result for every element of the row
     """
 
-    form: Literal["looped", "held", "spread"]
+    form: Form
     program: Program
     is_columns: bool
     run: int
@@ -54,10 +56,6 @@ class TeamReduce(NamedTuple):
     length: Param  # in runs
     parts: Param
     span: Param
-
-
-def _row_and_part(item: Value, rows: Value, parts: Value, is_columns: bool) -> tuple[Value, Value]:
-    return (item % rows, item // rows) if is_columns else (item // parts, item % parts)
 
 
 def _finish(program: Program, buffers: Sequence[Buffer], kept: list[Value], totals: dict[int, Element]) -> Element:
@@ -75,7 +73,7 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
     reducer = Reducer(step.attr, step.dtype)
 
     def fold_part(index: Value) -> Element:
-        row, first = _row_and_part(index, rows, parts, is_columns)
+        row, first = row_and_part(index, rows, parts, is_columns)
         kept, count = unravel(row, program.sizes[0]), (length - 1 - first) // parts + 1
 
         def term(turn: Value) -> Element:
@@ -105,7 +103,7 @@ def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
     buffers = [output_buffer(program.dtype, run if form == "spread" else 1), *input_buffers(program.inputs)]
 
     def fold_part(team: Team, item: Value, has_item: Value) -> None:
-        row, part = _row_and_part(item, rows, parts, is_columns) if form == "looped" else (item, const(U32, 0))
+        row, part = row_and_part(item, rows, parts, is_columns) if form == "looped" else (item, const(U32, 0))
         kept, stride = unravel(row, program.sizes[0]), team.size * pieces
         totals: dict[int, Element] = {}
 

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shaderray._kernels import elements
 from shaderray._kernels.elements import Element, ElementVariable, SharedElements, select_element
@@ -10,7 +10,7 @@ from shaderray._kernels.folding import BLOCK, Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import Param, Program, evaluate, unravel
-from shaderray._kernels.team import Team
+from shaderray._kernels.team import Team, row_and_part
 from shaderray._shader.control import loop, when
 from shaderray._shader.ir import Value, minimum, parameter
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, barrier, thread
@@ -22,6 +22,8 @@ class Scan(NamedTuple):
 
     In the plain form each output folds its part up to itself. Otherwise a team walks along each part, and a
     member scans `pieces` neighbours at a time: an odd number, which spreads the members over the memory banks.
+
+    If the program has a second result, that says where each element goes, and the rows lie side by side in memory.
     """
 
     program: Program
@@ -41,11 +43,14 @@ def scan_kernel(spec: Scan, target: Target) -> Kernel:
     program, op, is_totals, has_carries, pieces, levels = spec[:6]
     rows, length, parts, span = (parameter(*param) for param in spec[6:])
     buffers = [Buffer("result", "write"), *input_buffers(program.inputs), *[Buffer("carries")] * has_carries]
-    dtype = program.dtype
+    dtype, is_columns = program.dtype, len(program.results) == 2
     fold = Fold(op, dtype)
 
+    def read(row: Value, place: Value) -> list[Any]:
+        return evaluate(program, buffers, [*unravel(row, program.sizes[0]), minimum(place, length - 1)])
+
     def element(row: Value, place: Value) -> Element:
-        x: Element = evaluate(program, buffers, [*unravel(row, program.sizes[0]), minimum(place, length - 1)])[0]
+        x: Element = read(row, place)[0]
         return x
 
     def carry_into(item: Value) -> Element:
@@ -62,44 +67,50 @@ def scan_kernel(spec: Scan, target: Target) -> Kernel:
         within = fold.in_turn(count, BLOCK, lambda k: element(row, first + k))
         return after(carry_into(row * parts + first // span), first.ne(0), within) if has_carries else within
 
-    def in_team(team: Team, item: Value, has_item: Value) -> None:
-        row, first, stride = item // parts, item % parts * span, team.size * pieces
+    def hand_over(xs: list[Element], leaving: list[Value], taking: list[Value]) -> list[Element]:
+        """Along memory, members load in turn but scan neighbours, so elements change hands on the way in and out."""
+        if is_columns:
+            return xs
+        line = SharedElements("line", dtype, WORKGROUP_SIZE * pieces)
+        for slot, x in zip(leaving, xs):
+            line[slot] = x
+        barrier()
+        return [line[slot] for slot in taking]
 
-        def places(turn: Value) -> list[Value]:
-            return [first + turn * stride + team.member + piece * team.size for piece in range(pieces)]
+    def in_team(team: Team, item: Value, has_item: Value) -> None:
+        row, part = row_and_part(item, rows, parts, is_columns)
+        first, stride = part * span, team.size * pieces
+        shares = [team.member * pieces + k if is_columns else team.member + k * team.size for k in range(pieces)]
+
+        def terms(turn: Value) -> list[Element]:
+            return [element(row, first + turn * stride + share) for share in shares]
 
         if is_totals:
-            own = fold.in_turn(span // stride, BLOCK, lambda k: fold.in_pairs([element(row, at) for at in places(k)]))
-            total = team.total(own, dtype, fold.join)
+            total = team.total(fold.in_turn(span // stride, BLOCK, lambda k: fold.in_pairs(terms(k))), dtype, fold.join)
             with when(has_item & team.member.eq(0)):
-                elements.store(buffers[0], item, total, dtype)
+                elements.store(buffers[0], row * parts + part, total, dtype)
             return
-        # Members take turns along memory, but scan neighbours, so the elements change hands on the way in and out.
-        line = SharedElements("line", dtype, WORKGROUP_SIZE * pieces)
-        dealt = [(thread() - team.member) * pieces + team.member + piece * team.size for piece in range(pieces)]
-        owned = [thread() * pieces + piece for piece in range(pieces)]
-        carry = ElementVariable(dtype, carry_into(item))
+        dealt = [(thread() - team.member) * pieces + share for share in shares]
+        owned = [thread() * pieces + k for k in range(pieces)]
+        carry = ElementVariable(dtype, carry_into(row * parts + part))
         with loop(span // stride, most=BLOCK) as turn:
-            for slot, x in zip(dealt, [element(row, place) for place in places(turn)]):
-                line[slot] = x
-            barrier()
-            running = list(accumulate([line[slot] for slot in owned], fold.join))
+            running = list(accumulate(hand_over(terms(turn), dealt, owned), fold.join))
             before, total = team.scan(running[-1], dtype, fold.join)
             carried, has_carry, is_first = carry.get(), (first | turn).ne(0), team.member.eq(0)
             lead = select_element(is_first, carried, after(carried, has_carry, before))
             carry.set(after(carried, has_carry, total))
-            for slot, x in zip(owned, running):
-                line[slot] = after(lead, has_carry | ~is_first, x)
-            barrier()
-            for place, x in zip(places(turn), [line[slot] for slot in dealt]):
+            results = hand_over([after(lead, has_carry | ~is_first, x) for x in running], owned, dealt)
+            for share, x in zip(shares, results):
+                place = first + turn * stride + share
+                index = read(row, place)[1].value if is_columns else row * length + place
                 with when(has_item & (place < length)):
-                    elements.store(buffers[0], row * length + place, x, dtype)
+                    elements.store(buffers[0], index, x, dtype)
 
     def build() -> None:
         if not pieces:
             write_elements(buffers[0], dtype, rows * (parts if is_totals else length), target, plain)
             return
-        team = Team(levels, target)
+        team = Team(levels, target, is_interleaved=is_columns)
         with team.item() as (item, has_item):
             in_team(team, item, has_item)
 

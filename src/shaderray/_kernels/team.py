@@ -22,6 +22,11 @@ MOST_LEVELS = WORKGROUP_SIZE.bit_length() - 1
 Join: TypeAlias = Callable[[Element, Element], Element]
 
 
+def row_and_part(item: Value, rows: Value, parts: Value, is_columns: bool) -> tuple[Value, Value]:
+    """Return what an item stands for, such that neighbouring items lie side by side in memory."""
+    return (item % rows, item // rows) if is_columns else (item // parts, item % parts)
+
+
 class Team:
     """It has `2 ** levels` members: neighbouring threads, or if `is_interleaved` as far apart as can be.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from math import prod
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -138,30 +137,44 @@ def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     return make(op, dtype, shape, arrays[0]._cell.node.device, zip(map(_cell_of, arrays), views), None, view)
 
 
-def apply_in_layout(op: str, device: Device, args: Sequence[Any], shape: Shape, views: list[View], view: View) -> Array:
-    """As `as_result(apply(...))`, for arrays and Python numbers. It is written out flat, being the hot path."""
-    inputs = []
+def apply_in_layout(op: str, layout: Layout, a: Any, b: Any) -> Array | None:
+    """As `as_result(apply(...))`, for an array and perhaps another or a Python number; None if their devices differ.
+
+    It is written out flat, being the hot path.
+    """
+    shape, views, view = layout
+    device = (a if type(a) is Array else b)._cell.node.device
     with device._backend.lock:
-        for x, own in zip(args, views):
-            if type(x) is Array:
-                inputs.append((x._cell.node, own))
-            else:
-                inputs.append((Node(primitives.SCALAR, own[0], (), device, (), np.array(x, own[0])), own))
-        node = Node(op, view[0], shape, device, tuple(inputs))
+        first = a._cell.node if type(a) is Array else _number(a, views[0][0], device)
+        if b is None:
+            node = Node(op, view[0], shape, device, ((first, views[0]),))
+        else:
+            second = b._cell.node if type(b) is Array else _number(b, views[1][0], device)
+            if second.device is not device:
+                return None
+            node = Node(op, view[0], shape, device, ((first, views[0]), (second, views[1])))
         array = new_array(Cell(node), view, WRITEABLE if shape else SCALAR)
         bound(node)
     return array
 
 
+def _number(value: complex, dtype: DType, device: Device) -> Node:
+    return Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
+
+
 def cast(x: Array, dtype: DType) -> Array:
     """Return `x` as `dtype`: itself, if it is that already."""
-    return x if x._view.dtype == dtype else apply(primitives.CAST, dtype, x)
+    return x if x._view[0] == dtype else apply(primitives.CAST, dtype, x)
 
 
 def covers_node(node: Node, view: View) -> bool:
     """Tell whether `view` is the whole of an ordinary node, in its own order."""
-    is_whole = prod(view.shape) == node.size and view.dtype == node.dtype and view.is_contiguous()
-    return is_whole and node.op != primitives.SCALAR
+    return _run_length(view) == node.size and view[0] == node.dtype and node.op != primitives.SCALAR
+
+
+@lru_cache(maxsize=4096)
+def _run_length(view: View) -> int | None:
+    return view.size if view.is_contiguous() else None
 
 
 @lru_cache(maxsize=4096)

@@ -82,8 +82,8 @@ class gufunc(ufunc):
             result = build.stretch(result, out.shape[: out.ndim - len(core)] + result.shape[result.ndim - len(core) :])
         return deliver(result, out, name, casting)
 
-    def _plain(self, *args: ArrayLike) -> Array:
-        return self(*args)
+    def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
+        return self(a, b)
 
     def reduce(self, *args: Any, **keywords: Any) -> NoReturn:
         raise RuntimeError(f"{self.__name__}: only an elementwise ufunc can reduce or accumulate")

@@ -53,12 +53,14 @@ def _defers_to(other: object, x: Array, name: str) -> bool:
 def _in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
     def method(self: Array, other: ArrayLike) -> Array:
         function = ufuncs.BY_NAME[name]
+        if self._mode == SCALAR:
+            return function._plain(self, other)
         if self._mode == WRITEABLE and type(other) in _EVERYDAY:
             result = function._plain(self, other)
-            if result._view[:2] == self._view[:2]:
+            if result._view is self._view or result._view[:2] == self._view[:2]:
                 writing.write(self, result, name)
                 return self
-        return function(self, other, out=None if self._mode == SCALAR else self)
+        return function(self, other, out=self)
 
     return method
 
@@ -370,11 +372,12 @@ class Array(Methods):
 ndarray = Array
 
 
+_allocate = object.__new__
 _EVERYDAY = frozenset({Array, int, float, complex})
 
 
 def new_array(cell: Cell, view: View, mode: str = WRITEABLE, base: Array | None = None) -> Array:
-    array = object.__new__(Array)
+    array = _allocate(Array)
     array._cell, array._view, array._mode = cell, view, mode
     array._base = base
     return array

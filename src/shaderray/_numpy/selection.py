@@ -32,7 +32,8 @@ def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> 
         raise ValueError("where: give both of x and y, or neither")
     device = common_device((condition, x, y), "where")
     mask = build.cast(on_device(condition, device, "where"), BOOL)
-    chosen, otherwise = promote("where", x, y, device=device)
+    are_alike = type(x) is type(y) is Array and x._view[0] is y._view[0]
+    chosen, otherwise = (x, y) if are_alike else promote("where", x, y, device=device)
     return build.apply(primitives.WHERE, chosen.dtype, mask, chosen, otherwise)
 
 

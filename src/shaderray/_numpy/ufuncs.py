@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from shaderray._devices.device import Device
-from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, DType, supported
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy import build
@@ -68,8 +67,7 @@ class ufunc:
             require_writeable(out, name)
 
         device = common_device((*args, out, where), name)
-        given = [x if type(x) is Array or type(x) in _WEAK else on_device(x, device, name) for x in args]
-        kinds: Any = tuple([x.dtype if type(x) is Array else x.__class__ for x in given])
+        given, kinds = self._operands(args, device)
         loop = _resolve(self._model, kinds, None if out is None else out.dtype, dtype, casting)
         result = self._evaluate(given, loop, device)
 
@@ -149,26 +147,19 @@ class ufunc:
         first, second = as_arrays(f"{self.__name__}.outer", A, B)
         return self(first[(..., *(None,) * second.ndim)], second, **keywords)
 
-    def _plain(self, *args: ArrayLike) -> Array:
+    def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
-        forms: list[Any] = []
-        device, is_traced = None, False
-        for x in args:
-            if type(x) is Array and (device is None or x._cell.node.device is device):
-                device = x._cell.node.device
-                forms.append(x._view)
-            elif type(x) in _NUMBERS:
-                forms.append(type(x))
-            elif type(x) is WeakNumber:
-                forms.append(x.__class__)
-                is_traced = True
-            else:
-                device = common_device(args, self.__name__)
-                return self._plain(*[x if type(x) in _WEAK else on_device(x, device, self.__name__) for x in args])
-        loop, layout = _prepare(self, *forms)
-        if layout is None or device is None or is_traced:
-            return build.as_result(self._evaluate(args, loop, device or resolve(None)))
-        return build.apply_in_layout(self.__name__, device, args, *layout)
+        layout = _one_node(self, a._view if type(a) is Array else type(a), b._view if type(b) is Array else type(b))
+        if layout and (result := build.apply_in_layout(self.__name__, layout, a, b)) is not None:
+            return result
+        device = common_device((a, b), self.__name__)
+        given, kinds = self._operands((a, b)[: self.nin], device)
+        return build.as_result(self._evaluate(given, _resolve(self._model, kinds), device))
+
+    def _operands(self, args: Sequence[ArrayLike], device: Device) -> tuple[list[Any], tuple[Any, ...]]:
+        """Return the operands as arrays and Python numbers, and their dtypes or types."""
+        given = [x if type(x) is Array or type(x) in _WEAK else on_device(x, device, self.__name__) for x in args]
+        return given, tuple([x._view[0] if type(x) is Array else x.__class__ for x in given])
 
     def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         """Return the result for arrays and Python numbers, given the dtypes of the operands and the result."""
@@ -186,15 +177,24 @@ class ufunc:
 
 
 @lru_cache(maxsize=4096)
-def _prepare(function: ufunc, *forms: Any) -> tuple[tuple[DType, ...], build.Layout | None]:
-    """Return the dtypes for operands that are views or types of number; and, if one node does it, its layout."""
+def _one_node(function: ufunc, *forms: Any) -> build.Layout | None:
+    """Return the layout of the one node that serves operands with these views or types, if one does."""
+    forms = forms[: function.nin]
+    arrays = sum(isinstance(form, View) for form in forms)
+    if (
+        function._body
+        or function.nout != 1
+        or not arrays
+        or arrays + sum(form is kind for form in forms for kind in _NUMBERS) < len(forms)
+    ):
+        return None
     loop = _resolve(function._model, tuple(form.dtype if isinstance(form, View) else form for form in forms))
     views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
-    is_special = function._body is not None or (isinstance(function, Comparison) and loop[0].kind in "iu")
-    if is_special or function.nout != 1 or any(view.dtype != dtype for view, dtype in zip(views, loop)):
-        return loop, None
+    is_special = isinstance(function, Comparison) and loop[0].kind in "iu"
+    if is_special or any(view.dtype != dtype for view, dtype in zip(views, loop)):
+        return None
     layout = build.aligned(function.__name__, loop[-1], *views)
-    return loop, layout if 0 not in layout[0] else None
+    return layout if 0 not in layout[0] else None
 
 
 class Comparison(ufunc):

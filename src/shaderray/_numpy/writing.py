@@ -49,7 +49,8 @@ def fitted(value: Array, shape: tuple[int, ...], operation: str) -> Array:
 
 def write(target: Array, value: ArrayLike, operation: str = "assignment") -> None:
     """Do `target[...] = value`."""
-    require_writeable(target, operation)
+    if type(target) is not Array or target._mode != WRITEABLE:
+        require_writeable(target, operation)
     cell, view = target._cell, target._view
     if type(value) is Array and value._view[0] is view[0] and value._cell.node.device is cell.node.device:
         if value._cell is cell and value._view == view:
@@ -59,8 +60,14 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
         source = as_value(value, target, operation)
     if source._view[1] != view[1]:
         source = fitted(source, view.shape, operation)
-    if 0 not in view[1]:
-        write_if_checks_hold(cell, source, target, partial(_updated, target))
+    if 0 in view[1]:
+        return
+    with cell.node.device._backend.lock:
+        if cell.node.checks or source._cell.node.checks:
+            write_if_checks_hold(cell, source, target, partial(_updated, target))
+        else:
+            cell.point_at(_updated(target, source))
+            bound(cell.node)
 
 
 def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: Callable[[Array], Node]) -> None:
@@ -70,12 +77,6 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
     values, and raises once.
     """
     with cell.node.device._backend.lock:
-        if not (cell.node.checks or source._cell.node.checks or present._cell.node.checks):
-            node = make_node(source)
-            if not node.checks:
-                cell.point_at(node)
-                bound(node)
-                return
         own = tuple(check for check in cell.node.checks if not check.passed)
         new = [
             c
