@@ -72,8 +72,11 @@ CALLS = {
     "rfft2": lambda x, v, i: sr.fft.rfft2(x),
     "random": lambda x, v, i: sr.random.default_rng(0).random(x.shape, x.dtype),
     "normal": lambda x, v, i: sr.random.default_rng(0).standard_normal(x.shape, x.dtype),
-    "gamma": lambda x, v, i: sr.random.default_rng(0).gamma(v),
+    "integers": lambda x, v, i: sr.random.default_rng(0).integers(0, 99, x.shape),
     "permutation": lambda x, v, i: sr.random.default_rng(0).permutation(x),
+    "conv": lambda x, v, i: sr.nn.conv(x.reshape(1, 48, 48, 16), x[:24].reshape(3, 3, 16, 32), padding="same"),
+    "max_pool": lambda x, v, i: sr.nn.max_pool(x.reshape(1, 48, 48, 16), 2),
+    "resize": lambda x, v, i: sr.image.resize(x.reshape(1, 48, 48, 16), (60, 70)),
 }
 
 
