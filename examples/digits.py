@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 import shaderray as sr
 
-BATCH, RATE, MOMENTUM = 32, 0.05, 0.9
+BATCH, RATE, MOMENTUM = 32, 0.03, 0.9
 SHAPES = {"first": (3, 3, 1, 16), "second": (3, 3, 16, 32), "last": (2 * 2 * 32, 10)}
 
 
@@ -33,7 +33,7 @@ def network(layers, x):
     for kernel, bias in (layers["first"], layers["second"]):
         x = sr.nn.max_pool(sr.nn.relu(sr.nn.conv(x, kernel, padding="same") + bias), 2)
     weights, bias = layers["last"]
-    return x.reshape(len(x), -1) @ weights + bias
+    return sr.nn.layer_norm(x.reshape(len(x), -1)) @ weights + bias
 
 
 def loss_of(layers, images, labels):
@@ -68,14 +68,14 @@ def train(images, labels, epochs, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if options.epochs < 1 or not 0 <= options.seed < 2**32:
         parser.error("needs at least one epoch, and a seed from 0 to 2**32 - 1")
 
     digits = load_digits()
-    images, labels = (digits.images[..., None] / 16).astype(np.float32), digits.target.astype(np.int32)
+    images, labels = (digits.images[..., None] / 8 - 1).astype(np.float32), digits.target.astype(np.int32)
     seen, unseen = train_test_split(np.arange(len(labels)), stratify=labels, random_state=options.seed)
     layers = train(images[seen], labels[seen], options.epochs, np.random.default_rng(options.seed))
     is_right = network(layers, sr.asarray(images[unseen])).argmax(axis=1) == labels[unseen]

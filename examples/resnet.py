@@ -25,7 +25,7 @@ def resnet18(weights, images, training=False):
         if training:
             old_mean, old_variance, count = mean, variance, x.size // x.shape[-1]
             mean = x.mean((0, 1, 2))
-            variance = x.var((0, 1, 2), mean=mean)
+            variance = x.var((0, 1, 2), mean=sr.stop_gradient(mean))  # that gradient would sum to zero
             statistics[f"{name}.running_mean"] = old_mean + MOMENTUM * (mean - old_mean)
             statistics[f"{name}.running_var"] = old_variance + MOMENTUM * (
                 variance * (count / (count - 1)) - old_variance

@@ -28,8 +28,8 @@ def script(monkeypatch):
     return load
 
 
-def test_the_digits_are_learnt(script, capsys):
-    with sr.default_device("webgpu"):
+def test_the_digits_are_learnt(script, capsys, full):
+    with sr.default_device("webgpu" if full else "cpu"):  # a software driver takes a minute
         script("digits").main()
     printed = capsys.readouterr()
     assert float(re.search(r"450 held-out digits: ([\d.]+)%", printed.out)[1]) >= 97
@@ -41,11 +41,11 @@ def test_resnet_gives_pytorchs_logits_for_a_photograph(script):
     weights = classify.read_weights()
     model.load_state_dict({name: torch.tensor(x) for name, x in weights.items()})
     with sr.default_device("webgpu"):
-        batch = classify.prepared(classify.load_sample_image("flower.jpg"))
+        batch = classify.prepared(classify.read_photograph(None))
         logits = np.asarray(classify.resnet18(classify.from_pytorch(weights), batch))
     expected = model(torch.tensor(np.asarray(batch)).movedim(-1, 1)).detach().numpy()
     assert np.abs(logits - expected).max() < 1e-3
-    assert classify.read_names()[logits.argmax()] == "daisy"
+    assert {"monastery", "palace"} < {classify.read_names()[number] for number in logits[0].argsort()[-5:]}
 
 
 def test_photographs_of_any_kind_are_read_alike(script, tmp_path, capsys):

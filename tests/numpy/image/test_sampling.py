@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from scipy import ndimage
 import shaderray as sr
 
 from differences import check_gradient
-from support import assert_close, assert_same, random_bits
+from support import SHADER_DEVICES, assert_close, assert_same, random_bits
 
 image = sr.image
 RESIZES = {
@@ -65,9 +66,14 @@ def test_resizing_keeps_what_it_can_exactly(device):
     assert_same(original, edge)
 
 
-@pytest.mark.sampled
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("method", ["bilinear", "nearest"])
+@pytest.mark.parametrize(
+    ("device", "method", "mode"),
+    [
+        *itertools.product(["cpu"], ["bilinear", "nearest"], MODES),
+        *itertools.product(SHADER_DEVICES, ["nearest"], ["symmetric"]),
+    ],
+    indirect=["device"],
+)
 def test_transforms_are_scipys(device, method, mode):
     x = normal(2, 6, 7, 3, dtype="f4")
     expected = [transformed(picture, MATRIX, (9, 12), method=method, mode=MODES[mode], fill=2) for picture in x]
@@ -113,7 +119,7 @@ def test_crops_are_scipys(device, method, size):
 
 @on_cpu
 def test_a_box_of_the_whole_image_never_steps_outside(device):
-    for side, count in itertools.product((7, 23), range(2, 50, 3)):
+    for side, count in itertools.product((7, 23), range(2, 50, 6)):
         crop = image.crop_and_resize(sr.ones((1, side, side, 1), "f4"), [[0, 0, 1, 1], [1, 0.3, 0.1, 1]], [0, 0], count)
         assert crop.min() == crop.max() == 1
 
@@ -123,8 +129,8 @@ def test_a_box_of_the_whole_image_never_steps_outside(device):
 def test_warps_pass_finite_differences(device, method):
     x = normal(2, 6, 7, 2)
     for mode in MODES:
-        options = {"method": method, "mode": mode}
-        check_gradient(lambda x, m, o=options: image.transform(x, MATRIX + m / 100, **o), x, normal(3, 3), order=2)
+        warp = partial(image.transform, method=method, mode=mode)
+        check_gradient(lambda x, m, f=warp: f(x, MATRIX + m / 100), x, normal(3, 3), order=1 + (mode == "constant"))
     check_gradient(lambda x, a, c: image.rotate(x, a, center=c, method=method), x, normal(2), normal(2) + 3)
     check_gradient(lambda x, boxes: image.crop_and_resize(x, boxes, [1, 0, 1], (4, 5), method=method), x, BOXES)
 

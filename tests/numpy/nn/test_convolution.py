@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import layers
 import numpy as np
@@ -106,16 +107,26 @@ def test_a_transpose_multiplies_by_no_inserted_zero(device):
     assert sr.nn.conv_transpose(sr.ones((1, 2, 1)), kernel, stride=2).ravel().tolist() == [1, np.inf, 3, np.inf, 2]
 
 
-@pytest.mark.parametrize("groups", [1, 32])
+@pytest.mark.parametrize("groups", [1, 3])
 def test_bias_and_activation_are_fused_and_no_patches_are_stored(shader_device, groups):
-    data = normal(2, 24, 24, 32, dtype="f4"), normal(3, 3, 32 // groups, 32, dtype="f4"), normal(32, dtype="f4")
+    data = normal(2, 32, 32, 3, dtype="f4"), normal(3, 3, 3 // groups, 12, dtype="f4"), normal(12, dtype="f4")
     x, kernel, bias = map(sr.asarray, data)
     with counting() as moved:
         y = sr.nn.relu(sr.nn.conv(x, kernel, padding="same", groups=groups) + bias)
         sr.compute(y)
-    assert moved.peak_bytes < 9 * x.nbytes
+    assert (moved.launches, moved.peak_bytes) == (1, y.nbytes)
     x, kernel, bias = layers.as_tensors(data)
     assert_close(y, (layers.conv(x, kernel, padding=1, groups=groups) + bias).relu().detach().numpy().astype("f4"))
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("groups", [1, 16])
+def test_gradients_store_no_patches(shader_device, groups, stride):
+    x, kernel = sr.asarray(np.ones((32, 64, 64, 16), "f4")), sr.asarray(np.ones((7, 7, 16 // groups, 16), "f4"))
+    y, pull = sr.vjp(lambda x, k: sr.nn.conv(x, k, stride=stride, padding="same", groups=groups), x, kernel)
+    plan = sr.explain(*pull(sr.asarray(np.ones(y.shape, "f4"))))
+    allocated = int(re.search(r"bytes allocated: ([\d,]+)", str(plan))[1].replace(",", ""))
+    assert allocated < 49 * y.nbytes / 2
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,12 @@ def test_segments(device, dtype):
 
 
 @on_cpu
+def test_many_segments(device):
+    x, ids = normal(3000, 2, dtype="f4"), np.random.default_rng(0).integers(-5, 305, 3000, "i4")
+    assert_close(nn.segment_sum(x, ids, 300), ((np.arange(300)[:, None] == ids) @ x.astype("f8")).astype("f4"))
+
+
+@on_cpu
 def test_segments_and_ragged_arrays_pass_finite_differences(device):
     values, splits = ragged(ROWS, "f8")
     for function in (

@@ -149,6 +149,13 @@ def test_batch_norm_with_given_statistics(device):
     check_gradient(ours, *inputs)
 
 
+def test_a_float64_option_does_not_widen_the_work():
+    with sr.default_device("webgpu"):
+        x, half = sr.asarray(normal(4, 3, dtype="f4")), 1 / np.sqrt(4)
+        for y in (nn.attention(x, x, x, scale=half), nn.layer_norm(x, epsilon=half)):
+            assert not any("f64" in kernel.source for kernel in sr.explain(y).kernels)
+
+
 @on_cpu
 def test_a_large_mean_does_not_swamp_the_variance(device):
     x = (1000 + normal(64, 2)).astype("f4")
@@ -206,6 +213,7 @@ def test_empty_arrays(device):
         (lambda x: nn.batch_norm(x[0, 0]), ValueError, r"batch_norm: .*shape \(\)"),
         (lambda x: nn.layer_norm(x, None, x[None]), ValueError, r"layer_norm: offset of shape \(1, 4, 3\).*\(4, 3\)"),
         (lambda x: nn.layer_norm(x, axis=2), np.exceptions.AxisError, "layer_norm"),
+        (lambda x: nn.softmax(x, 2), np.exceptions.AxisError, "^softmax"),
         (lambda x: nn.leaky_relu(x, x.T), ValueError, r"leaky_relu: slope of shape \(3, 4\).*\(4, 3\)"),
         (lambda x: nn.local_response_norm(x, 0), ValueError, "window must be at least 1"),
         (lambda x: nn.attention(x, x.T, x), ValueError, r"attention: .*\(4, 3\), \(3, 4\) and \(4, 3\)"),

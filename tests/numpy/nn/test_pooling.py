@@ -106,7 +106,13 @@ def test_no_windows_are_stored_and_nothing_is_sorted(shader_device, name):
 @pytest.mark.parametrize("name", ["max_pool", "argmax_pool", "avg_pool"])
 def test_wrong_windows_name_both_shapes(device, name):
     pool, x = getattr(sr.nn, name), sr.ones((1, 4, 4, 2))
-    for window, options in (((5, 2), {}), ((2, 2, 2), {}), ((0, 1), {}), ((2, 2), {"padding": 2})):
+    for window, options in (
+        ((5, 2), {}),
+        ((2, 2, 2), {}),
+        ((0, 1), {}),
+        ((2, 2), {"padding": 2}),
+        ((2, 2), {"padding": 10**12}),
+    ):
         with pytest.raises(ValueError, match=f"^{name}: ") as caught:
             pool(x, window, **options)
         assert str(window) in str(caught.value)

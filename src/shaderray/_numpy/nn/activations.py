@@ -4,6 +4,7 @@ import math
 
 from shaderray._numpy import build, reductions
 from shaderray._numpy.elementwise import maximum, minimum
+from shaderray._numpy.folding import axes_of
 from shaderray._numpy.gradients import has_gradient
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.nn.operands import finished, floats, real_arrays, require_fit
@@ -135,7 +136,8 @@ def softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
     [[0.5, 0.5], [1.0, 0.0]]
     """
     dtype, (x,) = floats("softmax", x)
-    return finished(normalizing.softmax(x, axis) if x.size else x.copy(), dtype)
+    axes = axes_of(x, axis, "softmax")
+    return finished(normalizing.softmax(x, axes) if x.size else x.copy(), dtype)
 
 
 @has_gradient(lambda g, result, x, axis: g - exp(result) * reductions.sum(g, axis, keepdims=True))
@@ -151,4 +153,4 @@ def log_softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
     [0.0, -1000.0]
     """
     dtype, (x,) = floats("log_softmax", x)
-    return finished(log_shares(x, axis=axis), dtype)
+    return finished(log_shares(x, axis=axes_of(x, axis, "log_softmax")), dtype)

@@ -9,6 +9,7 @@ from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.nn.operands import finished, floats, require_fit
 from shaderray._numpy.selection import where
 from shaderray._numpy.transcendental import exp
+from shaderray._numpy.writing import as_value
 
 
 @has_gradient(lambda g, weights, _: weights * (g - reductions.sum(g * weights, -1, keepdims=True)))
@@ -50,7 +51,8 @@ def attention(
             f"(..., keys, any), not {query.shape}, {key.shape} and {value.shape}"
         )
     build.broadcast_shapes([(*x.shape[:-2], 1, 1) for x in (query, key, value)], name)
-    scores = query @ key.mT * (1 / sqrt(max(query.shape[-1], 1)) if scale is None else scale)
+    scale = 1 / sqrt(max(query.shape[-1], 1)) if scale is None else scale
+    scores = query @ key.mT * as_value(scale, query, name)
     if mask is not None:
         _, mask = as_arrays(name, scores, mask)
         if mask.dtype.kind not in "bf":
@@ -60,4 +62,4 @@ def attention(
     if causal:
         queries, keys = (build.iota(size, scores.device) for size in scores.shape[-2:])
         scores = where(queries[:, None] >= keys, scores, -inf)
-    return finished(_weights(build.cast(scores, value.dtype)) @ value, dtype)
+    return finished(_weights(scores) @ value, dtype)

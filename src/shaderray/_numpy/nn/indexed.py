@@ -5,11 +5,10 @@ from typing import Any
 
 from shaderray._graph.dtypes import INT32, INT64
 from shaderray._numpy import build
-from shaderray._numpy.conversion import common_device, on_device, widened
+from shaderray._numpy.conversion import common_device, on_device
 from shaderray._numpy.creation import zeros
 from shaderray._numpy.elementwise import add, maximum, minimum, multiply
-from shaderray._numpy.gathering import gather, gather_elements, in_range
-from shaderray._numpy.gradients import has_gradient
+from shaderray._numpy.gathering import gather_elements, in_range
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
 from shaderray._numpy.nn.operands import (
     finished,
@@ -20,6 +19,7 @@ from shaderray._numpy.nn.operands import (
     require_fit,
     whole_number,
 )
+from shaderray._numpy.segments import segment_sums
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import moveaxis, reshaped
 from shaderray._numpy.writing import as_value
@@ -80,11 +80,13 @@ def scatter_nd(x: ArrayLike, indices: ArrayLike, updates: ArrayLike, *, combine:
     return result
 
 
-@has_gradient(lambda g, _, x, ids, count: gather(g, ids), None)
-def _totals(x: Array, ids: Array, *, count: int) -> Array:
-    totals = zeros((count + 1, *x.shape[1:]), x.dtype, device=x.device)  # the last row takes what is left out
-    add.at(totals, where((ids >= 0) & (ids < count), build.cast(ids, INT32), count), x)
-    return totals[:count].copy()
+def _totals(x: Array, ids: Array, count: int) -> Array:
+    shape = (count, *x.shape[1:])
+    if not x.size:
+        return zeros(shape, x.dtype, device=x.device)
+    numbers = where((ids >= 0) & (ids < count), build.cast(ids, INT32), count)  # one more takes what is left out
+    totals = segment_sums(reshaped(x, (1, len(x), x.size // len(x))), numbers[None], count + 1)
+    return reshaped(totals[0, :count].copy(), shape)
 
 
 def _segments(operation: str, x: ArrayLike, ids: ArrayLike, count: Any) -> tuple[Array, Array, int]:
@@ -109,7 +111,7 @@ def segment_sum(x: ArrayLike, ids: ArrayLike, count: int) -> Array:
     """
     rows, ids, count = _segments("segment_sum", x, ids, count)
     dtype = INT64 if rows.dtype.kind == "b" else rows.dtype
-    return build.cast(_totals(widened(build.cast(rows, dtype)), ids, count=count), dtype)
+    return _totals(build.cast(rows, dtype), ids, count)
 
 
 def segment_mean(x: ArrayLike, ids: ArrayLike, count: int) -> Array:
@@ -121,5 +123,5 @@ def segment_mean(x: ArrayLike, ids: ArrayLike, count: int) -> Array:
     rows, ids, count = _segments("segment_mean", x, ids, count)
     dtype, (rows,) = floats("segment_mean", rows)
     ones = build.stretch(build.constant(1, INT32, ids.device), (len(ids),) + (1,) * (rows.ndim - 1))
-    sizes = build.cast(maximum(_totals(ones, ids, count=count), 1), rows.dtype)
-    return finished(_totals(rows, ids, count=count) / sizes, dtype)
+    sizes = build.cast(maximum(_totals(ones, ids, count), 1), rows.dtype)
+    return finished(_totals(rows, ids, count) / sizes, dtype)

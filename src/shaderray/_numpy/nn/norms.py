@@ -15,6 +15,7 @@ from shaderray._numpy.nn.operands import finished, floats, require_fit, whole_nu
 from shaderray._numpy.nn.pooling import window_sums
 from shaderray._numpy.nn.sliding import slides_over
 from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.writing import as_value
 
 
 def _mean(x: Array, axes: Shape) -> Array:
@@ -66,7 +67,7 @@ def batch_norm(
         raise ValueError("batch_norm: give both of mean and variance, or neither")
     dtype, x, given = _operands("batch_norm", x, scale=scale, offset=offset, mean=mean, variance=variance)
     mean, variance = _moments(x, tuple(range(x.ndim - 1))) if mean is None else (given["mean"], given["variance"])
-    result = (x - mean) * (given.get("scale", 1) / sqrt(variance + epsilon))
+    result = (x - mean) * (given.get("scale", 1) / sqrt(variance + as_value(epsilon, x, "batch_norm")))
     return finished(result if offset is None else result + given["offset"], dtype)
 
 
@@ -82,7 +83,7 @@ def layer_norm(
     """
     dtype, x, given = _operands("layer_norm", x, scale=scale, offset=offset)
     mean, variance = _moments(x, axes_of(x, axis, "layer_norm"))
-    result = (x - mean) * (1 / sqrt(variance + epsilon))
+    result = (x - mean) * (1 / sqrt(variance + as_value(epsilon, x, "layer_norm")))
     result = result if scale is None else result * given["scale"]
     return finished(result if offset is None else result + given["offset"], dtype)
 
@@ -102,4 +103,5 @@ def local_response_norm(x: ArrayLike, window: int, *, bias: float = 1, alpha: fl
         return finished(x.copy(), dtype)
     squares = reshaped(x * x, (prod(x.shape[:-1]), x.shape[-1], 1))
     totals = window_sums(squares, slides_over(name, squares.shape, (window,), 1, "same", 1))
-    return finished(x / (bias + alpha * reshaped(totals, x.shape)) ** beta, dtype)
+    base, factor, power = (as_value(number, x, name) for number in (bias, alpha, beta))
+    return finished(x / (base + factor * reshaped(totals, x.shape)) ** power, dtype)

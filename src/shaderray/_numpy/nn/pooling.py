@@ -26,7 +26,8 @@ from shaderray._numpy.shapes import reshaped
 def _slides(operation: str, x: Array, window: Any, stride: Any, padding: Any, dilation: Any) -> Slides:
     window = per_axis(operation, "window", window, x.shape, len(space_of(operation, x)))
     slides = slides_over(operation, x.shape, window, window if stride is None else stride, padding, dilation)
-    if not all(slide.elements_covered().all() for slide in slides):
+    # The first test spares the second a table as long as an absurd padding.
+    if any((s.windows - 1) * s.stride >= s.size + s.extent or not s.elements_covered().all() for s in slides):
         raise ValueError(
             f"{operation}: with padding={padding!r}, a window of shape {window} would hold no element of an array "
             f"of shape {x.shape}"
