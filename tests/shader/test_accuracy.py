@@ -136,3 +136,8 @@ def test_complex_power_of_what_is_not_finite(device):
     base = np.array([np.inf, np.inf, 0.5j, 3, 3, np.nan, 2, 1, 0], "c8")
     exponent = np.array([-0.25, 0.25, np.inf, np.inf, -np.inf, 2.5, np.nan, np.inf, np.inf], "c8")
     assert_same(abs(sr.power(base, exponent)), np.array([0, np.inf, 0, np.inf, 0, *[np.nan] * 3, 0], "f4"), True)
+
+
+def test_the_longest_power_is_not_cut_short_when_sixteen_results_share_a_texel(device):
+    base, exponent = np.linspace(0.9, 3, 32, dtype="c8"), 1j * np.linspace(1e38, 3e38, 32, dtype="f4")
+    assert_same(sr.power(base, exponent).real > 0, exact_power(base, exponent).real > 0)
