@@ -11,10 +11,9 @@ from shaderray._shader.formats import format_of
 from shaderray._shader.ir import Value, const, fma, maximum, opaque, select
 from shaderray._shader.math import coefficients, fixed
 from shaderray._shader.math.arithmetic import add, multiply, subtract
-from shaderray._shader.math.exponential import beyond_range, curvature, reduce_by_ln2
+from shaderray._shader.math.exponential import beyond_range, curvature, precise_log2, reduce_by_ln2
 from shaderray._shader.math.floats import (
     choose,
-    is_exactly,
     is_nan,
     is_negative,
     is_within,
@@ -24,7 +23,6 @@ from shaderray._shader.math.floats import (
     power_of_two,
     scale,
 )
-from shaderray._shader.math.logarithmic import log1p
 from shaderray._shader.types import F32, I32
 
 _WORDS = {32: (2, 3), 64: (3, 6)}  # of the two attempts
@@ -75,6 +73,18 @@ def _precise_excess(larger: Value, smaller: Value, power: Value, is_binary: bool
     return fixed.to_float(excess.get(), power + 3 - k, larger)
 
 
+def _add_log1p(start: Value, x: Value, is_binary: bool) -> Value:
+    """Return `start + log(1 + x)`. The plain log1p would leave too little of the error that is allowed."""
+    total = add(x, 1.0)
+    lost = opaque(subtract(x, subtract(total, 1.0)) / total)
+    high, low = precise_log2(total)
+    if is_binary:
+        return add(add(start, high), opaque(fma(lost, 1 / math.log(2), low)))
+    ln2_high, ln2_low = coefficients.LN2[x.type.bits]
+    rest = add(opaque(fma(high, ln2_low, low * math.log(2))), lost)
+    return add(opaque(fma(high, ln2_high, start)), rest)
+
+
 def _log_sum(a: Value, b: Value, is_binary: bool) -> Value:
     layout, unit = format_of(a), 1 / math.log(2) if is_binary else 1
     is_swapped = layout.less(a.bits, b.bits)
@@ -91,10 +101,8 @@ def _log_sum(a: Value, b: Value, is_binary: bool) -> Value:
     excess = Variable(share)
     with when(cancels):
         excess.set(_precise_excess(larger, smaller, lift, is_binary))
-    gain = opaque(log1p(excess.get()))
-    if is_binary:
-        gain = choose(is_exactly(share, 1.0) & ~cancels, 1.0, multiply(gain, unit))
-    result = multiply(add(choose(cancels, 0.0, start), gain), power_of_two(-lift, a))
+    total = _add_log1p(choose(cancels, 0.0, start), excess.get(), is_binary)
+    result = multiply(total, power_of_two(-lift, a))
     return choose(is_nan(a) | is_nan(b), math.nan, result)
 
 
