@@ -122,6 +122,7 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
 
     records: list[tuple[Any, ...]] = []
     positions: dict[Node, int] = {}
+    members: list[Node] = []
     arguments: list[int] = []
     offsets: dict[tuple[int, int], int] = {}
     for node in queue:
@@ -134,16 +135,19 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
                     edges.append((position, view, None))
                     continue
             elif source.op == SCALAR:
-                if source not in positions:
-                    positions[source] = len(records)
-                    records.append((SCALAR, source.dtype, (), (), len(arguments), False, False, False))
-                    arguments += scalar_words(source.attr)
-                edges.append((positions[source], view, None))
+                # Each use has its own record, or the key would depend on which numbers happen to share a node.
+                edges.append((len(records), view, None))
+                records.append((SCALAR, source.dtype, (), (), len(arguments), False, False, False))
+                members.append(source)
+                if source.host is None:
+                    source.host = tuple(scalar_words(source.attr))
+                arguments += source.host
                 continue
             elif (position := positions.get(source, -1)) < 0:
                 position = positions[source] = len(records)
                 held = source not in reads or _is_held(source, pending)
                 records.append((DATA, source.dtype, (source.size,), (), None, True, held, False))
+                members.append(source)
             units, unmoved, rest, low, high = _placed(view)
             argument = offsets.setdefault((position, units), len(arguments))
             if argument == len(arguments):
@@ -159,4 +163,5 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
         held = node in wanted or _is_held(node, pending)
         positions[node] = len(records)
         records.append((op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node.recomputed))
-    return tuple(records), list(positions), arguments
+        members.append(node)
+    return tuple(records), members, arguments

@@ -36,15 +36,13 @@ def bound(node: Node) -> None:
             backend.excerpts.append(ref(node))
             break
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
-    if (node.pending <= limit and now - node.born <= _KEPT_BYTES) or not _is_overgrown(node, limit):
+    if node.pending <= limit and now - node.born <= _KEPT_BYTES:
         return
-    if node.op in WRITES:
-        # The caller still holds the value being written, which may read the old array and so forbid
-        # working in place. Cutting just before this update avoids that copy.
+    if node.op in WRITES and (node.pending > limit or _is_overgrown(node, limit)):
+        # The caller still holds the value being written, which may read the old array and so forbid working in
+        # place. Cutting just before this update avoids that copy, and never costs a launch.
         compute(node.device, [node.inputs[0][0]])
-        if not _is_overgrown(node, limit):
-            return
-    if node.nbytes <= backend.target.max_bytes:
+    if _is_overgrown(node, limit) and node.nbytes <= backend.target.max_bytes:
         compute(node.device, [node])
 
 

@@ -38,7 +38,7 @@ class Node:
         self.inputs = inputs
         self.attr = attr
         self.buffer: Any = None
-        self.host: Any = None  # a small buffer's bytes, once they have been downloaded
+        self.host: Any = None  # a small buffer's bytes once they have been downloaded, or a scalar's words
         self.recomputed = False  # a kernel has computed it in passing while something else still needed it
         self.readers: list[ref[Node] | ref[Cell]] = []
         self.checks: tuple[Check, ...] = ()

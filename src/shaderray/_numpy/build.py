@@ -13,6 +13,7 @@ from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, DType
 from shaderray._graph.node import Cell, Check, Input, Node
 from shaderray._graph.tracing import running
+from shaderray._graph.tracing import running
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber
@@ -159,6 +160,13 @@ def apply_in_layout(op: str, layout: Layout, a: Any, b: Any) -> Array | None:
 
 
 def _number(value: complex, dtype: DType, device: Device) -> Node:
+    # Equal numbers may differ in the sign of a zero, and a trace must see its nodes made.
+    is_shared = value and type(value) is not complex and not running
+    return (_shared_number if is_shared else _shared_number.__wrapped__)(value, dtype, device)
+
+
+@lru_cache(maxsize=256, typed=True)
+def _shared_number(value: complex, dtype: DType, device: Device) -> Node:
     return Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
 
 

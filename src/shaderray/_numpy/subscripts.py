@@ -47,8 +47,10 @@ def _is_mask(item: Any) -> bool:
 
 def select(x: Array, index: Any) -> Selection:
     # Loops repeat their slices, and looking them up is several times faster than applying them.
-    if type(index) is slice and index.step is None and type(index.start) in _PLAIN and type(index.stop) in _PLAIN:
-        return _select_basic(x._view, index.start, index.stop, None)
+    if type(index) is slice:
+        start, stop, step = index.start, index.stop, index.step
+        if type(start) in _PLAIN and type(stop) in _PLAIN and type(step) in _PLAIN:
+            return _select_basic(x._view, start, stop, step)
     items = index if isinstance(index, tuple) else (index,)
     key: list[Any] = []
     for item in items:
