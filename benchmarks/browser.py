@@ -113,12 +113,14 @@ def measure(site, browser, name, workload, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=31)
-    rounds = max(parser.parse_args().rounds, 1)
+    parser.add_argument("--only", choices=["chain", "stencil", "digits"])
+    options = parser.parse_args()
     print("| function | back end | ours, ms | TF.js, ms | ratio | first result, ms | download, KB | gzipped, KB |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as site, browser_on(Path(site)) as browser, sr.default_device("cpu"):
         for name, workload in workloads().items():
-            measure(Path(site), browser, name, workload, rounds)
+            if options.only in (None, name):
+                measure(Path(site), browser, name, workload, max(options.rounds, 1))
 
 
 if __name__ == "__main__":

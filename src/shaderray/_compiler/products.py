@@ -2,7 +2,7 @@
 
 from math import prod
 
-from shaderray._compiler.dealing import ceil_divide, copies, power_above
+from shaderray._compiler.dealing import THREADS, ceil_divide, copies, power_above
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
@@ -10,6 +10,8 @@ from shaderray._compiler.reductions import fold_partials, fold_rows
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import Edge
 from shaderray._graph.view import Shape
+from shaderray._kernels.drawn_matmul import LANES, MOST_BLOCKS, drawn_matmul_kernel
+from shaderray._kernels.folding import BLOCK
 from shaderray._kernels.matmul import MOST_SLABS, SIDE, Factor, Matmul, matmul_kernel, pitch
 from shaderray._kernels.program import FOLD, PRODUCT
 from shaderray._shader.memory import WORKGROUP_SIZE
@@ -33,6 +35,8 @@ def schedule_matmul(schedule: Schedule, position: int) -> int:
     )
     if is_native and is_worth_tiles and not target.draws:
         return _in_tiles(schedule, position, *groups)
+    if target.draws and is_worth_tiles and (out := _in_texels(schedule, position, *groups)) is not None:
+        return out
 
     fusion = schedule.fusion(record.shape, groups[2])
     batch, row, column, along = _split(fusion, groups[0], groups[1], groups[3], groups[2])
@@ -104,3 +108,33 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
     kernel = matmul_kernel(Matmul(dtype, factors, program, run, depth, *sizes), target)
     out = schedule.fill(kernel, parts * size, program.dtype, parameters, parts * tiles, per_workgroup=1)
     return out if parts == 1 else fold_partials(schedule, out, dtype, record.shape, parts, "add", is_columns=True)
+
+
+def _in_texels(
+    schedule: Schedule, position: int, batch: Shape, height: Shape, along: Shape, width: Shape
+) -> int | None:
+    """Draw the product with a texel of columns to a fragment; or return None, where a reduction does better."""
+    record, target = schedule.graph[position], schedule.target
+    dtype, size = record.dtype, prod(record.shape)
+    batches, rows, inner, columns = map(prod, (batch, height, along, width))
+    a, a_is_inner_near = _operand(schedule, record.edges[0], batch, height, along)
+    b, b_is_outer_near = _operand(schedule, record.edges[1], batch, along, width)
+    fusion = schedule.fusion(batch, height, width)
+    epilogue = Expression(fusion, [schedule.finished(fusion, fusion.step(PRODUCT, dtype, ()))])
+    affordable = min(copies(expression.cost(target)) for expression in (a, b, epilogue))
+    depth = LANES if inner % LANES == 0 and affordable >= LANES * LANES else 1
+    longest = BLOCK * MOST_BLOCKS * depth if size >= THREADS // LANES else _EFFICIENT_CHUNK
+    if columns % LANES or {dtype.itemsize, epilogue.dtype.itemsize} != {4} or affordable < LANES or inner > longest:
+        return None
+
+    parameters = Parameters()
+    runs = a.aligned_run(depth if a_is_inner_near else 1), b.aligned_run(LANES if b_is_outer_near else depth)
+    factors = (
+        Factor(a.program(parameters, runs[0]), a_is_inner_near, runs[0], 1),
+        Factor(b.program(parameters, runs[1]), not b_is_outer_near, runs[1], LANES),
+    )
+    run = epilogue.aligned_run(LANES)
+    program = epilogue.program(parameters, run)
+    sizes = parameters.sizes(batches=batches, rows=rows, columns=columns, inner=inner, chunk=inner)
+    kernel = drawn_matmul_kernel(Matmul(dtype, factors, program, run, depth, *sizes), target)
+    return schedule.fill(kernel, size, program.dtype, parameters)

@@ -39,7 +39,7 @@ class GlslPrinter(Printer):
         BOOL: "bool", U32: "uint", I32: "int", F32: "float", PAIR: "uvec2", QUAD: "uvec4",
     }  # fmt: skip
     templates: ClassVar[dict[str, str]] = {
-        "select": "({0} ? {1} : {2})",
+        "select": "pick({0}, {1}, {2})",
         "fma": "({0} * {1} + {2})",
         "local": "{type} {0}[{1}]",
         "rsqrt": "inversesqrt({0})",
@@ -57,6 +57,8 @@ class GlslPrinter(Printer):
         for buffer in self.shader.buffers:
             lines.append(f"{'uniform usampler2D' if buffer.access == 'read' else 'out uvec4'} {buffer.name};")
         lines += [f"uniform uint row_bits[{len(self.shader.buffers)}];", "uint zero;", _ACCESS]
+        # ANGLE makes a branch of each ?: whose arms compute anything, and then takes minutes to compile a long shader.
+        lines += [f"{t} pick(bool c, {t} a, {t} b) {{ return c ? a : b; }}" for t in self.types.values()]
         if self.constants:
             lines.append("uint constant(uint i) { return word_of(params.constants[i >> 2u], i); }")
         return "\n\n".join(["\n".join(lines), *self.functions(), main]) + "\n"
