@@ -104,7 +104,7 @@ def measure(site, browser, name, workload, rounds):
                 page.add_script_tag(path=file)
             given = {"name": name, "backend": backend, "theirs": theirs, "shape": x.shape, "weights": weights}
             ours, other, *firsts = page.evaluate(TIME, {**given, "rounds": rounds})
-        sizes = kilobytes(site / name / "index.js"), kilobytes(*scripts)
+        sizes = kilobytes(site / name / "index.js", site / name / f"{backend}.json"), kilobytes(*scripts)
         cells = [f"{ours:.1f}", f"{other:.1f}", f"{ours / other:.2f}", "{:.0f}; {:.0f}".format(*firsts)]
         cells += [f"{mine:.1f}; {whole:.0f} ({mine / whole:.1%})" for mine, whole in zip(*sizes)]
         print(f"| {name} | {backend} | {' | '.join(cells)} |", flush=True)

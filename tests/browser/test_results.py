@@ -49,6 +49,10 @@ def test_int64_and_float64(agrees):
     agrees(function, [random_bits(99, "i8", 1), random_bits(99, "i8", 2), *floats(99, 99, dtype="f8")[0]])
 
 
+def test_a_long_float64_shader_compiles_in_time(agrees):
+    agrees(lambda xp, x: (xp.tanh(x),), *floats(40, dtype="f8"), check=assert_close)
+
+
 def test_math_functions(agrees):
     def function(xp, x):
         return xp.exp(x) * xp.sin(x), xp.log1p(abs(x)) / xp.sqrt(x * x + 1)
@@ -96,7 +100,7 @@ def test_a_gradient(agrees):
 def test_numbers_are_inputs_and_keep_their_weak_types(agrees):
     def function(xp, x, dt, n, scale):
         counts = xp.arange(5, dtype="u1")
-        return x * (dt * 3), counts + n, counts < n, x * scale + abs(scale), xp.asarray(n + 1)
+        return x * (dt * 3 - n), counts + n, counts < n, x * scale + abs(scale), xp.asarray(n + 1)
 
     (x,), (y,) = floats(5)
     agrees(function, (x, 0.1, 3, np.float32(2)), (y, -7.3, 200, np.float32(-0.3)))

@@ -194,6 +194,14 @@ def test_damaged_weights_are_refused(page, exported, folder, damage, message):
     assert message in run(page, url, "return refusal(load());")
 
 
+def test_a_plan_of_another_export_is_refused(page, exported, folder, backend):
+    exported(sr.exp, VECTOR)
+    stale = (folder / f"{backend}.json").read_bytes()
+    url = exported(sr.negative, VECTOR)
+    (folder / f"{backend}.json").write_bytes(stale)
+    assert f"{backend}.json does not belong to" in run(page, url, "return refusal(load({ backend }));", backend)
+
+
 def test_the_page_runs_the_example_and_shows_names_as_text(browser, exported, folder, backend):
     name = '</script><b id="x">*/ `${x}` \'\\ \u2028\n é'
 

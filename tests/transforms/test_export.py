@@ -12,7 +12,7 @@ import pytest
 import shaderray as sr
 from shaderray._transforms.export.targets import TARGETS
 
-FILES = ["index.d.ts", "index.html", "index.js", "weights.bin"]
+FILES = ["index.d.ts", "index.html", "index.js", "webgl.json", "webgpu.json", "weights.bin"]
 VECTOR = np.arange(4, dtype="f4")
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.parametrize("device", ["cpu"], indirect=True)]

@@ -85,13 +85,15 @@ def calling_operation() -> str:
                 break
         elif frame.f_code.co_qualname == "ufunc.__call__":
             name = frame.f_locals["self"].__name__
+        elif frame.f_code.co_qualname.endswith("<locals>.method"):  # an operator
+            name = frame.f_locals.get("name", name)
         elif frame.f_code.co_name not in _GO_BETWEENS:
             name = frame.f_code.co_name
         frame = frame.f_back
     return _SPOKEN.get(name, name)
 
 
-_GO_BETWEENS = ("__array_function__", "__array_ufunc__", "call_ours", "dispatch", "method", "<lambda>")
+_GO_BETWEENS = ("__array_function__", "__array_ufunc__", "call_ours", "dispatch", "<lambda>")
 _SPOKEN = {
     "__array__": "conversion to NumPy",
     "__bool__": "bool(), or a condition,",

@@ -1,6 +1,6 @@
 """A traced function's Plan as the plain data that the runtime reads; web/types.d.ts names its fields."""
 
-from hashlib import sha256
+import re
 from typing import Any
 
 from shaderray._compiler.planner import make_plan
@@ -14,18 +14,17 @@ from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._transforms.export.tracer import Traced
 from shaderray._transforms.jit.graph import Graph, Placement
 
-MAGIC = b"shaderray weights\n"
-_HEADER_BYTES = 48
+HEADER_BYTES = 48  # at the start of the weights and of each plan
 
 _PROBE = 987_654_321  # an index that no message holds otherwise
 
 
 class Weights:
-    """The binary file: a header that ties it to its module, and then each distinct constant, in whole texels."""
+    """The binary file after its header: each distinct constant, in whole texels."""
 
     def __init__(self) -> None:
         self._starts: dict[bytes, int] = {}
-        self._size = _HEADER_BYTES
+        self._size = HEADER_BYTES
 
     def add(self, data: bytes) -> dict[str, int]:
         data += bytes(-len(data) % ALIGNMENT)
@@ -33,11 +32,8 @@ class Weights:
             self._starts[data], self._size = self._size, self._size + len(data)
         return {"start": self._starts[data], "bytes": len(data)}
 
-    def finish(self) -> tuple[dict[str, Any], bytes]:
-        """Return its description and its bytes."""
-        body = b"".join(self._starts)
-        header = (MAGIC + sha256(body).hexdigest().encode())[:_HEADER_BYTES]
-        return {"header": header.decode(), "bytes": self._size}, header + body
+    def body(self) -> bytes:
+        return b"".join(self._starts)
 
 
 def _trimmed(graph: Graph, first: int) -> dict[int, Placement]:
@@ -89,7 +85,7 @@ def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
         **({"vertex": VERTEX_SHADER} if target.draws else {}),
         "sizes": [*sizes, *plan.allocations],
         "shaders": [
-            {"source": source, "names": [buffer.name for buffer in kernel.buffers]}
+            {"source": re.sub(r"\n\s+", "\n", source), "names": [buffer.name for buffer in kernel.buffers]}
             for source, kernel in kernels.items()
         ],
         "launches": [

@@ -1,10 +1,12 @@
 """The files of an export, and how they take the place of an earlier one."""
 
 import json
+import re
 import tempfile
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import ExitStack
+from hashlib import sha256
 from importlib.resources import files
 from math import prod
 from pathlib import Path
@@ -13,13 +15,15 @@ from typing import Any
 import numpy as np
 
 from shaderray._graph.dtypes import DType, real_dtype
-from shaderray._transforms.export.description import MAGIC
+from shaderray._transforms.export.description import HEADER_BYTES
 from shaderray._transforms.export.tracer import Port
 
 # By its first bytes a file is known to be ours.
 _NOTICE = "Written by shaderray.export, and replaced by the next export unless this line is gone."
 _MARKS = {
-    "weights.bin": MAGIC,
+    "weights.bin": b"shaderray weights ",
+    "webgpu.json": b'{"shaderray":"',
+    "webgl.json": b'{"shaderray":"',
     "index.d.ts": f"// {_NOTICE}\n".encode(),
     "index.html": f"<!-- {_NOTICE} -->\n".encode(),
     "index.js": f"// {_NOTICE}\n".encode(),
@@ -33,8 +37,16 @@ def _typed_array(dtype: DType) -> str:
     return f"Big{name}Array" if element.kind in "iu" and element.itemsize == 8 else f"{name}Array"
 
 
-def _filled(template: str, *replacements: tuple[str, str]) -> bytes:
-    text = (files(__package__) / "web" / template).read_text(encoding="utf-8")
+def _template(name: str) -> str:
+    return (files(__package__) / "web" / name).read_text(encoding="utf-8")
+
+
+def _compact(script: str) -> str:
+    """Drop comments and indentation, a third of the runtime. It has no string that looks like either."""
+    return re.sub(r"(?m)^\s+|^// .*\n", "", re.sub(r"(?s)/\*\*.*?\*/ ?|(?<= )// [^\n]*", "", script))
+
+
+def _filled(text: str, *replacements: tuple[str, str]) -> bytes:
     # Backwards, so that no placeholder is sought in text that the user wrote.
     for placeholder, new in reversed(replacements):
         text = text.replace(placeholder, new, 1)
@@ -64,21 +76,38 @@ def _examples(inputs: Sequence[Port]) -> list[tuple[str, int, str | None]]:
     return found
 
 
+def _sealed(name: str, body: bytes) -> bytes:
+    """Begin a file with a digest, by which its module tells it from that of another export."""
+    return (_MARKS[name] + sha256(body).hexdigest().encode())[:HEADER_BYTES] + body
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
 def contents(
-    description: dict[str, Any], inputs: Sequence[Port], outputs: Sequence[Port], weights: bytes
+    name: str, inputs: Sequence[Port], outputs: Sequence[Port], plans: dict[str, dict[str, Any]], weights: bytes
 ) -> dict[str, bytes]:
-    """Return the bytes of each file. `description` lacks only the ports."""
-    for side, ports in (("inputs", inputs), ("outputs", outputs)):
-        description = {side: [{"name": p.name, "shape": p.shape, "dtype": p.dtype.name} for p in ports], **description}
-    data = json.dumps(description, separators=(",", ":"))
+    """Return the bytes of each file. Each plan has its own, since a browser needs only one."""
+    bodies = {f"{backend}.json": b'",' + _json(plan)[1:].encode() for backend, plan in plans.items()}
+    fetched = {file: _sealed(file, body) for file, body in {"weights.bin": weights, **bodies}.items()}
+    described = [
+        [{"name": p.name, "shape": p.shape, "dtype": p.dtype.name} for p in side] for side in (inputs, outputs)
+    ]
+    seals = {Path(file).stem: {"header": x[:HEADER_BYTES].decode(), "bytes": len(x)} for file, x in fetched.items()}
+    data = _json({"name": name, "inputs": described[0], "outputs": described[1], "files": seals})
     taken = _tuple_type(inputs, "input", [_input_type(port) for port in inputs])
     given = _tuple_type(outputs, "output", [_typed_array(port.dtype) for port in outputs])
     texts = {
-        "index.d.ts": _filled("index.d.ts", ("Inputs = []", f"Inputs = {taken}"), ("Data = []", f"Data = {given}")),
-        "index.html": _filled("index.html", ("EXAMPLES = []", f"EXAMPLES = {json.dumps(_examples(inputs))}")),
-        "index.js": _filled("runtime.js", ("/** @type {Description} */ ({})", data)),
+        "index.d.ts": _filled(
+            _template("index.d.ts"), ("Inputs = []", f"Inputs = {taken}"), ("Data = []", f"Data = {given}")
+        ),
+        "index.html": _filled(
+            _template("index.html"), ("EXAMPLES = []", f"EXAMPLES = {json.dumps(_examples(inputs))}")
+        ),
+        "index.js": _filled(_compact(_template("runtime.js")), ("EXPORTED = ({})", f"EXPORTED = {data}")),
     }
-    return {"weights.bin": weights, **{name: _MARKS[name] + text for name, text in texts.items()}}
+    return fetched | {file: _MARKS[file] + text for file, text in texts.items()}
 
 
 def _is_foreign(file: Path) -> bool:

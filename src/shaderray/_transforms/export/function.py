@@ -33,7 +33,7 @@ def export(fn: Callable[..., Any], /, *example_args: Any, path: str | os.PathLik
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     sr.export(lambda x, a: sr.tanh(a * x), sr.zeros(8, sr.float32), 0.5, path=folder)
     ...     print(sorted(os.listdir(folder)))
-    ['index.d.ts', 'index.html', 'index.js', 'weights.bin']
+    ['index.d.ts', 'index.html', 'index.js', 'webgl.json', 'webgpu.json', 'weights.bin']
     """
     if not callable(fn):
         raise TypeError(f"export: takes a function, not a {type(fn).__name__}")
@@ -67,16 +67,15 @@ def write_module(
     folder = Path(path)
     if stack():
         raise RuntimeError(f"export: cannot be called while {stack()[-1].name} traces a function")
-    weights, description = Weights(), dict[str, Any](name=name)
     traces = {backend: trace(function, inputs, browser(backend)) for backend in TARGETS}
     outputs = traces["webgpu"].outputs
     if outputs != traces["webgl"].outputs:
         raise ValueError(f"export: {name} is traced once for each back end, and returned other shapes the second time")
-    description |= {backend: describe(traced, weights) for backend, traced in traces.items()}
-    description["weights"], binary = weights.finish()
+    weights = Weights()
+    plans = {backend: describe(traced, weights) for backend, traced in traces.items()}
     if output_names is not None:
         outputs = [port._replace(name=new) for port, new in zip(outputs, output_names, strict=True)]
-    write_folder(folder, contents(description, inputs, outputs, binary))
+    write_folder(folder, contents(name, inputs, outputs, plans, weights.body()))
 
 
 def _with_statics(fn: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Any, ...]:

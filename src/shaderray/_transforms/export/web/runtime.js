@@ -2,6 +2,13 @@
 
 const EXPORTED = /** @type {Description} */ ({});
 
+// Bundlers find files by this very form.
+const URLS = {
+  weights: new URL("weights.bin", import.meta.url),
+  webgpu: new URL("webgpu.json", import.meta.url),
+  webgl: new URL("webgl.json", import.meta.url),
+};
+
 // Each launch sees a window of one uniform buffer, at an aligned offset.
 const WINDOW = 16384;
 const ALIGNMENT = 256;
@@ -74,13 +81,12 @@ function packParameters({ launches }) {
 async function openWebGpu(given) {
   const device = given ?? (await (await globalThis.navigator?.gpu?.requestAdapter())?.requestDevice());
   if (!device) return;
-  const plan = EXPORTED.webgpu;
   const { STORAGE, UNIFORM, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
   /** @type {GPUBuffer[]} */
   const owned = [];
   /** @type {GPUBuffer[]} Staging buffers that no call is using. */
   const idle = [];
-  /** @type {{ pipeline: GPUComputePipeline, group: GPUBindGroup }[]} */
+  /** @type {{ pipeline: GPUComputePipeline, group: GPUBindGroup, grid: [number, number, number] }[]} */
   let steps = [];
   let isLost = false;
   device.lost.then(() => {
@@ -117,7 +123,7 @@ async function openWebGpu(given) {
     backend: "webgpu",
     device,
     upload,
-    async prepare() {
+    async prepare(plan) {
       const compiling = plan.shaders.map(async ({ source, names }) => {
         /** @type {GPUBufferBindingType[]} */
         const types = ["uniform", ...names.map((_, k) => (k ? "read-only-storage" : "storage"))];
@@ -139,12 +145,12 @@ async function openWebGpu(given) {
         const { offsets, words } = packParameters(plan);
         const parameters = create(words.byteLength, UNIFORM | COPY_DST);
         device.queue.writeBuffer(parameters, 0, words);
-        steps = plan.launches.map(({ shader, buffers }, k) => {
+        steps = plan.launches.map(({ shader, buffers, grid }, k) => {
           const window = { buffer: parameters, offset: offsets[k], size: WINDOW };
           const resources = [window, ...buffers.map((number) => ({ buffer: owned[number] }))];
           const entries = resources.map((resource, binding) => ({ binding, resource }));
           const { layout, pipeline } = compiled[shader];
-          return { pipeline, group: device.createBindGroup({ layout, entries }) };
+          return { pipeline, grid, group: device.createBindGroup({ layout, entries }) };
         });
       });
     },
@@ -164,10 +170,10 @@ async function openWebGpu(given) {
           else encoder.copyBufferToBuffer(data, 0, owned[buffer], 0, roundUp(bytes, 4));
         }
         const pass = encoder.beginComputePass();
-        for (const [k, { pipeline, group }] of steps.entries()) {
+        for (const { pipeline, group, grid } of steps) {
           pass.setPipeline(pipeline);
           pass.setBindGroup(0, group);
-          pass.dispatchWorkgroups(...plan.launches[k].grid);
+          pass.dispatchWorkgroups(...grid);
         }
         pass.end();
         for (const [k, { buffer, data, bytes }] of downloads.entries()) {
@@ -203,10 +209,10 @@ function openWebGl() {
     globalThis.document?.createElement("canvas") ?? (globalThis.OffscreenCanvas && new OffscreenCanvas(1, 1));
   const gl = /** @type {HTMLCanvasElement} */ (canvas)?.getContext("webgl2", { antialias: false, depth: false });
   if (!gl) return;
-  const plan = EXPORTED.webgl;
   const { TEXTURE_2D, FRAMEBUFFER, RGBA_INTEGER, UNSIGNED_INT, PIXEL_PACK_BUFFER, UNIFORM_BUFFER } = gl;
-  const { offsets, words } = packParameters(plan);
   const parameters = gl.createBuffer();
+  /** @type {(Plan["launches"][0] & { offset: number })[]} */
+  let steps = [];
   /** @type {{ texture: WebGLTexture, frame: WebGLFramebuffer, bits: number }[]} */
   let surfaces = [];
   /** @type {{ program: WebGLProgram, rowBits: WebGLUniformLocation | null }[]} */
@@ -276,7 +282,7 @@ function openWebGl() {
   return {
     backend: "webgl",
     upload,
-    async prepare() {
+    async prepare(plan) {
       const parallel = gl.getExtension("KHR_parallel_shader_compile");
       const vertex = compile(gl.VERTEX_SHADER, plan.vertex ?? "");
       const shaders = plan.shaders.map(({ source }) => compile(gl.FRAGMENT_SHADER, source));
@@ -304,6 +310,8 @@ function openWebGl() {
       const side = gl.getParameter(gl.MAX_TEXTURE_SIZE);
       requireContext();
       surfaces = plan.sizes.map((size) => allocate(size, side));
+      const { offsets, words } = packParameters(plan);
+      steps = plan.launches.map((launch, k) => ({ ...launch, offset: offsets[k] }));
       gl.bindBuffer(UNIFORM_BUFFER, parameters);
       gl.bufferData(UNIFORM_BUFFER, words, gl.STATIC_DRAW);
       requireNoError();
@@ -311,7 +319,7 @@ function openWebGl() {
     async run(uploads, downloads) {
       requireContext();
       uploads.forEach(upload);
-      for (const [k, { shader, buffers, words }] of plan.launches.entries()) {
+      for (const { shader, buffers, words, offset } of steps) {
         const [output, ...inputs] = buffers.map((number) => surfaces[number]);
         gl.useProgram(programs[shader].program);
         gl.bindFramebuffer(FRAMEBUFFER, output.frame);
@@ -321,7 +329,7 @@ function openWebGl() {
           gl.bindTexture(TEXTURE_2D, texture);
         }
         gl.uniform1uiv(programs[shader].rowBits, [output.bits, ...inputs.map(({ bits }) => bits)]);
-        gl.bindBufferRange(UNIFORM_BUFFER, 0, parameters, offsets[k], WINDOW);
+        gl.bindBufferRange(UNIFORM_BUFFER, 0, parameters, offset, WINDOW);
         gl.drawArrays(gl.TRIANGLES, 0, 3);
       }
       // Reading into a buffer, and from that only after a fence, keeps the page from waiting for the GPU.
@@ -353,14 +361,15 @@ function openWebGl() {
   };
 }
 
-async function fetchWeights() {
-  const url = new URL("weights.bin", import.meta.url);
+/** @param {keyof typeof URLS} name */
+async function fetchFile(name) {
+  const url = URLS[name];
   /** @type {(error: Error) => never} */
   const unreachable = (error) => fail(`cannot fetch ${url}: ${error.message}`);
   const response = await fetch(url).catch(unreachable);
   if (!response.ok) fail(`cannot fetch ${url}: status ${response.status}`);
   const file = new Uint8Array(await response.arrayBuffer().catch(unreachable));
-  const { header, bytes } = EXPORTED.weights;
+  const { header, bytes } = EXPORTED.files[name];
   if (!header.startsWith(String.fromCharCode(...file.subarray(0, header.length)))) {
     fail(`${url} does not belong to this index.js; one of them may be left from another export, or in a cache`);
   }
@@ -412,10 +421,9 @@ function requireKnown(options, known) {
   if (stray !== undefined) fail(`unknown option ${stray}; there is only ${known.join(" and ")}`, TypeError);
 }
 
-/** @type {(engine: Engine, args: any[]) => Promise<object[]>} */
-async function call(engine, args) {
+/** @type {(engine: Engine, plan: Plan, args: any[]) => Promise<object[]>} */
+async function call(engine, plan, args) {
   const { inputs, outputs } = EXPORTED;
-  const plan = EXPORTED[engine.backend];
   const options = args.length === inputs.length + 1 && kindOf(args.at(-1)) === "Object" ? args.pop() : {};
   if (args.length !== inputs.length) fail(`takes ${inputs.length} inputs, not ${args.length}`, TypeError);
   requireKnown(options, ["out"]);
@@ -485,28 +493,32 @@ export async function load(options = {}) {
     (backend === "webgpu" ? undefined : openWebGl()) ??
     fail(`this browser has ${backend ? `no ${backend} backend` : "neither WebGPU nor WebGL2"}`);
 
-  const [fetched, prepared] = await Promise.allSettled([fetchWeights(), engine.prepare()]);
+  const prepare = async () => {
+    const plan = /** @type {Plan} */ (JSON.parse(new TextDecoder().decode(await fetchFile(engine.backend))));
+    await engine.prepare(plan);
+    return plan;
+  };
+  const preparing = prepare();
   try {
-    if (fetched.status === "rejected") throw fetched.reason;
-    if (prepared.status === "rejected") throw prepared.reason;
-    for (const { buffer, start, bytes } of EXPORTED[engine.backend].weights) {
-      engine.upload({ buffer, bytes, data: fetched.value.subarray(start, start + bytes) });
+    const [weights, plan] = await Promise.all([fetchFile("weights"), preparing]);
+    for (const { buffer, start, bytes } of plan.weights) {
+      engine.upload({ buffer, bytes, data: weights.subarray(start, start + bytes) });
     }
+    return callable(engine, plan);
   } catch (error) {
-    engine.dispose();
+    preparing.then(engine.dispose, engine.dispose);
     throw error;
   }
-  return callable(engine);
 }
 
-/** @param {Engine} engine */
-function callable(engine) {
+/** @type {(engine: Engine, plan: Plan) => object} */
+function callable(engine, plan) {
   let isDisposed = false;
   const requireAlive = () => isDisposed && fail("it has been disposed");
   /** @param {any[]} args */
   const fn = async (...args) => {
     requireAlive();
-    return call(engine, args).finally(requireAlive);
+    return call(engine, plan, args).finally(requireAlive);
   };
   const dispose = () => {
     isDisposed = true;

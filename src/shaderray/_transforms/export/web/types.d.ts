@@ -26,9 +26,8 @@ interface Description {
   name: string;
   inputs: Port[];
   outputs: Port[];
-  weights: { header: string; bytes: number };
-  webgpu: Plan;
-  webgl: Plan;
+  /** How each file begins, which holds a digest of it, and its length. */
+  files: Record<"weights" | "webgpu" | "webgl", { header: string; bytes: number }>;
 }
 
 interface Transfer {
@@ -41,7 +40,7 @@ interface Engine {
   backend: "webgpu" | "webgl";
   device?: GPUDevice;
   /** Compiles the shaders and allocates the buffers. */
-  prepare(): Promise<void>;
+  prepare(plan: Plan): Promise<void>;
   upload(transfer: Transfer): void;
   /** Queues all its work before it first waits, so calls cannot disturb each other. */
   run(uploads: Transfer[], downloads: Transfer[]): Promise<void>;
