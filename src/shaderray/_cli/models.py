@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 import shaderray as sr
 from shaderray._models.errors import within
 from shaderray._models.model import Model, Port
+from shaderray._transforms.export.function import write_module
+from shaderray._transforms.export.tracer import Port as ExportedPort
 
 
 def _read(path: str) -> NDArray[Any]:
@@ -87,7 +89,7 @@ def run(path: str, files: Sequence[str], shapes: Sequence[str], device: str | No
 def export(path: str, folder: str, files: Sequence[str], shapes: Sequence[str]) -> int:
     model = sr.models.load(path, device="cpu")
     inputs = _inputs(model, files, shapes)
-    sr.export(model, *inputs, path=folder)
-    ports = (Port(port.name, x.shape, x.dtype) for port, x in zip(model.inputs, inputs))
-    print(f"wrote {Path(folder, 'index.js')}, which takes", *ports, sep="\n  ")
+    ports = [ExportedPort(port.name, x.shape, x.dtype, x) for port, x in zip(model.inputs, inputs)]
+    write_module(model, ports, folder, model._path.stem, list(dict.fromkeys(port.name for port in model.outputs)))
+    print(f"wrote {Path(folder, 'index.js')}, which takes", *(Port(*port[:3]) for port in ports), sep="\n  ")
     return 0

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from shaderray._devices.device import Device
-from shaderray._devices.registry import resolve, using
+from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.tracing import HiddenValueError, stack
 from shaderray._models.errors import within
 from shaderray._models.values import Value
 from shaderray._numpy.conversion import arrays_within, asarray
+from shaderray._numpy.creation import empty
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.numbers import TracedNumber
 from shaderray._transforms.jit.function import jit
@@ -34,10 +35,9 @@ class Port(NamedTuple):
         return text if text.isprintable() else repr(text)  # a file's names must not drive the terminal
 
 
-def _run(function: Function, device: Device, *arrays: Array) -> list[Array]:
-    with using(device):
-        # Copies, so that a write to an output reaches neither an input nor a weight. That of a whole array is free.
-        return [asarray(value).copy() for value in function(*arrays)]
+def _run(function: Function, *arrays: Array) -> list[Array]:
+    # Copies, so that a write to an output reaches neither an input nor a weight. That of a whole array is free.
+    return [asarray(value).copy() for value in function(*arrays)]
 
 
 class Model:
@@ -48,9 +48,13 @@ class Model:
 
     def __init__(self, path: Path, inputs: Sequence[Port], outputs: Sequence[Port], function: Function) -> None:
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
-        self._path, self._device = path, resolve(None)
-        self._plain = partial(_run, function, self._device)
+        self._path, self._marker, self._plain = path, empty(0), partial(_run, function)
         self._replayed: Callable[..., list[Array]] | None = jit(self._plain)
+
+    @property
+    def _device(self) -> Device:
+        """Where the weights are. Under `export` all arrays that are closed over seem to be on another device."""
+        return self._marker.device
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, ports)) for ports in (self.inputs, self.outputs))

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from shaderray._graph import dtypes
 from shaderray._models.errors import within
 from shaderray._models.files import Span, beside, element_count, read_spans
+from shaderray._models.onnx.wire import OWN_FILE
 
 _DTYPES = {helper.np_dtype_to_tensor_dtype(dtype): dtype for dtype in dtypes.ALL}
 
@@ -30,5 +31,7 @@ def read_tensor(tensor: TensorProto, model: Path) -> NDArray[Any]:
         entries = {entry.key: entry.value for entry in tensor.external_data}
         if (length := int(entries.get("length", size))) != size:
             raise ValueError(f"{dtype} of shape {shape} needs {size:,} bytes, but it has {length:,}")
-        path = beside(model, entries["location"]) if "location" in entries else model
+        if not entries.keys() & {OWN_FILE, "location"}:
+            raise ValueError("its external data has no location")
+        path = model if OWN_FILE in entries else beside(model, entries["location"])
         return read_spans([Span(path, int(entries.get("offset", 0)), size)]).view(dtype).reshape(shape)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto, TensorProto, defs, helper
 
-from shaderray._models.errors import within
+from shaderray._models.errors import refuse_unsupported, within
 from shaderray._models.graph import Graph, Step
 from shaderray._models.onnx.functions import DEFINED, definition, instance, nodes_within
 from shaderray._models.onnx.operators import OPERATORS
@@ -151,7 +151,9 @@ class Scope(NamedTuple):
         return partial(_called, Graph(steps, {}, function.input, outputs))
 
     def _as_defined(self, node: NodeProto, *values: Value) -> Any:
-        return self._function(definition(node, self.opset, values), node)(*values)
+        function = definition(node, self.opset, values)
+        refuse_unsupported(self._inside(function)._lacking(function.node))
+        return self._function(function, node)(*values)
 
     def _step(self, node: NodeProto) -> Step:
         label, inputs, outputs = _label(node), tuple(node.input), tuple(node.output)

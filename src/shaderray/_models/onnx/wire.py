@@ -1,7 +1,7 @@
 """Parses a model without its weights, which stay in the file until each is read alone.
 
 Protobuf's own parser would hold the file and a copy of every weight at once. So the large fields are followed down to
-the bytes of each tensor, and those are replaced by external data with no location, which stands for this very file.
+the bytes of each tensor, and those are replaced by external data that lies in this very file.
 """
 
 from io import BufferedReader
@@ -9,6 +9,8 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto
+
+OWN_FILE = "own_file"  # the key of such external data, in place of a location
 
 _LARGE = 1024  # bytes; a smaller field is copied as it is
 _VARINT, _BYTES = 0, 2  # wire types
@@ -43,7 +45,7 @@ def _varint(number: int) -> bytes:
 
 def _reference(offset: int, length: int) -> bytes:
     tensor = TensorProto(data_location=TensorProto.EXTERNAL)
-    for key, value in (("offset", offset), ("length", length)):
+    for key, value in ((OWN_FILE, ""), ("offset", offset), ("length", length)):
         tensor.external_data.add(key=key, value=str(value))
     return bytes(tensor.SerializeToString())
 
