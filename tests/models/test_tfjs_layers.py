@@ -8,7 +8,7 @@ from tfjs_files import save_model, tensor
 
 import shaderray as sr
 
-from support import DEVICES
+from support import DEVICES, counting
 
 rng = np.random.default_rng(0)
 
@@ -325,6 +325,29 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         NotImplementedError, match=r"model\.json.*: Custom, LSTM with stateful, Lambda, the activation mine$"
     ):
         keras(tmp_path, layers, {})
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ({"inbound_nodes": [[["x", 0, 0, {}], ["_CONSTANT_VALUE", -1, [2.0], {}]]]}, "Average with constants"),
+        ({"inbound_nodes": [[["x", 0, 0, {"training": True}]]]}, "Average with training"),
+        ({"inbound_nodes": [[["x", 0, 0, {}]]], "module": "keras.src.ops.numpy"}, "keras.ops.Average"),
+    ],
+)
+def test_a_call_that_means_more_than_the_layer_is_refused(tmp_path, extra, message):
+    layers = [layer("InputLayer", "x", batch_input_shape=[None, 1]), layer("Average") | extra]
+    with pytest.raises(NotImplementedError, match=f"{message}$"):
+        keras(
+            tmp_path, {"layers": layers, "input_layers": ["x", 0, 0], "output_layers": ["it", 0, 0]}, {}, kind="Model"
+        )
+
+
+def test_loading_runs_nothing_however_long_the_sequences(tmp_path):
+    layers = [layer("SimpleRNN", batch_input_shape=[None, 10**8, 1], activation="tanh", return_sequences=True)]
+    with sr.default_device("cpu"), counting() as moved:
+        model = keras(tmp_path, layers, {"it/kernel": [[1.0]], "it/recurrent_kernel": [[1.0]], "it/bias": [1.0]})
+    assert (model.outputs[0].shape, moved.launches) == ((None, 10**8, 1), 0)
 
 
 @pytest.mark.parametrize(

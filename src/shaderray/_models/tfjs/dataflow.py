@@ -21,8 +21,8 @@ def switch(data: Value, predicate: Value) -> tuple[Value, Value]:
     return (DEAD, data) if known_item(predicate) else (data, DEAD)
 
 
-def merge(*inputs: Value) -> tuple[Value, Value]:
-    return next((x, np.int32(position)) for position, x in enumerate(inputs) if x is not DEAD)
+def merge(first: Value, *others: Value) -> tuple[Value, Value]:
+    return next((x, np.int32(position)) for position, x in enumerate((first, *others)) if x is not DEAD)
 
 
 def reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> dict[str, None]:

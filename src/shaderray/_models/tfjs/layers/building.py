@@ -74,8 +74,10 @@ class Builder:
 
     def layer(self, saved: Mapping[str, Any], scope: Scope, call_options: Mapping[str, Any]) -> Operator:
         if (model := self._model(self, saved, scope)) is not None:
+            self.lacking += [f"{saved['class_name']} with training"] * bool(call_options.get("training"))
             return model
-        kind = saved["class_name"]
+        # Keras 3 saves its plain operations as layers, and some have a layer's name and another meaning.
+        kind = "keras.ops." * (".ops." in str(saved.get("module"))) + saved["class_name"]
         config = recurrent.spelled_out(kind, {**saved["config"], **call_options}, self.dialect)
         self.lacking += unsupported(kind, config)
         if kind not in LAYERS:

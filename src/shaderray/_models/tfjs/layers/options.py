@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias
 
+from shaderray._graph.node import Node
+from shaderray._graph.tracing import Trace, stack
 from shaderray._models.tfjs.signatures import Operator
 from shaderray._models.values import Value
 
@@ -19,6 +21,19 @@ class Masked:
 
     values: Value
     mask: Value
+
+
+class Rehearsal(Trace):
+    """Builds a model's work for the sake of its shapes, and does none of it."""
+
+    name, way_out = "load", ""
+
+    def hides(self, node: Node) -> bool:
+        return True
+
+
+def is_rehearsal() -> bool:
+    return any(isinstance(trace, Rehearsal) for trace in stack())
 
 
 def masked(values: Value, mask: Value) -> Value:

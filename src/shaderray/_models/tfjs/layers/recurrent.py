@@ -8,7 +8,7 @@ import shaderray as sr
 from shaderray._models.shared.arithmetic import hard_sigmoid
 from shaderray._models.shared.recurrent import State, gru_cell, lstm_cell, scan_time
 from shaderray._models.tfjs.layers.core import biased, dense
-from shaderray._models.tfjs.layers.options import Activation, Dialect, Inner, Weight, masked, unmasked
+from shaderray._models.tfjs.layers.options import Activation, Dialect, Inner, Weight, is_rehearsal, masked, unmasked
 from shaderray._models.tfjs.layers.pictures import conv
 from shaderray._models.tfjs.signatures import Operator
 from shaderray._models.values import Value
@@ -109,10 +109,12 @@ def rnn(
         raise NotImplementedError("stacked cells can neither take nor return their states")
     steps = sr.swapaxes(x, 0, 1)
     counted = None if mask is None else mask.T.reshape(*steps.shape[:2], *[1] * (x.ndim - 3))
+    steps = steps[:1] if is_rehearsal() else steps  # one step shows the shapes
     for one in cells:
         inputs, step, units, count = one(steps)
         state = initial or (sr.zeros((*inputs.shape[1:-1], units), inputs.dtype),) * count
         steps, state = scan_time(step, inputs, state, go_backwards, counted)
+    steps = sr.broadcast_to(steps, (x.shape[1], *steps.shape[1:]))
     if counted is not None and zero_output_for_mask:
         steps = sr.where(counted[..., None], steps, 0)
     elif not return_sequences:

@@ -15,7 +15,9 @@ KEEP_MASKS = {
     *"Add Average Dense Maximum Minimum Multiply Subtract TimeDistributed UnitNormalization".split(),
 }
 
-_SWITCHES = "lora_rank pad_to_aspect_ratio return_attention_scores rms_scaling sparse stateful time_major training"
+_SWITCHES = """
+    constants lora_rank pad_to_aspect_ratio return_attention_scores rms_scaling sparse stateful time_major training
+""".split()
 
 
 def unsupported(kind: str, config: Mapping[str, Any]) -> Iterator[str]:
@@ -23,7 +25,7 @@ def unsupported(kind: str, config: Mapping[str, Any]) -> Iterator[str]:
     if kind not in LAYERS:
         yield kind
         return
-    yield from (f"{kind} with {name}" for name in _SWITCHES.split() if config.get(name))
+    yield from (f"{kind} with {name}" for name in _SWITCHES if config.get(name))
     if config.get("interpolation") not in (None, "nearest", "bilinear") and kind not in core.IDLE:
         yield f"{kind} with {config['interpolation']} interpolation"
     if config.get("data_format") == "channels_first" and kind.startswith("ConvLSTM"):

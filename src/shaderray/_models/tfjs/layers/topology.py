@@ -10,13 +10,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 import shaderray as sr
-from shaderray._graph.node import Node
-from shaderray._graph.tracing import Trace
 from shaderray._models.errors import refuse_unsupported, within
 from shaderray._models.graph import Graph, Step
 from shaderray._models.model import Function, Port
 from shaderray._models.tfjs.layers.building import Builder, Scope, Shelf
-from shaderray._models.tfjs.layers.options import Dialect, unmasked
+from shaderray._models.tfjs.layers.options import Dialect, Rehearsal, unmasked
 from shaderray._models.tfjs.signatures import Operator
 from shaderray._models.tfjs.weights import Weights
 from shaderray._models.values import Value
@@ -58,6 +56,14 @@ def _tensors(saved: Any) -> Iterator[_Tensor]:
             yield from _tensors(item)
 
 
+def _holds_constants(arguments: Any) -> bool:
+    if _is_reference(arguments):
+        return bool(arguments[1] < 0)
+    if isinstance(arguments, list):
+        return any(map(_holds_constants, arguments))
+    return not (isinstance(arguments, dict) and arguments.get("class_name") == "__keras_tensor__")
+
+
 def _call(saved: Any) -> _Call:
     if isinstance(saved, dict) and "args" in saved:
         arguments, keywords = saved["args"], saved.get("kwargs") or {}
@@ -68,6 +74,8 @@ def _call(saved: Any) -> _Call:
     inputs = [*_tensors(arguments), *(tensor for name in _BY_POSITION for tensor in given.get(name, ()))]
     named = {name: tensors[0] for name, tensors in given.items() if tensors and name not in _BY_POSITION}
     options = {name: value for name, value in keywords.items() if not given[name] and name != "mask"}
+    if _holds_constants(arguments) or named.keys() - {"attention_mask", "mask"}:
+        options["constants"] = True
     return _Call(inputs, named, options)
 
 
@@ -142,32 +150,15 @@ def _run(graph: Graph, *arguments: Value) -> list[Value]:
     return [unmasked(result) for result in graph(*arguments)]
 
 
-class _Shapes(Trace):
-    """Builds a model's work and does none of it."""
-
-    name, way_out = "load", ""
-
-    def hides(self, node: Node) -> bool:
-        return True
-
-
 def _output_ports(names: Sequence[str], inputs: Sequence[Port], function: Function) -> list[Port]:
     """Find the shapes that the file does not hold by trying two of each free size: what differs then is free too."""
-    trials = []
-    for batch in (1, 2):
-        # Pictures get sizes that can be halved often, and sequences short ones, as their steps are unrolled.
-        shapes = [
-            [
-                size or (batch * (256 if len(port.shape) > 3 else 32) if axis else batch)
-                for axis, size in enumerate(port.shape)
-            ]
-            for port in inputs
-            if port.shape is not None
-        ]
-        is_fixed = all(port.shape is not None and None not in port.shape[1:] for port in inputs)
-        # A model of fixed sizes that cannot run is malformed. Another may just not suit the sizes that we try.
-        with _Shapes(), suppress(*(() if is_fixed else (ValueError, IndexError))):
-            trials.append(function(*(sr.zeros(shape, port.dtype) for shape, port in zip(shapes, inputs))))
+    shapes, trials = [port.shape for port in inputs if port.shape is not None], []
+    # A model of fixed sizes that cannot run is malformed. Another may just not suit the sizes that we try.
+    excused = (ValueError, IndexError) if any(None in shape[1:] for shape in shapes) else ()
+    for batch in (1, 2) if len(shapes) == len(inputs) else ():
+        tried = [[size or (256 * batch if axis else batch) for axis, size in enumerate(shape)] for shape in shapes]
+        with Rehearsal(), suppress(*excused):
+            trials.append(function(*(sr.zeros(shape, port.dtype) for shape, port in zip(tried, inputs))))
     if len(trials) < 2:
         return [Port(name, None, None) for name in names]
     return [

@@ -55,7 +55,9 @@ def complex_of(real: Value, imag: Value) -> Value:
 
 def fake_quant(x: Value, low: Value, high: Value, *, num_bits: int = 8, narrow_range: bool = False) -> Value:
     """Round to evenly spaced levels from about `low` to about `high`, which are shifted so that one of them is 0."""
-    steps = 2 ** min(num_bits, 16) - 1 - narrow_range
+    if not 2 <= num_bits <= 16:
+        raise ValueError(f"num_bits must be from 2 to 16, not {num_bits}")
+    steps = 2**num_bits - 1 - narrow_range
     scale = sr.subtract(high, low) / steps
     start = -sr.floor(sr.clip(-low / scale, 0, steps) + 0.5) * scale
     return sr.where(scale == 0, 0, sr.clip(sr.floor((x - start) / scale + 0.5), 0, steps) * scale + start)
