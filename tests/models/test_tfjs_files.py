@@ -152,14 +152,14 @@ BROKEN = [
     (product(input=["output0", "Const_1"]), "a cycle through"),
     (product(input=["nothing", "Const_1"]), "MatMul 'product' needs 'nothing:0', which nothing makes"),
     (product(input=["x:99999999999", "Const_1"]), "no operator has the output"),
-    (product(input="x"), "'product' needs .* a list of names"),
+    (product(input="x"), "a list of names for its input, unlike .*'product'"),
     (product(op="Neg"), "Neg 'product': with 2 inputs"),
     (product(op="Conv2D"), "Conv2D 'product': .*'strides'"),
     (product(name="x"), "two nodes are called 'x'"),
     (product(op="PartitionedCall", attr={"f": {"func": {"name": "g"}}}), "the function 'g': the library lacks it"),
     (recursion, "cycle: the function 'f' calls itself"),
     (frame_without_a_condition, "cycle in the frame"),
-    (lambda saved: saved["signature"].update(outputs={"y": {"name": "y"}}), "the signature names 'y'"),
+    (lambda saved: saved["signature"].update(outputs={"y": {"name": "y"}}), "signature: 'y' is no node"),
     (lambda saved: saved.pop("modelTopology"), "not a TensorFlow.js model"),
 ]
 
@@ -180,7 +180,7 @@ def test_a_missing_or_short_shard_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"model\.json: the weight file 'b' is missing"):
         load(file)
     (tmp_path / "b").write_bytes(bytes(7))
-    with pytest.raises(ValueError, match=r"model\.json: the shards are too short: 80 bytes.*'b' has 7"):
+    with pytest.raises(ValueError, match=r"model\.json: weightsManifest: .* short: 80 bytes.*'b' has 7"):
         load(file)
 
 

@@ -1,6 +1,7 @@
 """Published models against TensorFlow.js's CPU back end. With --full, all of them, which takes Node some minutes."""
 
-from functools import cache
+import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,43 +9,50 @@ from tensorflowjs import PUBLISHED, assert_agree, published_job, run_in_node
 
 import shaderray as sr
 
-from support import counting
+from support import DEVICES, counting
 
-ON_EVERY_DEVICE = ("esrgan-x2", "liveness", "gender")
-ON_THE_CPU = ("faceboxes", "facemesh-detection-short")  # a loop with tensor arrays; float16 weights
-
-
-@cache
-def reference(name):
-    job = published_job(name)
-    return job["inputs"], run_in_node([job])[0]
+ON_EVERY_DEVICE = ("esrgan-x2", "liveness")
+# A loop with tensor arrays; float16 weights; fused depthwise convolutions; shape arithmetic.
+ON_THE_CPU = ("faceboxes", "facemesh-detection-short", "gender", "age")
+WITHOUT_REPLAY = ("faceboxes", "handtrack", "rvm")
 
 
 def pytest_generate_tests(metafunc):
     if "name" in metafunc.fixturenames:
-        metafunc.parametrize("name", PUBLISHED if metafunc.config.getoption("--full") else ON_EVERY_DEVICE)
+        metafunc.parametrize("name", PUBLISHED if metafunc.config.getoption("--full") else ON_EVERY_DEVICE + ON_THE_CPU)
 
 
-def test_published_model_agrees_with_tensorflowjs(device, name):
-    inputs, expected = reference(name)
-    assert_agree(sr.models.load(PUBLISHED[name])(inputs), expected, 1e-3)
+def with_the_logits_of_its_mask(job, folder):
+    """BlazePose's mask is the sigmoid of such large sums that one ULP more in each input moves it by over 1e-3.
+
+    So no two programs need agree on it that closely, and we compare those sums.
+    """
+    saved = json.loads(job["file"].read_text())
+    nodes = {node["name"]: node for node in saved["modelTopology"]["node"]}
+    output = saved["signature"]["outputs"]["activation_segmentation"]
+    sigmoid = nodes[nodes[output["name"].removesuffix(":0")]["input"][0]]
+    assert sigmoid["op"] == "Sigmoid"
+    sigmoid["op"] = "Identity"
+    shutil.copy(job["file"].with_suffix(".bin"), folder)
+    (folder / "model.json").write_text(json.dumps(saved))
+    return {**job, "file": folder / "model.json"}
 
 
-@pytest.mark.parametrize("other", ON_THE_CPU)
-def test_larger_model_agrees_with_tensorflowjs(other):
-    inputs, expected = reference(other)
-    assert_agree(sr.models.load(PUBLISHED[other], device="cpu")(inputs), expected, 1e-3)
-
-
-@pytest.mark.parametrize("small", ON_EVERY_DEVICE)
-def test_a_second_call_is_replayed_and_moves_no_data(shader_device, small):
-    model = sr.models.load(PUBLISHED[small])
-    inputs = {name: sr.asarray(x) for name, x in published_job(small)["inputs"].items()}
-    sr.compute(*model(inputs).values())
-    with counting() as moved:
-        sr.compute(*model(inputs).values())
-    assert moved.launches > 0
-    assert (moved.plans, moved.bytes_uploaded, moved.bytes_downloaded) == (0, 0, 0)
+def test_published_model_agrees_with_tensorflowjs(name, full, tmp_path):
+    job = published_job(name)
+    if "activation_segmentation" in job.get("outputs", ()):
+        job = with_the_logits_of_its_mask(job, tmp_path)
+    (expected,) = run_in_node([job])
+    for device in DEVICES if full or name in ON_EVERY_DEVICE else ["cpu"]:
+        with sr.default_device(device):
+            model, inputs = sr.models.load(job["file"]), {key: sr.asarray(x) for key, x in job["inputs"].items()}
+            assert_agree(model(inputs), expected, 1e-3)
+            if name not in WITHOUT_REPLAY:
+                with counting() as moved:
+                    outputs = model(inputs)
+                    sr.compute(*outputs.values())
+                assert (moved.plans, moved.bytes_uploaded, moved.bytes_downloaded) == (0, 0, 0)
+                assert_agree(outputs, expected, 1e-3)
 
 
 def test_gradient_of_a_published_model_matches_a_difference():

@@ -120,13 +120,14 @@ class _Builder:
         return self._graphs[value]
 
 
+@within("signature")
 def _ports(declared: Mapping[str, Mapping[str, Any]], nodes: Mapping[str, Node]) -> list[tuple[str, Port]]:
     """Return each tensor of one side of a signature, and its port."""
     ports, names = [], [key.removesuffix(":0") for key in declared]
     for (key, entry), name in zip(declared.items(), names):
         tensor = tensor_name(entry["name"], {})
         if maker_of(tensor) not in nodes:
-            raise ValueError(f"the signature names {entry['name']!r}, which is no node of the graph")
+            raise ValueError(f"{entry['name']!r} is no node of the graph")
         node = nodes[maker_of(tensor)]
         shape, kind = shape_of(entry.get("tensorShape")), Type.of(entry.get("dtype", 0))
         if node.op == "Placeholder":  # a signature may hold just the sizes that the model was traced with

@@ -51,7 +51,7 @@ class Type(NamedTuple):
 
     @classmethod
     def of(cls, saved: str | int) -> "Type":
-        return cls(_TYPES[saved] if isinstance(saved, int) else saved.removeprefix("DT_"))
+        return cls(_TYPES[int(saved)] if saved in range(len(_TYPES)) else str(saved).removeprefix("DT_"))
 
     @property
     def is_numeric(self) -> bool:
@@ -128,12 +128,20 @@ def tensor_name(reference: str, ops: Mapping[str, str]) -> str:
     return f"{node}:{position}"
 
 
+def _is_node(saved: Any) -> bool:
+    if not isinstance(saved, dict) or not isinstance(references := saved.get("input") or [], list):
+        return False
+    has_names = all(isinstance(text, str) for text in (saved.get("name"), saved.get("op"), *references))
+    return has_names and isinstance(saved.get("attr") or {}, dict)
+
+
 def read_nodes(saved: Sequence[Mapping[str, Any]]) -> dict[str, Node]:
+    for node in saved:
+        if not _is_node(node):
+            raise ValueError(f"a node needs a name, an op and a list of names for its input, unlike {node!s:.200}")
     ops, nodes = {node["name"]: node["op"] for node in saved}, {}
     for node in saved:
         references = node.get("input") or []
-        if not isinstance(references, list) or not all(isinstance(text, str) for text in (node["op"], *references)):
-            raise ValueError(f"the node {node['name']!r} needs a name for its op and a list of names for its input")
         if node["name"] in nodes:
             raise ValueError(f"two nodes are called {node['name']!r}")
         inputs = tuple(tensor_name(name, ops) for name in references if not name.startswith("^"))

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from shaderray._models.errors import within
 from shaderray._models.model import Model
 from shaderray._models.tfjs.graphs import graph_model
 from shaderray._models.tfjs.layers.topology import layers_model
@@ -17,7 +18,8 @@ def read(path: Path) -> Model:
     topology = saved.get("modelTopology") if isinstance(saved, dict) else None
     if not isinstance(topology, dict):
         raise ValueError("this is not a TensorFlow.js model, as it has no modelTopology")
-    weights = Weights(path, saved.get("weightsManifest") or [])
+    with within("weightsManifest"):
+        weights = Weights(path, saved.get("weightsManifest") or [])
     if "node" in topology:
         signature = saved.get("signature") or (saved.get("userDefinedMetadata") or {}).get("signature") or {}
         return Model(path, *graph_model(topology, signature, weights))

@@ -79,6 +79,7 @@ def _call(saved: Any) -> _Call:
     return _Call(inputs, named, options)
 
 
+@within("the list of layers")
 def _wiring(saved: _Saved) -> _Wiring:
     config = saved["config"]
     listed = config if isinstance(config, list) else config["layers"]
@@ -171,7 +172,7 @@ def layers_model(topology: _Saved, weights: Weights) -> tuple[list[Port], list[P
     version, saved = str(topology.get("keras_version")), topology.get("model_config", topology)
     dialect: Dialect = "tfjs" if version.startswith("tfjs") else "keras3" if version.startswith("3.") else "keras2"
     if saved["class_name"] not in _MODELS:
-        refuse_unsupported([saved["class_name"]])
+        refuse_unsupported([str(saved["class_name"])])
     wiring, survey, shelf = _wiring(saved), Builder(dialect, None, _inner_model), Shelf(weights)
     _graph(survey, wiring, Scope())
     refuse_unsupported(survey.lacking)
