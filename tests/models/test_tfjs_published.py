@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -19,7 +21,9 @@ WITHOUT_REPLAY = ("faceboxes", "handtrack", "rvm")
 
 def pytest_generate_tests(metafunc):
     if "name" in metafunc.fixturenames:
-        metafunc.parametrize("name", PUBLISHED if metafunc.config.getoption("--full") else ON_EVERY_DEVICE + ON_THE_CPU)
+        is_full = metafunc.config.getoption("--full")
+        cases = product(PUBLISHED if is_full else ON_EVERY_DEVICE, DEVICES)
+        metafunc.parametrize(("name", "chosen"), [*cases, *product(() if is_full else ON_THE_CPU, ["cpu"])])
 
 
 def with_the_logits_of_its_mask(job, folder):
@@ -38,21 +42,29 @@ def with_the_logits_of_its_mask(job, folder):
     return {**job, "file": folder / "model.json"}
 
 
-def test_published_model_agrees_with_tensorflowjs(name, full, tmp_path):
-    job = published_job(name)
-    if "activation_segmentation" in job.get("outputs", ()):
-        job = with_the_logits_of_its_mask(job, tmp_path)
-    (expected,) = run_in_node([job])
-    for device in DEVICES if full or name in ON_EVERY_DEVICE else ["cpu"]:
-        with sr.default_device(device):
-            model, inputs = sr.models.load(job["file"]), {key: sr.asarray(x) for key, x in job["inputs"].items()}
-            assert_agree(model(inputs), expected, 1e-3)
-            if name not in WITHOUT_REPLAY:
-                with counting() as moved:
-                    outputs = model(inputs)
-                    sr.compute(*outputs.values())
-                assert (moved.plans, moved.bytes_uploaded, moved.bytes_downloaded) == (0, 0, 0)
-                assert_agree(outputs, expected, 1e-3)
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    @cache
+    def job_and_outputs(name):
+        job = published_job(name)
+        if "activation_segmentation" in job.get("outputs", ()):
+            job = with_the_logits_of_its_mask(job, tmp_path_factory.mktemp(name))
+        return job, run_in_node([job])[0]
+
+    return job_and_outputs
+
+
+def test_published_model_agrees_with_tensorflowjs(reference, name, chosen):
+    job, expected = reference(name)
+    with sr.default_device(chosen):
+        model, inputs = sr.models.load(job["file"]), {key: sr.asarray(x) for key, x in job["inputs"].items()}
+        assert_agree(model(inputs), expected, 1e-3)
+        if name not in WITHOUT_REPLAY:
+            with counting() as moved:
+                outputs = model(inputs)
+                sr.compute(*outputs.values())
+            assert (moved.plans, moved.bytes_uploaded, moved.bytes_downloaded) == (0, 0, 0)
+            assert_agree(outputs, expected, 1e-3)
 
 
 def test_gradient_of_a_published_model_matches_a_difference():

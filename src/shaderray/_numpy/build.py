@@ -13,7 +13,6 @@ from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, DType
 from shaderray._graph.node import Cell, Check, Input, Node
 from shaderray._graph.tracing import running
-from shaderray._graph.tracing import running
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber
