@@ -17,7 +17,7 @@ import numpy as np
 import shaderray as sr
 
 TARGET = 2  # seconds
-SIDE = 192
+SIDE = 32  # so that a matrix has 1,024 elements
 
 # `x` is a square matrix that is symmetric and positive definite, `v` is a vector, and `i` holds indices of their rows.
 CALLS = {
@@ -67,16 +67,16 @@ CALLS = {
     "solve": lambda x, v, i: sr.linalg.solve(x, v),
     "cholesky": lambda x, v, i: sr.linalg.cholesky(x),
     "qr": lambda x, v, i: sr.linalg.qr(x)[0],
-    "fft": lambda x, v, i: sr.fft.fft(x),
-    "fft-prime": lambda x, v, i: sr.fft.fft(x[:, :191]),
+    "fft": lambda x, v, i: sr.fft.fft(x.ravel()),
+    "fft-prime": lambda x, v, i: sr.fft.fft(x.ravel()[:1021]),
     "rfft2": lambda x, v, i: sr.fft.rfft2(x),
     "random": lambda x, v, i: sr.random.default_rng(0).random(x.shape, x.dtype),
     "normal": lambda x, v, i: sr.random.default_rng(0).standard_normal(x.shape, x.dtype),
     "integers": lambda x, v, i: sr.random.default_rng(0).integers(0, 99, x.shape),
     "permutation": lambda x, v, i: sr.random.default_rng(0).permutation(x),
-    "conv": lambda x, v, i: sr.nn.conv(x.reshape(1, 48, 48, 16), x[:24].reshape(3, 3, 16, 32), padding="same"),
-    "max_pool": lambda x, v, i: sr.nn.max_pool(x.reshape(1, 48, 48, 16), 2),
-    "resize": lambda x, v, i: sr.image.resize(x.reshape(1, 48, 48, 16), (60, 70)),
+    "conv": lambda x, v, i: sr.nn.conv(x.reshape(1, 16, 16, 4), x[:9].reshape(3, 3, 4, 8), padding="same"),
+    "max_pool": lambda x, v, i: sr.nn.max_pool(x.reshape(1, 16, 16, 4), 2),
+    "resize": lambda x, v, i: sr.image.resize(x.reshape(1, 16, 16, 4), (60, 70)),
 }
 
 
@@ -106,7 +106,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=CALLS, default=CALLS, metavar="NAME")
     parser.add_argument("--devices", nargs="+", choices=kinds, default=kinds)
-    parser.add_argument("--dtypes", nargs="+", choices=dtypes, default=dtypes)
+    parser.add_argument("--dtypes", nargs="+", choices=dtypes, default=dtypes[:1])
     options = parser.parse_args()
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
     columns, times = [(kind, dtype) for dtype in options.dtypes for kind in options.devices], {}
