@@ -10,7 +10,7 @@ import numpy as np
 from data import digest, widened
 
 BATCH_SECONDS = 0.07  # shorter batches vary by tens of percent
-BATCHES = 3
+BATCHES = 5
 
 
 class Runner:

@@ -1,18 +1,19 @@
 """Numbers that are evenly spaced on a logarithmic scale."""
 
+import math
+
 import numpy as np
 
-from shaderray._graph.dtypes import supported
+from shaderray._graph.dtypes import FLOAT64, supported
 from shaderray._numpy import build
 from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import asarray, common_device, on_device
 from shaderray._numpy.creation import linspace
-from shaderray._numpy.elementwise import sign
 from shaderray._numpy.inspection import ndim, where_it_is
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import along, moveaxis
-from shaderray._numpy.transcendental import log10, power
+from shaderray._numpy.transcendental import exp, power
 
 __all__ = ["geomspace", "logspace"]
 
@@ -35,6 +36,10 @@ def logspace(
     if ndim(base):  # then NumPy gives Python's numbers dtypes of their own
         start, stop, base = where_it_is(start), where_it_is(stop), on_device(base, device, "logspace")[..., None]
     exponents = linspace(start, stop, num, endpoint, axis=-1, device=device)
+    is_narrow = dtype is not None and np.dtype(dtype).char in "ef" and exponents.dtype == FLOAT64
+    if is_narrow and type(base) in (int, float) and 1 < base < math.inf:
+        # The spare precision covers the error of this, which compiles several times faster where it is emulated.
+        return asarray(moveaxis(exp(exponents * math.log(base)), -1, axis), dtype)
     return asarray(moveaxis(power(base, exponents), -1, axis), dtype)
 
 
@@ -49,10 +54,14 @@ def geomspace(
     device, error = common_device((start, stop), "geomspace"), ValueError("geomspace: an end cannot be zero")
     ends = [unless(end == 0, end, error) for end in map(where_it_is, (start, stop))]
     working = supported(np.result_type(*(end.dtype for end in ends), np.dtype(dtype), 1.0), "geomspace")
-    first, last = (on_device(end, device, "geomspace", working) for end in ends)
-    # Turning the start onto the positive axis keeps the logarithms of negative ends real.
-    turn = sign(first)
-    numbers = logspace(log10(first / turn), log10(last / turn), num, endpoint) * turn
+    first, last = (end.astype(working) for end in ends)
+    # Turning the start onto the positive axis keeps the logarithms of negative ends real. NumPy's functions leave
+    # ends that are on the host there.
+    with np.errstate(all="ignore"):
+        turn = np.sign(first)
+        logarithms = [on_device(np.log10(end / turn), device, "geomspace") for end in (first, last)]
+    narrow = dtype if dtype is not None and np.dtype(dtype).kind == working.kind == "f" else None
+    numbers = logspace(logarithms[0], logarithms[1], num, endpoint, dtype=narrow) * turn
     places = along(build.iota(len(numbers), device), 0, numbers.ndim)
     if endpoint:
         numbers = where(places == num - 1, last, numbers)

@@ -149,7 +149,9 @@ class ufunc:
 
     def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
-        layout = _one_node(self, a._view if type(a) is Array else type(a), b._view if type(b) is Array else type(b))
+        first: Any = a._view if type(a) is Array else type(a)
+        second: Any = b._view if type(b) is Array else type(b)
+        layout = _one_node(self, first, second)
         if layout and (result := build.apply_in_layout(self.__name__, layout, a, b)) is not None:
             return result
         device = common_device((a, b), self.__name__)
