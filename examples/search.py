@@ -4,6 +4,7 @@ The model and its tokenizer come from the Hugging Face hub.
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,7 @@ def main():
     batches = (tokens(tokenizer, texts[start : start + BATCH]) for start in range(0, len(texts), BATCH))
     vectors = sr.concatenate([embed(model, inputs) for inputs in batches])
     scores, places = sr.nn.top_k(vectors[1:] @ vectors[0], min(3, len(texts) - 1))
+    sys.stdout.reconfigure(errors="backslashreplace")
     print(options.query)
     for score, place in zip(scores.tolist(), places.tolist()):
         print(f"  {score:5.2f}  {texts[1 + place]}")

@@ -24,8 +24,12 @@ ROUNDED = {
     "test_dft_inverse_opset19",
 }
 
-# Before 1.24, these expected corners that were not aligned.
-CORRECTED = {"test_resize_downsample_scales_cubic_align_corners", "test_resize_downsample_scales_linear_align_corners"}
+# onnx 1.24 changed what these expect.
+CORRECTED = {
+    "test_maxunpool_export_with_output_shape",
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+}
 
 
 @pytest.fixture(scope="module")

@@ -49,8 +49,9 @@ class Operator:
             annotation = self._parameters[name].annotation if name in self._parameters else Any
             if get_origin(annotation) is Literal and value not in get_args(annotation):
                 raise NotImplementedError(f"{name}={value!r}")
-            is_dtype = annotation in (DType, DType | None)
-            found[name] = (dtype_of(value) if value else None) if is_dtype else value
+            if annotation == DType | None:
+                value = dtype_of(value) if value else None
+            found[name] = dtype_of(value) if annotation == DType else value
         return found
 
     def bound(self, attributes: dict[str, Any], **context: int) -> Callable[..., Any]:
