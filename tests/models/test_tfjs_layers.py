@@ -297,9 +297,13 @@ def test_attention_with_its_inputs_by_keyword(tmp_path):
     assert_agree(model(STEPS, STEPS[::-1]), [np.einsum("bhtd,hdc->btc", mixed, out) + PAIR[0]])
 
 
+def keras_tensor(name):
+    return {"class_name": "__keras_tensor__", "config": {"keras_history": [name, 0, 0]}}
+
+
 def test_functional_model_of_keras_3(tmp_path):
     def after(*names):
-        tensors = [{"class_name": "__keras_tensor__", "config": {"keras_history": [name, 0, 0]}} for name in names]
+        tensors = [keras_tensor(name) for name in names]
         return {"inbound_nodes": [{"args": [tensors if names[1:] else tensors[0]], "kwargs": {}}]}
 
     policy = {"class_name": "DTypePolicy", "config": {"name": "float32"}}
@@ -312,6 +316,30 @@ def test_functional_model_of_keras_3(tmp_path):
     config = {"name": "net", "layers": layers, "input_layers": ["x", 0, 0], "output_layers": {"y": ["it", 0, 0]}}
     model = keras(tmp_path, config, {"net/scaled/kernel": PAIR[0].reshape(1, 1, 3, 1)}, "3.8.0", "Functional")
     assert_agree(model(IMAGE), [np.clip(IMAGE * PAIR[0] / 6 + 0.5, 0, 1) - np.maximum(IMAGE, IMAGE / 2)])
+
+
+def test_a_mask_of_keras_3_is_used_once_and_then_refused(tmp_path):
+    layers = [
+        layer("Masking", "mask", batch_shape=[None, 2, 1]),
+        layer("SimpleRNN", activation="linear", use_bias=False, return_sequences=True),
+    ]
+    weights = {"it/cell/kernel": [[1.0]], "it/cell/recurrent_kernel": [[2.0]]}
+    assert keras(tmp_path, layers, weights, "3.16.0")([[[3], [0]]])["it"].tolist() == [[[3], [3]]]
+    with pytest.raises(NotImplementedError, match="GlobalAveragePooling1D 'mean': a mask of Keras 3"):
+        keras(tmp_path, [*layers, layer("GlobalAveragePooling1D", "mean")], weights, "3.16.0")
+
+
+def test_a_query_that_sees_no_key_gets_the_mean_of_the_values(tmp_path):
+    weights = {f"it/{part}/kernel": np.ones((1, 1, 1)) for part in ("query", "key", "value", "attention_output")}
+    layers = [
+        layer("InputLayer", "x", batch_input_shape=[None, 2, 1]),
+        layer("Masking", "mask") | {"inbound_nodes": [[["x", 0, 0, {}]]]},
+        layer("MultiHeadAttention", use_bias=False) | {"inbound_nodes": [[["mask", 0, 0, {"value": ["mask", 0, 0]}]]]},
+    ]
+    model = keras(
+        tmp_path, {"layers": layers, "input_layers": ["x", 0, 0], "output_layers": ["it", 0, 0]}, weights, kind="Model"
+    )
+    assert model([[[3], [0]]])["it"].tolist() == [[[3], [1.5]]]
 
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
@@ -333,6 +361,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         ({"inbound_nodes": [[["x", 0, 0, {}], ["_CONSTANT_VALUE", -1, [2.0], {}]]]}, "Average with constants"),
         ({"inbound_nodes": [[["x", 0, 0, {"training": True}]]]}, "Average with training"),
         ({"inbound_nodes": [[["x", 0, 0, {}]]], "module": "keras.src.ops.numpy"}, "keras.ops.Average"),
+        ({"inbound_nodes": [{"args": [keras_tensor("x")], "kwargs": {"axis": 1}}]}, "keras.ops.Average"),
     ],
 )
 def test_a_call_that_means_more_than_the_layer_is_refused(tmp_path, extra, message):

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import shaderray as sr
 from shaderray._models.tfjs.layers import activations, pictures, recurrent
 from shaderray._models.tfjs.layers.options import Activation, Dialect, Inner, Masked, Weight, masked, unmasked
-from shaderray._models.tfjs.layers.table import KEEP_MASKS, LAYERS, unsupported
+from shaderray._models.tfjs.layers.table import KEEP_MASKS, LAYERS, MERGES, unsupported
 from shaderray._models.tfjs.signatures import Operator, options_of
 from shaderray._models.tfjs.spatial import with_channels_last
 from shaderray._models.tfjs.weights import Weights
 from shaderray._models.values import Value
 
 _SWITCHED_BY = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
+_DISPUTED = object()  # in place of a mask
 
 
 class Scope(NamedTuple):
@@ -64,6 +65,18 @@ def _call(kind: str, data_format: str, function: Operator, *inputs: Value, **nam
     return masked(result, reduce(sr.logical_and, kept)) if kept else result
 
 
+def _call_in_keras_3(kind: str, call: Operator, *inputs: Value, **named: Value) -> Value:
+    """Refuse the masks that Keras 3.16 merges or drops unlike Keras 2. Which releases do so is not known to us."""
+    masks = [x.mask for x in inputs if isinstance(x, Masked)]
+    uses_masks = options_of(LAYERS[kind]).keys() & {"mask", "masks"}
+    if (masks and kind in (*MERGES, "Concatenate")) or (uses_masks and any(mask is _DISPUTED for mask in masks)):
+        raise NotImplementedError("a mask of Keras 3 cannot be merged, or used after a recurrent or wrapped layer")
+    result = call(*inputs, **named)
+    if masks and kind in recurrent.LAYERS:
+        return tuple(Masked(y.values, _DISPUTED) if isinstance(y, Masked) else y for y in result)
+    return Masked(result.values, _DISPUTED) if masks and kind == "TimeDistributed" else result
+
+
 class Builder:
     """Without a shelf it reads no weights, and serves only to find what is `lacking`."""
 
@@ -85,7 +98,8 @@ class Builder:
         scope = Scope((*scope.owners, f"/{config.get('name')}/"), (*scope.hints, f"/{config.get('name')}/"))
         options = {name: self._option(kind, one, config, scope) for name, one in options_of(LAYERS[kind]).items()}
         function = partial(LAYERS[kind], **{name: value for name, value in options.items() if value is not None})
-        return partial(_call, kind, config.get("data_format") or "channels_last", function)
+        call = partial(_call, kind, config.get("data_format") or "channels_last", function)
+        return partial(_call_in_keras_3, kind, call) if self.dialect == "keras3" else call
 
     def _option(self, kind: str, parameter: Parameter, config: Mapping[str, Any], scope: Scope) -> Any:
         name, annotation, value = parameter.name, parameter.annotation, config.get(parameter.name)

@@ -118,8 +118,10 @@ def multi_head_attention(
     ]
     limits = [mask[:, None, :] if k else mask[:, :, None] for k, mask in enumerate(masks) if mask is not None]
     limits += [] if attention_mask is None else [attention_mask != 0]
-    seen = reduce(sr.logical_and, limits)[..., None, :, :] if limits else None
-    mixed = sr.swapaxes(sr.nn.attention(*heads, mask=seen, causal=use_causal_mask), 1, 2)
+    limits += [sr.tri(query.shape[1], value.shape[1], dtype=bool)] if use_causal_mask else []
+    # A finite penalty, so that a query which may see no key gets the mean of them all, as in Keras.
+    penalties = (~reduce(sr.logical_and, limits))[..., None, :, :] * sr.float32(-1e9) if limits else None
+    mixed = sr.swapaxes(sr.nn.attention(*heads, mask=penalties), 1, 2)
     return masked(biased(sr.tensordot(mixed, attention_output__kernel, 2), attention_output__bias), masks[0])
 
 

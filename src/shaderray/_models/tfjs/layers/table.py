@@ -7,12 +7,14 @@ from shaderray._models.tfjs.layers import activations, core, norms, pictures, re
 
 LAYERS = {name: f for family in (activations, core, norms, pictures, recurrent) for name, f in family.LAYERS.items()}
 
+MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
 # The layers whose result has the steps of their input, and so its mask.
 KEEP_MASKS = {
     *activations.LAYERS,
     *norms.LAYERS,
     *core.IDLE,
-    *"Add Average Dense Maximum Minimum Multiply Subtract TimeDistributed UnitNormalization".split(),
+    *MERGES,
+    *("Dense", "TimeDistributed", "UnitNormalization"),
 }
 
 _SWITCHES = """
@@ -25,6 +27,8 @@ def unsupported(kind: str, config: Mapping[str, Any]) -> Iterator[str]:
     if kind not in LAYERS:
         yield kind
         return
+    if kind in MERGES and config.get("takes_a_list") is False:  # only that tells it from the layer in an HDF5 file
+        yield f"keras.ops.{kind}"
     yield from (f"{kind} with {name}" for name in _SWITCHES if config.get(name))
     if config.get("interpolation") not in (None, "nearest", "bilinear") and kind not in core.IDLE:
         yield f"{kind} with {config['interpolation']} interpolation"

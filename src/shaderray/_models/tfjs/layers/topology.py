@@ -74,6 +74,7 @@ def _call(saved: Any) -> _Call:
     inputs = [*_tensors(arguments), *(tensor for name in _BY_POSITION for tensor in given.get(name, ()))]
     named = {name: tensors[0] for name, tensors in given.items() if tensors and name not in _BY_POSITION}
     options = {name: value for name, value in keywords.items() if not given[name] and name != "mask"}
+    options["takes_a_list"] = any(isinstance(argument, list) for argument in arguments)
     if _holds_constants(arguments) or named.keys() - {"attention_mask", "mask"}:
         options["constants"] = True
     return _Call(inputs, named, options)
