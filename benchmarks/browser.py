@@ -64,9 +64,14 @@ def stencil(u):
 CHAIN = "tf.add(tf.mul(tf.tanh(tf.add(tf.mul(x, x), 0.5)), tf.exp(tf.neg(x))), tf.mul(tf.sqrt(x), 2))"
 STENCIL = """((at) => tf.sub(tf.mul(tf.addN([at(0, 1), at(2, 1), at(1, 0), at(1, 2)]), 0.25), at(1, 1)))(
   (row, column) => tf.slice(x, [row, column], [x.shape[0] - 2, x.shape[1] - 2]))"""
-DIGITS = """tf.fused.matMul({ b: w[4], bias: w[5], a: tf.reshape([0, 2].reduce((x, k) => tf.maxPool(
-  tf.fused.conv2d({ x, filter: w[k], bias: w[k + 1], strides: 1, pad: "same", activation: "relu" }), 2, 2, "valid"),
-  x), [x.shape[0], -1]) })"""
+DIGITS = """(() => {
+  for (const k of [0, 2]) {
+    const features = tf.fused.conv2d({ x, filter: w[k], bias: w[k + 1], strides: 1, pad: "same", activation: "relu" });
+    x = tf.maxPool(features, 2, 2, "valid");
+  }
+  const flat = tf.reshape(x, [x.shape[0], -1]), { mean, variance } = tf.moments(flat, 1, true);
+  return tf.fused.matMul({ a: tf.mul(tf.sub(flat, mean), tf.rsqrt(tf.add(variance, 1e-5))), b: w[4], bias: w[5] });
+})()"""
 
 
 def workloads():

@@ -47,7 +47,9 @@ def _network_in_numpy(layers, x):
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0,), (1,), (1,), (0,)]), (3, 3), (1, 2))
         x = np.maximum(np.einsum("nhwcij,ijco->nhwo", windows, kernel) + bias, 0)
         x = x.reshape(len(x), x.shape[1] // 2, 2, x.shape[2] // 2, 2, -1).max(axis=(2, 4))
-    return x.reshape(len(x), -1) @ layers["last"][0] + layers["last"][1]
+    x = x.reshape(len(x), -1)
+    x = (x - x.mean(axis=1, keepdims=True)) / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5)
+    return x @ layers["last"][0] + layers["last"][1]
 
 
 @pytest.mark.parametrize("device", ["cpu"], indirect=True)

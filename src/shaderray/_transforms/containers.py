@@ -43,13 +43,15 @@ def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
     if structure is None:
         return next(leaves)
     kind, keys, parts = structure
+    if kind is type(None):
+        return None
     items = [next(leaves) if part is None else _put_together(part, leaves) for part in parts]
     if kind is tuple or kind is list:
         return kind(items)
     if keys is not None:
         names, factory = keys
         return kind(factory, zip(names, items)) if kind is defaultdict else kind(zip(names, items))
-    return None if kind is type(None) else kind(*items)
+    return kind(*items)
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:

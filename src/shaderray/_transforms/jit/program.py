@@ -19,15 +19,15 @@ class Program:
     def __init__(self, graph: Graph, placements: dict[int, Placement]) -> None:
         # A snapshot may give no argument to an offset of 0, so the plan is made for views a step further on.
         placements = {source: (shift + ALIGNMENT, nbytes) for source, (shift, nbytes) in placements.items()}
-        key, numbers, self.arguments = graph.snapshot(placements)
+        key, numbers, self._arguments = graph.snapshot(placements)
         self._graph, self._backend = graph, graph.device._backend
-        self.plan = plan = self._backend.plan(key)
-        self.inputs = [numbers[position] for position in plan.inputs]  # entries
-        self.buffers = {numbers[position]: buffer for position, buffer in plan.outputs}  # by entry
+        self._plan = plan = self._backend.plan(key)
+        self._inputs = [numbers[position] for position in plan.inputs]  # entries
+        self._buffers = buffers = {numbers[position]: buffer for position, buffer in plan.outputs}  # by entry
         self._consumed = [numbers[position] for position in plan.consumed]
-        self._constants = {n: graph.entries[n].attr.node for n in self.inputs if n >= graph.sources}
-        self._wanted = [(n, graph.entries[n].dtype, graph.shape_of(n, placements)) for n in self.buffers]
-        self._others = [n for n in {*graph.finals, *(n for n, _ in graph.checks)} if n not in self.buffers]
+        self._constants = {n: graph.entries[n].attr.node for n in self._inputs if n >= graph.sources}
+        self._wanted = [(n, k, graph.entries[n].dtype, graph.shape_of(n, placements)) for n, k in buffers.items()]
+        self._others = [n for n in {*graph.finals, *(n for n, _ in graph.checks)} if n not in self._buffers]
 
         # Which arguments hold traced numbers, and which hold offsets into the memory of each movable source.
         self._scalars: list[tuple[int, int]] = []
@@ -42,7 +42,7 @@ class Program:
     def run(self, cells: list[Cell], slots: list[Any], shifts: dict[int, int]) -> None:
         """Queue the plan for the sources `cells`, write to those, and append a cell for each result."""
         graph, device = self._graph, self._graph.device
-        arguments = self.arguments
+        arguments = self._arguments
         if self._scalars or shifts:
             arguments = self._arguments_for(slots, shifts)
         is_checked = False
@@ -54,15 +54,18 @@ class Program:
         if is_checked:
             self._require_sound_writes(cells)
         for source in self._consumed:
-            _make_sole_reader(cells[source])
+            if len(cells[source].node.readers) > 1:
+                _make_sole_reader(cells[source])
 
-        nodes = {**dict(enumerate([cell.node for cell in cells])), **self._constants}
-        buffers = self._backend.run(self.plan, [nodes[number].buffer for number in self.inputs], arguments)
+        nodes = self._constants.copy()
+        for source, cell in enumerate(cells):
+            nodes[source] = cell.node
+        buffers = self._backend.run(self._plan, [nodes[number].buffer for number in self._inputs], arguments)
         for source in self._consumed:
             nodes[source].buffer = nodes[source].host = None
-        for number, dtype, shape in self._wanted:
+        for number, buffer, dtype, shape in self._wanted:
             node = nodes[number] = Node(DATA, dtype, shape, device)
-            node.buffer, node.pending = buffers[self.buffers[number]], 0
+            node.buffer, node.pending = buffers[buffer], 0
         for number in self._others:
             if number not in nodes:
                 nodes[number] = self._without_kernel(number, slots)
@@ -74,7 +77,7 @@ class Program:
             cells.append(Cell(nodes[number]))
 
     def _arguments_for(self, slots: list[Any], shifts: dict[int, int]) -> list[int]:
-        arguments = self.arguments[:]
+        arguments = self._arguments[:]
         for first, slot in self._scalars:
             words = scalar_words(slots[slot])
             arguments[first : first + len(words)] = words
@@ -112,7 +115,7 @@ class Program:
             checks: list[Check] = [c for source, found in inherited.items() if sources >> source & 1 for c in found]
             if place < len(graph.written):
                 checks += [check for check in inherited.get(graph.written[place], ()) if check.raises_once]
-            if number in self.buffers or not node.size:
+            if number in self._buffers or not node.size:
                 checks += [made[check] for check in graph.checks_of[place]]
                 node.checks = tuple(check for check in dict.fromkeys([*node.checks, *checks]) if not check.passed)
                 bound(node)
