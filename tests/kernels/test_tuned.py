@@ -155,6 +155,13 @@ def test_large_work_has_shaders_of_its_own(device, length):
     agree(lambda xp, x: (x.sum(1), x - x.max(1, keepdims=True), x[:, ::-1].cumsum(1)), x, check=assert_equal)
 
 
+@each("axis", 0, 1)
+@each("name", "multiply", "minimum")
+def test_running_folds_to_which_zero_is_not_neutral(device, name, axis):
+    x = random_bits((3001, 7), "u4") | np.uint32(1)
+    agree(lambda xp, x: getattr(xp, name).accumulate(x, axis, dtype="u4"), x)
+
+
 def test_a_running_sum_of_negative_zeros_stays_negative(device):
     agree(lambda xp, x: x.cumsum(), np.full(40_000, -0.0, "f4"))
 

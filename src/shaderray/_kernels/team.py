@@ -72,7 +72,8 @@ class Team:
                 total.set(join(select_element(is_upper, other, own), select_element(is_upper, own, other)))
                 if before is not None:
                     nearer = before.get()
-                    longer = select_element((thread() & distance - 1).eq(0), other, join(other, nearer))
+                    is_first_of_half = (self.member & (distance >> self._first_level) - 1).eq(0)
+                    longer = select_element(is_first_of_half, other, join(other, nearer))
                     before.set(select_element(is_upper, longer, nearer))
 
         start, stop = self._first_level, self._first_level + self._levels
