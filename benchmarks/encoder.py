@@ -1,12 +1,10 @@
 """Times a MiniLM-shaped text encoder, loaded from an ONNX file, beside PyTorch eager in true float32.
 
 The weights are random. The graph is spelled as exporters spell it for opset 11, with layer norm and GELU in steps and
-with shapes that are computed. Each time is the median of several calls, from inputs on the device to the finished
-output there.
+with shapes that are computed. The inputs are on the device, and the output stays there.
 """
 
 import argparse
-import statistics
 import tempfile
 import time
 from functools import partial
@@ -16,6 +14,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
+from runners import Runner
 from torch.nn import functional
 
 import shaderray as sr
@@ -117,14 +116,10 @@ def torch_encoder(weights, layers, attention, ids, seen):
     return x
 
 
-def milliseconds(call, wait, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        wait()
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
+def milliseconds(call, wait):
+    runner = Runner()
+    runner.wait = lambda result: wait()
+    return 1e3 * runner.seconds_of(call)
 
 
 def main():
@@ -132,7 +127,7 @@ def main():
     parser.add_argument("--small", action="store_true", help="one layer and a few tokens, for software drivers")
     parser.add_argument("--profile", action="store_true", help="list the time of each kernel")
     options = parser.parse_args()
-    layers, batch, length, words, repeats = (1, 2, 16, 100, 1) if options.small else (6, 32, 128, WORDS, 50)
+    layers, batch, length, words = (1, 2, 16, 100) if options.small else (6, 32, 128, WORDS)
 
     weights, rng = random_weights(layers, words), np.random.default_rng(1)
     inputs = rng.integers(words, size=(batch, length)), 1 * (np.arange(length) <= rng.integers(length, size=(batch, 1)))
@@ -143,9 +138,11 @@ def main():
     start = time.perf_counter()
     found = np.asarray(model(*arrays)["states"])
     first, before = time.perf_counter() - start, sr.stats().launches
-    ours = milliseconds(lambda: sr.compute(*model(*arrays).values()), sr.synchronize, repeats)
+    sr.compute(*model(*arrays).values())
+    launches = sr.stats().launches - before
+    ours = milliseconds(lambda: sr.compute(*model(*arrays).values()), sr.synchronize)
     print(f"{layers} layers, batch {batch}, length {length}, on {arrays[0].device!r}")
-    print(f"shaderray: {ours:.2f} ms, {(sr.stats().launches - before) // repeats} launches; first call {first:.1f} s")
+    print(f"shaderray: {ours:.2f} ms, {launches} launches; first call {first:.1f} s")
 
     torch.set_float32_matmul_precision("highest")
     device, wait = ("cuda", torch.cuda.synchronize) if torch.cuda.is_available() else ("cpu", torch.cpu.synchronize)
@@ -153,7 +150,7 @@ def main():
     for name, attention in (("stepwise", stepwise_attention), ("fused", functional.scaled_dot_product_attention)):
         call = partial(torch_encoder, tensors, layers, attention, *(torch.as_tensor(x, device=device) for x in inputs))
         np.testing.assert_allclose(found, call().cpu().numpy(), rtol=0, atol=1e-4)
-        theirs = milliseconds(call, wait, repeats)
+        theirs = milliseconds(call, wait)
         print(f"PyTorch on {device}, {name} attention: {theirs:.2f} ms; ratio {ours / theirs:.2f}, target {TARGET}")
     if options.profile:
         with sr.profile() as profile:

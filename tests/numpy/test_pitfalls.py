@@ -5,7 +5,7 @@ import pytest
 
 import shaderray as sr
 
-from support import agree, assert_same, assert_within_ulp, moderate
+from support import agree, assert_same, assert_within_ulp, moderate, random_bits
 
 
 def f(values):
@@ -136,3 +136,12 @@ def test_a_convolution_does_not_multiply_its_padding(device):
 
 def test_a_negative_fill_wraps_into_an_unsigned_array(device):
     agree(lambda xp, x: xp.pad(x, 1, constant_values=-1), np.uint8([1, 2]))
+
+
+@pytest.mark.parametrize("name", ["maximum", "minimum"])
+@pytest.mark.parametrize("dtype", ["i4", "u4"])
+def test_the_extreme_of_three_keeps_its_negations(device, dtype, name):
+    def program(xp, a, b, c):
+        return getattr(xp, name)(c, getattr(xp, name)(-a, -b))
+
+    agree(program, *random_bits((3, 64), dtype))

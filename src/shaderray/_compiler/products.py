@@ -16,9 +16,10 @@ from shaderray._kernels.matmul import MOST_SLABS, SIDE, Factor, Matmul, matmul_k
 from shaderray._kernels.program import FOLD, PRODUCT
 from shaderray._shader.memory import WORKGROUP_SIZE
 
-_WORKGROUPS = 256  # with fewer tiles than this, they are made smaller or the inner axis is split, to fill the GPU
+# With few tiles the inner axis is split, to even out the cores' shares. With very few, they are made smaller too.
+_EVEN_WORKGROUPS, _LEAST_WORKGROUPS = 512, 128
 _LEAST_PRODUCTS = 1 << 17  # fewer are not worth a shader with tiles
-_SHORT_CHUNK, _EFFICIENT_CHUNK = 64, 512
+_SHORT_CHUNK, _EFFICIENT_CHUNK = 64, 384
 _LONG_CHUNK = 8192  # terms that are summed in turn, which bounds the growth of rounding errors where memory allows
 _PARTIAL_BYTES = 1 << 27
 _DEPTH = 16
@@ -70,7 +71,7 @@ def _cells(batches: int, sizes: tuple[int, int], inner: int, most: int) -> tuple
             cells[side] = 4
     while True:
         tiles = batches * prod(ceil_divide(size, SIDE * count) for size, count in zip(sizes, cells))
-        is_full = tiles * max(1, inner // _EFFICIENT_CHUNK) >= _WORKGROUPS * 3 // 4
+        is_full = tiles * max(1, inner // _EFFICIENT_CHUNK) >= _LEAST_WORKGROUPS * 3 // 4
         if prod(cells) <= most and (is_full or max(cells) <= 4):
             return cells, tiles
         cells[cells[1] >= cells[0]] //= 2
@@ -87,7 +88,11 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
     fits = _DEPTH * sum(pitch(count, dtype) for count in cells) * dtype.itemsize <= target.shared_bytes
     depth = _DEPTH if fits else _DEPTH // 2
 
-    parts = max(min(_WORKGROUPS // tiles, inner // _SHORT_CHUNK), ceil_divide(inner, _LONG_CHUNK))
+    parts = max(
+        min(_EVEN_WORKGROUPS // tiles, inner // _EFFICIENT_CHUNK),
+        min(_LEAST_WORKGROUPS // tiles, inner // _SHORT_CHUNK),
+        ceil_divide(inner, _LONG_CHUNK),
+    )
     parts = min(parts, min(_PARTIAL_BYTES, target.max_bytes) // (size * dtype.itemsize))
     chunk = depth * min(ceil_divide(inner, depth * max(parts, 1)), MOST_SLABS)
     parts = ceil_divide(inner, chunk)

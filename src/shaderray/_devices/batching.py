@@ -26,7 +26,7 @@ _PARAMETER_ALIGNMENT = 256
 
 # A batch is sent once it has this many launches, or enough work to hide the cost of sending it. After a wait
 # the GPU is idle, so the first batch is small; they grow slowly enough for the host to stay ahead.
-_BATCH_LAUNCHES = 128
+_FIRST_LAUNCHES, _BATCH_LAUNCHES = 12, 128
 _FIRST_TRAFFIC, _MOST_TRAFFIC = 1 << 29, 1 << 34
 _BATCH_UPLOAD_BYTES = 1 << 24
 
@@ -53,10 +53,10 @@ def warn_performance(message: str) -> None:
     warnings.warn(message, PerformanceWarning, stacklevel=level)
 
 
-def _take_batch(queue: list[Command]) -> tuple[list[Command], list[int], bytearray]:
+def _take_batch(queue: list[Command], most: int | None = None) -> tuple[list[Command], list[int], bytearray]:
     """Remove the first commands whose parameters fit in one buffer. Return them, their offsets in it, and its bytes."""
     offsets, parameters = [], bytearray()
-    for _, _, words, _ in queue:
+    for _, _, words, _ in queue[:most]:
         if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
             break
         offsets.append(len(parameters))
@@ -153,6 +153,8 @@ class BatchingBackend(Backend):
         self._queued_storages.update(storages)
         self._queued_traffic += plan.traffic
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_traffic >= self._batch_traffic:
+            if self._batch_traffic == _FIRST_TRAFFIC <= plan.traffic and len(self._queue) > 2 * _FIRST_LAUNCHES:
+                self._submit(*_take_batch(self._queue, _FIRST_LAUNCHES))  # the GPU works while the rest is encoded
             self.flush()
             self._batch_traffic = min(self._batch_traffic * 5 // 4, _MOST_TRAFFIC)
 

@@ -267,6 +267,8 @@ def _simplify(op: str, type: Type, args: tuple[Value, ...], attr: Any) -> Value 
     left, right = args[0], args[-1]
     if left.op == right.op == "const":
         return const(type, _FOLDS[op](*(arg.attr for arg in args)))
+    if op == "sub" and left.op == "const" and left.attr == 0 and type.bits == 32:
+        return ZERO.bitcast(type) - right  # NVIDIA's compiler gets max(c, max(-a, -b)) wrong, if it sees the negations
     if op == "lt" and (left is right or (right.op == "const" and right.attr == 0 and right.type.kind == "u")):
         return const(BOOL, False)
     if left.op == "const" and op in ("add", "mul", "and", "or", "xor"):
