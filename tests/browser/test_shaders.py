@@ -2,7 +2,9 @@
 
 import doctest
 import random
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from test_docstrings import examples
@@ -11,9 +13,12 @@ import shaderray as sr
 from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import as_graph
 from shaderray._devices.device import Device
+from shaderray._transforms.export.description import _packed
 from shaderray._transforms.export.targets import TARGETS, BrowserBackend
 
 from support import DTYPES, moderate
+
+RUNTIME = Path(sr.__file__).parent / "_transforms" / "export" / "web" / "runtime.js"
 
 # These run the browser's own compiler, Tint or ANGLE's, and not the software driver behind it, which takes far longer.
 _COMPILE = {
@@ -96,7 +101,9 @@ def test_a_broad_sample_of_shaders_compiles(page, backend, full):
             run(sample)
     sources = sorted(collector.sources)
     assert len(sources) > 400
-    *complaints, of_nonsense = page.evaluate(_COMPILE[backend], [*sources, "nonsense"])
+    named = re.search(r"(?ms)^function named.*?^}", RUNTIME.read_text())[0]
+    script = f"(packed) => ({_COMPILE[backend]})(packed.map({named}))"
+    *complaints, of_nonsense = page.evaluate(script, [*map(_packed, sources), "nonsense"])
     refused = [f"{complaint}\n{source}" for source, complaint in zip(sources, complaints, strict=True) if complaint]
     assert of_nonsense
     assert not refused, f"{len(refused)} of {len(sources)} are refused; the shortest:\n{min(refused, key=len)}"

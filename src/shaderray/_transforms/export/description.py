@@ -58,6 +58,22 @@ def _frozen(cell: Cell, start: int, size: int) -> bytes:
     return download(cell, View(dtype, (size,), (1,), start // dtype.itemsize)).tobytes()
 
 
+def _packed(source: str) -> str:
+    """Return a shader in the form that the runtime's `named` reads, which compresses far better.
+
+    Unrolled code repeats itself, but for the numbers of its variables. So each is given by how long ago it appeared.
+    """
+    seen: dict[str, int] = {}
+
+    def relative(variable: re.Match[str]) -> str:
+        if variable[0] in seen:
+            return f"${len(seen) - 1 - seen[variable[0]]}"
+        seen[variable[0]] = len(seen)
+        return "$"
+
+    return re.sub(r"\bv\d+\b", relative, re.sub(r"(\n)\s+|(,) | ([=+*]) ", r"\1\2\3", source))
+
+
 def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
     graph, target = traced.graph, traced.graph.device._backend.target
     first_hidden = graph.sources - len(traced.hidden)
@@ -85,7 +101,7 @@ def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
         **({"vertex": VERTEX_SHADER} if target.draws else {}),
         "sizes": [*sizes, *plan.allocations],
         "shaders": [
-            {"source": re.sub(r"\n\s+", "\n", source), "names": [buffer.name for buffer in kernel.buffers]}
+            {"source": _packed(source), "names": [buffer.name for buffer in kernel.buffers]}
             for source, kernel in kernels.items()
         ],
         "launches": [

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from hashlib import sha256
 from importlib.resources import files
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +68,7 @@ def _input_type(port: Port) -> str:
 def _examples(inputs: Sequence[Port]) -> list[tuple[str, int, str | None]]:
     found, room = [], _EXAMPLE_BYTES
     for port in inputs:
-        nbytes, text = prod(port.shape) * port.dtype.itemsize, None
+        nbytes, text = port.nbytes, None
         if port.example is not None and nbytes <= max(room, port.dtype.itemsize):
             room, text = room - nbytes, b64encode(np.asarray(port.example, port.dtype).tobytes()).decode()
         found.append((_typed_array(port.dtype), nbytes // real_dtype(port.dtype).itemsize, text))
@@ -85,17 +84,21 @@ def _json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
+def _described(ports: Sequence[Port]) -> list[dict[str, Any]]:
+    return [
+        {"name": p.name, "shape": p.shape, "dtype": p.dtype.name, "array": _typed_array(p.dtype), "bytes": p.nbytes}
+        for p in ports
+    ]
+
+
 def contents(
     name: str, inputs: Sequence[Port], outputs: Sequence[Port], plans: dict[str, dict[str, Any]], weights: bytes
 ) -> dict[str, bytes]:
     """Return the bytes of each file. Each plan has its own, since a browser needs only one."""
     bodies = {f"{backend}.json": b'",' + _json(plan)[1:].encode() for backend, plan in plans.items()}
     fetched = {file: _sealed(file, body) for file, body in {"weights.bin": weights, **bodies}.items()}
-    described = [
-        [{"name": p.name, "shape": p.shape, "dtype": p.dtype.name} for p in side] for side in (inputs, outputs)
-    ]
     seals = {Path(file).stem: {"header": x[:HEADER_BYTES].decode(), "bytes": len(x)} for file, x in fetched.items()}
-    data = _json({"name": name, "inputs": described[0], "outputs": described[1], "files": seals})
+    data = _json({"name": name, "inputs": _described(inputs), "outputs": _described(outputs), "files": seals})
     taken = _tuple_type(inputs, "input", [_input_type(port) for port in inputs])
     given = _tuple_type(outputs, "output", [_typed_array(port.dtype) for port in outputs])
     texts = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -33,6 +34,10 @@ class Port(NamedTuple):
     dtype: DType
     example: Any = None  # for the page. If it is a number, the function gets a traced number of its type
     mode: str = WRITEABLE
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * self.dtype.itemsize
 
 
 class Traced(NamedTuple):
@@ -120,7 +125,7 @@ def _as_output(leaf: Any, name: str, device: Device) -> Array:
 def trace(function: Callable[..., Any], inputs: Sequence[Port], device: Device) -> Traced:
     """Trace `function(*inputs)`, whose result is any nest of arrays and numbers."""
     for port in inputs:
-        require_fit(int(np.prod(port.shape, dtype=object)), port.dtype, device._backend.target, f"export, {port.name}")
+        require_fit(prod(port.shape), port.dtype, device._backend.target, f"export, {port.name}")
     tracer, outputs, written = _BrowserTracer(device, inputs), list[Port](), list[int]()
 
     def body(*arrays: Array) -> list[Array]:

@@ -14,24 +14,6 @@ const WINDOW = 16384;
 const ALIGNMENT = 256;
 const TEXEL = 16;
 
-/** @type {Record<string, [string, number]>} For each dtype, its typed array and the bytes of an element. */
-const DTYPES = {
-  bool: ["Uint8Array", 1],
-  int8: ["Int8Array", 1],
-  int16: ["Int16Array", 2],
-  int32: ["Int32Array", 4],
-  int64: ["BigInt64Array", 8],
-  uint8: ["Uint8Array", 1],
-  uint16: ["Uint16Array", 2],
-  uint32: ["Uint32Array", 4],
-  uint64: ["BigUint64Array", 8],
-  float16: ["Float16Array", 2],
-  float32: ["Float32Array", 4],
-  float64: ["Float64Array", 8],
-  complex64: ["Float32Array", 8],
-  complex128: ["Float64Array", 16],
-};
-
 /** @type {(message: string, kind?: ErrorConstructor) => never} */
 const fail = (message, kind = Error) => {
   throw new kind(`${EXPORTED.name}: ${message}`);
@@ -40,11 +22,9 @@ const fail = (message, kind = Error) => {
 const roundUp = (bytes, unit) => Math.ceil(bytes / unit) * unit;
 /** @type {(value: unknown) => string} Unlike instanceof, this knows the arrays of other frames. */
 const kindOf = (value) => Object.prototype.toString.call(value).slice(8, -1);
-/** @type {(port: Port) => number} */
-const sizeOf = ({ shape, dtype }) => shape.reduce((a, b) => a * b, DTYPES[dtype][1]);
 /** @type {(port: Port) => any} */
-const arrayType = ({ dtype }) =>
-  Reflect.get(globalThis, DTYPES[dtype][0]) ?? fail(`${dtype} needs ${DTYPES[dtype][0]}, which this browser lacks`);
+const arrayType = ({ dtype, array }) =>
+  Reflect.get(globalThis, array) ?? fail(`${dtype} needs ${array}, which this browser lacks`);
 /** @type {(data: Transfer["data"]) => data is Uint8Array<ArrayBuffer>} */
 const onHost = (data) => data instanceof Uint8Array;
 
@@ -66,6 +46,12 @@ function layOut(lengths, unit) {
     end += roundUp(length, unit);
     return start;
   });
+}
+
+/** @param {string} source Each `$` is a new variable, and `$3` the one three before the newest. */
+function named(source) {
+  let newest = 0;
+  return source.replace(/\$(\d*)/g, (_, back) => `v${back ? newest - back : ++newest}`);
 }
 
 /** @param {Plan} plan */
@@ -135,7 +121,7 @@ async function openWebGpu(given) {
         const layout = device.createBindGroupLayout({ entries });
         const pipeline = await device.createComputePipelineAsync({
           layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-          compute: { module: device.createShaderModule({ code: source }), entryPoint: "main" },
+          compute: { module: device.createShaderModule({ code: named(source) }), entryPoint: "main" },
         });
         return { layout, pipeline };
       });
@@ -285,7 +271,7 @@ function openWebGl() {
     async prepare(plan) {
       const parallel = gl.getExtension("KHR_parallel_shader_compile");
       const vertex = compile(gl.VERTEX_SHADER, plan.vertex ?? "");
-      const shaders = plan.shaders.map(({ source }) => compile(gl.FRAGMENT_SHADER, source));
+      const shaders = plan.shaders.map(({ source }) => compile(gl.FRAGMENT_SHADER, named(source)));
       const linked = shaders.map((shader) => {
         const program = gl.createProgram();
         gl.attachShader(program, vertex);
@@ -379,7 +365,7 @@ async function fetchFile(name) {
 
 /** @type {(value: GPUBuffer, port: Port, label: string, usages: ("COPY_SRC" | "COPY_DST")[]) => GPUBuffer} */
 function checkedBuffer(value, port, label, usages) {
-  const bytes = roundUp(sizeOf(port), 4);
+  const bytes = roundUp(port.bytes, 4);
   if (kindOf(value) !== "GPUBuffer") fail(`${label} must be a GPUBuffer, not ${kindOf(value)}`, TypeError);
   if (value.size < bytes) fail(`${label} needs ${bytes} bytes, but its GPUBuffer has ${value.size}`, RangeError);
   for (const usage of usages) {
@@ -391,7 +377,7 @@ function checkedBuffer(value, port, label, usages) {
 /** @type {(value: any, port: Port, label: string) => Uint8Array<ArrayBuffer>} */
 function checkedBytes(value, port, label) {
   const type = arrayType(port);
-  const length = sizeOf(port) / type.BYTES_PER_ELEMENT;
+  const length = port.bytes / type.BYTES_PER_ELEMENT;
   if (!port.shape.length && ["number", "bigint", "boolean"].includes(typeof value)) {
     const number = value;
     const isWhole = !/float|complex/.test(port.dtype);
@@ -444,11 +430,11 @@ async function call(engine, plan, args) {
     return onHost(source) ? new Uint8Array(source.length) : source;
   });
   const targets = outputs.map((port, k) =>
-    out[k] ? checkedBuffer(out[k], port, `out[${k}]`, ["COPY_DST"]) : new Uint8Array(sizeOf(port)),
+    out[k] ? checkedBuffer(out[k], port, `out[${k}]`, ["COPY_DST"]) : new Uint8Array(port.bytes),
   );
   /** @type {(buffers: (number | null)[], ports: Port[], data: Transfer["data"][]) => Transfer[]} */
   const transfers = (buffers, ports, data) =>
-    buffers.flatMap((buffer, k) => (buffer === null ? [] : { buffer, bytes: sizeOf(ports[k]), data: data[k] }));
+    buffers.flatMap((buffer, k) => (buffer === null ? [] : { buffer, bytes: ports[k].bytes, data: data[k] }));
   const flags = plan.checks.map((check) => ({ ...check, data: new Uint8Array(new ArrayBuffer(8), 0, check.bytes) }));
   const downloads = [
     ...transfers(plan.outputs, outputs, targets),
@@ -524,11 +510,9 @@ function callable(engine, plan) {
     isDisposed = true;
     engine.dispose();
   };
-  const { name, inputs, outputs } = EXPORTED;
-  Object.defineProperty(fn, "name", { value: name });
-  return Object.assign(fn, structuredClone({ inputs, outputs }), {
-    backend: engine.backend,
-    device: engine.device,
-    dispose,
-  });
+  const [inputs, outputs] = [EXPORTED.inputs, EXPORTED.outputs].map((ports) =>
+    ports.map(({ name, shape, dtype }) => ({ name, shape: [...shape], dtype })),
+  );
+  Object.defineProperty(fn, "name", { value: EXPORTED.name });
+  return Object.assign(fn, { inputs, outputs, backend: engine.backend, device: engine.device, dispose });
 }

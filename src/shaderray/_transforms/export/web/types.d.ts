@@ -4,6 +4,9 @@ interface Port {
   name: string;
   shape: number[];
   dtype: string;
+  /** The name of its typed array. */
+  array: string;
+  bytes: number;
 }
 
 /** Buffers are numbers in `sizes`. An array that is empty or unused has null. */
