@@ -100,6 +100,14 @@ def test_a_fold_that_is_read_from_another_row_is_stored(device):
     agree(lambda xp, x: (x - x.max(1), x - x.sum(1, keepdims=True)[::-1], x.T - x.min(0)[:, None]), whole((50, 50)))
 
 
+def test_the_same_fold_twice_over_long_rows_of_costly_terms(device):
+    def program(xp, x):
+        y = xp.rint(xp.sin(xp.exp(xp.tan(x / 4))) * 2)
+        return y.sum(1) * y.sum(1)
+
+    agree(program, whole((8, 2500)))
+
+
 def test_a_fold_that_is_still_held_has_the_bits_that_were_used(device):
     x = sr.asarray(moderate((40, 700), "f4"))
     total = x.sum(axis=1, keepdims=True)

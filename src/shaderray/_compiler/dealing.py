@@ -6,6 +6,7 @@ from shaderray._shader.control import Cost
 THREADS = 1 << 18  # enough to fill a large GPU
 SMALL = 1 << 14  # elements; less work than this is not worth compiling a long shader for
 LARGE = 1 << 22  # elements; this much work is worth a shader for its own size of team
+_THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
 _UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
 _HELD_SIZE, _MOST_HELD = 7000, 36  # instructions and elements of a thread that holds its share of a row
 
@@ -31,6 +32,11 @@ def team_levels(members: int) -> int:
 def copies(cost: Cost) -> int:
     """Return how many times a program's code may be repeated in a shader: a power of two."""
     return 1 if cost.loops else power_below(_UNROLLED_SIZE // max(cost.size, 1))
+
+
+def most_turns(cost: Cost) -> int:
+    """Return how many times one thread may run a program."""
+    return _THREAD_TURNS // (cost.turns + 2)
 
 
 def most_held(cost: Cost) -> int:

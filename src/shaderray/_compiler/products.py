@@ -2,7 +2,7 @@
 
 from math import prod
 
-from shaderray._compiler.dealing import THREADS, ceil_divide, copies, power_above
+from shaderray._compiler.dealing import THREADS, ceil_divide, copies, most_turns, power_above
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
@@ -84,9 +84,16 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
     a, a_is_inner_near = _operand(schedule, record.edges[0], batch, height, along)
     b, b_is_outer_near = _operand(schedule, record.edges[1], batch, along, width)
     affordable = min(copies(operand.cost(target)) for operand in (a, b))
-    cells, tiles = _cells(batches, (rows, columns), inner, min(256 // dtype.itemsize, affordable**2))
+    fusion = schedule.fusion(batch, height, width)
+    total = fusion.step(PRODUCT, dtype, ())
+    finished = Expression(fusion, [schedule.finished(fusion, total)])
+    # A thread runs the epilogue for each of its cells, and the loads for each slab. Each gets half its loop turns.
+    most_cells = min(256 // dtype.itemsize, affordable**2, most_turns(finished.cost(target)) // 2)
+    most_slabs = min(MOST_SLABS, most_turns(a.cost(target).plus(b.cost(target))) // 2)
+    cells, tiles = _cells(batches, (rows, columns), inner, most_cells)
     fits = _DEPTH * sum(pitch(count, dtype) for count in cells) * dtype.itemsize <= target.shared_bytes
     depth = _DEPTH if fits else _DEPTH // 2
+    cells = [max(count, WORKGROUP_SIZE // (SIDE * depth)) for count in cells]  # each thread stages part of each slab
 
     parts = max(
         min(_EVEN_WORKGROUPS // tiles, inner // _EFFICIENT_CHUNK),
@@ -94,7 +101,7 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
         ceil_divide(inner, _LONG_CHUNK),
     )
     parts = min(parts, min(_PARTIAL_BYTES, target.max_bytes) // (size * dtype.itemsize))
-    chunk = depth * min(ceil_divide(inner, depth * max(parts, 1)), MOST_SLABS)
+    chunk = depth * min(ceil_divide(inner, depth * max(parts, 1)), most_slabs)
     parts = ceil_divide(inner, chunk)
 
     parameters = Parameters()
@@ -104,9 +111,7 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
         return Factor(operand.program(parameters, run), is_inner_near, run, count)
 
     factors = factor(a, a_is_inner_near, cells[0]), factor(b, not b_is_outer_near, cells[1])
-    fusion = schedule.fusion(batch, height, width)
-    total = fusion.step(PRODUCT, dtype, ())
-    epilogue = Expression(fusion, [total if parts > 1 else schedule.finished(fusion, total)])
+    epilogue = Expression(fusion, [total]) if parts > 1 else finished
     run = epilogue.aligned_run(min(16 // epilogue.dtype.itemsize, cells[1]))
     program = epilogue.program(parameters, run)
     sizes = parameters.sizes(batches=batches, rows=rows, columns=columns, inner=inner, chunk=chunk)

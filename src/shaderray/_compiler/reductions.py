@@ -9,6 +9,7 @@ from shaderray._compiler.dealing import (
     ceil_divide,
     copies,
     most_held,
+    most_turns,
     power_above,
     power_below,
     team_levels,
@@ -18,6 +19,7 @@ from shaderray._compiler.linear import combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._graph.dtypes import DType
+from shaderray._graph.primitives import REDUCE
 from shaderray._graph.view import Shape
 from shaderray._kernels.folding import BLOCK
 from shaderray._kernels.plain import smallest_run
@@ -26,7 +28,6 @@ from shaderray._kernels.reduce import MOST_BLOCKS, Form, Reduce, TeamReduce, red
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _USUAL_BLOCKS = 8  # for each thread, at most, unless the partial results would take too much memory
-_THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
 _PARTIAL_BYTES = 1 << 26
 _LANES, _SMALL_LANES = 16, 4  # elements that a thread reads at a time
 _PIECES = 8
@@ -40,7 +41,8 @@ def schedule_reduce(schedule: Schedule, position: int) -> int:
     is_spread = prod(root.shape) > prod(record.shape)
     result = fusion.read_whole(schedule.position, 2 if is_spread else 1)
     expression = Expression(fusion, [result])
-    if is_spread or len(expression.find(FOLD)) > 1:
+    # Two equal reductions make one fold, but a later pass could stand in for only one of them.
+    if is_spread or sum(schedule.graph[p].op == REDUCE for p, _, _ in fusion.computed) > 1:
         return _hold_rows(schedule, expression, is_spread)
     return fold_rows(schedule, fusion, result, not expression.is_near_last_group())
 
@@ -87,7 +89,7 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool)
     if length >= 1 << 31:
         raise ValueError(f"cannot reduce {length:,} elements into one; the limit is 2**31 - 1")
     partial = Expression(fusion, [fold])
-    affordable = _THREAD_TURNS // (whole.cost(target).turns + 2)
+    affordable = most_turns(whole.cost(target))
 
     # Complex numbers have no factor that leaves each of them as it is, which a team needs for its spare threads.
     in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c") and (length > BLOCK or rows * length >= SMALL)

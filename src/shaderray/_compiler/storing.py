@@ -5,7 +5,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.dealing import SMALL
 from shaderray._compiler.snapshot import Graph, Record
-from shaderray._graph.primitives import COPY, GATHER, IOTA, MATMUL, PAD, REDUCE, REREADING, SCALAR, SCAN, STORED, WRITES
+from shaderray._graph.primitives import (
+    COPY,
+    GATHER,
+    IOTA,
+    MATMUL,
+    PAD,
+    REDUCE,
+    REREADING,
+    SCALAR,
+    SCAN,
+    SORTED,
+    STORED,
+    WRITES,
+)
 from shaderray._graph.view import contiguous_strides, is_part
 from shaderray._kernels.operations import operation_cost
 from shaderray._shader.control import Cost
@@ -137,7 +150,9 @@ class Storing:
         largest = max((prod(self.graph[source].shape) for source in loads), default=0)
         parameters = leaves * (rank + 2) + 4 * sum(self.graph[source].op == SCALAR for source, _ in instances)
         self._instances[position] = instances
-        weight = _Weight(cost, len(loads), len(set(loads)), parameters, len(instances), largest)
+        # A scan also reads the totals of its parts, and a sort its counts or its order.
+        buffers = len(set(loads)) + (self.graph[position].op in (SCAN, SORTED))
+        weight = _Weight(cost, len(loads), buffers, parameters, len(instances), largest)
         self._weights[position] = weight
         return weight
 
