@@ -1,4 +1,4 @@
-"""Random programs that mix views, assignments and reads in any order."""
+"""Random programs: some that mix just views, assignments and reads in any order, and a few of every family."""
 
 import hypothesis.extra.numpy as hnp
 import hypothesis.strategies as st
@@ -7,6 +7,7 @@ from hypothesis import given
 
 import shaderray as sr
 
+from random_programs import check
 from support import assert_same, moderate
 
 
@@ -75,3 +76,9 @@ def test_random_programs(device, data, dtype):
             del hosts[chosen], ours[chosen]
     for position in data.draw(st.permutations(range(len(hosts)))):
         assert_same(ours[position], hosts[position])
+
+
+def test_programs_of_every_family(device, full):
+    count = (60 if device.kind == "cpu" else 2) * (20 if full else 1)
+    reports = [report for seed in range(count) for report in check(seed, [device])]
+    assert not reports, "\n\n".join(reports)
