@@ -125,6 +125,7 @@ def special_polynomials():
     """Each becomes an elementwise operation. The formulas that use them are in _numpy/special."""
     return {
         "erf_centre": fit(of_square(lambda x: mp.erf(x) / x - 1), TINY, 0.5625, 2.5),
+        "erf_tail": fit(lambda t: mp.log(mp.erfc(0.75 + t)), 0, 5.25, 0.4),
         "erfc_tail": fit(tail_of_erfc, -0.455, 0.867, 1),
         "erfinv_centre": fit(lambda w: mp.fdiv(*inverse_erf(w)) - 1, TINY, 5, 1.2),
         "erfinv_tail": fit(lambda t: inverse_erf((t + 0.25) ** -2)[0] - 1 / (t + 0.25), -0.085, 0.198, 0.5),

@@ -232,6 +232,15 @@ def test_the_work_around_a_product_takes_no_launch(device, sizes, dtype):
     agree(layer, *inputs, check=assert_equal)
 
 
+def test_a_costly_operand_is_stored_though_the_product_has_an_epilogue(device):
+    def program(xp, x, w):
+        return xp.tanh(xp.exp(xp.sin(x))) @ w + 1
+
+    inputs = moderate((64, 32), "f4"), moderate((32, 64), "f4", 1)
+    assert launches(program, *inputs) == 2
+    agree(program, *inputs, check=assert_close)
+
+
 def test_each_layer_of_a_chain_is_one_launch_that_stores_its_activation(device):
     x, w = sr.asarray(whole((64, 32))), sr.asarray(whole((32, 32), seed=1))
     for _ in range(3):

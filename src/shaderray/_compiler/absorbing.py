@@ -94,13 +94,17 @@ def _fits(storing: Storing, root: int, group: set[int]) -> bool:
     if core.op == MATMUL:
         fusion.given[cores[0]] = fusion.step(PRODUCT, core.dtype, ())
     results = [fusion.read_whole(root, 1 if size == rows else 2)]
-    instances = [(position, index, guarded) for position, index, guarded in fusion.computed if position in group]
-    if len(instances) > len(group) or any(g or index != fusion.flat(0, 1) for p, index, g in instances if p in cores):
-        return False
     if is_held and not Expression(fusion, results).is_near_last_group():
         return False
-    if core.op == MATMUL:  # only to be weighed
+    finishing = dict(fusion.computed)
+    if core.op == MATMUL:  # to be weighed; and what the operands read must stay stored
+        fusion.computed.clear()
         results += [fusion.read(edge, [fusion.coordinates[0]] * len(edge.view.shape)) for edge in core.edges]
+        if any(position in group for position, _, _ in fusion.computed):
+            return False
+    instances = [(position, index, guarded) for position, index, guarded in finishing if position in group]
+    if len(instances) > len(group) or any(g or index != fusion.flat(0, 1) for p, index, g in instances if p in cores):
+        return False
 
     expression, parameters = Expression(fusion, results), Parameters()
     expression.program(parameters)

@@ -10,7 +10,7 @@ from shaderray._graph.primitives import DATA, STORED, WRITES
 from shaderray._graph.tracing import running, stack
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
-_NODES_AT_A_STORE, _NODES = 128, 320
+_NODES_AT_A_STORE, _NODES = 128, 192
 _KEPT_BYTES = 1 << 28
 _EXCERPT_BYTES = _KEPT_BYTES // 4  # allocated between two looks at the excerpts
 _CHECKS = 32
@@ -31,8 +31,9 @@ def bound(node: Node) -> None:
         node.born = now
     if now - backend.excerpts_since > _EXCERPT_BYTES or len(backend.excerpts) > _EXCERPTS:
         _release_sources(backend)
+    twice = 2 * node.size
     for source, _ in node.inputs:
-        if source.size >= _LARGE and source.size > 2 * node.size:
+        if source.size > twice and source.size >= _LARGE:
             backend.excerpts.append(ref(node))
             break
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES

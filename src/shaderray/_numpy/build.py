@@ -133,11 +133,13 @@ def aligned(op: str, dtype: DType, *views: View) -> Layout:
 
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    shape, views, view = aligned(op, dtype, *map(_view_of, arrays))
+    shape, views, view = layout = aligned(op, dtype, *map(_view_of, arrays))
+    if len(arrays) < 3 and shape and 0 not in shape and (result := apply_in_layout(op, layout, *arrays)) is not None:
+        return result
     return make(op, dtype, shape, arrays[0]._cell.node.device, zip(map(_cell_of, arrays), views), None, view)
 
 
-def apply_in_layout(op: str, layout: Layout, a: Any, b: Any) -> Array | None:
+def apply_in_layout(op: str, layout: Layout, a: Any, b: Any = None) -> Array | None:
     """As `as_result(apply(...))`, for an array and perhaps another or a Python number; None if their devices differ.
 
     It is written out flat, being the hot path.

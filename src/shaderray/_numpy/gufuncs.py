@@ -21,6 +21,8 @@ def multiplied(a: Array, b: Array, operation: str = "matmul") -> Array:
     batch = build.broadcast_shapes([a.shape[:-2], b.shape[:-2]], operation)
     if not (a.size and b.size):
         return zeros((*batch, a.shape[-2], b.shape[-1]), a.dtype, device=a.device)
+    if b.ndim == 2:  # one tall product fills its tiles better than a stack of short ones
+        return algorithms.matmul(a, b, rows=a.ndim - 1)
     return algorithms.matmul(build.stretch(a, batch + a.shape[-2:]), build.stretch(b, batch + b.shape[-2:]))
 
 

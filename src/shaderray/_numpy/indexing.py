@@ -4,7 +4,7 @@ from typing import Any
 
 from shaderray._numpy import build
 from shaderray._numpy.gathering import gather_elements, in_range, pick
-from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, new_array, view_of
+from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
 from shaderray._numpy.scattering import assign
 from shaderray._numpy.subscripts import align, select
 from shaderray._numpy.writing import as_value, write
@@ -37,6 +37,8 @@ def setitem(x: Array, index: Any, value: ArrayLike) -> None:
     if arrays:
         assign(x, selection, value)
         return
+    if type(value) is Array and value._view is view and value._cell is x._cell and x._mode == WRITEABLE:
+        return  # how `x[index] += ...` ends
     if is_element and not view[1] and (type(value) is not Array or value._view[1]):
         value = as_value(value, x)
         if value.ndim:

@@ -47,26 +47,28 @@ def _is_mask(item: Any) -> bool:
 
 def select(x: Array, index: Any) -> Selection:
     # Loops repeat their slices, and looking them up is several times faster than applying them.
+    key: tuple[Any, ...]
     if type(index) is slice:
-        start, stop, step = index.start, index.stop, index.step
-        if type(start) in _PLAIN and type(stop) in _PLAIN and type(step) in _PLAIN:
-            return _select_basic(x._view, start, stop, step)
-    items = index if isinstance(index, tuple) else (index,)
-    key: list[Any] = []
-    for item in items:
-        if type(item) is slice:
-            key += item.start, item.stop, item.step
-        elif type(item) is int or item is None or item is Ellipsis:
-            key += Ellipsis, Ellipsis, item
-        else:
-            return _select(x._view, [_parse(item, x) for item in items])
+        key = index.start, index.stop, index.step
+    elif type(index) is tuple and len(index) == 2 and type(index[0]) is type(index[1]) is slice:
+        rows, columns = index
+        key = rows.start, rows.stop, rows.step, columns.start, columns.stop, columns.step
+    else:
+        key = _spelled_out(index if isinstance(index, tuple) else (index,))
     if _PLAIN.issuperset(map(type, key)):
-        return _select_basic(x._view, *key)
-    return _select(x._view, items)
+        return _select_basic(x._view, key)
+    return _select(x._view, [_parse(item, x) for item in (index if isinstance(index, tuple) else (index,))])
+
+
+def _spelled_out(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    key: tuple[Any, ...] = ()
+    for item in items:
+        key += (item.start, item.stop, item.step) if type(item) is slice else (Ellipsis, Ellipsis, item)
+    return key
 
 
 @lru_cache(maxsize=4096)
-def _select_basic(view: View, *key: Any) -> Selection:
+def _select_basic(view: View, key: tuple[Any, ...]) -> Selection:
     triples = zip(key[::3], key[1::3], key[2::3])
     return _select(view, [triple[2] if triple[0] is Ellipsis else slice(*triple) for triple in triples])
 

@@ -17,7 +17,7 @@ from shaderray._numpy.ufuncs import ufunc
 from shaderray._shader.math import gamma
 
 _ERF_CENTRE = 0.75  # the error function has one polynomial up to here, and its complement another beyond
-_ERFC_END = 28  # past this it is zero in every dtype
+_ERF_END, _ERFC_END = 6, 28  # past these they are 1 and 0 in every dtype
 _HEADROOM = 2.0**32  # keeps the steps toward a tiny result from underflowing
 
 
@@ -93,8 +93,11 @@ def _complement(x: Array, rate: float = 1, weight: float = 1) -> Array:
 def erf(x: Array) -> Array:
     """Return the error function."""
     # Near underflow the excess is flushed, or rounded coarsely.
-    centre = where(abs(x) < 2.0**-30, x * (2 / math.sqrt(math.pi)), x + _erf_excess(x))
-    return where(abs(x) < _ERF_CENTRE, centre, copysign(1 - _erfc_tail(abs(x)), x))
+    size = abs(x)
+    centre = where(size < 2.0**-30, x * (2 / math.sqrt(math.pi)), x + _erf_excess(x))
+    # Beside 1 the complement needs few digits where it is small, which is much cheaper than `_erfc_tail`.
+    tail = 1 - exp(_fitted("erf_tail", minimum(size, _ERF_END) - _ERF_CENTRE))
+    return where(size < _ERF_CENTRE, centre, copysign(tail, x))
 
 
 @_special()
