@@ -1,5 +1,7 @@
 """The lines of which `random_programs.py` makes its programs. They need not be valid: NumPy is the judge of that."""
 
+from math import prod
+
 import numpy as np
 
 from support import DTYPES
@@ -25,6 +27,11 @@ def require(x, most=np.inf, terms=1):
         if not largest <= most or (kind in "fc" and largest * terms > 2.0 ** min(np.finfo(x.dtype).nmant, 30)):
             raise OverflowError
     return x
+
+
+def require_room(size):
+    if size > 1 << 18:
+        raise OverflowError
 
 
 class Steps:
@@ -80,7 +87,7 @@ class Steps:
     def fitting(self, shape):
         """Return an operand that broadcasts to `shape`."""
         name, wanted = self.rng.choice(list(self.arrays)), [1 if self.rng.random() < 0.15 else n for n in shape]
-        have, size = self.arrays[name].shape, int(np.prod(wanted))
+        have, size = self.arrays[name].shape, prod(wanted)
         for turn, sides in (("", have), (".T", have[::-1])):
             if len(sides) == len(wanted) and all(side >= n for side, n in zip(sides, wanted)):
                 return f"{name}{turn}[{', '.join([*map(self.cut, sides, wanted), '...'])}]"
@@ -100,9 +107,7 @@ class Steps:
     def indices(self, size, shape):
         if self.rng.random() < 0.5:
             return f"xp.broadcast_to({self.converted(self.fitting(shape), np.dtype('i4'))} % {size}, {shape})"
-        return (
-            f"(xp.arange({np.prod(shape)}).reshape({shape}) * {self.rng.choice((1, 3, 7))} + s) % {2 * size} - {size}"
-        )
+        return f"(xp.arange({prod(shape)}).reshape({shape}) * {self.rng.choice((1, 3, 7))} + s) % {2 * size} - {size}"
 
     def unary(self, x, shape):
         return self.rng.choice(_UNARY).format(x=x)
@@ -131,10 +136,12 @@ class Steps:
     def rearrange(self, x, shape):
         side, axis = self.rng.choice((1, 2, 3, 4, 16, *shape)), self.axis(shape)
         forms = [f"xp.reshape({x}, {new}, copy=True)" for new in ((side, -1), (-1, side), (2, -1, side), -1)]
-        return self.rng.choice([*forms, f"xp.roll({x}, 2, {axis})", f"xp.repeat({x}, 2, {axis})", f"xp.tril({x})"])
+        forms += [f"xp.tril({x})"] * (len(shape) > 1)  # of a vector, it would make a square
+        return self.rng.choice([*forms, f"xp.roll({x}, 2, {axis})", f"xp.repeat({x}, 2, {axis})"])
 
     def pad(self, x, shape):
         widths = [(self.rng.choice((0, 0, 1, 4)), self.rng.choice((0, 0, 1, 3))) for _ in shape]
+        require_room(prod(size + sum(pair) for size, pair in zip(shape, widths)))
         mode = self.rng.choice(("constant_values=s", "'constant'", "'edge'", "'reflect'", "'wrap'"))
         joined = f"xp.concatenate([{x}, xp.broadcast_to({self.fitting(shape)}, {shape})], {self.axis(shape)})"
         return self.rng.choice((f"xp.pad({x}, {widths}, {mode})", joined))
@@ -152,7 +159,7 @@ class Steps:
         return f"exact({x}, xp.inf, {count})" if op == "add" else x
 
     def folded(self, x, axes, keeps):
-        op, count = self.rng.choice(_FOLDS), np.prod([self.arrays[x].shape[axis] for axis in axes], dtype=int)
+        op, count = self.rng.choice(_FOLDS), prod(self.arrays[x].shape[axis] for axis in axes)
         dtype = f"{x}.dtype" if op in ("add", "multiply") and self.rng.random() < 0.6 else None
         return f"xp.{op}.reduce({self.terms(x, op, count)}, {axes}, {dtype}, keepdims={keeps})"
 
@@ -185,8 +192,7 @@ class Steps:
 
     def product(self, x, shape):
         inner, columns = shape[-1], self.rng.choice((1, 3, 4, 8, 20, 33, 64, 130))
-        if inner * columns > 1 << 18 or self.arrays[x].size * columns > 1 << 23:
-            raise OverflowError
+        require_room(max(inner * columns, prod(shape) * columns // min(inner + 1, 32)))
         right = self.rng.choice(((inner,), (inner, columns), (inner, columns), (*shape[:-2], inner, columns)))
         other = f"exact(xp.broadcast_to({self.like(x, right)}, {right}), 8)"
         found = f"exact({x}, xp.inf, {16 * inner}) @ {other}"

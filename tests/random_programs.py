@@ -20,7 +20,7 @@ import numpy as np
 
 import shaderray as sr
 
-from program_steps import Steps, require
+from program_steps import Steps, require, require_room
 from support import DEVICES, DTYPES
 
 _SPARE = 70  # elements around each input, within which it moves from run to run
@@ -50,7 +50,6 @@ _LARGE_SIDES = (
     9001,
     20000,
 )
-_MOST_ELEMENTS = 1 << 18
 
 
 class Program(NamedTuple):
@@ -95,8 +94,7 @@ def _execute(line, names):
     if names["xp"] is np:
         for x in _arrays(names).values():
             require(x)
-            if x.size > _MOST_ELEMENTS or x.ndim > 5:
-                raise OverflowError
+            require_room(x.size)
 
 
 def _body(program, xp, seen, *arguments):
@@ -109,7 +107,7 @@ def _body(program, xp, seen, *arguments):
 def _shape(rng, is_large):
     while True:
         shape = tuple(rng.choices(_LARGE_SIDES if is_large else _SMALL_SIDES, k=rng.choice((1, 2, 2, 2, 3, 3, 4))))
-        if not is_large or 1 << 14 <= prod(shape) <= 1 << 16:
+        if is_large << 14 <= prod(shape) <= 1 << 16:
             return shape
 
 
