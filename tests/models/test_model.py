@@ -1,6 +1,8 @@
 """A loaded model as a function: its arguments, replay and transforms, and the commands."""
 
+import copy
 import gc
+import pickle
 import runpy
 import sys
 from pathlib import Path
@@ -198,3 +200,43 @@ def test_minilm_matches_onnxruntime_and_finds_a_sentence(monkeypatch, capsys):
     with sr.default_device("cpu"):
         search.main()
     assert "Heavy rain" in capsys.readouterr().out.splitlines()[1]
+
+
+def test_a_port_is_no_tuple(model):
+    assert [name for name in dir(model.inputs[0]) if not name.startswith("_")] == ["dtype", "name", "shape"]
+
+
+def test_an_input_loses_neither_its_mask_nor_its_high_bits(model):
+    with pytest.raises(TypeError, match="would lose the mask"):
+        model(np.ma.masked_less(X, 0), IDS)
+    x, wide = sr.asarray(X, device="cpu"), sr.asarray([4, 0], device="cpu")
+    for call in (model, sr.jit(model)):
+        assert_close(call(x, wide)["chosen"], expected(X)[:, IDS])
+        assert_close(call(x, wide.astype("u8"))["chosen"], expected(X)[:, IDS])
+        with pytest.raises(ValueError, match=r"ids: int32\[\?\] cannot hold"):
+            call(x, wide + 2**32)["chosen"].tolist()
+
+
+def test_a_copy_of_a_model_gives_the_same(model):
+    assert_close(copy.deepcopy(model)(X, IDS)["y"], expected(X))
+    with pytest.raises(TypeError, match="pass its path"):
+        pickle.dumps(model)
+
+
+def test_export_names_the_operator_that_needs_a_value(tmp_path, capsys):
+    file = saved(parsed("g (float[3] x) => (int64[1, ?] y) { y = NonZero(x) }"), tmp_path)
+    assert main(["export", str(file), str(tmp_path / "out")]) == 2
+    assert "NonZero 'y'" in capsys.readouterr().err
+
+
+def test_files_may_follow_options_and_hold_an_equals_sign_but_not_come_twice(path, tmp_path, capsys):
+    x, ids, out = tmp_path / "rate=0.1.npy", tmp_path / "ids.npy", tmp_path / "out.npz"
+    np.save(x, X)
+    np.save(ids, IDS)
+    command = ["run", str(path), "--device", "cpu", f"x={x}", "--save", str(out), f"ids={ids}"]
+    assert main(command) == 0
+    with np.load(out) as found:
+        np.testing.assert_allclose(found["y"], expected(X), atol=1e-5)
+    assert main([*command, f"ids={ids}"]) == 2
+    assert main([*command[:4], "--shape", "ids=1", "--shape", "ids=2"]) == 2
+    assert capsys.readouterr().err.count("given twice for 'ids'") == 2

@@ -85,7 +85,7 @@ def test_ports_come_from_the_signature(tmp_path):
     model = load(
         edited(tmp_path, lambda saved: saved.update(signature=None, userDefinedMetadata={"signature": signature}))
     )
-    assert (model.inputs, model.outputs) == ((("rows", (None, 5), "f4"),), (("scores", (None, 4), "f4"),))
+    assert [*map(str, model.inputs + model.outputs)] == ["rows: float32[?, 5]", "scores: float32[?, 4]"]
     assert_agree(model(rows=X), [X @ KERNEL])
 
 

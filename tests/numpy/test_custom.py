@@ -131,6 +131,16 @@ def test_a_compile_error_points_at_the_users_line(wgsl_device, signature, source
     assert x.tolist() == [1, 1]
 
 
+def test_source_as_windows_saves_it_is_taken(wgsl_device):
+    assert sr.kernel("(x: f32) -> f32", "\ufefflet y = x;\r\nreturn 2 * y;\r\n")([1, 2]).tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("source", ["x", "", "if x > 1 { return 1; }"])
+def test_a_wrong_or_missing_result_names_the_type(wgsl_device, source):
+    with pytest.raises(SyntaxError, match="must return i32"):
+        sr.kernel("(x: f32) -> i32", source)(1)
+
+
 def test_an_error_with_no_line_still_gives_its_cause(wgsl_device):
     with pytest.raises(SyntaxError, match="entry point 'main'"):
         sr.kernel("() -> array<f32>", "@compute @workgroup_size(1) fn other() {}")(shape=1, workgroups=1)

@@ -1,9 +1,11 @@
 """How `grad`, `value_and_grad`, `vjp` and `stop_gradient` behave. The rules are tested beside this file."""
 
 import io
+import math
 import pickle
 import threading
 from collections import namedtuple
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -120,7 +122,7 @@ def test_values_may_be_read_and_steer_the_function(capsys):
     def function(x):
         y = x * x
         while y.sum() < 100:
-            print(y, float(y[0]), f"{y[1]:.1f}", y[2].item())
+            print(y, float(sr.stop_gradient(y[0])), f"{y[1]:.1f}", int(y[2]))
             y[0] = y[0] * y[2]
             sr.compute(y)
         return (y[y > 3] * np.float64(1)).sum()
@@ -132,13 +134,14 @@ def test_values_may_be_read_and_steer_the_function(capsys):
 @pytest.mark.parametrize("name", READING)
 def test_showing_or_saving_a_value_does_no_harm(name, tmp_path):
     def function(x):
+        loss = (x * x).sum()
         if name.startswith("save"):
             getattr(sr, name)(io.BytesIO(), x)
         elif name.startswith("Array."):
             getattr(x[0], name[6:])(*[tmp_path / "x"] * name.endswith("file"))
         else:
             getattr(sr, name)(x)
-        return (x * x).sum()
+        return loss
 
     close(sr.grad(function)(X), 2 * X)
 
@@ -167,8 +170,42 @@ def test_what_has_no_gradient_raises_unless_it_is_stopped(function, message):
 
 def test_numpy_may_look_at_a_value_if_nothing_comes_back():
     seen = []
-    close(sr.grad(lambda x: (seen.append(np.asarray(x)), (x * x).sum())[1])(X), 2 * X)
+    close(sr.grad(lambda x: ((x * x).sum(), seen.append(np.asarray(x)))[0])(X), 2 * X)
     close(seen[0], X)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[0] * math.sin(x[1]),
+        lambda x: (x / x.max().item()).sum(),
+        lambda x: x[0] * x.tolist()[1],
+        lambda x: x[0] * float(np.asarray(x).sum()),
+        lambda x: x[0] * complex(x[1]).real,
+        lambda x: sr.asarray([math.cos(x[0]), math.sin(x[0])]).sum(),
+    ],
+)
+def test_a_result_that_may_rest_on_a_python_number_warns_of_the_line(function):
+    with pytest.warns(RuntimeWarning, match="as a constant. If no gradient") as caught:
+        sr.grad(function)(X)
+    assert [(each.filename, each.lineno) for each in caught] == [(__file__, function.__code__.co_firstlineno)]
+    close(sr.grad(lambda x: x.sum() + function(sr.stop_gradient(x)))(X), 1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda box: sr.grad(lambda x: sr.stop_gradient(box(w=x)).w.sum())(X),
+        lambda box: sr.grad(lambda held: held.w.sum())(box(w=X)),
+        lambda box: sr.vjp(lambda held: held.w, box(w=X)),
+        lambda box: sr.vjp(lambda x: box(w=x), X),
+        lambda box: sr.vmap(lambda held: held.w)(box(w=X)),
+        lambda box: sr.vmap(lambda x: box(w=x))(X),
+    ],
+)
+def test_an_object_that_is_not_taken_apart_is_refused(call):
+    with pytest.raises(TypeError, match="lists and dicts, not on a SimpleNamespace"):
+        call(SimpleNamespace)
 
 
 def test_complex_gradients_follow_jax():

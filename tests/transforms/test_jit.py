@@ -1,5 +1,6 @@
 """A jitted function does what the plain one does on NumPy's arrays, call after call, and is traced once."""
 
+import copy
 import gc
 import math
 import pickle
@@ -277,6 +278,30 @@ def test_methods_are_traced_for_each_object_and_do_not_keep_it(device):
     del first, counter
     assert alive() is None
     assert pickle.loads(pickle.dumps(doubled)) is doubled
+
+
+class Scaler:
+    def __init__(self):
+        self.factor, self.fast = sr.ones(2), sr.jit(self.plain)
+
+    def plain(self, x):
+        return self.factor * x
+
+
+@on_cpu
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_the_copy_of_an_object_has_a_jitted_method_of_its_own(device, clone):
+    first = Scaler()
+    first.fast(1.0)
+    second = clone(first)
+    second.factor += 1
+    assert (first.fast(3.0).tolist(), second.fast(3.0).tolist()) == ([3, 3], [6, 6])
+
+
+@on_cpu
+def test_equal_keys_of_other_types_are_traced_again(device):
+    jitted = sr.jit(lambda terms: sum(key * x for key, x in terms.items()))
+    assert [jitted({key: sr.arange(2)}).dtype for key in (1, 1.0)] == [np.int64, np.float64]
 
 
 @on_cpu

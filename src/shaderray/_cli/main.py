@@ -30,7 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     running.add_argument("--device", help="such as webgpu or webgl:1")
     running.add_argument("--save", metavar="OUTPUTS.npz", help="save the outputs by name")
-    options = parser.parse_args(arguments)
+    options, rest = parser.parse_known_args(arguments)
+    if rest and ("inputs" not in options or any(text.startswith("-") for text in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # argparse leaves over the files that follow an option
+        options.inputs += rest
     refusals = _OF_MODELS if options.command in ("run", "export") else DeviceError
     try:
         if options.command == "run":

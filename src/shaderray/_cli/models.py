@@ -23,6 +23,12 @@ def _read(path: str) -> NDArray[Any]:
         return np.load(path, mmap_mode="r")  # type: ignore[no-any-return]  # mapped, so its header cannot claim too much
 
 
+def _require_once(names: list[str], what: str) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{what} is given twice for {repr(name) if name else 'all the inputs'}")
+
+
 def _shapes(model: Model, given: Sequence[str]) -> dict[str, tuple[int, ...]]:
     names, found = [port.name for port in model.inputs], {}
     for text in given:
@@ -30,6 +36,7 @@ def _shapes(model: Model, given: Sequence[str]) -> dict[str, tuple[int, ...]]:
         if (name and name not in names) or not all(size.isdecimal() for size in sizes.split(",")):
             raise ValueError(f"--shape takes [NAME=]SIZE,SIZE,... for one of the inputs {names}, not {text!r}")
         found[name] = tuple(map(int, sizes.split(",")))
+    _require_once([text.rpartition("=")[0] for text in given], "--shape")
     return found
 
 
@@ -44,14 +51,23 @@ def _made_up(port: Port, shapes: dict[str, tuple[int, ...]]) -> NDArray[Any]:
     return np.asarray(np.random.default_rng(0).random(shape) if dtype.kind == "f" else np.ones(shape), dtype)
 
 
+def _named(model: Model, text: str) -> tuple[str, str]:
+    """Split `[NAME=]FILE`, where either may hold an equals sign itself."""
+    if Path(text).exists() or "=" not in text:
+        return "", text
+    name = next((port.name for port in model.inputs if text.startswith(f"{port.name}=")), text.partition("=")[0])
+    return name, text[len(name) + 1 :]
+
+
 def _inputs(model: Model, files: Sequence[str], shapes: Sequence[str]) -> list[sr.Array]:
     if not files:
         return model._arrays([_made_up(port, _shapes(model, shapes)) for port in model.inputs], {})
     if shapes:
         raise ValueError("give input files or --shape, not both")
-    pairs = [("", "", text) if Path(text).exists() else text.rpartition("=") for text in files]
-    named = {name: _read(path) for name, _, path in pairs if name}
-    return model._arrays([_read(path) for name, _, path in pairs if not name], named)
+    pairs = [_named(model, text) for text in files]
+    _require_once([name for name, _ in pairs if name], "a file")
+    named = {name: _read(path) for name, path in pairs if name}
+    return model._arrays([_read(path) for name, path in pairs if not name], named)
 
 
 def _timed(model: Model, inputs: list[sr.Array]) -> tuple[dict[str, NDArray[Any]], float]:
@@ -75,6 +91,8 @@ def _save(outputs: dict[str, NDArray[Any]], path: str) -> None:
 def run(path: str, files: Sequence[str], shapes: Sequence[str], device: str | None, save: str | None) -> int:
     if save is not None and not save.endswith(".npz"):
         raise ValueError(f"--save takes a .npz file, not {save!r}")
+    if save is not None and not Path(save).parent.is_dir():
+        raise FileNotFoundError(f"--save: there is no folder {str(Path(save).parent)!r}")
     model = sr.models.load(path, device=device)
     print("inputs" if files else "inputs (made up)", *model.inputs, sep="\n  ", flush=True)
     inputs = _inputs(model, files, shapes)
@@ -91,5 +109,9 @@ def export(path: str, folder: str, files: Sequence[str], shapes: Sequence[str]) 
     inputs = _inputs(model, files, shapes)
     ports = [ExportedPort(port.name, x.shape, x.dtype, x) for port, x in zip(model.inputs, inputs)]
     write_module(model, ports, folder, model._path.stem, list(dict.fromkeys(port.name for port in model.outputs)))
-    print(f"wrote {Path(folder, 'index.js')}, which takes", *(Port(*port[:3]) for port in ports), sep="\n  ")
+    print(
+        f"wrote {Path(folder, 'index.js')}, which takes",
+        *(Port(port.name, port.shape, port.dtype) for port in ports),
+        sep="\n  ",
+    )
     return 0

@@ -7,6 +7,7 @@ from shaderray._graph.tracing import HiddenValueError
 
 # A file decides every argument of an operator, so a malformed one can raise any of these.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_KEPT = (HiddenValueError, NotImplementedError, MemoryError, IndexError)
 
 
 @contextmanager
@@ -14,10 +15,8 @@ def within(place: object) -> Iterator[None]:
     """Put `place`, a file or a node, before the message of an error."""
     try:
         yield
-    except HiddenValueError:
-        raise
-    except (NotImplementedError, MemoryError, IndexError) as error:
-        kind = next(kind for kind in (NotImplementedError, MemoryError, IndexError) if isinstance(error, kind))
+    except _KEPT as error:
+        kind = next(kind for kind in _KEPT if isinstance(error, kind))
         raise kind(f"{place}: {error}") from error
     except _MALFORMED as error:
         raise ValueError(f"{place}: {f'{error} is missing' if type(error) is KeyError else error}") from error

@@ -1,9 +1,10 @@
 """A loaded model: it checks its arguments, and replays its graph."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from shaderray._graph.dtypes import DType
 from shaderray._graph.tracing import HiddenValueError, stack
 from shaderray._models.errors import within
 from shaderray._models.values import Value
+from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import arrays_within, asarray
 from shaderray._numpy.creation import empty
 from shaderray._numpy.ndarray import Array, ArrayLike
@@ -22,7 +24,8 @@ from shaderray._transforms.jit.function import jit
 Function: TypeAlias = Callable[..., Sequence[Value]]
 
 
-class Port(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Port:
     """An input or an output. A size that may vary is None or a name, and what the file leaves unsaid is None."""
 
     name: str
@@ -60,6 +63,14 @@ class Model:
         inputs, outputs = (", ".join(map(str, ports)) for ports in (self.inputs, self.outputs))
         return f"<Model {self._path.name} ({inputs}) -> ({outputs})>"
 
+    def __deepcopy__(self, memo: object = None) -> "Model":
+        return self  # it never changes
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"{self._path}: a model cannot be pickled; pass its path, and load it again")
+
     def __call__(self, /, *args: ArrayLike | Mapping[str, ArrayLike], **named: ArrayLike) -> dict[str, Array]:
         arrays = self._arrays(args, named)
         with within(self._path), using(self._device):
@@ -89,6 +100,8 @@ class Model:
 
     def _checked(self, port: Port, value: Any) -> Array:
         place = f"{self._path}: the input {port}"
+        if isinstance(value, np.ma.MaskedArray):
+            raise TypeError(f"{place} would lose the mask of a masked array; pass its .filled() or its .data")
         is_ours = isinstance(value, TracedNumber) or next(arrays_within(value), None) is not None
         x: Any = asarray(value) if is_ours else np.asarray(value)
         if is_ours and x.device is not self._device:
@@ -97,8 +110,13 @@ class Model:
         if len(sizes) != x.ndim or any(type(size) is int and size != own for size, own in zip(sizes, x.shape)):
             raise ValueError(f"{place} cannot take an array of shape {x.shape}")
         dtype = x.dtype if port.dtype is None else port.dtype
-        if not is_ours and x.size and x.dtype != dtype and x.dtype.kind in "iu" and dtype.kind in "iu":
-            if not np.iinfo(dtype).min <= x.min() <= x.max() <= np.iinfo(dtype).max:
+        if x.size and x.dtype.kind in "iu" and dtype.kind in "iu" and not np.can_cast(x.dtype, dtype):
+            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+            if is_ours:
+                # Without the path, since an export would publish it.
+                error = ValueError(f"the input {port} cannot hold a value outside [{low}, {high}]")
+                x = unless((x < low) | (x > high), x, error)
+            elif not low <= x.min() <= x.max() <= high:
                 raise ValueError(f"{place} cannot hold values from {x.min()} to {x.max()}")
         elif not np.can_cast(x.dtype, dtype, "same_kind"):
             raise TypeError(f"{place} cannot take {x.dtype}; convert it with astype")

@@ -46,9 +46,9 @@ class Source:
         if not match or not all(parts):
             raise ValueError(f"kernel: a signature is like '(x: f32, n: i32) -> f32', not {signature!r}")
         self.inputs = [_declaration(part[1], part[2]) for part in parts if part]
-        self.output, self.text = _declaration("out", match[2]), text
+        self.output, self.text = _declaration("out", match[2]), text.removeprefix("\ufeff")  # as read from a file
         self.is_whole = self.output.is_array
-        self._code = _COMMENT.sub(" ", text)
+        self._code = _COMMENT.sub(" ", self.text)
         self._validate()
 
     def _validate(self) -> None:
@@ -102,6 +102,8 @@ class Source:
         headline = re.search(r"(?:parsing|validation) error: (.*)", diagnostic)
         notes = re.findall(r"^ *= (.*)", diagnostic, re.MULTILINE)
         message = "kernel: " + ("; ".join([headline[1], *notes]) if headline else " ".join(diagnostic.split()))
+        if "'sr_function'" in message and "declared return type" in message:  # the compiler names neither type
+            message = f"kernel: every path through the source must return {self.output.type}, as the signature says"
         for number, column, width in reversed(_marks(diagnostic)):
             number -= skipped
             if skipped and number == len(lines) + 1:  # the text ended too soon

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from numbers import Number
 from typing import Any, TypeAlias
 
 # Hashable. A leaf's is None, and a container's is (its type, its keys, the structures of its items).
@@ -26,7 +27,8 @@ def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
     if kind is tuple or kind is list or (isinstance(tree, tuple) and _is_tuple(tree)):
         return kind, None, tuple([_take_apart(item, leaves) for item in tree])
     if kind in _DICTS:
-        keys = tuple(tree), tree.default_factory if kind is defaultdict else None
+        # With the types, since the keys 1, 1.0 and True are equal.
+        keys = tuple(tree), tree.default_factory if kind is defaultdict else None, tuple(map(type, tree))
         return kind, keys, tuple([_take_apart(item, leaves) for item in tree.values()])
     if tree is None:
         return _NOTHING
@@ -49,7 +51,7 @@ def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
     if kind is tuple or kind is list:
         return kind(items)
     if keys is not None:
-        names, factory = keys
+        names, factory, _ = keys
         return kind(factory, zip(names, items)) if kind is defaultdict else kind(zip(names, items))
     return kind(*items)
 
@@ -58,6 +60,17 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     """Return `tree` with `function` applied to each leaf."""
     leaves, structure = flatten(tree)
     return rebuild(structure, map(function, leaves))
+
+
+def numeric(leaves: list[Any], operation: str) -> list[Any]:
+    """Return `leaves`, unless one is an object that may hold arrays but is not taken apart, such as a dataclass."""
+    for leaf in leaves:
+        if not isinstance(leaf, Number | range | str) and not hasattr(leaf, "__array__"):
+            raise TypeError(
+                f"{operation}: works on arrays and numbers, in any nest of tuples, named tuples, lists and dicts, "
+                f"not on a {type(leaf).__name__}"
+            )
+    return leaves
 
 
 def mutable_containers(tree: Any) -> list[Any]:

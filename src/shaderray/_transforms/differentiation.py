@@ -11,7 +11,7 @@ from shaderray._numpy.creation import zeros
 from shaderray._numpy.gradients import detached
 from shaderray._numpy.ndarray import Array
 from shaderray._transforms.backward import Cotangents
-from shaderray._transforms.containers import flatten, leaves_for, map_leaves, paths, rebuild
+from shaderray._transforms.containers import flatten, leaves_for, map_leaves, numeric, paths, rebuild
 from shaderray._transforms.results import Suspension, resume, with_checks
 from shaderray._transforms.tape import Tape
 
@@ -23,7 +23,7 @@ class _Recording:
 
     def __init__(self, name: str, function: Callable[..., Any], primals: tuple[Any, ...], has_aux: bool) -> None:
         leaves, self._structure = flatten(primals)
-        given = as_arrays(name, *leaves)
+        given = as_arrays(name, *numeric(leaves, name))
         self._device = common_device(given, name)
         with Tape(name) as self._tape:
             arguments = [self._tape.watch(x) if x.dtype.kind in "fc" else x.copy("K") for x in given]
@@ -34,8 +34,9 @@ class _Recording:
                     raise TypeError(f"{name}: with has_aux, the function must return a pair, not {_described(result)}")
                 result, self.aux = result
             leaves, self.result_structure = flatten(result)
-            self.results = [self._as_result(leaf) for leaf in leaves]
+            self.results = [self._as_result(leaf) for leaf in numeric(leaves, name)]
             self._results = [self._tape.operand(x._cell.node, x._view) for x in self.results]
+        self._tape.warn_of_numbers(x._cell.node for x in self.results if x.dtype.kind in "fc")
         self._checks = [check for x in self.results for check in x._cell.node.checks]
 
     def _as_result(self, value: Any) -> Array:
@@ -146,7 +147,7 @@ def _differentiated(
 
 def _as_primal(name: str, argument: Any, place: int, device: Any, holomorphic: bool, allow_int: bool) -> Any:
     leaves, structure = flatten(argument)
-    arrays = [on_device(leaf, device, name) for leaf in leaves]
+    arrays = [on_device(leaf, device, name) for leaf in numeric(leaves, name)]
     for number, x in enumerate(arrays):
         if x.dtype.kind not in ("c" if holomorphic else "biufc" if allow_int else "fc"):
             wanted = (
@@ -218,4 +219,5 @@ def stop_gradient(x: Any) -> Any:
     >>> float(sr.grad(lambda x: x * sr.stop_gradient(x))(3.0))
     3.0
     """
+    numeric(flatten(x)[0], "stop_gradient")  # an object could hold an array that would not be stopped
     return map_leaves(lambda leaf: detached(leaf).copy("K") if isinstance(leaf, Array) else leaf, x)

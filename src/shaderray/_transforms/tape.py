@@ -1,12 +1,16 @@
 """Records the steps that lead from the differentiated arguments, with the values that their rules need."""
 
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import ref
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.node import Cell, Node
-from shaderray._graph.tracing import stack
+from shaderray._graph.tracing import is_ours, stack
 from shaderray._graph.view import Shape, View, contiguous
 from shaderray._numpy.gradients import Follower, Tie, marked
 from shaderray._numpy.ndarray import READ_ONLY, Array, new_array
@@ -28,6 +32,8 @@ _LOOKING = frozenset(
 _HANDING_OVER = frozenset("tolist tobytes tofile __dlpack__ save savetxt savez savez_compressed".split()) | {
     "conversion to NumPy"
 }
+# What these give can come back as a Python number, which no type or value tells from any other.
+_GIVING_NUMBERS = frozenset({"float()", "complex()", "item", "tolist", "conversion to NumPy"})
 _WAY_OUT = "If no gradient is meant to pass that way, use stop_gradient first"
 
 
@@ -63,6 +69,16 @@ def _is_same_numbers(one: DType, other: DType) -> bool:
     return one is other or real_dtype(one) == real_dtype(other)
 
 
+def _warning_here(message: str) -> Callable[[], None]:
+    """Return a function that warns of the user's line that is running now."""
+    frame = sys._getframe()
+    while frame.f_back is not None and is_ours(frame):
+        frame = frame.f_back
+    place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__", "<string>")
+    shown = frame.f_globals.setdefault("__warningregistry__", {})
+    return partial(warnings.warn_explicit, message, RuntimeWarning, *place, shown)
+
+
 class Tape(Follower):
     differentiates = True
 
@@ -71,6 +87,7 @@ class Tape(Follower):
         self.steps: dict[int, Step | None] = {}  # by the serial of the result, oldest first; None for an argument
         self.read_by: str | None = None  # what last took a followed value to the host
         self._handed_over_by: str | None = None
+        self._first_number: tuple[int, Callable[[], None]] | None = None  # the last step before it, and its warning
         self._markers: list[ref[Node]] = []
 
     def follows(self, node: Node) -> bool:
@@ -114,6 +131,12 @@ class Tape(Follower):
     def see_read(self, node: Node, operation: str) -> None:
         if self.follows(node):
             self.read_by = operation
+            if operation in _GIVING_NUMBERS and self._first_number is None:
+                message = (
+                    f"{self.name}: {operation} took a differentiated value to the host, and the gradient treats "
+                    f"whatever is computed from it there as a constant. {_WAY_OUT}"
+                )
+                self._first_number = max(self.steps), _warning_here(message)
             if operation in _HANDING_OVER:
                 self._handed_over_by = operation
             elif operation not in _LOOKING:
@@ -124,6 +147,13 @@ class Tape(Follower):
     def see_upload(self, dtype: DType) -> None:
         if self._handed_over_by is not None and dtype.kind in "fc":
             self.refuse_round_trip(self._handed_over_by)
+
+    def warn_of_numbers(self, results: Iterable[Node]) -> None:
+        """Warn if a followed value became a host number, unless all the `results` were already made by then."""
+        if self._first_number is not None:
+            last, warn = self._first_number
+            if not all(self.follows(node) and node.serial <= last for node in results):
+                warn()
 
     def refuse_round_trip(self, operation: str) -> None:
         raise TypeError(

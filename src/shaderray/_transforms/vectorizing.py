@@ -19,7 +19,7 @@ from shaderray._numpy.ndarray import Array, new_array
 from shaderray._numpy.shapes import moveaxis
 from shaderray._transforms.backward import unbroadcast
 from shaderray._transforms.batching import BATCHING, of_each, shared, with_leading_axis
-from shaderray._transforms.containers import flatten, leaves_for, paths, rebuild
+from shaderray._transforms.containers import flatten, leaves_for, numeric, paths, rebuild
 from shaderray._transforms.results import Suspension, resume, with_checks
 
 __all__ = ["vmap"]
@@ -183,7 +183,7 @@ def vmap(
         sizes = {} if axis_size is None else {"axis_size": operator.index(axis_size)}
         for number, name in enumerate(names):
             if axes[number] is not None:
-                leaves[number] = x = on_device(leaves[number], device, "vmap")
+                leaves[number] = x = on_device(numeric([leaves[number]], "vmap")[0], device, "vmap")
                 axes[number] = _as_axis(axes[number], x.ndim, f"{name} of shape {x.shape}")
                 sizes[f"{name} of shape {x.shape}"] = x.shape[axes[number]]
         with Suspension():
@@ -207,7 +207,7 @@ def _map(
     with example:
         found, result_structure = flatten(fun(*args, **keywords))
         device = common_device([x for x in given if isinstance(x, Array)][:1], "vmap")
-        arrays = [on_device(leaf, device, "vmap") for leaf in found]
+        arrays = [on_device(leaf, device, "vmap") for leaf in numeric(found, "vmap")]
     example.repeat(arrays)
     results = []
     wanted = leaves_for(result_structure, out_axes, "vmap, out_axes", is_prefix=True)

@@ -2,6 +2,7 @@
 
 import inspect
 import operator
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -103,9 +104,13 @@ class Jitted:
     def __repr__(self) -> str:
         return f"<jit of {self._function!r}>"
 
-    def __reduce__(self) -> str:
-        """A decorated function is pickled by its name, as a plain one is."""
-        return self.__qualname__  # type: ignore[attr-defined,no-any-return]
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A decorated function goes by its name, as a plain one does. Any other is made again, with no traces."""
+        name: str = getattr(self, "__qualname__", "")
+        found: Any = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (Jitted, (self._function, self._static_numbers, self._static_names))
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._owner, self._is_method = owner, not issubclass(owner, tuple) and 0 not in self._static_numbers
