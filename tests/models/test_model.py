@@ -177,7 +177,8 @@ def test_a_vision_model_of_the_zoo(tmp_path):
         assert_as_onnxruntime(saved(model, tmp_path), moderate((1, 3, 224, 224), "f4"), tolerance=1e-4)
 
 
-def test_a_transformer_layer_is_a_handful_of_launches(tmp_path):
+def test_a_transformer_layer_is_a_handful_of_launches(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     encoder = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "encoder.py")))
     with sr.default_device("cpu"):
         path = saved(encoder.onnx_model(encoder.random_weights(1, 9), 1), tmp_path)
