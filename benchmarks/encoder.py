@@ -20,6 +20,7 @@ from torch.nn import functional
 import shaderray as sr
 
 TARGET = 1.5  # times PyTorch's time
+WARM_SECONDS = 2  # a GPU that has idled through the compiles takes a while to come back to its full speed
 WIDTH, HEADS, HIDDEN, WORDS, POSITIONS, EPSILON = 384, 12, 1536, 30522, 512, 1e-12
 DEPTH = WIDTH // HEADS
 DENSE = dict.fromkeys(("query", "key", "value", "mix"), (WIDTH, WIDTH)) | {
@@ -140,6 +141,9 @@ def main():
     first, before = time.perf_counter() - start, sr.stats().launches
     sr.compute(*model(*arrays).values())
     launches = sr.stats().launches - before
+    start = time.perf_counter()
+    while time.perf_counter() - start < WARM_SECONDS:
+        np.asarray(model(*arrays)["states"][0, 0])
     ours = milliseconds(lambda: sr.compute(*model(*arrays).values()), sr.synchronize)
     print(f"{layers} layers, batch {batch}, length {length}, on {arrays[0].device!r}")
     print(f"shaderray: {ours:.2f} ms, {launches} launches; first call {first:.1f} s")

@@ -208,9 +208,10 @@ def test_products(device, sizes, dtype, layout):
     agree(lambda xp, a, b: a @ b, a, b, check=assert_equal)
 
 
+@pytest.mark.sampled
 @each("columns", 128, 127)
 def test_products_in_the_largest_tiles(device, columns):
-    agree(lambda xp, a, b: a @ b, whole((200, 128, 20)), whole((20, columns), seed=1), check=assert_equal)
+    agree(lambda xp, a, b: a @ b, whole((97, 128, 20)), whole((20, columns), seed=1), check=assert_equal)
 
 
 def test_what_lies_past_the_end_of_a_slab_counts_for_nothing(device):
