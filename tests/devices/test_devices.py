@@ -209,3 +209,11 @@ def test_threads_may_write_different_rows_of_one_array(device):
     finally:
         sys.setswitchinterval(interval)
     assert shared.tolist() == [[300] * 8] * 4
+
+
+def test_a_gl_context_that_has_stopped_drawing_raises(monkeypatch):
+    x = sr.arange(4, dtype="i4", device="webgl")
+    assert (x + 1).tolist() == [1, 2, 3, 4]
+    monkeypatch.setattr(x.device._backend._canary, "clear", lambda *colour: None)
+    with pytest.raises(sr.DeviceError, match="context was lost"):
+        (x + 2).tolist()

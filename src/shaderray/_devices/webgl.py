@@ -74,6 +74,7 @@ class WebGlBackend(BatchingBackend):
         super().__init__(target, is_hardware, context.info["GL_VERSION"])
         self._parameters = context.buffer(reserve=PARAMETER_BYTES, dynamic=True)
         self._timer = context.query(time=True)
+        self._canary, self._reads = context.simple_framebuffer((1, 1)), 0
 
     def _create(self, capacity: int) -> _Surface:
         def create() -> _Surface:
@@ -151,9 +152,22 @@ class WebGlBackend(BatchingBackend):
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
         viewport = x, y, width, height = storage.handle.cover(start // _TEXEL, -(-stop // _TEXEL))
         data = np.empty(width * height * _TEXEL, np.uint8)
-        self._on_thread(storage.handle.framebuffer.read_into, data, viewport, components=4, dtype="u4")
+
+        def read() -> None:
+            storage.handle.framebuffer.read_into(data, viewport, components=4, dtype="u4")
+            self._require_context()
+
+        self._on_thread(read)
         origin = ((y << storage.handle.row_bits) + x) * _TEXEL
         return data[start - origin : stop - origin]
+
+    def _require_context(self) -> None:
+        """A lost context reports nothing: its draws and reads just do not happen. So see that a new one does."""
+        self._reads += 1
+        colour = (self._reads * 0x9E3779B1 & 0xFFFFFFFF).to_bytes(4, "little")
+        self._canary.clear(*(byte / 255 for byte in colour))
+        if self._canary.read(components=4) != colour:
+            raise DeviceError("the GL context was lost, with the arrays on it; the driver may have reset the GPU")
 
     def _wait(self) -> None:
         self._on_thread(self._gl.finish)
