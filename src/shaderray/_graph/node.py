@@ -87,10 +87,10 @@ class Node:
         """Return the pending nodes and the cells that still need this value."""
         return [reader for entry in self.readers if (reader := entry()) is not None and self._is_read_by(reader)]
 
-    def _is_read_by(self, reader: "Node | Cell | None") -> bool:
+    def _is_read_by(self, reader: "Node | Cell") -> bool:
         if isinstance(reader, Node):
             return reader.op != DATA
-        return reader is not None and reader.node is self
+        return reader.node is self
 
 
 class _Absent:

@@ -54,12 +54,19 @@ def make(
     return array
 
 
+def _scalar(value: Any, dtype: DType, device: Device) -> Node:
+    return Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
+
+
+_shared_scalar = lru_cache(maxsize=256, typed=True)(_scalar)
+
+
 def constant(value: Any, dtype: DType, device: Device) -> Array:
     """Return a host number as a 0-d array, which is never uploaded: kernels take it as a parameter."""
     if running and isinstance(value, TracedNumber):
         node = value._trace.node_of(value, dtype, device)
     else:
-        node = Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
+        node = _scalar(value, dtype, device)
     return new_array(Cell(node), contiguous(dtype, ()))
 
 
@@ -163,12 +170,7 @@ def apply_in_layout(op: str, layout: Layout, a: Any, b: Any = None) -> Array | N
 def _number(value: complex, dtype: DType, device: Device) -> Node:
     # Equal numbers may differ in the sign of a zero, and a trace must see its nodes made.
     is_shared = value and type(value) is not complex and not running
-    return (_shared_number if is_shared else _shared_number.__wrapped__)(value, dtype, device)
-
-
-@lru_cache(maxsize=256, typed=True)
-def _shared_number(value: complex, dtype: DType, device: Device) -> Node:
-    return Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
+    return (_shared_scalar if is_shared else _scalar)(value, dtype, device)
 
 
 def cast(x: Array, dtype: DType) -> Array:
