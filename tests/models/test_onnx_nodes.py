@@ -1,4 +1,4 @@
-"""The node tests that ship in `onnx`: each passes or is refused as unsupported."""
+"""The node tests that ship in `onnx`: each passes or is refused as unsupported, but for two that are inexact."""
 
 import random
 import warnings
@@ -15,14 +15,9 @@ from onnx_files import saved
 SAMPLE = 30  # cases on each shader device, without --full
 PASSING = 1500
 
-# These expect their reference's own rounding errors, more closely than any other order of operations gives them.
-# Each may be off by one unit in the last place of its largest value.
-ROUNDED = {
-    "test_attention_4d_causal_fp16",
-    "test_attention_4d_causal_fp16_expanded",
-    "test_dft_inverse",
-    "test_dft_inverse_opset19",
-}
+# The exact answer fails these. Where it is 0 they expect 1.9e-7, the rounding error of NumPy's complex64 transform, and
+# allow 1e-7. They have a test of their own, and do not count as passed.
+INEXACT = ("test_dft_inverse", "test_dft_inverse_opset19")
 
 # onnx 1.24 changed what these expect.
 CORRECTED = {
@@ -37,7 +32,7 @@ def cases():
     with warnings.catch_warnings(action="ignore"):
         found = load_model_tests(kind="node")
     is_old = tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24)
-    return [case for case in found if not (is_old and case.name in CORRECTED)]
+    return {case.name: case for case in found if not (is_old and case.name in CORRECTED)}
 
 
 def arrays(values):
@@ -50,8 +45,7 @@ def passes(case, folder):
         model = sr.models.load(saved(case.model, folder))
         for inputs, outputs in case.data_sets:
             for found, wanted in zip(model(*arrays(inputs)).values(), arrays(outputs), strict=True):
-                limit = np.spacing(np.abs(wanted).max()) if case.name in ROUNDED else case.atol
-                np.testing.assert_allclose(np.asarray(found), wanted, case.rtol, limit, strict=True)
+                np.testing.assert_allclose(np.asarray(found), wanted, case.rtol, case.atol, strict=True)
     except NotImplementedError as error:
         assert "unsupported" in str(error)
         return False
@@ -61,7 +55,8 @@ def passes(case, folder):
 def test_no_node_test_gives_a_wrong_value(device, cases, full, tmp_path):
     is_whole = full or device.kind == "cpu"
     passed, wrong = 0, {}
-    for case in cases if is_whole else random.Random(device.kind).sample(cases, SAMPLE):
+    sound = [case for name, case in cases.items() if name not in INEXACT]
+    for case in sound if is_whole else random.Random(device.kind).sample(sound, SAMPLE):
         try:
             passed += passes(case, tmp_path)
         except Exception as error:
@@ -69,3 +64,22 @@ def test_no_node_test_gives_a_wrong_value(device, cases, full, tmp_path):
     print(f"{device}: {passed} pass")
     assert not wrong, "\n".join(f"{name}: {error}" for name, error in wrong.items())
     assert passed >= (PASSING if is_whole else SAMPLE // 2)
+
+
+@pytest.mark.parametrize("name", ["test_attention_4d_causal_fp16", "test_attention_4d_causal_fp16_expanded"])
+def test_float16_softmax_rounds_as_the_standard_does(device, cases, name, tmp_path):
+    assert passes(cases[name], tmp_path)
+
+
+@pytest.mark.parametrize("name", INEXACT)
+def test_inverse_dft_gives_the_exact_answer_where_the_suite_does_not(device, cases, name, tmp_path):
+    case = cases[name]
+    ((inputs, outputs),) = case.data_sets
+    (x, *_), (expected,) = arrays(inputs), arrays(outputs)
+    z = np.fft.ifft(x @ np.array([1, 1j]), axis=1)  # in double precision
+    exact = np.stack([z.real, z.imag], -1)
+    (found,) = sr.models.load(saved(case.model, tmp_path))(*arrays(inputs)).values()
+    np.testing.assert_allclose(np.asarray(found), exact, case.rtol, case.atol)
+    missed = ~np.isclose(exact, expected, case.rtol, case.atol)
+    assert missed.any(), "the suite now takes the exact answer, so this case belongs with the others"
+    np.testing.assert_array_equal(~np.isclose(np.asarray(found), expected, case.rtol, case.atol), missed)

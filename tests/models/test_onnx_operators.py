@@ -161,3 +161,9 @@ def test_a_models_own_functions(tmp_path):
         <domain: "own", opset_import: ["": 18]> inner <alpha: float = 0.1> (a) => (b) { b = Elu<alpha = @alpha>(a) }"""
     with sr.default_device("cpu"):
         assert_as_onnxruntime(saved(parsed(text), tmp_path), floats([-2, -1, 0, 1]))
+
+
+def test_float16_softmax_of_a_row_whose_sum_is_too_large_for_float16(tmp_path):
+    x = np.zeros((1, 1 << 17), "f2")
+    (shares,) = sr.models.load(saved(one_node("Softmax", x), tmp_path), device="cpu")(x).values()
+    np.testing.assert_array_equal(np.asarray(shares), np.full_like(x, 1 / x.size), strict=True)

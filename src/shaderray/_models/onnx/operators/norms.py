@@ -1,4 +1,4 @@
-"""Softmax, and the normalisations. All compute in float32 or wider, so that is the one `stash_type`."""
+"""Softmax, and the normalisations. These compute in float32 or wider, so that is the one `stash_type`."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -18,6 +18,17 @@ def _from(axis: int, x: Array) -> tuple[int, ...]:
 
 def _hardmax(x: Array, axis: int) -> Array:
     return sr.nn.one_hot(sr.argmax(x, axis), x.shape[axis], axis=axis, dtype=x.dtype)
+
+
+def _softmax(x: Array, axis: int) -> Array:
+    """The standard defines it by steps in the type of `x`, so float16 is rounded after each."""
+    if x.dtype != sr.float16:
+        return sr.nn.softmax(x, axis)
+    terms = sr.exp(x - sr.stop_gradient(x).max(axis, keepdims=True))
+    total = widened(terms).sum(axis, keepdims=True)
+    rounded = total.astype(x.dtype)
+    # The sum of a long row may pass the largest float16, which would make every share zero.
+    return (terms / sr.where(sr.isinf(rounded), total, rounded)).astype(x.dtype)
 
 
 def _log_softmax(x: Array, axis: int) -> Array:
@@ -40,7 +51,7 @@ def _along_rows(function: Callable[[Array, int], Array]) -> Callable[..., Array]
 
 operator("Hardmax")(_along_rows(_hardmax))
 operator("LogSoftmax")(_along_rows(_log_softmax))
-operator("Softmax")(_along_rows(sr.nn.softmax))
+operator("Softmax")(_along_rows(_softmax))
 
 
 @operator("BatchNormalization", since=9)
