@@ -197,6 +197,18 @@ def test_transforms_in_workgroups(device, shape, name, dtype):
 
 
 @pytest.mark.sampled
+@each("name", "fft", "ifft")
+@each("shape", (1, 1024, 33), (7, 60, 50), (2, 600, 16), (3, 12, 9))
+def test_transforms_across_memory_take_no_copy(shader_device, shape, name):
+    z = moderate(shape, "c8")
+    assert_close(
+        getattr(sr.fft, name)(sr.asarray(z), axis=1), getattr(np.fft, name)(z.astype("c16"), axis=1).astype("c8")
+    )
+    kernels = sr.explain(getattr(sr.fft, name)(sr.asarray(z), axis=1)).kernels
+    assert all(kernel.name.startswith("fft") for kernel in kernels)
+
+
+@pytest.mark.sampled
 @each("layout", "plain", "left", "right", "both")
 @each("dtype", "f4", "i4", "f8")
 @each("sizes", (1, 68, 72, 76), (1, 65, 33, 130), (1, 20, 3001, 9), (40, 17, 16, 32), (3000, 3, 4, 3), (1, 1, 500, 300))

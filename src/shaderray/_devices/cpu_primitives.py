@@ -66,7 +66,11 @@ def _matmul(record: Record, out: Host, a: Host, b: Host) -> None:
 
 
 def _fft(record: Record, out: Host, z: Host, twiddles: Host) -> None:
-    out[...] = np.fft.ifft(z, norm="forward") if record.attr else np.fft.fft(z)
+    is_inverse, axis, factor = record.attr
+    out[...] = np.fft.ifft(z, axis=axis, norm="forward") if is_inverse else np.fft.fft(z, axis=axis)
+    if factor != 1:
+        out.real *= factor
+        out.imag *= factor
 
 
 _RULES: dict[str, Callable[..., Any]] = {

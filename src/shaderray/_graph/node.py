@@ -17,6 +17,7 @@ Input: TypeAlias = tuple["Node", View]
 _serials, _scalar_serials = count(), count(-1 << 60)  # scalars are apart, so that the others can be counted by theirs
 # Sweeping a list of readers at these lengths keeps it in proportion to the live ones.
 _SWEEPS = frozenset(1 << power for power in range(6, 40))
+_allocate = object.__new__
 
 
 class Node:
@@ -128,6 +129,14 @@ class Cell:
             node.sweep_readers()
 
     __init__ = point_at
+
+
+def cell_for(node: Node) -> Cell:
+    """As `Cell(node)` for a new node, in half the time."""
+    cell: Cell = _allocate(Cell)
+    cell.node, cell.index_range = node, None
+    node.readers.append(ref(cell))
+    return cell
 
 
 @dataclass(slots=True, eq=False)

@@ -29,7 +29,7 @@ SORT = "sort"  # (x,), not complex: the stable order along its last axis, which 
 SORTED = "sorted"  # (x,), likewise: its values in that order
 SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
 MATMUL = "matmul"  # (a, b), of int32, int64, float32 or float64; attr: a `Product`
-FFT = "fft"  # (z, the roots of unity of its last axis); attr: whether it is the inverse
+FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
 # Elementwise operations that are no ufunc.
@@ -61,6 +61,12 @@ class Product(NamedTuple):
         """Return the shapes of the batch, the rows, the inner axes and the columns."""
         batch = len(a) - self.rows - self.inner
         return a[:batch], a[batch : batch + self.rows], a[batch + self.rows :], b[batch + self.inner :]
+
+
+class Fourier(NamedTuple):
+    is_inverse: bool
+    axis: int  # negative
+    factor: float  # by which the result is scaled
 
 
 class Custom(NamedTuple):

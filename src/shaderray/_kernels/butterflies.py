@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from shaderray._kernels import elements
 from shaderray._kernels.elements import Element, float_format, from_words, to_words
+from shaderray._kernels.fft import scaled
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.program import Param, Program, evaluate, unravel
 from shaderray._shader.control import when
@@ -34,6 +35,8 @@ class Butterflies(NamedTuple):
     is_last: bool
     length: Param
     done: Param  # the length of the transforms that earlier kernels have made
+    inner: Param | None  # how many rows lie side by side in memory, if several do
+    factor: tuple[Param, ...]  # the words of a real number that scales the result, if one does
 
 
 def _plus(a: Complex, b: Complex) -> Complex:
@@ -99,9 +102,10 @@ class _Butterfly(NamedTuple):
 @lru_cache(maxsize=256)
 def butterflies_kernel(spec: Butterflies, target: Target) -> Kernel:
     program, radices, columns, is_inverse, is_first, is_last = spec[:6]
-    dtype, size, is_whole = program.dtype, math.prod(radices), is_first and is_last
-    length, done = const(U32, size) if is_whole else parameter(*spec.length), parameter(*spec.done)
-    done = const(U32, 1) if is_first else done
+    dtype, size, is_whole = program.dtype, math.prod(radices), is_first and is_last and not spec.inner
+    length = const(U32, size) if is_first and is_last else parameter(*spec.length)
+    done = const(U32, 1) if is_first else parameter(*spec.done)
+    inner = parameter(*spec.inner) if spec.inner else const(U32, 1)
     buffers = [Buffer("result", "write"), *input_buffers(program.inputs), Buffer("twiddles")]
     line = Shared("line", U32, size * columns + size * columns // BANKS)
 
@@ -119,16 +123,16 @@ def butterflies_kernel(spec: Butterflies, target: Target) -> Kernel:
             is_short = first + WORKGROUP_SIZE > count * columns
             index = minimum(thread() + first, count * columns - 1) if is_short else thread() + first
             exists = thread() + first < count * columns if is_short else const(U32, 0).eq(0)
-            if is_whole or (is_first and stage == len(radices) - 1):
+            if is_whole or (is_first and stage == len(radices) - 1 and not spec.inner):
                 dealt.append(_Butterfly(index // count, index % count, exists))
             else:
                 dealt.append(_Butterfly(thread() % columns, index // columns, exists))
         return dealt
 
-    def locate(column: Value) -> tuple[Value, Value]:
-        """Return the row of a column, and its number there."""
+    def locate(column: Value) -> tuple[Value, Value, Value]:
+        """Return the block of `inner` rows that a column is in, its number within its row, and which row that is."""
         item = FIRST + minimum(workgroup() * columns + column, COUNT - 1)
-        return item // (length // size), item % (length // size)
+        return item // inner // (length // size), item // inner % (length // size), item % inner
 
     def slots(column: Value, start: Value, step: int, count: int) -> list[Value]:
         first, step = (column * size + start, step) if is_whole else (start * columns + column, step * columns)
@@ -160,16 +164,18 @@ def butterflies_kernel(spec: Butterflies, target: Target) -> Kernel:
         return [as_number(from_words(words, dtype)) for words in zip(*taken)]
 
     def load(butterfly: _Butterfly, k: int) -> Complex:
-        row, column = locate(butterfly.column)
+        block, column, row = locate(butterfly.column)
         place = column + (butterfly.number + k * (size // radices[0])) * (length // size)
-        return as_number(evaluate(program, buffers, [*unravel(row, program.sizes[0]), place])[0])
+        return as_number(evaluate(program, buffers, [*unravel(block * inner + row, program.sizes[0]), place])[0])
 
     def store(butterfly: _Butterfly, zs: list[Complex]) -> None:
-        row, column = locate(butterfly.column)
-        first = row * length + column // done * done * size + column % done + butterfly.number * done
+        block, column, row = locate(butterfly.column)
+        place = column // done * done * size + column % done + butterfly.number * done
+        first, step = (block * length + place) * inner + row, done * inner
         with when(butterfly.exists & (workgroup() * columns + butterfly.column < COUNT)):
             for k, z in enumerate(zs):
-                elements.store(buffers[0], first + k * (size // len(zs)) * done, as_element(z), dtype)
+                result = scaled(as_element(z), spec.factor, dtype) if spec.factor else as_element(z)
+                elements.store(buffers[0], first + k * (size // len(zs)) * step, result, dtype)
 
     def transform_columns() -> None:
         zs, made = [load(butterfly, k) for butterfly in deal(0) for k in range(radices[0])], 1

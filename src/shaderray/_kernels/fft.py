@@ -7,14 +7,16 @@ n-th roots of unity, in a table.
 from functools import lru_cache
 from typing import NamedTuple
 
+from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels import elements
-from shaderray._kernels.elements import Element, select_element
+from shaderray._kernels.elements import Element, from_words, scalar, select_element
 from shaderray._kernels.folding import Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.operations import apply
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import Param, Program, evaluate, unravel
 from shaderray._shader.ir import Value, parameter
+from shaderray._shader.math.complexes import Complex
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
 
@@ -22,19 +24,28 @@ LARGEST_RADIX = 61
 
 
 class Pass(NamedTuple):
-    """The program's axes are those that number the rows, and the one along a row."""
+    """The program's axes are those that number the rows, and the one along a row. `inner` rows lie side by side."""
 
     program: Program
     size: Param
     length: Param
+    inner: Param
     done: Param
     radix: Param
+    factor: tuple[Param, ...]  # the words of a real number that scales the result
+
+
+def scaled(z: Element, factor: tuple[Param, ...], dtype: DType) -> Element:
+    assert isinstance(z, Complex)
+    real = real_dtype(dtype)
+    number = from_words([parameter(*word) for word in factor], real)
+    return Complex(*(scalar(apply("multiply", [part, number], real, real)) for part in z))
 
 
 @lru_cache(maxsize=1024)
 def fft_kernel(spec: Pass, target: Target) -> Kernel:
     program, dtype = spec.program, spec.program.dtype
-    size, length, done, radix = (parameter(*param) for param in spec[1:])
+    size, length, inner, done, radix = (parameter(*param) for param in spec[1:-1])
     buffers = [Buffer("result", "write"), *input_buffers(program.inputs), Buffer("twiddles")]
 
     def term(row: Value, place: Value, power: Value) -> Element:
@@ -44,7 +55,8 @@ def fft_kernel(spec: Pass, target: Target) -> Kernel:
         return select_element(power.eq(0), z, apply("multiply", [z, twiddle], dtype, dtype))
 
     def output(index: Value) -> Element:
-        row, place, joined = index // length, index % length, done * radix
+        along, joined = index // inner, done * radix
+        row, place = along // length * inner + index % inner, along % length
         first, step = place // joined * done + place % done, length // radix
         # The power is taken modulo `joined` in two parts, so that it cannot overflow.
         low, high = place % done, place % joined // done
@@ -52,7 +64,7 @@ def fft_kernel(spec: Pass, target: Target) -> Kernel:
         def summand(turn: Value) -> Element:
             return term(row, first + turn * step, (turn * low + turn * high % radix * done) % joined)
 
-        return Fold("add", dtype).in_turn(radix, LARGEST_RADIX, summand)
+        return scaled(Fold("add", dtype).in_turn(radix, LARGEST_RADIX, summand), spec.factor, dtype)
 
     def build() -> None:
         write_elements(buffers[0], dtype, size, target, output)

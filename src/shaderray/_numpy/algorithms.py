@@ -1,6 +1,7 @@
 """The primitives that have kernels of their own. Their operands are not empty, and have settled dtypes."""
 
 from functools import lru_cache
+from math import prod
 
 import numpy as np
 
@@ -8,12 +9,14 @@ from shaderray._compiler.spectra import radices
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
-from shaderray._graph.view import View
+from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
 from shaderray._numpy import build
-from shaderray._numpy.complexes import imag, real
+from shaderray._numpy.complexes import imag, real, scaled
 from shaderray._numpy.conversion import from_host
 from shaderray._numpy.gathering import gather_elements
 from shaderray._numpy.ndarray import Array, view_of
+
+_NEIGHBOURS = 8  # with this many transforms side by side in memory, they are made where they lie
 
 
 def scan(op: str, x: Array) -> Array:
@@ -80,12 +83,25 @@ def has_fft(length: int) -> bool:
     return radices(length) is not None
 
 
-def fft(z: Array, inverse: bool) -> Array:
-    """Return the transform along the last axis, not normalised."""
-    if z.shape[-1] == 1:
-        return z.copy()
-    inputs = build.operand(z), build.operand(_roots_of_unity(z.shape[-1], z.dtype, inverse, z.device))
-    return build.make(primitives.FFT, z.dtype, z.shape, z.device, inputs, inverse)
+def fft(z: Array, inverse: bool, axis: int = -1, factor: float = 1.0) -> Array:
+    """Return `factor` times the plain transform along an `axis` that counts from the end."""
+    if z.shape[axis] == 1:
+        return scaled(z, factor).copy()
+    ordered, place, back = _around_axis(z._view, axis)
+    inputs = (z._cell, ordered), build.operand(_roots_of_unity(z.shape[axis], z.dtype, inverse, z.device))
+    view = contiguous(z.dtype, ordered.shape).transpose(back)
+    attr = primitives.Fourier(inverse, place, factor)
+    return build.make(primitives.FFT, z.dtype, ordered.shape, z.device, inputs, attr, view)
+
+
+@lru_cache(maxsize=256)
+def _around_axis(view: View, axis: int) -> tuple[View, int, Shape]:
+    """Return `view` in the order in which to transform it, the place of `axis` there, and the order to go back."""
+    order, axis = list(view.memory_order()), axis % len(view.shape)
+    inner = order[order.index(axis) + 1 :]
+    if prod(view.shape[other] for other in inner if view.strides[other]) < _NEIGHBOURS:
+        order.append(order.pop(order.index(axis)))
+    return view.transpose(order), order.index(axis) - len(order), inverse_permutation(order)
 
 
 @lru_cache(maxsize=8)

@@ -1,7 +1,9 @@
 """Makes arrays of new graph nodes. Callers have settled the dtypes and the device."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -11,14 +13,13 @@ from shaderray._devices.device import Device
 from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, DType
-from shaderray._graph.node import Cell, Check, Input, Node
+from shaderray._graph.node import Cell, Check, Input, Node, cell_for
 from shaderray._graph.tracing import running
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
-from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, new_array, view_of
+from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber
 
 Operand: TypeAlias = tuple[Cell, View]
-Layout: TypeAlias = tuple[Shape, list[View], View]  # a node's shape, its operands' views, and the result's
 
 _view_of, _cell_of = attrgetter("_view"), attrgetter("_cell")
 
@@ -49,7 +50,7 @@ def make(
         node = Node(op, dtype, shape, device, capture(operands), attr)
         if not node.size:
             node = Node(primitives.EMPTY, dtype, shape, device)
-        array = new_array(Cell(node), view or contiguous(dtype, shape))
+        array = new_array(cell_for(node), view or contiguous(dtype, shape))
         bound(node)
     return array
 
@@ -131,40 +132,62 @@ def _layout(op: str, dtype: DType, *operands: tuple[Shape, Shape]) -> tuple[Shap
     return in_memory, [tuple(steps[axis] for axis in order) for steps in strides], view
 
 
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """How to make an elementwise node from operands that have certain views."""
+
+    op: str
+    dtype: DType
+    shape: Shape  # of the node, in its memory order
+    view: View  # of the result
+    views: tuple[View, ...]  # of the operands, over that shape
+    casts: "tuple[Recipe | None, ...]"  # for each operand, if any needs one
+
+
 @lru_cache(maxsize=4096)
-def aligned(op: str, dtype: DType, *views: View) -> Layout:
-    """As `_layout`, with whole views: a loop usually repeats their offsets too."""
-    shape, strides, view = _layout(op, dtype, *[view[1:3] for view in views])
-    return shape, [View(old.dtype, shape, steps, old.offset) for old, steps in zip(views, strides)], view
+def recipe_for(op: str, dtypes: tuple[DType, ...], *views: View) -> Recipe:
+    """`dtypes` are those to cast the operands to, if any, and the result's. A loop usually repeats its offsets too."""
+    casts = [None if v.dtype == new else recipe_for(primitives.CAST, (new,), v) for v, new in zip(views, dtypes[:-1])]
+    views = tuple(view if cast is None else cast.view for view, cast in zip_longest(views, casts))
+    shape, strides, result = _layout(op, dtypes[-1], *[view[1:3] for view in views])
+    aligned = tuple(View(old.dtype, shape, steps, old.offset) for old, steps in zip(views, strides))
+    return Recipe(op, dtypes[-1], shape, result, aligned, tuple(casts) if any(casts) else ())
 
 
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    shape, views, view = layout = aligned(op, dtype, *map(_view_of, arrays))
-    if len(arrays) < 3 and shape and 0 not in shape and (result := apply_in_layout(op, layout, *arrays)) is not None:
-        return result
-    return make(op, dtype, shape, arrays[0]._cell.node.device, zip(map(_cell_of, arrays), views), None, view)
+    recipe = recipe_for(op, (dtype,), *map(_view_of, arrays))
+    operands = zip(map(_cell_of, arrays), recipe.views)
+    return make(op, dtype, recipe.shape, arrays[0]._cell.node.device, operands, None, recipe.view)
 
 
-def apply_in_layout(op: str, layout: Layout, a: Any, b: Any = None) -> Array | None:
-    """As `as_result(apply(...))`, for an array and perhaps another or a Python number; None if their devices differ.
+def node_by(recipe: Recipe, device: Device, a: Any, b: Any) -> Node | None:
+    """Return the node for one or two arrays or Python numbers; None if their devices differ. Hold the lock.
 
     It is written out flat, being the hot path.
     """
-    shape, views, view = layout
-    device = (a if type(a) is Array else b)._cell.node.device
-    with device._backend.lock:
-        first = a._cell.node if type(a) is Array else _number(a, views[0][0], device)
-        if b is None:
-            node = Node(op, view[0], shape, device, ((first, views[0]),))
-        else:
-            second = b._cell.node if type(b) is Array else _number(b, views[1][0], device)
-            if second.device is not device:
-                return None
-            node = Node(op, view[0], shape, device, ((first, views[0]), (second, views[1])))
-        array = new_array(Cell(node), view, WRITEABLE if shape else SCALAR)
-        bound(node)
-    return array
+    views = recipe.views
+    first = a._cell.node if type(a) is Array else _number(a, views[0][0], device)
+    inputs: tuple[Input, ...]
+    if b is None:
+        inputs = ((first, views[0]),)
+    else:
+        second = b._cell.node if type(b) is Array else _number(b, views[1][0], device)
+        if second.device is not device:
+            return None
+        inputs = (first, views[0]), (second, views[1])
+    if recipe.casts:
+        inputs = tuple(map(_cast_input, inputs, recipe.casts))
+    return Node(recipe.op, recipe.dtype, recipe.shape, device, inputs)
+
+
+def _cast_input(given: Input, cast: Recipe | None) -> Input:
+    if cast is None:
+        return given
+    source, view = given
+    node = Node(cast.op, cast.dtype, cast.shape, source.device, ((source, cast.views[0]),))
+    bound(node)
+    return node, view
 
 
 def _number(value: complex, dtype: DType, device: Device) -> Node:

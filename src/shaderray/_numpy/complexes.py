@@ -20,6 +20,11 @@ def from_parts(real: Array, imag: Array) -> Array:
     return build.apply(primitives.COMPLEX, np.result_type(real.dtype, 1j), real, imag)
 
 
+def scaled(z: Array, factor: float) -> Array:
+    """Return `z * factor`, or `z` itself for 1. A complex product would cost more, and put NaN beside an infinity."""
+    return z if factor == 1 else from_parts(z.real * factor, z.imag * factor)
+
+
 def _part(z: Array, number: int) -> Array:
     dtype = real_dtype(z.dtype)
     if z._mode == SCALAR:

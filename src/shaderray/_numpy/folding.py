@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, INT32, DType, supported
-from shaderray._graph.view import Shape, View, inverse_permutation
+from shaderray._graph.dtypes import BOOL, FLOAT16, INT32, DType, supported
+from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
 from shaderray._numpy import build, selection
 from shaderray._numpy.arguments import integers
 from shaderray._numpy.conversion import cast, common_device, on_device, require_cast, widened
@@ -27,6 +27,7 @@ PRIMITIVE = {
 }
 _SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}
 REORDERABLE = {*PRIMITIVE, *_SKIPPING_NAN, "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
+_ONE_OR_ALL = (int, type(None))
 
 
 def axes_of(x: Array, axis: Any, operation: str) -> Shape:
@@ -44,10 +45,13 @@ def length_along(x: Array, axes: Shape) -> int:
 
 def restore_axes(result: Array, axes: Shape) -> Array:
     """Give back, with size 1, the axes that a fold removed."""
-    view = result._view
+    return view_of(result, _restored(result._view, axes))
+
+
+def _restored(view: View, axes: Shape) -> View:
     for axis in axes:
         view = view.insert_axes(axis, 1)
-    return view_of(result, view)
+    return view
 
 
 def finish(result: Array, axes: Shape, keepdims: bool, out: Array | None, operation: str) -> Array:
@@ -140,6 +144,23 @@ def folded_dtype(model: np.ufunc, source: DType, dtype: DTypeLike, out: DType | 
     return supported(loop[0], model.__name__)
 
 
+@lru_cache(maxsize=1024)
+def _one_fold(
+    function: ufunc, view: View, axis: int | None, keepdims: bool
+) -> tuple[View, Shape, primitives.Reduction, View] | None:
+    """If one node does a whole reduction, return its operand's view, its shape and attr, and the result's view."""
+    name, dtype, rank = function.__name__, view.dtype, len(view.shape)
+    if name not in ("add", "maximum", "minimum") or dtype == FLOAT16 or not -rank <= (axis or 0) < rank:
+        return None
+    axes = tuple(range(rank)) if axis is None else (axis % rank,)
+    ordered, back = _with_axes_last(view, axes)
+    shape = ordered.shape[: len(back)]
+    if view.size <= prod(shape) or folded_dtype(function._model, dtype, None, None) != dtype:
+        return None
+    result = contiguous(dtype, shape).transpose(back)
+    return ordered, shape, primitives.Reduction(name, len(axes), False), _restored(result, axes) if keepdims else result
+
+
 def reduce_by(
     function: ufunc,
     operation: str,
@@ -152,6 +173,12 @@ def reduce_by(
     where: ArrayLike = True,
 ) -> Array:
     """Do `function.reduce`, with errors in the name of `operation`."""
+    is_plain = type(a) is Array and dtype is out is initial is None and where is True and type(keepdims) is bool
+    if is_plain and type(axis) in _ONE_OR_ALL and (found := _one_fold(function, a._view, axis, keepdims)):
+        ordered, shape, reduction, view = found
+        cell = a._cell
+        result = build.make(primitives.REDUCE, view[0], shape, cell.node.device, ((cell, ordered),), reduction, view)
+        return build.as_result(result)
     x = on_device(a, common_device((a, out, where), operation), operation)
     axes, name = axes_of(x, axis, operation), function.__name__
     wanted = folded_dtype(function._model, x.dtype, dtype, getattr(out, "dtype", None))

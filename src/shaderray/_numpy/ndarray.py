@@ -55,11 +55,8 @@ def _in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
         function = ufuncs.BY_NAME[name]
         if self._mode == SCALAR:
             return function._plain(self, other)
-        if self._mode == WRITEABLE and type(other) in _EVERYDAY:
-            result = function._plain(self, other)
-            if result._view is self._view or result._view[:2] == self._view[:2]:
-                writing.write(self, result, name)
-                return self
+        if self._mode == WRITEABLE and type(other) in _EVERYDAY and function._in_place(self, other):
+            return self
         return function(self, other, out=self)
 
     return method

@@ -16,7 +16,6 @@ from shaderray._numpy.ndarray import Array, view_of
 from shaderray._numpy.searching import true_coordinates
 
 _NAME = "indexing"
-_PLAIN = frozenset({int, type(None), type(Ellipsis)})
 
 
 class _IndexArray(NamedTuple):
@@ -47,30 +46,28 @@ def _is_mask(item: Any) -> bool:
 
 def select(x: Array, index: Any) -> Selection:
     # Loops repeat their slices, and looking them up is several times faster than applying them.
-    key: tuple[Any, ...]
-    if type(index) is slice:
-        key = index.start, index.stop, index.step
-    elif type(index) is tuple and len(index) == 2 and type(index[0]) is type(index[1]) is slice:
-        rows, columns = index
-        key = rows.start, rows.stop, rows.step, columns.start, columns.stop, columns.step
-    else:
-        key = _spelled_out(index if isinstance(index, tuple) else (index,))
-    if _PLAIN.issuperset(map(type, key)):
-        return _select_basic(x._view, key)
-    return _select(x._view, [_parse(item, x) for item in (index if isinstance(index, tuple) else (index,))])
-
-
-def _spelled_out(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    items = index if isinstance(index, tuple) else (index,)
     key: tuple[Any, ...] = ()
     for item in items:
-        key += (item.start, item.stop, item.step) if type(item) is slice else (Ellipsis, Ellipsis, item)
-    return key
+        if type(item) is slice:
+            start, stop, step = bounds = item.start, item.stop, item.step
+            if (
+                (start is None or type(start) is int)
+                and (stop is None or type(stop) is int)
+                and (step is None or type(step) is int)
+            ):
+                key += (bounds,)
+                continue
+        elif type(item) is int or item is None or item is Ellipsis:
+            key += (item,)
+            continue
+        return _select(x._view, [_parse(item, x) for item in items])
+    return _select_basic(x._view, key)
 
 
 @lru_cache(maxsize=4096)
 def _select_basic(view: View, key: tuple[Any, ...]) -> Selection:
-    triples = zip(key[::3], key[1::3], key[2::3])
-    return _select(view, [triple[2] if triple[0] is Ellipsis else slice(*triple) for triple in triples])
+    return _select(view, [slice(*item) if type(item) is tuple else item for item in key])
 
 
 def _select(old: View, items: Sequence[Any]) -> Selection:

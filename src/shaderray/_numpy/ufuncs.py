@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from shaderray._devices.device import Device
+from shaderray._devices.laziness import bound
 from shaderray._graph.dtypes import BOOL, DType, supported
+from shaderray._graph.node import cell_for
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
 from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, convert, on_device
-from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, DTypeLike, new_array
 from shaderray._numpy.numbers import TracedNumber, WeakNumber
-from shaderray._numpy.writing import require_writeable, write_where
+from shaderray._numpy.writing import require_writeable, write_node, write_where
 
 __all__ = ["ufunc"]
 
@@ -149,14 +151,31 @@ class ufunc:
 
     def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
-        first: Any = a._view if type(a) is Array else type(a)
-        second: Any = b._view if type(b) is Array else type(b)
-        layout = _one_node(self, first, second)
-        if layout and (result := build.apply_in_layout(self.__name__, layout, a, b)) is not None:
-            return result
+        recipe = _recipe(self, a._view if type(a) is Array else type(a), b._view if type(b) is Array else type(b))
+        if recipe:
+            device = (a if type(a) is Array else b)._cell.node.device
+            with device._backend.lock:
+                if node := build.node_by(recipe, device, a, b):
+                    array = new_array(cell_for(node), recipe.view, WRITEABLE if node.shape else SCALAR)
+                    bound(node)
+                    return array
         device = common_device((a, b), self.__name__)
         given, kinds = self._operands((a, b)[: self.nin], device)
         return build.as_result(self._evaluate(given, _resolve(self._model, kinds), device))
+
+    def _in_place(self, a: Array, b: ArrayLike) -> bool:
+        """Do `a = self(a, b)` in the memory of `a`, if that needs no cast and no broadcast. Tell whether it did."""
+        cell, view = a._cell, a._view
+        recipe = _recipe(self, view, b._view if type(b) is Array else type(b))
+        if not recipe or (recipe.view is not view and recipe.view[:2] != view[:2]):
+            return False
+        device = cell.node.device
+        with device._backend.lock:
+            node = build.node_by(recipe, device, a, b)
+            if node is None or node.checks:
+                return False
+            write_node(cell, view, node, recipe.view)
+        return True
 
     def _operands(self, args: Sequence[ArrayLike], device: Device) -> tuple[list[Any], tuple[Any, ...]]:
         """Return the operands as arrays and Python numbers, and their dtypes or types."""
@@ -178,25 +197,28 @@ class ufunc:
         return convert(result, loop[-1], "K", copy=any(result._cell is x._cell for x in arrays))
 
 
-@lru_cache(maxsize=4096)
-def _one_node(function: ufunc, *forms: Any) -> build.Layout | None:
-    """Return the layout of the one node that serves operands with these views or types, if one does."""
+def _find_recipe(function: ufunc, *forms: Any) -> build.Recipe | None:
+    """Return how one node serves operands with these views or types, if one does."""
     forms = forms[: function.nin]
     arrays = sum(isinstance(form, View) for form in forms)
     if (
         function._body
+        or function._model.signature
         or function.nout != 1
         or not arrays
         or arrays + sum(form is kind for form in forms for kind in _NUMBERS) < len(forms)
     ):
         return None
     loop = _resolve(function._model, tuple(form.dtype if isinstance(form, View) else form for form in forms))
-    views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
-    is_special = isinstance(function, Comparison) and loop[0].kind in "iu"
-    if is_special or any(view.dtype != dtype for view, dtype in zip(views, loop)):
+    is_special = isinstance(function, Comparison) and loop[0].kind in "iu" and (arrays < 2 or loop[0] != loop[1])
+    if is_special:
         return None
-    layout = build.aligned(function.__name__, loop[-1], *views)
-    return layout if 0 not in layout[0] else None
+    views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
+    recipe = build.recipe_for(function.__name__, loop, *views)
+    return recipe if 0 not in recipe.shape else None
+
+
+_recipe: Callable[..., build.Recipe | None] = lru_cache(maxsize=4096)(_find_recipe)
 
 
 class Comparison(ufunc):

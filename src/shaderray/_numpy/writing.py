@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -64,10 +64,16 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
         return
     with cell.node.device._backend.lock:
         if cell.node.checks or source._cell.node.checks:
-            write_if_checks_hold(cell, source, target, partial(_updated, target))
+            write_if_checks_hold(cell, source, target, lambda new: _updated(cell.node, view, new._cell.node, new._view))
         else:
-            cell.point_at(_updated(target, source))
-            bound(cell.node)
+            write_node(cell, view, source._cell.node, source._view)
+
+
+def write_node(cell: Cell, region: View, node: Node, value: View) -> None:
+    """As `write`, for a value with the region's shape and dtype and no checks. Hold the device's lock."""
+    result = _updated(cell.node, region, node, value)
+    cell.point_at(result)
+    bound(result)
 
 
 def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: Callable[[Array], Node]) -> None:
@@ -123,9 +129,8 @@ def _in_memory_order(region: View, value: View) -> tuple[int, View, View, View]:
     return region.size * dtype.itemsize, value, *short
 
 
-def _updated(target: Array, source: Array) -> Node:
-    old, new = target._cell.node, source._cell.node
-    written, whole, region, value = _in_memory_order(target._view, source._view)
+def _updated(old: Node, region: View, new: Node, value: View) -> Node:
+    written, whole, region, value = _in_memory_order(region, value)
     dtype, nbytes = region[0], old.size * old.dtype.itemsize
     if written != nbytes:
         return Node(

@@ -186,5 +186,5 @@ ADJOINTS: dict[str, Callable[[Array, Step, int], Array]] = {
     primitives.SCAN: _of_scan,
     primitives.SORTED: _of_sorted,
     primitives.MATMUL: _of_matmul,
-    primitives.FFT: lambda cotangent, step, _: algorithms.fft(cotangent, step.attr),  # its matrix is symmetric
+    primitives.FFT: lambda cotangent, step, _: algorithms.fft(cotangent, *step.attr),  # its matrix is symmetric
 }

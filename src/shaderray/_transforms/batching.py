@@ -98,5 +98,5 @@ BATCHING: dict[str, Callable[..., Array]] = {
     primitives.PAD: lambda node, size, *inputs: _remade(node, size, list(inputs), (0, *node.attr)),
     primitives.MATMUL: _of_matmul,
     primitives.SEARCH: _of_search,
-    primitives.FFT: lambda node, size, z, *tables: algorithms.fft(z, node.attr),
+    primitives.FFT: lambda node, size, z, *tables: algorithms.fft(z, *node.attr),
 }

@@ -1,4 +1,4 @@
-"""Unnormalised transforms of any length along the last axis, made of the one for lengths with small factors.
+"""Scaled transforms of any length along the last axis, made of the one for lengths with small factors.
 
 The tables depend on the length alone. They are built on the host in double precision, and the latest are kept.
 """
@@ -26,26 +26,32 @@ def resized(x: Array, n: int) -> Array:
     return x[..., :n] if n <= x.shape[-1] else pad_to(x, (*x.shape[:-1], n))
 
 
+def _fast_length(least: int) -> int:
+    """Return a length that is quick to transform. There are four for each power of two, so that few shaders serve."""
+    unit = 1 << (least - 1).bit_length() - 4
+    return next(unit * steps for steps in (9, 10, 12, 16) if unit * steps >= least)
+
+
 @lru_cache(maxsize=_KEPT_TABLES)
 def _chirp(n: int, dtype: DType, device: Device) -> tuple[Array, Array]:
     """Return `exp(-pi i k^2 / n)`, and the spectrum by which to multiply to convolve with its conjugate."""
     k = np.arange(n, dtype=np.uint64)
     chirp = np.exp(k * k % (2 * n) * (-1j * np.pi / n))
     # Lags run from 1 - n to n - 1. The two ends have one value, so they may share a place.
-    kernel = np.zeros(1 << (2 * n - 3).bit_length(), complex)
+    kernel = np.zeros(_fast_length(2 * n - 2), complex)
     kernel[:n], kernel[:-n:-1] = chirp.conj(), chirp[1:].conj()
     response = np.fft.fft(kernel, norm="forward")
     return from_host(chirp.astype(dtype), device, "fft"), from_host(response.astype(dtype), device, "fft")
 
 
-def complex_transform(z: Array, inverse: bool) -> Array:
+def complex_transform(z: Array, inverse: bool, factor: float) -> Array:
     n = z.shape[-1]
     if algorithms.has_fft(n):
-        return algorithms.fft(z, inverse)
+        return algorithms.fft(z, inverse, -1, factor)
     # Bluestein's algorithm: 2jk = j^2 + k^2 - (k - j)^2 turns the transform into a convolution.
     chirp, response = (table.conj() if inverse else table for table in _chirp(n, z.dtype, z.device))
     spectrum = algorithms.fft(resized(z * chirp, response.size), False)
-    return algorithms.fft(spectrum * response, True)[..., :n] * chirp
+    return algorithms.fft(spectrum * response, True, -1, factor)[..., :n] * chirp
 
 
 @lru_cache(maxsize=_KEPT_TABLES)
@@ -59,22 +65,23 @@ def _with_real_ends(z: Array, n: int) -> Array:
     return where((twice == 0) | (twice == n), z.real, z)
 
 
-def from_real(x: Array) -> Array:
+def from_real(x: Array, factor: float) -> Array:
     """Return the first `n // 2 + 1` terms of the transform of `n` real numbers."""
     n, dtype = x.shape[-1], np.result_type(x.dtype, 1j)
     if n % 2:
-        return _with_real_ends(complex_transform(build.cast(x, dtype), False)[..., : n // 2 + 1], n)
+        return _with_real_ends(complex_transform(build.cast(x, dtype), False, factor)[..., : n // 2 + 1], n)
     # Neighbours go through a transform of half the length as one complex number, and symmetry parts them again.
-    packed, k = complex_transform(from_parts(x[..., ::2], x[..., 1::2]), False), build.iota(n // 2 + 1, x.device)
+    packed = complex_transform(from_parts(x[..., ::2], x[..., 1::2]), False, factor)
+    k = build.iota(n // 2 + 1, x.device)
     ahead, mirrored = pick(packed, x.ndim - 1, k - n // 2), pick(packed, x.ndim - 1, -k).conj()
     return _with_real_ends(mirrored + (ahead - mirrored) * _weights(n, dtype, x.device), n)
 
 
-def to_real(z: Array, n: int) -> Array:
+def to_real(z: Array, n: int, factor: float) -> Array:
     """Return the inverse transform of the `n` terms whose first `n // 2 + 1` are `z`, and the rest their mirror."""
     z = _with_real_ends(z, n)
     mirrored = z[..., :0:-1].conj()
     if n % 2:
-        return complex_transform(concatenate([z, mirrored], axis=-1), True).real.copy()
+        return complex_transform(concatenate([z, mirrored], axis=-1), True, factor).real.copy()
     half = mirrored + (z[..., :-1] - mirrored) * _weights(n, z.dtype, z.device)[:-1].conj()
-    return complex_transform(half + half, True).copy().view(z.real.dtype)
+    return complex_transform(half, True, 2 * factor).copy().view(z.real.dtype)

@@ -11,7 +11,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from shaderray._graph.dtypes import real_dtype
 from shaderray._numpy import build
 from shaderray._numpy.arguments import axis_order, integers
-from shaderray._numpy.complexes import from_parts
 from shaderray._numpy.conversion import common_device, on_device
 from shaderray._numpy.fft.lengths import complex_transform, from_real, resized, to_real
 from shaderray._numpy.ndarray import Array, ArrayLike
@@ -25,11 +24,6 @@ _Kind: TypeAlias = Literal["complex", "from real", "to real"]
 
 # The power of the length by which a forward transform is divided; the inverse takes the rest.
 _FORWARD_POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
-
-
-def _scaled(x: Array, factor: float) -> Array:
-    """A complex product would cost more, and put NaN beside an infinity."""
-    return from_parts(x.real * factor, x.imag * factor) if x.dtype.kind == "c" else x * factor
 
 
 def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kind, inverse: bool) -> Array:
@@ -52,16 +46,16 @@ def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kin
     if not x.size:
         length = n // 2 + 1 if kind == "from real" else n
         return moveaxis(build.stretch(build.constant(0, dtype, x.device), (*rows.shape[:-1], length)), -1, axis)
+    factor = n ** -(1 - _FORWARD_POWERS[norm] if inverse else _FORWARD_POWERS[norm])
     if kind == "complex":
-        rows = complex_transform(resized(build.cast(rows, working), n), inverse)
+        rows = complex_transform(resized(build.cast(rows, working), n), inverse, factor)
     elif kind == "from real":
-        rows = from_real(resized(build.cast(rows, real_dtype(working)), n))
+        rows = from_real(resized(build.cast(rows, real_dtype(working)), n), factor)
         rows = rows.conj() if inverse else rows
     else:
         rows = resized(build.cast(rows, working), n // 2 + 1)
-        rows = to_real(rows if inverse else rows.conj(), n)
-    power = 1 - _FORWARD_POWERS[norm] if inverse else _FORWARD_POWERS[norm]
-    return moveaxis(build.cast(_scaled(rows, n**-power) if power else rows, dtype), -1, axis)
+        rows = to_real(rows if inverse else rows.conj(), n, factor)
+    return moveaxis(build.cast(rows, dtype), -1, axis)
 
 
 def _transform(
