@@ -11,6 +11,14 @@ class CompileError(DeviceError):
     """The driver refused a shader. The message is its compiler's."""
 
 
+class GoneError(DeviceError):
+    """Values are needed that are no longer on their device."""
+
+
+class ForkError(DeviceError):
+    """A forked child used a driver of its parent's."""
+
+
 class PerformanceWarning(RuntimeWarning):
     """Work is emulated, or runs in software."""
 

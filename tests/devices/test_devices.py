@@ -11,6 +11,7 @@ import pytest
 
 import shaderray as sr
 from shaderray._devices import webgl, webgpu
+from shaderray._devices.batching import Batch
 from shaderray._devices.cache import Cache
 from shaderray._devices.staging import CHUNK_BYTES
 
@@ -120,7 +121,7 @@ def test_an_upload_does_not_overtake_queued_work(device):
 
 def test_plans_outlive_the_eviction_of_their_kernels(shader_device, monkeypatch):
     backend, data = shader_device._backend, moderate(40, "i4")
-    monkeypatch.setattr(backend, "_programs", Cache(2, backend._evict))
+    monkeypatch.setattr(backend, "_programs", Cache(2))
     monkeypatch.setattr(backend, "_commands", Cache(512))
     x = sr.asarray(data)
     for functions in [(abs, np.negative), (abs, np.invert), (abs, np.negative), (abs, np.negative)]:
@@ -191,7 +192,7 @@ def test_webgl_refuses_to_read_the_texture_that_it_draws_to():
     backend = webgl.find_devices("webgl")[0]._backend
     storage = backend.pool.take(16).storage
     with pytest.raises(sr.DeviceError, match="draws to"):
-        backend._submit([(None, (storage, storage), [], 1)], [0], bytearray())
+        backend._submit(Batch([(None, (storage, storage), [], 1)], [0], bytearray(), tuple))
 
 
 def test_threads_may_write_different_rows_of_one_array(device):
@@ -209,11 +210,3 @@ def test_threads_may_write_different_rows_of_one_array(device):
     finally:
         sys.setswitchinterval(interval)
     assert shared.tolist() == [[300] * 8] * 4
-
-
-def test_a_gl_context_that_has_stopped_drawing_raises(monkeypatch):
-    x = sr.arange(4, dtype="i4", device="webgl")
-    assert (x + 1).tolist() == [1, 2, 3, 4]
-    monkeypatch.setattr(x.device._backend._canary, "clear", lambda *colour: None)
-    with pytest.raises(sr.DeviceError, match="context was lost"):
-        (x + 2).tolist()

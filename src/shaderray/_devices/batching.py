@@ -5,17 +5,20 @@ import sys
 import warnings
 from abc import abstractmethod
 from array import array
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import compress, count
 from operator import itemgetter, ne
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.plan import Launch, Plan
+from shaderray._devices import process
 from shaderray._devices.cache import Cache
-from shaderray._devices.device import Backend, Bytes
+from shaderray._devices.device import Backend, Bytes, Commit
 from shaderray._devices.pool import Buffer, Storage
-from shaderray._errors import PerformanceWarning
+from shaderray._devices.threads import Step
+from shaderray._errors import DeviceError, PerformanceWarning
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.target import Target
 
@@ -53,18 +56,13 @@ def warn_performance(message: str) -> None:
     warnings.warn(message, PerformanceWarning, stacklevel=level)
 
 
-def _take_batch(queue: list[Command], most: int | None = None) -> tuple[list[Command], list[int], bytearray]:
-    """Remove the first commands whose parameters fit in one buffer. Return them, their offsets in it, and its bytes."""
-    offsets, parameters = [], bytearray()
-    for _, _, words, _ in queue[:most]:
-        if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
-            break
-        offsets.append(len(parameters))
-        parameters += words
-        parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
-    commands = queue[: len(offsets)]
-    del queue[: len(offsets)]
-    return commands, offsets, parameters
+class Batch(NamedTuple):
+    """The first commands of the queue, with their parameters in one buffer."""
+
+    commands: list[Command]
+    offsets: list[int]
+    parameters: bytearray
+    sent: Step  # takes them off the queue; do it `together` with sending them, so that none is lost or sent twice
 
 
 class _Commands:
@@ -77,16 +75,16 @@ class _Commands:
         for number, launch in enumerate(plan.launches):
             for _, argument, _ in launch.patches:
                 self._readers.setdefault(argument, []).append(number)
-        self._arguments = [0] * (max(self._readers, default=0) + 1)
-        self._parameters = [launch.words for launch in plan.launches]
+        self._last = [0] * (max(self._readers, default=0) + 1), [launch.words for launch in plan.launches]
 
-    def __call__(self, storages: tuple[Storage, ...], arguments: list[int]) -> list[Command]:
-        if arguments != self._arguments:
-            changed = compress(count(), map(ne, arguments, self._arguments))
+    def __call__(self, storages: tuple[Storage, ...], arguments: list[int]) -> Iterator[Command]:
+        last, parameters = self._last
+        if arguments != last:
+            changed, parameters = compress(count(), map(ne, arguments, last)), parameters.copy()
             for number in {number for argument in changed for number in self._readers.get(argument, ())}:
-                self._parameters[number] = self._launches[number].parameters(arguments)
-            self._arguments = arguments.copy()
-        return list(zip(self._programs, [pick(storages) for pick in self._pickers], self._parameters, self._launches))
+                parameters[number] = self._launches[number].parameters(arguments)
+            self._last = arguments.copy(), parameters
+        return zip(self._programs, [pick(storages) for pick in self._pickers], parameters, self._launches)
 
 
 def _picker(places: tuple[int, ...]) -> Callable[[tuple[Storage, ...]], tuple[Storage, ...]]:
@@ -96,24 +94,25 @@ def _picker(places: tuple[int, ...]) -> Callable[[tuple[Storage, ...]], tuple[St
 class BatchingBackend(Backend):
     def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
         super().__init__(target, is_hardware, driver)
-        self._programs: Cache[str, Any] = Cache(4096, self._evict)
+        self._programs: Cache[str, Any] = Cache(4096)
         self._commands: Cache[Plan, _Commands] = Cache(512)
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()
         self._queued_traffic = self._queued_upload_bytes = 0
         self._batch_traffic = _FIRST_TRAFFIC
         self._has_warned = False
+        process.driven.add(self)
 
     @abstractmethod
     def _compile(self, kernel: Kernel) -> Any: ...
 
     @abstractmethod
-    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
-        """Send the commands to the driver, each with its parameters at its offset."""
+    def _submit(self, batch: Batch) -> None:
+        """Send the commands to the driver."""
 
     @abstractmethod
-    def _submit_timed(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[float]:
-        """As `_submit`, but wait, and return the seconds of each command."""
+    def _submit_timed(self, launches: int) -> list[float]:
+        """Send the queue, which has this many `launches`, and wait. Return the seconds of each."""
 
     @abstractmethod
     def _transfer(self, storage: Storage, data: Bytes) -> None:
@@ -123,17 +122,35 @@ class BatchingBackend(Backend):
     def _wait(self) -> None:
         """Wait for all that was sent."""
 
-    def _release_program(self, program: Any) -> None:
-        """Free a compiled kernel, if dropping it is not enough."""
+    @abstractmethod
+    def _forget_driver(self) -> None:
+        """Let go of a driver's device that was lost. The next use opens another."""
 
-    def _evict(self, program: Any) -> None:
-        self._commands.clear()
-        self._release_program(program)
+    def _lose(self, cause: str) -> DeviceError:
+        """Give up every array on the device and start afresh. Return the error to raise."""
+        try:
+            self._start_afresh()
+        except BaseException:
+            self._start_afresh()
+            raise
+        return DeviceError(f"{cause}. The arrays on the device are gone, but new ones can be made")
+
+    def _start_afresh(self) -> None:
+        self.losses += 1
+        self._queued_upload_bytes = 0
+        self._forget_driver()
+        for kept in (self._queue, self._queued_storages, self._commands, self._programs, self.tables):
+            kept.clear()
+        self.pool.abandon()
+
+    def prepare_to_exit(self) -> None:
+        with suppress(DeviceError):
+            self._wait()
 
     def program(self, kernel: Kernel) -> Any:
         """Return the kernel, compiled."""
-        if program := self._programs.pop(kernel.source, None):
-            return self._programs.put(kernel.source, program)  # now the newest, so the rest of its plan cannot evict it
+        if program := self._programs.get(kernel.source):
+            return program
         if kernel.emulates_float64 and not self._has_warned:
             self._has_warned = True
             warn_performance(
@@ -148,22 +165,45 @@ class BatchingBackend(Backend):
             return commands
         return self._commands.put(plan, _Commands(plan, [self.program(launch.kernel) for launch in plan.launches]))
 
-    def _launch(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> None:
-        self._queue += self._commands_of(plan)(storages, arguments)
+    def _enqueue(self, commands: Iterator[Command], commit: Commit, buffers: list[Buffer]) -> None:
+        try:
+            self._queue += commands
+            commit(buffers)
+        except BaseException:
+            self._queue += commands  # an iterator adds nothing the second time
+            commit(buffers)
+            raise
+
+    def _launch(
+        self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
+    ) -> None:
         self._queued_storages.update(storages)
+        self._enqueue(self._commands_of(plan)(storages, arguments), commit, buffers)
         self._queued_traffic += plan.traffic
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_traffic >= self._batch_traffic:
             if self._batch_traffic == _FIRST_TRAFFIC <= plan.traffic and len(self._queue) > 2 * _FIRST_LAUNCHES:
-                self._submit(*_take_batch(self._queue, _FIRST_LAUNCHES))  # the GPU works while the rest is encoded
+                self._submit(self._batch(_FIRST_LAUNCHES))  # the GPU works while the rest is encoded
             self.flush()
             self._batch_traffic = min(self._batch_traffic * 5 // 4, _MOST_TRAFFIC)
 
-    def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
-        commands, times = self._commands_of(plan)(storages, arguments), []
+    def _launch_timed(
+        self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
+    ) -> list[float]:
         self.synchronize()
-        while commands:
-            times += self._submit_timed(*_take_batch(commands))
-        return times
+        self._queued_storages.update(storages)
+        self._enqueue(self._commands_of(plan)(storages, arguments), commit, buffers)
+        return self._submit_timed(len(plan.launches))
+
+    def _batch(self, most: int | None = None) -> Batch:
+        offsets, parameters = [], bytearray()
+        for _, _, words, _ in self._queue[:most]:
+            if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
+                break
+            offsets.append(len(parameters))
+            parameters += words
+            parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
+        first = slice(len(offsets))
+        return Batch(self._queue[first], offsets, parameters, partial(self._queue.__delitem__, first))
 
     def _write(self, storage: Storage, data: Bytes) -> None:
         if storage in self._queued_storages:  # queued launches still need what it held before
@@ -185,7 +225,7 @@ class BatchingBackend(Backend):
 
     def flush(self) -> None:
         while self._queue or self._queued_upload_bytes:
+            self._submit(self._batch())
             self._queued_upload_bytes = 0
-            self._submit(*_take_batch(self._queue))
         self._queued_storages.clear()
         self._queued_traffic = 0

@@ -1,9 +1,11 @@
 """The cpu device: NumPy evaluates the same groups of nodes that a GPU would run as kernels."""
 
 import sys
-from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
 from math import prod
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +14,18 @@ from shaderray._compiler.plan import Plan
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._devices import cpu_primitives
 from shaderray._devices.cpu_elementwise import Host
-from shaderray._devices.device import Backend, Bytes, Device
-from shaderray._devices.pool import Storage
+from shaderray._devices.device import Backend, Bytes, Commit, Device
+from shaderray._devices.pool import Buffer, Storage
+from shaderray._devices.process import fork_safe_lock
 from shaderray._graph import primitives
 from shaderray._graph.view import View
 from shaderray._shader.target import Target
 
 
 def find_devices(kind: str) -> list[Device]:
-    return [Device(kind, 0, f"NumPy {np.__version__}", CpuBackend())]
+    backend = CpuBackend()
+    backend.lock = fork_safe_lock()
+    return [Device(kind, 0, f"NumPy {np.__version__}", backend)]
 
 
 def host_view(memory: Host, view: View, moved_bytes: int = 0) -> Host:
@@ -41,6 +46,9 @@ class CpuBackend(Backend):
     def _discard(self, storages: list[Storage]) -> None:
         """Dropping a NumPy array frees it."""
 
+    def _release_spares(self) -> None:
+        """There are none."""
+
     def _write(self, storage: Storage, data: Bytes) -> None:
         storage.handle[: data.nbytes] = data
 
@@ -50,21 +58,63 @@ class CpuBackend(Backend):
     def synchronize(self) -> None:
         """Work is done as it is launched."""
 
-    def _launch(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> None:
-        self._launch_timed(plan, storages, arguments)
+    def _launch_timed(
+        self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
+    ) -> list[float]:
+        journal, times = _Journal(), None
+        try:
+            times = self._with_room(_run_plan, plan, storages, arguments, journal)
+            commit(buffers)
+            return times
+        except BaseException:
+            if times is None:
+                journal.undo()
+            else:
+                commit(buffers)
+            raise
 
-    def _launch_timed(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> list[float]:
-        times = []
-        with np.errstate(all="ignore"):
-            for launch in plan.launches:
-                out, *inputs = (storages[buffer].handle for buffer in launch.buffers)
-                start = perf_counter()
-                _run_group(launch.group, out, inputs, arguments)
-                times.append(perf_counter() - start)
-        return times
+    _launch = _launch_timed  # type: ignore[assignment]
 
 
-def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[int]) -> None:
+class _Journal:
+    """What a plan has overwritten in its inputs. NumPy can run out of memory, or be interrupted, halfway through."""
+
+    def __init__(self) -> None:
+        self._saved: list[tuple[Host, Any, Host]] = []
+        self._bytes: dict[int, int] = {}  # saved so far, of each input
+
+    def save(self, memory: Bytes, region: Host, index: Any) -> None:
+        """Keep `region[index]`; or once that comes to more, the whole of its `memory` and then nothing further."""
+        earlier = self._bytes.get(id(memory), 0)
+        if earlier < memory.nbytes:
+            part = region[index]
+            if earlier + part.nbytes >= memory.nbytes:
+                region, index, part = memory, ..., memory
+            self._saved.append((region, index, part.copy()))
+            self._bytes[id(memory)] = earlier + part.nbytes
+
+    def undo(self) -> None:
+        while self._saved:
+            with suppress(KeyboardInterrupt):  # this can take long enough for a second one
+                region, index, part = self._saved[-1]
+                region[index] = part
+                self._saved.pop()
+        self._bytes.clear()
+
+
+def _run_plan(plan: Plan, storages: tuple[Storage, ...], arguments: list[int], journal: _Journal) -> list[float]:
+    journal.undo()  # of an attempt that ran out of memory
+    times = []
+    for launch in plan.launches:
+        out, *inputs = [storages[buffer].handle for buffer in launch.buffers]
+        start, is_input = perf_counter(), launch.buffers[0] < len(plan.inputs)
+        copy_context().run(_run_group, launch.group, out, inputs, arguments, journal if is_input else None)
+        times.append(perf_counter() - start)
+    return times
+
+
+def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[int], journal: _Journal | None) -> None:
+    np.seterr(all="ignore")  # for this context alone, which is a copy
     memory: dict[int, Host] = dict(zip(group.inputs, inputs))
     last_reader = {edge.source: position for position, record in group.records for edge in record.edges}
 
@@ -80,10 +130,12 @@ def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[in
             region, *operands = record.edges
             if not group.in_place:
                 out[:nbytes] = memory[region.source][:nbytes]
-            write: Callable[..., None] = (
-                cpu_primitives.update if record.op == primitives.UPDATE else cpu_primitives.scatter
-            )
-            write(read(region, out), *map(read, operands))
+            target, (value, *indices) = read(region, out), map(read, operands)
+            index = cpu_primitives.written(target, value, indices)
+            if journal:
+                journal.save(out, target, index)
+            # NumPy's own handling of overlap misses vectors whose strides differ.
+            target[index] = value.copy() if np.may_share_memory(target, value) else value
         else:
             is_last = position == group.records[-1][0]
             result = np.ndarray(record.shape, record.dtype, out if is_last else None)

@@ -24,13 +24,9 @@ def positions(source: Host, indices: Sequence[Host]) -> tuple[Any, ...]:
     return *picks, *np.indices([size if stride else 1 for size, stride in others], sparse=True)
 
 
-def update(region: Host, value: Host) -> None:
-    # NumPy's own handling of overlap misses vectors whose strides differ.
-    region[...] = value.copy() if np.may_share_memory(region, value) else value
-
-
-def scatter(region: Host, value: Host, *indices: Host) -> None:
-    region[tuple(np.broadcast_to(index, value.shape) for index in positions(region, indices))] = value
+def written(region: Host, value: Host, indices: Sequence[Host]) -> Any:
+    """Return the NumPy index of what an update, or a scatter, writes in `region`."""
+    return tuple(np.broadcast_to(index, value.shape) for index in positions(region, indices)) if indices else ...
 
 
 def _gather(record: Record, out: Host, source: Host, *indices: Host) -> None:

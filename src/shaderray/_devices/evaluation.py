@@ -1,6 +1,8 @@
 """Runs pending nodes on their device, and moves data to and from the host."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from shaderray._compiler.schedule import require_fit
 from shaderray._compiler.snapshot import take_snapshot
 from shaderray._devices.cpu import host_view
 from shaderray._devices.device import Backend, Device
+from shaderray._devices.pool import Buffer, Gone
+from shaderray._errors import GoneError
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
@@ -18,6 +22,8 @@ from shaderray._graph.tracing import HiddenValueError, calling_operation, hiding
 from shaderray._graph.view import View, contiguous, inverse_permutation
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
+
+GONE = Gone()  # the buffer of a node that was overwritten, or that cannot be computed
 
 
 def _roots(nodes: Iterable[Node]) -> list[Node]:
@@ -46,13 +52,39 @@ def compute(device: Device, nodes: Iterable[Node]) -> None:
             return
         key, members, arguments = take_snapshot(roots)
         plan = backend.plan(key)
-        buffers = backend.run(plan, [members[position].buffer for position in plan.inputs], arguments)
-        for position, buffer in plan.outputs:
-            members[position].set_buffer(buffers[buffer])
-        for position in plan.consumed:
-            members[position].buffer = members[position].host = None
-        for position in plan.recomputed:
-            members[position].recomputed = True
+        inputs = [members[position].buffer for position in plan.inputs]
+        try:
+            backend.run(plan, inputs, arguments, partial(_commit, plan, members))
+        except GoneError:
+            _give_up(members)
+            compute(device, roots)
+            if any(root.buffer is GONE for root in roots):
+                raise
+
+
+def compute_early(device: Device, nodes: Iterable[Node]) -> None:
+    """Compute what nobody has asked for. If its inputs are gone, that is for its own reader to hear."""
+    with suppress(GoneError):
+        compute(device, nodes)
+
+
+def _commit(plan: Plan, members: list[Node], buffers: list[Buffer]) -> None:
+    for position, buffer in plan.outputs:
+        members[position].set_buffer(buffers[buffer])
+    for position in plan.consumed:
+        members[position].buffer, members[position].host = GONE, None
+    for position in plan.recomputed:
+        members[position].recomputed = True
+
+
+def _give_up(members: list[Node]) -> None:
+    """Mark the nodes that can never be computed, so that they no longer hold up the others.
+
+    Their device was lost. Or else only a traceback keeps them alive, and what they read has been overwritten since.
+    """
+    for node in members:
+        if any(isinstance(source.buffer, Gone) for source, _ in node.inputs):
+            node.set_buffer(GONE)
 
 
 def _with_values(roots: list[Node]) -> list[Node]:
@@ -132,7 +164,7 @@ def _download(node: Node, view: View) -> NDArray[Any]:
         view = contiguous(view.dtype, ordered.shape).transpose(inverse_permutation(order))
     compute(node.device, [node])
     if node.nbytes <= _REMEMBERED_BYTES:
-        if node.host is None:
+        if node.host is None or type(node.buffer) is Gone:
             node.host = backend.download(node.buffer, 0, node.nbytes)
         return host_view(node.host, view).copy(order="K")
     low, high = view.byte_extent()

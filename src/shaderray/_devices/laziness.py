@@ -4,7 +4,7 @@ from weakref import ref
 
 from shaderray._compiler.snapshot import pending_nodes
 from shaderray._devices.device import Backend
-from shaderray._devices.evaluation import compute, settle
+from shaderray._devices.evaluation import compute, compute_early, settle
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, STORED, WRITES
 from shaderray._graph.tracing import running, stack
@@ -56,7 +56,7 @@ def _release_sources(backend: Backend) -> None:
         if node is None or not node.pending:
             continue
         if _kept_bytes(pending_nodes([node])) > 2 * node.nbytes:
-            compute(node.device, [node])
+            compute_early(node.device, [node])
         else:
             backend.excerpts.append(entry)
     del backend.excerpts[: -_EXCERPTS // 2]

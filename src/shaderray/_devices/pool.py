@@ -3,7 +3,10 @@
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
+from weakref import ref
+
+from shaderray._errors import GoneError
 
 _SMALLEST = 256
 _MOST_IDLE = 1024
@@ -11,25 +14,33 @@ _IDLE_BYTES = (1 << 28, 1 << 32)  # the pool keeps as much as was ever in use at
 
 
 class Storage:
-    """One allocation from the driver."""
+    """One allocation from the driver. `nbytes` of it are in use."""
 
-    __slots__ = ("capacity", "handle")
+    __slots__ = ("capacity", "handle", "nbytes")
 
     def __init__(self, handle: Any, capacity: int) -> None:
-        self.handle, self.capacity = handle, capacity
+        self.handle, self.capacity, self.nbytes = handle, capacity, 0
 
 
 class Buffer:
     """The use of a storage, which ends when the last reference goes."""
 
-    __slots__ = ("_returned", "nbytes", "storage")
+    __slots__ = ("__weakref__", "storage")
 
-    def __init__(self, storage: Storage, nbytes: int, returned: deque[tuple[Storage, int]]) -> None:
-        self.storage, self.nbytes, self._returned = storage, nbytes, returned
+    storage: Storage
 
-    def __del__(self) -> None:
-        # This can run in any thread at any time, so it only leaves a note.
-        self._returned.append((self.storage, self.nbytes))
+
+class Gone(Buffer):
+    """What a buffer turns into when its device is lost. So the others need no test."""
+
+    __slots__ = ()
+
+    @property
+    def storage(self) -> NoReturn:  # type: ignore[override]
+        raise GoneError(
+            "this array's values were lost with its device, as when the driver resets the GPU. "
+            "The device works again: make the array anew"
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -40,59 +51,91 @@ def _capacity(nbytes: int, limit: int) -> int:
 
 
 class Pool:
+    """`_owned` and `_lent` say all. The rest follows from them, and is counted anew after an interrupt."""
+
     def __init__(self, create: Callable[[int], Any], discard: Callable[[list[Storage]], None], limit: int) -> None:
         self._create, self._discard, self._limit = create, discard, limit
-        self._returned: deque[tuple[Storage, int]] = deque()
-        # Without this, the cycle collector would finalise a handle along with the buffer that returns it.
         self._owned: set[Storage] = set()
+        self._lent: dict[ref[Buffer], Storage] = {}
+        # A buffer can be dropped in any thread at any time, so that only leaves a note. It runs no Python code,
+        # as `__del__` would, in which a Ctrl-C is swallowed.
+        self._returned: deque[ref[Buffer]] = deque()
+        self._give_back = self._returned.append
         self._idle: OrderedDict[Storage, None] = OrderedDict()  # the longest idle first
         self._by_capacity: dict[int, list[Storage]] = {}
         self.idle_bytes = self.bytes_in_use = self.peak_bytes = self.taken_bytes = 0
 
     def take(self, nbytes: int) -> Buffer:
-        if self._returned:
-            self.collect()
-        capacity = _capacity(nbytes, self._limit)
-        fitting = self._by_capacity.get(capacity)
-        if fitting:
-            storage = fitting.pop()
-            del self._idle[storage]
-            self.idle_bytes -= capacity
-        else:
-            storage = self._allocate(capacity)
-        self.bytes_in_use += nbytes
+        try:
+            if self._returned:
+                self.collect()
+            capacity = _capacity(nbytes, self._limit)
+            fitting = self._by_capacity.get(capacity)
+            if fitting:
+                storage = fitting.pop()
+                del self._idle[storage]
+                self.idle_bytes -= capacity
+            else:
+                self.trim(min(max(self.peak_bytes, _IDLE_BYTES[0]), _IDLE_BYTES[1]))
+                storage = Storage(self._create(capacity), capacity)
+                self._owned.add(storage)
+            buffer = Buffer()
+            buffer.storage, storage.nbytes = storage, nbytes
+            self._lent[ref(buffer, self._give_back)] = storage
+            self.bytes_in_use += nbytes
+        except BaseException:
+            self._recount()
+            raise
         self.taken_bytes += nbytes
         if self.bytes_in_use > self.peak_bytes:
             self.peak_bytes = self.bytes_in_use
-        return Buffer(storage, nbytes, self._returned)
-
-    def _allocate(self, capacity: int) -> Storage:
-        self.trim(min(max(self.peak_bytes, _IDLE_BYTES[0]), _IDLE_BYTES[1]))
-        try:
-            storage = Storage(self._create(capacity), capacity)
-        except MemoryError:
-            self.trim(0)
-            storage = Storage(self._create(capacity), capacity)
-        self._owned.add(storage)
-        return storage
+        return buffer
 
     def collect(self) -> None:
         """Take back the storages of the buffers that were dropped."""
-        while self._returned:
-            storage, nbytes = self._returned.popleft()
-            self.bytes_in_use -= nbytes
-            self.idle_bytes += storage.capacity
-            self._idle[storage] = None
-            self._by_capacity.setdefault(storage.capacity, []).append(storage)
+        try:
+            while self._returned:
+                if storage := self._lent.pop(self._returned.popleft(), None):
+                    self.bytes_in_use -= storage.nbytes
+                    self._shelve(storage)
+        except BaseException:
+            self._recount()
+            raise
+
+    def _shelve(self, storage: Storage) -> None:
+        self.idle_bytes += storage.capacity
+        self._idle[storage] = None
+        self._by_capacity.setdefault(storage.capacity, []).append(storage)
 
     def trim(self, idle_bytes: int) -> None:
         """Give storages back to the driver until no more than `idle_bytes` are idle."""
         surplus = []
-        while self.idle_bytes > idle_bytes or len(self._idle) > _MOST_IDLE:
-            storage, _ = self._idle.popitem(last=False)
-            self._by_capacity[storage.capacity].remove(storage)
-            self.idle_bytes -= storage.capacity
-            self._owned.remove(storage)
-            surplus.append(storage)
+        try:
+            while self.idle_bytes > idle_bytes or len(self._idle) > _MOST_IDLE:
+                storage, _ = self._idle.popitem(last=False)
+                self._by_capacity[storage.capacity].remove(storage)
+                self.idle_bytes -= storage.capacity
+                self._owned.remove(storage)
+                surplus.append(storage)
+        except BaseException:
+            self._recount()
+            raise
         if surplus:
             self._discard(surplus)
+
+    def abandon(self) -> None:
+        """Let go of every storage, and make the buffers that are still in use raise."""
+        for lease in self._lent:
+            if buffer := lease():
+                buffer.__class__ = Gone
+        for storage in self._owned:
+            storage.handle = None
+        self._lent, self._owned = {}, set()
+        self._recount()
+
+    def _recount(self) -> None:
+        self._lent = {lease: storage for lease, storage in self._lent.items() if lease()}
+        self._idle, self._by_capacity, self.idle_bytes = OrderedDict(), {}, 0
+        self.bytes_in_use = sum(storage.nbytes for storage in self._lent.values())
+        for storage in self._owned.difference(self._lent.values()):
+            self._shelve(storage)

@@ -1,12 +1,12 @@
 """Tallies the time that kernels take, while a profile is open."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from shaderray._compiler.plan import Plan
-from shaderray._devices.pool import Buffer
+from shaderray._devices.pool import Storage
+from shaderray._devices.process import fork_safe_lock
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ def _add(row: KernelTime, launches: int, seconds: float, nbytes: int) -> None:
     row.bytes += nbytes
 
 
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 open_profiles: list[Profile] = []
 
 
@@ -72,11 +72,11 @@ def recording() -> Iterator[Profile]:
             open_profiles.remove(profile)
 
 
-def record(backend: object, plan: Plan, buffers: Sequence[Buffer], times: Sequence[float]) -> None:
+def record(backend: object, plan: Plan, storages: Sequence[Storage], times: Sequence[float]) -> None:
     """Add the time of each of a plan's launches to every open profile."""
     with _lock:
         for launch, seconds in zip(plan.launches, times, strict=True):
-            nbytes = sum(buffers[buffer].nbytes for buffer in set(launch.buffers))
+            nbytes = sum(storages[buffer].nbytes for buffer in set(launch.buffers))
             name = launch.kernel.name if launch.is_counted else f"range check: {launch.kernel.name}"
             key = backend, name + launch.kernel.source, nbytes
             for profile in open_profiles:

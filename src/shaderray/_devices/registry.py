@@ -2,14 +2,15 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 
+from shaderray._devices import process
 from shaderray._devices.batching import warn_performance
+from shaderray._devices.cpu import CpuBackend
 from shaderray._devices.device import Device
 from shaderray._errors import DeviceError
 
@@ -26,13 +27,12 @@ _WEBGL_ADVICE = (
     "serves AMD, Intel and software rendering)"
 )
 
-_lock = threading.RLock()
 _found: dict[str, list[Device]] = {}
 _chosen: ContextVar[Device | None] = ContextVar("default_device", default=None)
 
 
 def _of_kind(kind: str) -> list[Device]:
-    with _lock:
+    with process.opening:
         if kind not in _found:
             _found[kind] = import_module(f"shaderray._devices.{_MODULES[kind]}").find_devices(kind)
         return _found[kind]
@@ -49,8 +49,23 @@ def all_devices() -> list[Device]:
 
 
 def opened_devices() -> list[Device]:
-    with _lock:
-        return [device for devices in _found.values() for device in devices]
+    with process.opening:
+        found = [device for devices in _found.values() for device in devices]
+    return [device for device in found if not isinstance(device._backend.lock, process.Refusal)]
+
+
+def _after_fork() -> None:
+    """Once one driver is loaded, no other is safe in a child either. Each kind gets a device that says so."""
+    if process.driven:
+        process.disown_drivers()
+        for kind in set(KINDS) - {"cpu", *_found}:
+            backend = CpuBackend()
+            backend.lock, backend.is_hardware = process.Refusal(), True
+            _found[kind] = [Device(kind, 0, "not to be opened after a fork", backend)]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def resolve(device: Device | str | None) -> Device:

@@ -1,25 +1,30 @@
 """The webgpu and webgpu-baseline devices, through wgpu."""
 
 from collections import deque
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial, wraps
 from itertools import zip_longest
 from time import perf_counter
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import wgpu
 
 from shaderray._devices import wgpu_native
-from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, BatchingBackend, Command, grid_of
+from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, Batch, BatchingBackend, grid_of
 from shaderray._devices.cache import Cache
 from shaderray._devices.device import Bytes, Device
 from shaderray._devices.pool import Storage
+from shaderray._devices.process import keep_forever
 from shaderray._devices.staging import Staging
 from shaderray._devices.wgpu_native import Dispatch
-from shaderray._errors import CompileError
+from shaderray._errors import CompileError, DeviceError
 from shaderray._kernels.custom import CustomKernel
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.target import Target
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 # WebGPU's default limits, which is all that a browser guarantees.
 _BASELINE_LIMITS = {
@@ -55,6 +60,30 @@ def find_devices(kind: str) -> list[Device]:
     return devices
 
 
+def _message(error: wgpu.GPUError) -> str:
+    error.__traceback__ = None  # wgpu makes a cycle of it, which would keep the arrays of every caller alive
+    return str(error)
+
+
+def _is_loss(message: str) -> bool:
+    return message.endswith("device is lost")
+
+
+def _fatal(
+    method: Callable[Concatenate["WebGpuBackend", Parameters], Result],
+) -> Callable[Concatenate["WebGpuBackend", Parameters], Result]:
+    """Take any error of wgpu's for the loss of the device: work that arrays count on may be left undone."""
+
+    @wraps(method)
+    def guarded(backend: "WebGpuBackend", /, *args: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        try:
+            return method(backend, *args, **keywords)
+        except wgpu.GPUError as error:
+            raise backend._lose(f"the GPU was lost ({_message(error).splitlines()[-1].strip()})") from None
+
+    return guarded
+
+
 class WebGpuBackend(BatchingBackend):
     def __init__(self, adapter: Any, features: set[str], limits: dict[str, int]) -> None:
         self._adapter, self._features, self._limits = adapter, features, limits
@@ -75,23 +104,35 @@ class WebGpuBackend(BatchingBackend):
 
     @cached_property
     def _gpu(self) -> Any:
-        return self._adapter.request_device_sync(required_features=self._features, required_limits=self._limits)
+        try:
+            return self._adapter.request_device_sync(required_features=self._features, required_limits=self._limits)
+        except RuntimeError as error:
+            raise DeviceError(f"the driver refuses to open {self._adapter.info['device']}: {error}") from error
 
     @cached_property
     def _parameters(self) -> Any:
-        return self._gpu.create_buffer(size=PARAMETER_BYTES, usage="UNIFORM|COPY_DST")
+        return wgpu_native.new_buffer(self._gpu, PARAMETER_BYTES, "Uniform|CopyDst")
 
     @cached_property
     def _staging(self) -> Staging:
-        return Staging(self._gpu, self._create)
+        return Staging(self._gpu, partial(self._allocate, self._create))
 
-    def _create(self, capacity: int, usage: str = "STORAGE|COPY_SRC|COPY_DST") -> Any:
+    def _forget_driver(self) -> None:
+        keep_forever(vars(self).get("_gpu"))  # releasing it would poll it, and an error in that aborts
+        for kept in (self._layouts, self._bind_groups, self._tickets):
+            kept.clear()
+        for name in ("_staging", "_parameters", "_gpu"):
+            vars(self).pop(name, None)
+
+    @_fatal
+    def _create(self, capacity: int, usage: str = "Storage|CopySrc|CopyDst") -> Any:
         try:
-            return self._gpu.create_buffer(size=capacity, usage=usage)
-        except (wgpu.GPUValidationError, wgpu.GPUOutOfMemoryError) as error:
-            raise MemoryError(
-                f"the GPU has no room for {capacity:,} bytes; arrays hold {self.pool.bytes_in_use:,}"
-            ) from error
+            _ = self._parameters  # made first, so that queued work never waits for memory
+            return wgpu_native.new_buffer(self._gpu, capacity, usage)
+        except wgpu.GPUError as error:
+            if _is_loss(_message(error)):
+                raise
+            raise MemoryError from None
 
     def _discard(self, storages: list[Storage]) -> None:
         # wgpu frees a buffer once nothing uses it. Destroying one that a submission needs would abort.
@@ -99,7 +140,11 @@ class WebGpuBackend(BatchingBackend):
         self._bind_groups.clear()
         for storage in storages:
             storage.handle = None
-        wgpu_native.wait(self._gpu)
+        self._wait()
+
+    def _release_spares(self) -> None:
+        if "_staging" in vars(self):
+            self._staging.release()
 
     def _layout(self, buffers: int) -> tuple[Any, Any]:
         """Return the layouts of a bind group and a pipeline: the parameters, the output, then the inputs."""
@@ -111,13 +156,16 @@ class WebGpuBackend(BatchingBackend):
             self._layouts[buffers] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
         return self._layouts[buffers]
 
+    @_fatal
     def _compile(self, kernel: Kernel) -> Any:
         try:
             module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted)
             layout = self._layout(len(kernel.buffers))[1]
             return self._gpu.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
         except wgpu.GPUValidationError as error:
-            raise CompileError(str(error)) from error
+            if _is_loss(_message(error)):
+                raise
+            raise CompileError(str(error)) from None
 
     def _bind_group(self, storages: tuple[Storage, ...], sizes: tuple[int, ...] = ()) -> Any:
         """Bind the storages: whole, or just the first `sizes` bytes of each."""
@@ -128,46 +176,61 @@ class WebGpuBackend(BatchingBackend):
         group = wgpu_native.bind_group(self._gpu, self._layout(len(storages))[0], bindings)
         return self._bind_groups.put(storages + sizes, group)
 
-    def _prepare(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[Dispatch]:
-        if commands:
-            wgpu_native.write(self._gpu, self._parameters, 0, parameters)
+    def _prepare(self, batch: Batch) -> list[Dispatch]:
+        if batch.commands:
+            wgpu_native.write(self._gpu, self._parameters, 0, batch.parameters)
         return [
             (pipeline, self._bind_group(storages, launch.kernel.sizes), offset, launch.kernel.grid)
             if isinstance(launch.kernel, CustomKernel)
             else (pipeline, self._bind_group(storages), offset, grid_of(launch.workgroups))
-            for (pipeline, storages, _, launch), offset in zip(commands, offsets)
+            for (pipeline, storages, _, launch), offset in zip(batch.commands, batch.offsets)
         ]
 
-    def _submit(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> None:
-        self._tickets.append(wgpu_native.submit_launches(self._gpu, self._prepare(commands, offsets, parameters)))
-        if len(self._tickets) > _SUBMISSIONS_AHEAD:
+    @_fatal
+    def _submit(self, batch: Batch) -> None:
+        self._tickets.append(wgpu_native.submit_launches(self._gpu, self._prepare(batch), batch.sent))
+        self._catch_up(_SUBMISSIONS_AHEAD)
+
+    def _catch_up(self, ahead: int) -> None:
+        """Wait for the older submissions one by one, since a Ctrl-C cannot cut a wait short."""
+        while len(self._tickets) > ahead:
             wgpu_native.wait(self._gpu, self._tickets.popleft())
 
-    def _submit_timed(self, commands: list[Command], offsets: list[int], parameters: bytearray) -> list[float]:
-        launches = self._prepare(commands, offsets, parameters)
-        if "timestamp-query" not in self._features:
-            return [self._clock(launch) for launch in launches]
-        stamps = self._gpu.create_query_set(type="timestamp", count=2 * len(launches))
-        resolved = Storage(self._create(8 * stamps.count, "QUERY_RESOLVE|COPY_SRC"), 8 * stamps.count)
-        tick = wgpu_native.submit_stamped(self._gpu, launches, stamps, resolved.handle)
+    @_fatal
+    def _submit_timed(self, launches: int) -> list[float]:
+        times: list[float] = []
+        while len(times) < launches:
+            times += (
+                self._stamp(self._batch()) if "timestamp-query" in self._features else [self._clock(self._batch(1))]
+            )
+        return times
+
+    def _stamp(self, batch: Batch) -> list[float]:
+        stamps = self._gpu.create_query_set(type="timestamp", count=2 * len(batch.commands))
+        resolved = Storage(self._create(8 * stamps.count, "QueryResolve|CopySrc"), 8 * stamps.count)
+        tick = wgpu_native.submit_stamped(self._gpu, self._prepare(batch), batch.sent, stamps, resolved.handle)
         starts, ends = self._read(resolved, 0, resolved.capacity).view(np.int64).reshape(-1, 2).T
         return [max(ticks, 0) * tick for ticks in (ends - starts).tolist()]
 
-    def _clock(self, launch: Dispatch) -> float:
+    def _clock(self, batch: Batch) -> float:
         """Time a launch from the host, which counts its submission too."""
-        start = perf_counter()
-        wgpu_native.wait(self._gpu, wgpu_native.submit_launches(self._gpu, [launch]))
+        launches, start = self._prepare(batch), perf_counter()
+        wgpu_native.wait(self._gpu, wgpu_native.submit_launches(self._gpu, launches, batch.sent))
         return perf_counter() - start
 
+    @_fatal
     def _transfer(self, storage: Storage, data: Bytes) -> None:
         self._staging.write(storage.handle, data)
 
+    @_fatal
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
+        self._catch_up(1)
         data = self._staging.read(storage.handle, start, stop)
         self._tickets.clear()
         return data
 
     def _wait(self) -> None:
-        if self._tickets:
+        if "_gpu" in vars(self):
+            self._catch_up(1)
             wgpu_native.wait(self._gpu)
             self._tickets.clear()

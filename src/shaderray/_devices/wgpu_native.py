@@ -1,15 +1,21 @@
-"""The few calls that reach below wgpu's public API: for speed, and to wait on a submission."""
+"""The few calls that reach below wgpu's public API: for speed, and to wait on a submission.
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+An error inside a submit or a poll aborts the process, so all that can fail is `checked` before. Each object is
+released when it is dropped, by no Python code, so that a Ctrl-C neither leaks it nor is swallowed.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from wgpu import GPUError
 from wgpu.backends.wgpu_native._api import GPUShaderModule
 from wgpu.backends.wgpu_native._api import libf as checked
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from shaderray._errors import DeviceError
+from shaderray._devices.process import keep_forever
+from shaderray._devices.threads import Step, together
 
 Dispatch: TypeAlias = tuple[Any, Any, int, tuple[int, int, int]]  # pipeline, bind group, parameter offset, grid
 
@@ -27,58 +33,64 @@ def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
     return GPUShaderModule("", handle, device)
 
 
+def new_buffer(device: Any, size: int, usage: str) -> Any:
+    flags = sum(getattr(lib, f"WGPUBufferUsage_{name}") for name in usage.split("|"))
+    descriptor = ffi.new("WGPUBufferDescriptor *", {"usage": flags, "size": size})
+    return ffi.gc(checked.wgpuDeviceCreateBuffer(device._internal, descriptor), lib.wgpuBufferRelease)
+
+
 def bind_group(device: Any, layout: Any, bindings: Sequence[tuple[Any, int]]) -> Any:
-    """Bind the first bytes of each buffer, as (buffer, bytes). The group is released when it is dropped."""
+    """Bind the first bytes of each buffer, as (buffer, bytes)."""
     entries = ffi.new("WGPUBindGroupEntry[]", len(bindings))
     for number, (entry, (buffer, size)) in enumerate(zip(entries, bindings)):
-        entry.binding, entry.buffer, entry.size = number, buffer._internal, size
+        entry.binding, entry.buffer, entry.size = number, buffer, size
     descriptor = ffi.new("WGPUBindGroupDescriptor *")
     descriptor.layout, descriptor.entryCount, descriptor.entries = layout._internal, len(bindings), entries
     return ffi.gc(checked.wgpuDeviceCreateBindGroup(device._internal, descriptor), lib.wgpuBindGroupRelease)
 
 
-def submit_launches(device: Any, launches: Iterable[Dispatch]) -> int:
-    """Run the launches in one pass, and return its ticket."""
-    encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
+def _encoder(device: Any) -> Any:
+    return ffi.gc(lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL), lib.wgpuCommandEncoderRelease)
+
+
+def submit_launches(device: Any, launches: Iterable[Dispatch], sent: Step) -> int:
+    """Run the launches in one pass, and return its ticket. The step `sent` is taken together with that."""
+    encoder = _encoder(device)
     _encode_pass(encoder, launches, ffi.NULL)
-    return _submit(device, encoder)
+    return _submit(device, encoder, sent)
 
 
-def submit_stamped(device: Any, launches: Iterable[Dispatch], stamps: Any, resolved: Any) -> float:
+def submit_stamped(device: Any, launches: Iterable[Dispatch], sent: Step, stamps: Any, resolved: Any) -> float:
     """Run the launches, and write the ticks at which each starts and ends to `resolved`. Return a tick's seconds."""
-    encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
+    encoder = _encoder(device)
     writes = ffi.new("WGPUPassTimestampWrites *", {"querySet": stamps._internal})
     for number, launch in enumerate(launches):
         writes.beginningOfPassWriteIndex, writes.endOfPassWriteIndex = 2 * number, 2 * number + 1
         _encode_pass(encoder, [launch], ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes}))
-    checked.wgpuCommandEncoderResolveQuerySet(encoder, stamps._internal, 0, stamps.count, resolved._internal, 0)
-    _submit(device, encoder)
+    checked.wgpuCommandEncoderResolveQuerySet(encoder, stamps._internal, 0, stamps.count, resolved, 0)
+    _submit(device, encoder, sent)
     return float(lib.wgpuQueueGetTimestampPeriod(device.queue._internal)) / 1e9
 
 
 def _encode_pass(encoder: Any, launches: Iterable[Dispatch], descriptor: Any) -> None:
-    compute = lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
+    compute = ffi.gc(lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor), lib.wgpuComputePassEncoderRelease)
     offsets = ffi.new("uint32_t[1]")
     for pipeline, group, offsets[0], grid in launches:
         lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
         lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group, 1, offsets)
         lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
     checked.wgpuComputePassEncoderEnd(compute)
-    lib.wgpuComputePassEncoderRelease(compute)
 
 
-def _submit(device: Any, encoder: Any) -> int:
-    # An invalid command must raise here: inside the submit it would abort the process.
-    commands = checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
-    ticket: int = lib.wgpuQueueSubmitForIndex(device.queue._internal, 1, [commands])
-    lib.wgpuCommandBufferRelease(commands)
-    lib.wgpuCommandEncoderRelease(encoder)
+def _submit(device: Any, encoder: Any, *steps: Step) -> int:
+    commands = ffi.gc(checked.wgpuCommandEncoderFinish(encoder, ffi.NULL), lib.wgpuCommandBufferRelease)
+    ticket: int = together(partial(lib.wgpuQueueSubmitForIndex, device.queue._internal, 1, [commands]), *steps)[0]
     return ticket
 
 
 def write(device: Any, buffer: Any, offset: int, data: Any) -> None:
     source = ffi.from_buffer(data)
-    checked.wgpuQueueWriteBuffer(device.queue._internal, buffer._internal, offset, source, len(source))
+    checked.wgpuQueueWriteBuffer(device.queue._internal, buffer, offset, source, len(source))
 
 
 def wait(device: Any, ticket: int | None = None) -> None:
@@ -86,34 +98,35 @@ def wait(device: Any, ticket: int | None = None) -> None:
     lib.wgpuDevicePoll(device._internal, True, ffi.NULL if ticket is None else [ticket])
 
 
-@ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)")  # type: ignore[untyped-decorator]
-def _note_status(status: int, _message: Any, place: Any, _unused: Any) -> None:
-    ffi.cast("uint32_t *", place)[0] = status
-
-
 def submit_copy(device: Any, source: Any, source_offset: int, destination: Any, offset: int, nbytes: int) -> int:
-    encoder = lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL)
-    lib.wgpuCommandEncoderCopyBufferToBuffer(
-        encoder, source._internal, source_offset, destination._internal, offset, nbytes
-    )
+    encoder = _encoder(device)
+    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, source, source_offset, destination, offset, nbytes)
     return _submit(device, encoder)
 
 
-@contextmanager
-def mapped(device: Any, buffer: Any, nbytes: int, ticket: int | None, for_writing: bool) -> Iterator[Any]:
-    """Yield the first bytes of a staging buffer, once the submission that last used it is done."""
-    status = ffi.new("uint32_t *")
-    request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": _note_status, "userdata1": status}
-    callback = ffi.new("WGPUBufferMapCallbackInfo *", request)
-    mode = lib.WGPUMapMode_Write if for_writing else lib.WGPUMapMode_Read
-    try:
-        lib.wgpuBufferMapAsync(buffer._internal, mode, 0, nbytes, callback[0])
-        wait(device, ticket)
-        if not status[0]:  # an interrupt came between a submission and the note of its ticket
-            wait(device)
-        if status[0] != lib.WGPUMapAsyncStatus_Success:
-            raise DeviceError("could not reach the GPU's memory; the device may have been lost")
-        address = lib.wgpuBufferGetMappedRange(buffer._internal, 0, nbytes)
-        yield np.frombuffer(ffi.buffer(address, nbytes), np.uint8)
-    finally:
-        lib.wgpuBufferUnmap(buffer._internal)
+class Mapper:
+    """Maps the staging buffers of a device, one at a time."""
+
+    def __init__(self, device: Any) -> None:
+        self._device = device
+        self._statuses: list[int] = []
+        # A Ctrl-C during the wait would be raised, and lost, in a callback written in Python. This one is in C, and
+        # looks at its first argument alone.
+        keep_forever(note := ffi.callback("void(WGPUMapAsyncStatus)", self._statuses.append))
+        request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": ffi.cast("WGPUBufferMapCallback", note)}
+        self._request = ffi.new("WGPUBufferMapCallbackInfo *", request)
+
+    def map(self, buffer: Any, nbytes: int, ticket: int | None, for_writing: bool) -> Any:
+        """Return the first bytes of `buffer`, once the submission that last used it is done."""
+        mode = lib.WGPUMapMode_Write if for_writing else lib.WGPUMapMode_Read
+        self._statuses.clear()
+        checked.wgpuBufferMapAsync(buffer, mode, 0, nbytes, self._request[0])
+        wait(self._device, ticket)
+        while not self._statuses:  # a Ctrl-C kept a ticket from being noted, or another thread has polled
+            wait(self._device)
+        if self._statuses != [lib.WGPUMapAsyncStatus_Success]:
+            raise GPUError("its memory cannot be reached")
+        return np.frombuffer(ffi.buffer(lib.wgpuBufferGetMappedRange(buffer, 0, nbytes), nbytes), np.uint8)
+
+    def unmap(self, buffer: Any) -> None:
+        checked.wgpuBufferUnmap(buffer)

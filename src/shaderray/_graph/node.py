@@ -44,6 +44,7 @@ class Node:
         self.readers: list[ref[Node] | ref[Cell]] = []
         self.checks: tuple[Check, ...] = ()
         self.serial = serial = oldest = next(_scalar_serials if op == SCALAR else _serials)
+        self.pending = 0  # a traceback may keep it among the readers, half made
         pending, born = 1, inf
         for source, _ in inputs:
             if source.pending:
@@ -62,7 +63,7 @@ class Node:
                 self.checks += tuple(c for c in source.checks if not c.passed and c not in self.checks)
         # Estimates of the pending graph from here down: 0 if there is nothing to compute. The sum counts a
         # shared node many times, but there cannot be more nodes than were made since the oldest.
-        self.pending: int = 0 if op == SCALAR else pending if pending <= serial - oldest else serial - oldest + 1
+        self.pending = 0 if op == SCALAR else pending if pending <= serial - oldest else serial - oldest + 1
         self.oldest: int = oldest
         self.born: float = born  # how many bytes its device had ever allocated when that graph began
         if running:
@@ -121,14 +122,20 @@ class Cell:
 
     __slots__ = ("__weakref__", "index_range", "node")
 
-    def point_at(self, node: Node) -> None:
+    def __init__(self, node: Node) -> None:
         self.node = node
         self.index_range: tuple[View, Node] | None = None  # the range check of a view used as an index
         node.readers.append(ref(self))
         if len(node.readers) in _SWEEPS:
             node.sweep_readers()
 
-    __init__ = point_at
+    def point_at(self, node: Node) -> None:
+        """The node changes last, so that a Ctrl-C cannot leave it unaware of this reader."""
+        node.readers.append(ref(self))
+        self.index_range = None
+        self.node = node
+        if len(node.readers) in _SWEEPS:
+            node.sweep_readers()
 
 
 def cell_for(node: Node) -> Cell:

@@ -15,6 +15,7 @@ from shaderray._numpy.complexes import imag, real, scaled
 from shaderray._numpy.conversion import from_host
 from shaderray._numpy.gathering import gather_elements
 from shaderray._numpy.ndarray import Array, view_of
+from shaderray._numpy.tables import kept_on_device
 
 _NEIGHBOURS = 8  # with this many transforms side by side in memory, they are made where they lie
 
@@ -104,7 +105,7 @@ def _around_axis(view: View, axis: int) -> tuple[View, int, Shape]:
     return view.transpose(order), order.index(axis) - len(order), inverse_permutation(order)
 
 
-@lru_cache(maxsize=8)
+@kept_on_device
 def _roots_of_unity(length: int, dtype: DType, inverse: bool, device: Device) -> Array:
     # Each angle is measured from the nearest quarter turn, which keeps its rounding error small.
     quarters, rest = np.divmod(8 * np.arange(length) + length, 2 * length)

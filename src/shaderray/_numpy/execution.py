@@ -10,7 +10,7 @@ from shaderray._numpy.conversion import common_device
 from shaderray._numpy.explanation import Explanation
 from shaderray._numpy.ndarray import Array, DeviceLike
 
-__all__ = ["compute", "default_device", "devices", "explain", "profile", "stats", "synchronize"]
+__all__ = ["compute", "default_device", "devices", "explain", "free_memory", "profile", "stats", "synchronize"]
 
 _node_of = attrgetter("node")
 
@@ -61,6 +61,18 @@ def synchronize() -> None:
     for device in registry.opened_devices():
         with device._backend.lock:
             device._backend.synchronize()
+
+
+def free_memory() -> None:
+    """Give back to the driver all the memory that no array uses, on every device. This waits for queued work.
+
+    Dropped arrays leave their memory in a pool for the next ones. Call this to make room for another library.
+
+    >>> sr.free_memory()
+    """
+    for device in registry.opened_devices():
+        with device._backend.lock:
+            device._backend.free_memory()
 
 
 def explain(*arrays: Array) -> Explanation:

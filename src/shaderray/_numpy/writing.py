@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
@@ -71,9 +72,19 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
 
 def write_node(cell: Cell, region: View, node: Node, value: View) -> None:
     """As `write`, for a value with the region's shape and dtype and no checks. Hold the device's lock."""
-    result = _updated(cell.node, region, node, value)
-    cell.point_at(result)
-    bound(result)
+    _replace(cell, _updated(cell.node, region, node, value))
+
+
+def _replace(cell: Cell, node: Node) -> None:
+    """Point `cell` at `node`. A write that raises MemoryError has not happened, so it can be tried again."""
+    before = ref(cell.node)
+    cell.point_at(node)
+    try:
+        bound(node)
+    except MemoryError:
+        if old := before():  # or else the write stands, and whoever reads it finds out
+            cell.point_at(old)
+            raise
 
 
 def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: Callable[[Array], Node]) -> None:
@@ -100,8 +111,7 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
                 whole = contiguous(node.dtype, node.shape)
                 node = Node(primitives.COPY, node.dtype, node.shape, node.device, ((node, whole),))
             node.checks = checks
-        cell.point_at(node)
-        bound(node)
+        _replace(cell, node)
 
 
 def all_hold(checks: list[Check]) -> Array:

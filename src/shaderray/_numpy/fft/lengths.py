@@ -3,8 +3,6 @@
 The tables depend on the length alone. They are built on the host in double precision, and the latest are kept.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from shaderray._devices.device import Device
@@ -17,8 +15,7 @@ from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.padding import pad_to
 from shaderray._numpy.selection import where
-
-_KEPT_TABLES = 8
+from shaderray._numpy.tables import kept_on_device
 
 
 def resized(x: Array, n: int) -> Array:
@@ -32,7 +29,7 @@ def _fast_length(least: int) -> int:
     return next(unit * steps for steps in (9, 10, 12, 16) if unit * steps >= least)
 
 
-@lru_cache(maxsize=_KEPT_TABLES)
+@kept_on_device
 def _chirp(n: int, dtype: DType, device: Device) -> tuple[Array, Array]:
     """Return `exp(-pi i k^2 / n)`, and the spectrum by which to multiply to convolve with its conjugate."""
     k = np.arange(n, dtype=np.uint64)
@@ -54,7 +51,7 @@ def complex_transform(z: Array, inverse: bool, factor: float) -> Array:
     return algorithms.fft(spectrum * response, True, -1, factor)[..., :n] * chirp
 
 
-@lru_cache(maxsize=_KEPT_TABLES)
+@kept_on_device
 def _weights(n: int, dtype: DType, device: Device) -> Array:
     return from_host((0.5 - 0.5j * np.exp(np.arange(n // 2 + 1) * (-2j * np.pi / n))).astype(dtype), device, "fft")
 

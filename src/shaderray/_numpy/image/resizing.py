@@ -1,6 +1,5 @@
 """Resizing, an axis at a time. Which pixels feed which depends only on the sizes, so it is tabulated exactly."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from shaderray._numpy.gradients import has_gradient
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
 from shaderray._numpy.nn.operands import floats, per_axis, require_choice
 from shaderray._numpy.selection import where
+from shaderray._numpy.tables import kept_on_device
 
 METHODS = ("bilinear", "nearest")
 
@@ -41,13 +41,13 @@ class _Scaling(NamedTuple):
         return low + (self.align != "origin") * (2 * rest >= unit), np.zeros(new)
 
 
-@lru_cache(maxsize=64)
+@kept_on_device
 def _sources(scaling: _Scaling, dtype: DType, device: Device) -> list[Array]:
     low, fraction = scaling.neighbours()
     return [from_host(table, device, "resize") for table in (low.astype(np.int32), fraction.astype(dtype))]
 
 
-@lru_cache(maxsize=64)
+@kept_on_device
 def _targets(scaling: _Scaling, dtype: DType, device: Device) -> list[Array]:
     """Return, with a row for each old pixel, the run of new pixels that it feeds, and its weight in each."""
     low, fraction = scaling.neighbours()

@@ -1,7 +1,7 @@
 """Folds over windows. The gradient of a maximum goes to the first tap that holds it."""
 
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from math import inf, prod
 from typing import Any
 
@@ -21,6 +21,7 @@ from shaderray._numpy.nn.sliding import Phases, Slides, slides_over, spread, tap
 from shaderray._numpy.reductions import sum as sum_of
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.tables import kept_on_device
 
 
 def _slides(operation: str, x: Array, window: Any, stride: Any, padding: Any, dilation: Any) -> Slides:
@@ -122,7 +123,7 @@ def argmax_pool(x: ArrayLike, window: Any, *, stride: Any = None, padding: Any =
     return build.cast(_first_best(_candidates(x, slides), _largest(x, slides=slides), positions, slides), INT64)
 
 
-@lru_cache(maxsize=64)
+@kept_on_device
 def _elements_covered(slides: Slides, dtype: DType, device: Device) -> Array:
     counts = reduce(np.multiply.outer, [slide.elements_covered() for slide in slides]).astype(dtype)
     return from_host(counts.flat[0] if counts.min() == counts.max() else counts[..., None], device, "avg_pool")

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from math import prod
-from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from shaderray._devices.device import Device
+from shaderray._devices.process import fork_safe_lock
 from shaderray._graph.dtypes import UINT64
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape
@@ -15,7 +15,7 @@ from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.numbers import TracedNumber, host_trace
 
-_advancing = Lock()  # one for all streams, so that they can be pickled and copied
+_advancing = fork_safe_lock()  # one for all streams, so that they can be pickled and copied
 
 
 class Stream:

@@ -3,15 +3,16 @@
 import inspect
 import operator
 import sys
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, update_wrapper
 from types import MethodType
 from typing import Any, ParamSpec, TypeVar, overload
 
-from shaderray._devices.cache import Cache
+from shaderray._devices.cache import Cache, WeighedCache
+from shaderray._devices.process import fork_safe_lock
 from shaderray._devices.registry import resolve
+from shaderray._errors import DeviceError
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import running, stack
 from shaderray._numpy.ndarray import Array
@@ -28,6 +29,7 @@ Result = TypeVar("Result")
 _KEYS = 128  # for each function, and for each object of which it is a method
 _TRACES_A_KEY = 16  # these differ in what our functions decided from numbers, and in aliasing with closed-over arrays
 
+_lock = fork_safe_lock()
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -91,15 +93,18 @@ def _statics(function: Callable[..., Any], argnums: Any, argnames: Any) -> tuple
     return {*numbers, *(n for n, _ in both)}, {*names, *(name for _, name in both)}
 
 
+def _new_traces() -> Cache[Key, list[Replay]]:
+    return WeighedCache(_KEYS, lambda replays: sum(replay.nbytes for replay in replays))
+
+
 class Jitted:
     def __init__(self, function: Callable[..., Any], static_numbers: set[int], static_names: set[str]) -> None:
         update_wrapper(self, function, updated=())
         self._function, self._static_numbers, self._static_names = function, static_numbers, static_names
         self._has_statics = bool(static_numbers or static_names)
         self._is_method = False
-        self._traces: Cache[Key, list[Replay]] = Cache(_KEYS)
+        self._traces: Cache[Key, list[Replay]] = _new_traces()
         self._by_object: dict[int, Cache[Key, list[Replay]]] = {}
-        self._lock = threading.Lock()
 
     def __repr__(self) -> str:
         return f"<jit of {self._function!r}>"
@@ -137,11 +142,11 @@ class Jitted:
                 break
         else:
             replay = self._trace(leaves, structure or flatten((args, {}))[1], arrays, parts)
-            with self._lock:
+            with _lock:
                 earlier = traces.pop((structure, key), [])
                 traces.put((structure, key), [replay, *earlier[: _TRACES_A_KEY - 1]])
-            result = replay.run(arrays, parameters, leaves)
-            assert result is not MISS
+            if (result := replay.run(arrays, parameters, leaves)) is MISS:
+                raise DeviceError("jit: the device was lost while the function was traced")
         if replay.recording.changed:
             result, *contents = result
             _refill(mutable_containers((args, keywords)), replay.recording.changed, contents)
@@ -162,7 +167,7 @@ class Jitted:
                     f"jit: add '__weakref__' to the slots of {type(instance).__name__}, or make self static"
                 )
             weakref.finalize(instance, self._by_object.pop, id(instance), None)
-            self._by_object.setdefault(id(instance), Cache(_KEYS))
+            self._by_object.setdefault(id(instance), _new_traces())
         return self._by_object[id(instance)]
 
     def _trace(self, leaves: Sequence[Any], structure: Structure, arrays: list[Array], parts: list[int]) -> Replay:

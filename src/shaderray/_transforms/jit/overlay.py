@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from shaderray._devices.process import fork_safe_lock
 from shaderray._graph.node import Cell, Node
 
 _SLOTS = {name: vars(Cell)[name] for name in ("node", "index_range")}
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 _overlays: dict[int, Callable[[Cell, bool], Cell]] = {}  # by thread
 
 

@@ -1,12 +1,14 @@
 """A traced graph's plan, and how it is run on the memory of one call."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from shaderray._compiler.plan import scalar_words
 from shaderray._compiler.snapshot import ALIGNMENT, as_graph
-from shaderray._devices.evaluation import compute, require_passed
+from shaderray._devices.evaluation import GONE, compute, compute_early, require_passed
 from shaderray._devices.laziness import bound
+from shaderray._devices.pool import Buffer
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR
 from shaderray._graph.view import contiguous
@@ -60,21 +62,27 @@ class Program:
         nodes = self._constants.copy()
         for source, cell in enumerate(cells):
             nodes[source] = cell.node
-        buffers = self._backend.run(self._plan, [nodes[number].buffer for number in self._inputs], arguments)
-        for source in self._consumed:
-            nodes[source].buffer = nodes[source].host = None
-        for number, buffer, dtype, shape in self._wanted:
+        for number, _, dtype, shape in self._wanted:
             node = nodes[number] = Node(DATA, dtype, shape, device)
-            node.buffer, node.pending = buffers[buffer], 0
+            node.pending = 0
         for number in self._others:
             if number not in nodes:
                 nodes[number] = self._without_kernel(number, slots)
-        if is_checked or graph.checks:
-            self._attach_checks(nodes)
-        for source, number in zip(graph.written, graph.finals):
-            cells[source].point_at(nodes[number])
+        checked = self._attach_checks(nodes) if is_checked or graph.checks else ()
+        inputs = [nodes[number].buffer for number in self._inputs]
+        self._backend.run(self._plan, inputs, arguments, partial(self._commit, cells, nodes))
         for number in graph.finals[len(graph.written) :]:
             cells.append(Cell(nodes[number]))
+        for node in checked:
+            bound(node)
+
+    def _commit(self, cells: list[Cell], nodes: dict[int, Node], buffers: list[Buffer]) -> None:
+        for number, buffer, _, _ in self._wanted:
+            nodes[number].buffer = buffers[buffer]
+        for source in self._consumed:
+            nodes[source].buffer, nodes[source].host = GONE, None
+        for source, number in zip(self._graph.written, self._graph.finals):
+            cells[source].point_at(nodes[number])
 
     def _arguments_for(self, slots: list[Any], shifts: dict[int, int]) -> list[int]:
         arguments = self._arguments[:]
@@ -105,9 +113,9 @@ class Program:
                 if graph.entries[number].sources >> source & 1:
                     require_passed([check for check in cell.node.checks if not check.raises_once and check not in own])
 
-    def _attach_checks(self, nodes: dict[int, Node]) -> None:
+    def _attach_checks(self, nodes: dict[int, Node]) -> list[Node]:
         """Give each final node the checks made in the function, and those of the sources that it depends on."""
-        graph = self._graph
+        graph, checked = self._graph, []
         made = [replace(check, node=nodes[number]) for number, check in graph.checks]
         inherited = {source: nodes[source].checks for source in range(graph.sources) if nodes[source].checks}
         for place, number in enumerate(graph.finals):
@@ -118,7 +126,8 @@ class Program:
             if number in self._buffers or not node.size:
                 checks += [made[check] for check in graph.checks_of[place]]
                 node.checks = tuple(check for check in dict.fromkeys([*node.checks, *checks]) if not check.passed)
-                bound(node)
+                checked.append(node)
+        return checked
 
 
 def _copy(cell: Cell) -> None:
@@ -140,6 +149,8 @@ def _make_sole_reader(cell: Cell) -> None:
     if not others:
         return
     small = [reader for reader in others if isinstance(reader, Node) and 2 * reader.nbytes <= node.nbytes]
-    if len(small) < len(others):
+    if len(small) == len(others):
+        compute_early(node.device, small)
+    else:
         _copy(cell)
-    compute(node.device, small if len(small) == len(others) else [cell.node])
+        compute(node.device, [cell.node])

@@ -21,7 +21,9 @@ _PROGRAMS = 32  # for one trace: they differ in how the arguments are aligned, a
 class Replay:
     def __init__(self, recording: Recording) -> None:
         self.recording, graph = recording, recording.graph
-        self._lock = graph.device._backend.lock
+        self._backend = graph.device._backend
+        self._losses = self._backend.losses
+        self.nbytes = sum(entry.attr.node.nbytes for entry in graph.entries if isinstance(entry.attr, Cell))
         self._programs: Cache[tuple[int, ...], Program] = Cache(_PROGRAMS)
         self._hidden = {
             cell: source for source, cell in enumerate(recording.hidden, graph.sources - len(recording.hidden))
@@ -72,7 +74,9 @@ class Replay:
             if shift % self._least_steps[source]:
                 return MISS
             layout += shift % ALIGNMENT, cells[source].node.nbytes
-        with self._lock:
+        with self._backend.lock:
+            if self._losses != self._backend.losses:  # its constants are gone
+                return MISS
             program = self._programs.get(layout)
             if program is None:
                 placements = {source: (shift, cells[source].node.nbytes) for source, shift in shifts.items()}
