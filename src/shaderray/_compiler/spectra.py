@@ -64,7 +64,7 @@ def schedule_fft(schedule: Schedule, position: int) -> int:
         parameters.inputs.append(twiddles)
         sizes = parameters.sizes(size=size, length=length, inner=inner, done=prod(factors[:number]), radix=radix)
         scale = _scale(parameters, record.attr.factor if number == len(factors) - 1 else 1, dtype)
-        out = schedule.fill(fft_kernel(Pass(program, *sizes, scale), target), size, dtype, parameters)
+        out = schedule.fill(fft_kernel(Pass(program, scale, *sizes), target), size, dtype, parameters)
         source = _written(schedule, out, source, inner)
     return out
 
@@ -104,7 +104,8 @@ def _in_workgroups(
             min(columns, WORKGROUP_SIZE),
             attr.is_inverse,
             *ends,
-            *parameters.sizes(length=length, done=done),
+            parameters.add("length", length),
+            parameters.add("done", done),
             parameters.add("inner", inner) if inner > 1 else None,
             _scale(parameters, attr.factor, dtype) if ends[1] and attr.factor != 1 else (),
         )

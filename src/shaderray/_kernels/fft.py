@@ -27,12 +27,12 @@ class Pass(NamedTuple):
     """The program's axes are those that number the rows, and the one along a row. `inner` rows lie side by side."""
 
     program: Program
+    factor: tuple[Param, ...]  # the words of a real number that scales the result
     size: Param
     length: Param
     inner: Param
     done: Param
     radix: Param
-    factor: tuple[Param, ...]  # the words of a real number that scales the result
 
 
 def scaled(z: Element, factor: tuple[Param, ...], dtype: DType) -> Element:
@@ -45,7 +45,7 @@ def scaled(z: Element, factor: tuple[Param, ...], dtype: DType) -> Element:
 @lru_cache(maxsize=1024)
 def fft_kernel(spec: Pass, target: Target) -> Kernel:
     program, dtype = spec.program, spec.program.dtype
-    size, length, inner, done, radix = (parameter(*param) for param in spec[1:-1])
+    size, length, inner, done, radix = (parameter(*param) for param in spec[2:])
     buffers = [Buffer("result", "write"), *input_buffers(program.inputs), Buffer("twiddles")]
 
     def term(row: Value, place: Value, power: Value) -> Element:

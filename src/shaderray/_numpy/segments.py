@@ -28,16 +28,21 @@ def running_folds(values: Array, ordered: Array, axis: int, longest: int, combin
 
 
 def _doubled(values: Array, ordered: Array, axis: int, longest: int, combine: Callable[..., Array]) -> Array:
-    places = build.cast(build.iota(ordered.size, values.device), INT32)
-    for distance in (1 << level for level in range((longest - 1).bit_length())):
+    def stored(x: Array) -> Array:
         if stack():
-            ordered._cell.node.recomputed = values._cell.node.recomputed = True  # which has a later plan store them
+            ordered._cell.node.recomputed = x._cell.node.recomputed = True  # which has a later plan store them
         else:
-            compute(values.device, [ordered._cell.node, values._cell.node])  # so that every step has one plan
+            compute(x.device, [ordered._cell.node, x._cell.node])  # so that every step has one plan
+        return x
+
+    def step(x: Array, distance: int) -> Array:
+        places = build.cast(build.iota(ordered.size, x.device), INT32)
         earlier = maximum(places - distance, 0)
         is_same = (places >= distance) & (pick(ordered, 0, earlier) == ordered)
-        is_same = is_same[(..., *(None,) * (values.ndim - axis - 1))]
-        values = where(is_same, combine(pick(values, axis, earlier), values), values)
+        return where(is_same[(..., *(None,) * (x.ndim - axis - 1))], combine(pick(x, axis, earlier), x), x)
+
+    for level in range((longest - 1).bit_length()):
+        values = stored(step(values if level else stored(values), 1 << level))
     return values
 
 

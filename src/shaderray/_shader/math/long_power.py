@@ -1,7 +1,8 @@
 """Complex power of any exponent: `exp(w * log(z))`, with as many digits in the logarithm as `w` has before its point.
 
 The numbers are arrays of complex digits, the units first, whose length is chosen at run time. A digit is signed,
-and so short that products and their sums need no carry until the end of a pass.
+and so short that products and their sums need no carry until the end of a pass. Each place in the code that reads or
+writes an array costs Mesa's GL much time to compile, so there are as few as may be.
 """
 
 from collections.abc import Callable, Iterator
@@ -139,16 +140,17 @@ def _log(long: _Arithmetic, base: Turned, term: _Number) -> _Number:
     stages = long.last + 1 >> 1
     with loop(stages, most=(long.most + 1) // 2) as turn:
         stage, digit = turn + 1, [part.get() for part in leading]
-        total.add(stage, digit)
         long.multiply_by_exp(rest, term, [-part for part in digit], stage)
         carry = _Carry(const(I32, 0))
         for place in long.upward():
             carry.add(rest[place])
             rest[place] = term[place] = settled = carry.take_digit()
             # Once half of the digits are zero, what is left beyond the 1 is its own logarithm.
-            total.add(place, [select(stage.eq(stages) & place.ne(0), part, 0) for part in settled])
-        for part, high, low in zip(leading, rest[stage], rest[stage + 1]):
-            part.set((high << _BITS) + low)
+            left = [select(stage.eq(stages) & place.ne(0), part, 0) for part in settled]
+            total.add(place, [part + select(place.eq(stage), own, 0) for part, own in zip(left, digit)])
+            for found, part in zip(leading, settled):
+                joined = select(place.eq(stage), (part << _BITS) + found.get(), found.get())
+                found.set(select(place.eq(stage + 1), part, joined))
     return total
 
 
