@@ -216,3 +216,18 @@ def test_the_page_runs_the_example_and_shows_names_as_text(browser, exported, fo
         assert (page.text_content("h1"), page.locator("#x").count()) == (name, 0)
         shown = f"result[{name!r}]: float32 [4]\n0, 2, 4, 6\n\nresult['count']: int64 []\n6"
         assert page.text_content("#outputs") == shown
+
+
+def test_long_work_goes_to_the_gpu_in_several_submissions(page, exported, backend, monkeypatch):
+    monkeypatch.setattr("shaderray._compiler.watchdog.BYTES_A_SECOND", 20_000)
+    x = np.arange(1 << 13, dtype="f4")
+    body = """
+      const fn = await load({ backend }), sent = [], x = Float32Array.from({ length: 1 << 13 }, (_, k) => k);
+      const [owner, name] = backend === "webgpu" ? [GPUQueue, "submit"] : [WebGL2RenderingContext, "flush"];
+      let outputs;
+      await spying(owner.prototype, name, sent, async () => { outputs = await fn(x); });
+      fn.dispose();
+      return [listed(outputs), sent.length];"""
+    outputs, submissions = run(page, exported(lambda x: x * 2, x), body, backend)
+    assert outputs == [(x * 2).tolist()]
+    assert submissions >= 2 * x.nbytes / 20_000

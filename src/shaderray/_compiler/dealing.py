@@ -7,6 +7,7 @@ THREADS = 1 << 18  # enough to fill a large GPU
 SMALL = 1 << 14  # elements; less work than this is not worth compiling a long shader for
 LARGE = 1 << 22  # elements; this much work is worth a shader for its own size of team
 _THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
+_MOST_LOADS = 256  # in one thread of a kernel that rereads
 _UNROLLED_SIZE = 1200  # instructions; past this, arithmetic and not memory sets the pace
 _HELD_SIZE, _MOST_HELD = 7000, 36  # instructions and elements of a thread that holds its share of a row
 
@@ -37,6 +38,11 @@ def copies(cost: Cost) -> int:
 def most_turns(cost: Cost) -> int:
     """Return how many times one thread may run a program."""
     return _THREAD_TURNS // (cost.turns + 2)
+
+
+def may_reread(cost: Cost) -> bool:
+    """Tell whether a program's loops are short enough for a scan, a sort, a search or an FFT to load through it."""
+    return most_turns(cost) >= _MOST_LOADS
 
 
 def most_held(cost: Cost) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from math import prod
 from typing import Any, TypeAlias
 
+from shaderray._compiler.limits import MOST_POSITIONS, require_countable
 from shaderray._compiler.linear import Linear, combine, variable
 from shaderray._compiler.snapshot import ALIGNMENT, Edge, Graph, Record
 from shaderray._graph import primitives
@@ -90,6 +91,8 @@ class Fusion:
         coordinates = []
         for axis in reversed(range(1, len(shape))):
             parts = index.split(shape[axis], self._extents)
+            if not parts:  # sums and products of positions may wrap, but not what is divided
+                require_countable(prod(shape[: axis + 1]), "reshape", MOST_POSITIONS)
             index, rest = parts or self.divide(index, shape[axis], prod(shape[:axis]))
             coordinates.append(rest)
         return [index, *reversed(coordinates)] if shape else []
@@ -172,6 +175,7 @@ class Fusion:
             moved = combine(-corner, [(at, 1)])
             inner.append(at if size == whole else self.assume_below(moved, size))
             if size != whole:
+                require_countable(whole, "padding or joining", MOST_POSITIONS)
                 bounds.append((moved, size))
         inside = yield piece, inner, True
         outside = yield background, coordinates, guarded

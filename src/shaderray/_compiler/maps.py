@@ -2,7 +2,7 @@
 
 from math import prod
 
-from shaderray._compiler.dealing import SMALL, ceil_divide, copies
+from shaderray._compiler.dealing import SMALL, ceil_divide, copies, may_reread
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.parameters import Expression, Parameters
@@ -37,9 +37,13 @@ def store_edge(schedule: Schedule, edge: Edge) -> int:
 
 
 def rows_in_order(schedule: Schedule, edge: Edge) -> Expression:
-    """As `Schedule.rows_of`, but large rows that lie across memory are first copied to lie along it."""
+    """As `Schedule.rows_of`, but large rows that lie across memory are first copied to lie along it.
+
+    So are rows with long loops, which a kernel that loads many elements in each thread could not afford.
+    """
     rows, (size, length) = schedule.rows_of(edge), (edge.view.size, edge.view.shape[-1])
-    if schedule.target.draws or size < SMALL or rows.is_near_last_group():
+    is_in_order = schedule.target.draws or size < SMALL or rows.is_near_last_group()
+    if is_in_order and may_reread(rows.cost(schedule.target)):
         return rows
     return schedule.rows_in(store_edge(schedule, edge), edge.view.dtype, size // length, length)
 

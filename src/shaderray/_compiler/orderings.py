@@ -2,26 +2,32 @@
 
 from math import prod
 
-from shaderray._compiler.dealing import SMALL, ceil_divide, team_levels
+from shaderray._compiler.dealing import SMALL, ceil_divide, may_reread, team_levels
 from shaderray._compiler.linear import combine
-from shaderray._compiler.maps import launch_map, rows_in_order
+from shaderray._compiler.maps import launch_map, rows_in_order, store_edge
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.scans import scan_rows
 from shaderray._compiler.schedule import Schedule
-from shaderray._graph.dtypes import INT32, UINT32
+from shaderray._graph.dtypes import INT32, UINT32, DType
 from shaderray._graph.primitives import SORTED
 from shaderray._kernels.ordering import Entries, Merge, Search, entries_kernel, entry_dtype, merge_kernel, search_kernel
 from shaderray._kernels.radix import BYTES, MOST_PIECES, Form, Radix, radix_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
+from shaderray._shader.target import Target
 
 _SMALL_PIECES = 5
+
+
+def sorts_values(dtype: DType, target: Target) -> bool:
+    """Tell whether elements are sorted as they are, and not as entries, which are larger."""
+    return dtype.itemsize >= 4 and not target.draws
 
 
 def schedule_sort(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
     (edge,), size, length = record.edges, prod(record.shape), record.shape[-1]
     dtype, source = edge.view.dtype, rows_in_order(schedule, edge)
-    if record.op == SORTED and dtype.itemsize >= 4 and not target.draws:
+    if record.op == SORTED and sorts_values(dtype, target):
         return _by_radix(schedule, source, dtype.itemsize, is_entries=False)
 
     entry, parameters = entry_dtype(dtype), Parameters()
@@ -75,6 +81,9 @@ def schedule_search(schedule: Schedule, position: int) -> int:
     (ordered, values), size = record.edges, prod(record.shape)
     fusion = schedule.fusion(record.shape, ordered.view.shape)
     results = [fusion.read(values, fusion.coordinates[:-1]), fusion.read(ordered, fusion.coordinates[-1:])]
+    if not may_reread(Expression(fusion, results).cost(schedule.target)):
+        places = fusion.flat(0, 1), fusion.flat(1)
+        results = [fusion.load(store_edge(schedule, e), e.view.dtype, at) for e, at in zip((values, ordered), places)]
     program = Expression(fusion, results).program(parameters)
     spec = Search(program, values.view.dtype, record.attr, *parameters.sizes(size=size, length=ordered.view.size))
     return schedule.fill(search_kernel(spec, schedule.target), size, INT32, parameters)

@@ -38,6 +38,7 @@ class Parameters:
     def __init__(self) -> None:
         self.inputs: list[int] = []
         self.words: list[Linear] = []
+        self.longest = 0  # the most elements that its programs number in a row
 
     def team(self, levels: int, elements: int) -> Param | int:
         """Return the levels of a team: as a constant where that pays, which saves each thread many registers."""
@@ -157,6 +158,8 @@ class Expression:
         """Return the structure, and add its numbers to `parameters`. With a `run`, lanes share loads."""
         # Alignment is taken for the kernel as a whole, or each load would double the number of shaders.
         all_aligned = "unaligned" not in self.lane_patterns(run)
+        indexed = (self._steps[number].attr for number in self.find(PICK))
+        parameters.longest = max(parameters.longest, *map(prod, self.shapes), *indexed)
         sizes = tuple(tuple(parameters.add("size", size) for size in shape[1:]) for shape in self.shapes)
         steps = [Step(COORDINATE, UINT32, (), axis) for axis in range(len(self._axes))]
         numbers = {axis: place for place, axis in enumerate(self._axes)}

@@ -23,6 +23,8 @@ class Launch(NamedTuple):
     workgroups: int
     is_counted: bool = True
     group: Any = None  # on the cpu device: the records to evaluate
+    seconds: float = 0.0  # on a small GPU, at most
+    share: float = 1.0  # of the kernel's items, if those are split over several launches
 
     def parameters(self, arguments: list[int]) -> "array[int]":
         words = self.words[:]

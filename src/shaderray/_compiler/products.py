@@ -9,12 +9,14 @@ from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.reductions import fold_partials, fold_rows
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import Edge
+from shaderray._compiler.watchdog import THREAD_INSTRUCTIONS
 from shaderray._graph.view import Shape
 from shaderray._kernels.drawn_matmul import LANES, MOST_BLOCKS, drawn_matmul_kernel
 from shaderray._kernels.folding import BLOCK
 from shaderray._kernels.matmul import MOST_SLABS, SIDE, Factor, Matmul, matmul_kernel, pitch
 from shaderray._kernels.program import FOLD, PRODUCT
 from shaderray._shader.memory import WORKGROUP_SIZE
+from shaderray._shader.work import SLOW_64
 
 # With few tiles the inner axis is split, to even out the cores' shares. With very few, they are made smaller too.
 _EVEN_WORKGROUPS, _LEAST_WORKGROUPS = 512, 128
@@ -94,6 +96,9 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
     fits = _DEPTH * sum(pitch(count, dtype) for count in cells) * dtype.itemsize <= target.shared_bytes
     depth = _DEPTH if fits else _DEPTH // 2
     cells = [max(count, WORKGROUP_SIZE // (SIDE * depth)) for count in cells]  # each thread stages part of each slab
+
+    slab = depth * prod(cells) + sum(count * x.cost(target).size for count, x in zip(cells, (a, b)))
+    most_slabs = min(most_slabs, THREAD_INSTRUCTIONS // (2 * slab * (SLOW_64 // 2 if dtype.itemsize == 8 else 1)))
 
     parts = max(
         min(_EVEN_WORKGROUPS // tiles, inner // _EFFICIENT_CHUNK),

@@ -15,6 +15,7 @@ from shaderray._compiler.dealing import (
     team_levels,
 )
 from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.limits import require_countable
 from shaderray._compiler.linear import combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
@@ -86,23 +87,22 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool)
     target, whole = schedule.target, Expression(fusion, [result])
     (fold,), (rows, length) = whole.find(FOLD), map(prod, fusion.groups)
     _, dtype, _, op = fusion.steps[fold]
-    if length >= 1 << 31:
-        raise ValueError(f"cannot reduce {length:,} elements into one; the limit is 2**31 - 1")
+    require_countable(length, f"folding by {op}")
     partial = Expression(fusion, [fold])
-    affordable = most_turns(whole.cost(target))
+    affordable, room = most_turns(whole.cost(target)), min(_PARTIAL_BYTES, target.max_bytes)
 
     # Complex numbers have no factor that leaves each of them as it is, which a team needs for its spare threads.
     in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c") and (length > BLOCK or rows * length >= SMALL)
     if in_teams:
         run, pieces, levels, turns = _deal(partial, is_columns, copies(partial.cost(target)))
         parts = ceil_divide(length, max(2, min(turns, affordable)) * run * pieces << levels)
-        in_teams = parts == 1 or rows * parts * dtype.itemsize <= _PARTIAL_BYTES
+        in_teams = parts == 1 or rows * parts * dtype.itemsize <= room
     if in_teams:
         form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
         out = _launch_teams(schedule, partial if parts > 1 else whole, form, is_columns, run, pieces, levels, parts)
     else:
         turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
-        if rows * ceil_divide(length, turns) * dtype.itemsize > _PARTIAL_BYTES:
+        if rows * ceil_divide(length, turns) * dtype.itemsize > room:
             turns = BLOCK * MOST_BLOCKS
         narrowest = min(dtype, whole.dtype, key=lambda found: found.itemsize)
         parts = ceil_divide(length, max(2, min(turns, affordable // smallest_run(narrowest, target))))

@@ -2,7 +2,16 @@
 
 from math import prod
 
-from shaderray._compiler.dealing import SMALL, THREADS, ceil_divide, copies, power_above, power_below, team_levels
+from shaderray._compiler.dealing import (
+    SMALL,
+    THREADS,
+    ceil_divide,
+    copies,
+    most_turns,
+    power_above,
+    power_below,
+    team_levels,
+)
 from shaderray._compiler.linear import combine
 from shaderray._compiler.maps import rows_in_order
 from shaderray._compiler.parameters import Expression, Parameters
@@ -74,4 +83,4 @@ def _deal(schedule: Schedule, source: Expression, op: str, is_columns: bool) -> 
     turns = ceil_divide(members, 1 << levels)
     if turns > BLOCK or (turns > 4 and rows << levels < THREADS // 4):
         turns = min(ceil_divide(turns * rows, _PARTS), BLOCK)
-    return pieces, levels, turns * pieces << levels
+    return pieces, levels, min(turns, most_turns(cost)) * pieces << levels

@@ -2,16 +2,19 @@
 
 from array import array
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 from shaderray._compiler.absorbing import absorb
 from shaderray._compiler.dealing import ceil_divide
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.linear import Linear
+from shaderray._compiler.limits import require_countable, require_fit
+from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
 from shaderray._compiler.snapshot import Edge, Graph
 from shaderray._compiler.storing import Storing, is_check, nbytes
+from shaderray._compiler.watchdog import pieces, workgroup_seconds
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR
 from shaderray._graph.view import Shape
@@ -22,15 +25,6 @@ from shaderray._shader.target import Target
 
 _WORKGROUP_BYTES = 1 << 18  # few workgroups move more, so a launch with fewer touches only a slice of its buffers
 STAGED = -1  # the source of an edge that reads `Schedule.staged`: a value that was written to a buffer first
-
-
-def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None:
-    if size * dtype.itemsize > target.max_bytes:
-        limit = "largest texture" if target.draws else "binding limit"
-        raise MemoryError(
-            f"{operation}: {size:,} elements of {dtype} take {size * dtype.itemsize:,} bytes, past the device's "
-            f"{limit} of {target.max_bytes:,} bytes; split the array, or use a smaller dtype"
-        )
 
 
 class Schedule:
@@ -52,7 +46,10 @@ class Schedule:
 
     def allocate(self, size: int, dtype: DType) -> int:
         """Return a new buffer of `size` elements."""
-        require_fit(size, dtype, self.target, f"storing the result of {self.graph[self.position].op}")
+        record = self.graph[self.position]
+        is_result = (size, dtype) == (prod(record.shape), record.dtype)
+        kept = f"the result of {record.op}" if is_result else f"the working memory of {self.graph[self.core].op}"
+        require_fit(size, dtype, self.target, f"storing {kept}")
         self._sizes.append(size * dtype.itemsize)
         return len(self._sizes) - 1
 
@@ -99,13 +96,18 @@ class Schedule:
         first: Linear = Linear(),  # noqa: B008 - a tuple
         group: Any = None,
     ) -> None:
-        """Run `kernel` on the items from `first`."""
-        linears = [Linear(), first, Linear(items), *parameters.words, *[Linear()] * 3][: kernel.parameters]
-        words = array("I", [*(linear.constant & 0xFFFFFFFF for linear in linears), *kernel.constants])
-        patches = tuple((k, ~number, factor) for k, linear in enumerate(linears) for number, factor in linear.terms)
+        """Run `kernel` on the items from `first`: in several launches, if one would take too long."""
+        require_countable(parameters.longest, self.graph[self.core].op)
         is_counted = not is_check(self.graph[self.position])
-        workgroups = ceil_divide(items, per_workgroup)
-        self._launches.append(Launch(kernel, tuple(buffers), words, patches, workgroups, is_counted, group))
+        workgroups, seconds = ceil_divide(items, per_workgroup), workgroup_seconds(kernel, parameters.words)
+        for piece in pieces(workgroups, seconds, self.target.draws):
+            start, stop = piece.start * per_workgroup, min(piece.stop * per_workgroup, items)
+            header = Linear(), combine(start, [(first, 1)]), Linear(stop - start)
+            linears = [*header, *parameters.words, *[Linear()] * 3][: kernel.parameters]
+            words = array("I", [*(linear.constant & 0xFFFFFFFF for linear in linears), *kernel.constants])
+            patches = tuple((k, ~number, factor) for k, linear in enumerate(linears) for number, factor in linear.terms)
+            spent = len(piece) * seconds, len(piece) / workgroups
+            self._launches.append(Launch(kernel, tuple(buffers), words, patches, len(piece), is_counted, group, *spent))
 
     def finish(self) -> Plan:
         outlives = self.storing.outlives

@@ -97,7 +97,7 @@ def _placed(view: View) -> tuple[int, tuple[Any, ...], int, int, int]:
     return units, (*view[:3], rest), rest * view.dtype.itemsize, *view.byte_extent()
 
 
-def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
+def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, list[Node], list[int]]:
     """Return the graph that computes `roots`, its nodes by position, and its arguments."""
     wanted = set(roots)
     pending, stored, queue = set(wanted), set(wanted), list(wanted)
@@ -115,7 +115,7 @@ def take_snapshot(roots: list[Node]) -> tuple[Key, list[Node], list[int]]:
                 if view[0] is not source.dtype and view.dtype != source.dtype and not is_part(view, source.dtype):
                     stored.add(source)
     if reads:
-        if readers := _small_readers(reads, pending):
+        if with_readers and (readers := _small_readers(reads, pending)):
             return take_snapshot(roots + readers)
         stored.update(reads)
     queue.sort(key=_by_age)

@@ -13,6 +13,7 @@ from operator import itemgetter, ne
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.plan import Launch, Plan
+from shaderray._compiler.watchdog import LONGEST
 from shaderray._devices import process
 from shaderray._devices.cache import Cache
 from shaderray._devices.device import Backend, Bytes, Commit
@@ -195,9 +196,11 @@ class BatchingBackend(Backend):
         return self._submit_timed(len(plan.launches))
 
     def _batch(self, most: int | None = None) -> Batch:
-        offsets, parameters = [], bytearray()
-        for _, _, words, _ in self._queue[:most]:
-            if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES:
+        offsets: list[int] = []
+        parameters, seconds = bytearray(), 0.0
+        for _, _, words, launch in self._queue[:most]:
+            seconds += launch.seconds
+            if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES or (seconds > LONGEST and offsets):
                 break
             offsets.append(len(parameters))
             parameters += words

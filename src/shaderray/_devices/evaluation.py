@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shaderray._compiler.limits import require_fit
 from shaderray._compiler.plan import Plan
-from shaderray._compiler.schedule import require_fit
 from shaderray._compiler.snapshot import take_snapshot
 from shaderray._devices.cpu import host_view
 from shaderray._devices.device import Backend, Device
@@ -51,7 +51,13 @@ def compute(device: Device, nodes: Iterable[Node]) -> None:
         if not roots:
             return
         key, members, arguments = take_snapshot(roots)
-        plan = backend.plan(key)
+        try:
+            plan = backend.plan(key)
+        except MemoryError:
+            plan = None
+        if plan is None:  # what is past a limit may be a reader that nobody has asked for
+            key, members, arguments = take_snapshot(roots, with_readers=False)
+            plan = backend.plan(key)
         inputs = [members[position].buffer for position in plan.inputs]
         try:
             backend.run(plan, inputs, arguments, partial(_commit, plan, members))
@@ -63,8 +69,8 @@ def compute(device: Device, nodes: Iterable[Node]) -> None:
 
 
 def compute_early(device: Device, nodes: Iterable[Node]) -> None:
-    """Compute what nobody has asked for. If its inputs are gone, that is for its own reader to hear."""
-    with suppress(GoneError):
+    """Compute what nobody has asked for. If its inputs are gone or it is too large, its own reader will hear."""
+    with suppress(GoneError, MemoryError):
         compute(device, nodes)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shaderray._compiler.watchdog import LONGEST
 from shaderray._devices.batching import PARAMETER_BYTES, PARAMETER_WINDOW, Batch
 from shaderray._devices.device import Bytes
 from shaderray._devices.pool import Storage
@@ -57,6 +58,7 @@ class Context:
         self._timer = gl.query(time=True)
         self._canary, self._probes = gl.simple_framebuffer((1, 1)), 0
         self._has_failed = False
+        self._unfinished_seconds = 0.0
 
     def create(self, capacity: int) -> Surface:
         # Caches hold squares of texels, so the narrower the rows, the closer those lie in the array.
@@ -92,7 +94,11 @@ class Context:
         had_failed, self._has_failed = self._has_failed, True
         self._parameters.orphan()
         self._parameters.write(batch.parameters)
-        for (program, storages, words, _), offset in zip(batch.commands, batch.offsets):
+        for (program, storages, words, launch), offset in zip(batch.commands, batch.offsets):
+            self._unfinished_seconds += launch.seconds
+            if self._unfinished_seconds > LONGEST:  # GL gathers draws into one submission, and moderngl has no flush
+                self._gl.finish()
+                self._unfinished_seconds = launch.seconds
             output, *inputs = surfaces = [storage.handle for storage in storages]
             output.framebuffer.viewport = output.cover(words[1], words[1] + words[2])
             output.framebuffer.use()

@@ -78,6 +78,6 @@ def record(backend: object, plan: Plan, storages: Sequence[Storage], times: Sequ
         for launch, seconds in zip(plan.launches, times, strict=True):
             nbytes = sum(storages[buffer].nbytes for buffer in set(launch.buffers))
             name = launch.kernel.name if launch.is_counted else f"range check: {launch.kernel.name}"
-            key = backend, name + launch.kernel.source, nbytes
+            key, moved = (backend, name + launch.kernel.source, nbytes), round(nbytes * launch.share)
             for profile in open_profiles:
-                _add(profile._rows.setdefault(key, KernelTime(name, launch.kernel.source)), 1, seconds, nbytes)
+                _add(profile._rows.setdefault(key, KernelTime(name, launch.kernel.source)), 1, seconds, moved)

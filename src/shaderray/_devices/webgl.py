@@ -45,9 +45,10 @@ class WebGlBackend(BatchingBackend):
         self._context: Context | None = context
         self._index = index
         self.renderer: str = context.info["GL_RENDERER"]
+        most = 1 << 30 if "Mesa" in context.info["GL_VERSION"] else 1 << 31  # Mesa has a cap that no query tells
         target = Target(
             "glsl",
-            max_bytes=min(context.side**2 * TEXEL, 1 << 31),
+            max_bytes=min(context.side**2 * TEXEL, most),
             max_inputs=min(context.info["GL_MAX_TEXTURE_IMAGE_UNITS"], _TEXTURE_UNITS),
         )
         is_hardware = not any(name in self.renderer.lower() for name in _SOFTWARE)

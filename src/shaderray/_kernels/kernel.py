@@ -10,6 +10,7 @@ from shaderray._shader.memory import Buffer
 from shaderray._shader.printer import Shader
 from shaderray._shader.target import Target
 from shaderray._shader.wgsl import WgslPrinter
+from shaderray._shader.work import Work, measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Kernel:
     parameters: int = 0  # how many words it reads before its constants
     constants: tuple[int, ...] = ()
     is_trusted: bool = False  # it stays in bounds and its loops end, so the driver need not see to either
+    work: Work = Work()  # noqa: RUF009 - a tuple
 
 
 def input_buffers(count: int) -> list[Buffer]:
@@ -37,4 +39,5 @@ def make_kernel(
     printer = (GlslPrinter if target.draws else WgslPrinter)(shader)
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
-    return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants), is_trusted)
+    work = measure(shader.body, target.draws)
+    return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants), is_trusted, work)

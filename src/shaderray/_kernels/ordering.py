@@ -114,12 +114,13 @@ def merge_kernel(spec: Merge, target: Target) -> Kernel:
     def merged(index: Value) -> Element:
         start = index % length & -(2 * width)
         first, before = index // length * length + start, index % length - start
-        middle, end = first + minimum(width, length - start), first + minimum(2 * width, length - start)
+        lefts = minimum(width, length - start)
+        middle, end = first + lefts, first + minimum(2 * width, length - start)
 
         def is_taken(count: Value) -> Value:
             return entry_key(entry(first + count)) <= entry_key(entry(middle + before - 1 - count))
 
-        taken = _first_failing(before - minimum(before, end - middle), minimum(before, middle - first), is_taken)
+        taken = _first_failing(before - minimum(before, end - middle), minimum(before, lefts), is_taken)
         left, right = first + taken, middle + before - taken
         a, b = entry(left), entry(right)
         return select_element((left < middle) & ((right >= end) | (entry_key(a) <= entry_key(b))), a, b)

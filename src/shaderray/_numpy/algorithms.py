@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from shaderray._compiler.limits import require_countable
 from shaderray._compiler.spectra import radices
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
@@ -14,6 +15,7 @@ from shaderray._numpy import build
 from shaderray._numpy.complexes import imag, real, scaled
 from shaderray._numpy.conversion import from_host
 from shaderray._numpy.gathering import gather_elements
+from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array, view_of
 from shaderray._numpy.tables import kept_on_device
 
@@ -33,6 +35,7 @@ def permute_last(x: Array, order: Array) -> Array:
 
 def argsort(x: Array) -> Array:
     """Return the stable ascending order along the last axis, as int32."""
+    require_countable(x.shape[-1], "sort")
     if x.shape[-1] == 1:
         return build.stretch(build.constant(0, INT32, x.device), x.shape).copy()
     if x.dtype.kind != "c":
@@ -52,7 +55,13 @@ def sort(x: Array) -> Array:
 
 
 def search(ordered: Array, values: Array, side: str) -> Array:
-    """Return, as int32, where `values` would go in the sorted vector `ordered`."""
+    """Return, as int32, where `values` would go in the sorted vector `ordered`. The place 2**31 wraps."""
+    require_countable(ordered.size, "searchsorted")
+    most = values.device._backend.target.max_bytes // INT32.itemsize
+    if most < values.size <= INT32.itemsize * most:  # few enough pieces to be joined without being stored
+        flat = values.ravel()
+        pieces = [search(ordered, flat[k : k + most], side) for k in range(0, flat.size, most)]
+        return concatenate(pieces).reshape(values.shape)
     inputs = build.operand(ordered), build.operand(values)
     return build.make(primitives.SEARCH, INT32, values.shape, values.device, inputs, side)
 

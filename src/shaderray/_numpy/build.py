@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
+from math import prod
 from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from shaderray._compiler.limits import MOST_ELEMENTS, MOST_POSITIONS, index_dtype, require_countable
 from shaderray._devices.device import Device
 from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import INT32, INT64, DType
+from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Input, Node, cell_for
-from shaderray._graph.tracing import running
+from shaderray._graph.tracing import calling_operation, running
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber
@@ -73,9 +75,9 @@ def constant(value: Any, dtype: DType, device: Device) -> Array:
 
 def iota(size: int, device: Device) -> Array:
     """Return 0, 1 ... size - 1, as int32 if that can hold them."""
-    if size > 1 << 32:
-        raise MemoryError(f"cannot number {size:,} elements; the limit is 2**32")
-    return make(primitives.IOTA, INT32 if size < 1 << 31 else INT64, (size,), device)
+    if size > MOST_POSITIONS:
+        require_countable(size, calling_operation(), MOST_POSITIONS)
+    return make(primitives.IOTA, index_dtype(size), (size,), device)
 
 
 def as_result(x: Array) -> Array:
@@ -229,6 +231,10 @@ def copy_in_order(x: Array, order: Sequence[int]) -> Array:
 
 def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:
     """Fold the last `axes` axes of `x`, none of them empty, by an associative elementwise `op`."""
+    if axes > 1 and prod(x.shape[-axes:]) > MOST_ELEMENTS:  # too many for one kernel, so the longest axes go first
+        kept = x.ndim - axes
+        order = [*range(kept), *sorted(range(kept, x.ndim), key=x.shape.__getitem__)]
+        x, axes = reduce(op, view_of(x, x._view.transpose(order)), axes - 1, is_check), 1
     reduction = primitives.Reduction(op, axes, is_check)
     return make(primitives.REDUCE, x.dtype, x.shape[: x.ndim - axes], x.device, (operand(x),), reduction)
 

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from shaderray._compiler.dealing import ceil_divide
-from shaderray._compiler.schedule import require_fit
+from shaderray._compiler.limits import require_fit
 from shaderray._devices.batching import MOST_WORKGROUPS, BatchingBackend, grid_of
 from shaderray._devices.device import Device
 from shaderray._errors import CompileError, DeviceError

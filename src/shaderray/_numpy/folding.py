@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from shaderray._compiler.limits import MOST_ELEMENTS
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, FLOAT16, INT32, DType, supported
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
@@ -155,7 +156,7 @@ def _one_fold(
     axes = tuple(range(rank)) if axis is None else (axis % rank,)
     ordered, back = _with_axes_last(view, axes)
     shape = ordered.shape[: len(back)]
-    if view.size <= prod(shape) or folded_dtype(function._model, dtype, None, None) != dtype:
+    if not prod(shape) < view.size <= MOST_ELEMENTS or folded_dtype(function._model, dtype, None, None) != dtype:
         return None
     result = contiguous(dtype, shape).transpose(back)
     return ordered, shape, primitives.Reduction(name, len(axes), False), _restored(result, axes) if keepdims else result

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._compiler.limits import index_dtype
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, UINT32, UINT64
@@ -37,14 +38,16 @@ def gather_inputs(source: Array, indices: Sequence[Array], operation: str) -> tu
         dtype, sizes, strides, offset = source._view
         low, high = View(dtype, sizes[:count], strides[:count], 0).extent()
         spanned = View(dtype, (high - low, *sizes[count:]), (1, *strides[count:]), offset + low)
-        source, indices = view_of(source, spanned), [flat_positions(indices, sizes, strides) - low]
+        source, indices = view_of(source, spanned), [flat_positions(indices, sizes[:count], strides[:count]) - low]
     views = _spread(operation, source._view, *[index._view for index in indices])
     return tuple([(x._cell, view) for x, view in zip([source, *indices], views)])
 
 
 def flat_positions(indices: Sequence[Array], sizes: Sequence[int], strides: Sequence[int]) -> Array:
-    """Return the sum of each index times its stride, as int32. Indices are wrapped and clamped as a gather does."""
-    narrowed = (build.cast(index, INT32) for index in indices)
+    """Return the sum of each index times its stride. Indices are wrapped and clamped as a gather does."""
+    spanned = 1 + sum((size - 1) * abs(stride) for size, stride in zip(sizes, strides))
+    dtype = index_dtype(max(spanned, *sizes, *map(abs, strides)))
+    narrowed = (build.cast(index, dtype) for index in indices)
     first, *rest = (
         clip(where(index < 0, index + size, index), 0, size - 1) * stride
         for index, size, stride in zip(narrowed, sizes, strides)
@@ -110,7 +113,7 @@ def in_range(indices: Any, size: int, axis: int, device: Device, operation: str)
         for index in (indices.max(), indices.min()) if indices.size else ():
             if not -size <= index < size:
                 raise error(index)
-        return from_host(indices.astype(np.int32), device, operation)
+        return from_host(indices.astype(index_dtype(size)), device, operation)
     if not indices.size or (indices.dtype.kind == "u" and np.iinfo(indices.dtype).max < size):
         return indices
     if not size:
@@ -124,9 +127,9 @@ def in_range(indices: Any, size: int, axis: int, device: Device, operation: str)
     return build.checked(indices, cell.index_range[1], 2 * size, lambda code: error(code >> 1 ^ -(code & 1)))
 
 
-def _widened(indices: Array) -> Array:
-    """Return `indices` in a signed dtype that can hold the size of any axis too."""
-    return build.cast(indices, INT32 if np.can_cast(indices.dtype, INT32) else INT64)
+def _widened(indices: Array, size: int = 0) -> Array:
+    """Return `indices` in a signed dtype that can hold `size` too."""
+    return build.cast(indices, index_dtype(size) if np.can_cast(indices.dtype, INT32) else INT64)
 
 
 def _pick_or_fill(x: Array, axis: int, indices: Array, lowest: int, fill: Array, batch_dims: int = 0) -> Array:
@@ -169,7 +172,7 @@ def take(
     if mode == "raise" or not size:
         positions = in_range(given, size, axis, device, "take")
     else:
-        wide = _widened(on_device(given, device, "take"))
+        wide = _widened(on_device(given, device, "take"), size)
         positions = wide % size if mode == "wrap" else clip(wide, 0, size - 1)
     return deliver(pick(x, axis, positions), out, "take")
 

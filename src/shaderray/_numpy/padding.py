@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from shaderray._graph.dtypes import UINT32
+from shaderray._compiler.limits import MOST_POSITIONS
+from shaderray._graph.dtypes import INT64, UINT32
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape
@@ -57,7 +58,7 @@ def _source_positions(x: Array, axis: int, before: int, after: int, mode: str) -
     if mode == "edge":
         return minimum(maximum(places - before, 0), size - 1)
     period = {"wrap": size, "reflect": max(2 * size - 2, 1), "symmetric": 2 * size}[mode]
-    phase = (build.cast(places, UINT32) + -before % period) % period
+    phase = (build.cast(places, UINT32 if places.size + period < MOST_POSITIONS else INT64) + -before % period) % period
     return phase if mode == "wrap" else minimum(phase, period - (mode == "symmetric") - phase)
 
 

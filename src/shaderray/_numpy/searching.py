@@ -2,13 +2,14 @@
 
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT32
 from shaderray._graph.view import contiguous_strides
 from shaderray._numpy import build
 from shaderray._numpy.algorithms import scan, search
 from shaderray._numpy.conversion import as_arrays, asarray, promote
 from shaderray._numpy.gathering import pick, take
-from shaderray._numpy.joining import stack
+from shaderray._numpy.joining import concatenate, stack
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.writing import deliver
 
@@ -19,7 +20,11 @@ def true_places(x: Array) -> Array:
     """Return the places of the true elements of the flattened `x`, as int32."""
     if not x.size:
         return build.iota(0, x.device)
-    counts = scan("add", build.cast(build.cast(x, BOOL), INT32).ravel())
+    require_countable(x.size, "nonzero")
+    mask, most = build.cast(x, BOOL), min(x.device._backend.target.max_bytes, MOST_ELEMENTS) // INT32.itemsize
+    if x.size > most:  # its counts would not fit in one buffer
+        return concatenate([true_places(mask.ravel()[k : k + most]) + k for k in range(0, x.size, most)])
+    counts = scan("add", build.cast(mask, INT32).ravel())
     return search(counts, build.iota(int(counts[-1]), x.device), "right")
 
 
@@ -80,7 +85,8 @@ def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLi
             raise ValueError(f"searchsorted: sorter has shape {ordered.shape}, but the array has shape {shape}")
     if not ordered.size:
         return build.as_result(build.stretch(build.constant(0, INT64, values.device), values.shape).copy())
-    return build.as_result(build.cast(search(ordered, values, side), INT64))
+    places = search(ordered, values, side)
+    return build.as_result(build.cast(places if ordered.size < MOST_ELEMENTS else build.cast(places, UINT32), INT64))
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Array | None = None) -> Array:

@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._compiler.orderings import sorts_values
 from shaderray._graph.dtypes import INT32, INT64
+from shaderray._kernels.ordering import entry_dtype
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.cumulative import along_axis
+from shaderray._numpy.gathering import pick
+from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import moveaxis, reshaped
 
 __all__ = ["argpartition", "argsort", "lexsort", "partition", "sort", "sort_complex"]
@@ -27,8 +32,30 @@ def order_of(rows: Array, descending: bool | None = False) -> Array:
 
 def sorted_rows(rows: Array, descending: bool | None = False) -> Array:
     if rows.size and not descending:
-        return algorithms.sort(rows)
+        return _sorted_by_halves(rows) if _has_too_many_entries(rows) else algorithms.sort(rows)
     return algorithms.permute_last(rows, order_of(rows, descending))
+
+
+def _has_too_many_entries(rows: Array) -> bool:
+    """Tell whether an array fits in a buffer, but not the entries by which it would be sorted."""
+    target = rows.device._backend.target
+    is_past = rows.nbytes <= target.max_bytes < rows.size * entry_dtype(rows.dtype).itemsize
+    return is_past and rows.dtype.kind != "c" and not sorts_values(rows.dtype, target)
+
+
+def _sorted_by_halves(rows: Array) -> Array:
+    table = reshaped(rows, (rows.size // rows.shape[-1], rows.shape[-1]))
+    parts = table if len(table) > 1 else table[0]
+    first, second = sorted_rows(parts[: len(parts) // 2]), sorted_rows(parts[len(parts) // 2 :])
+    return reshaped(concatenate([first, second]) if len(table) > 1 else _merged(first, second), rows.shape)
+
+
+def _merged(first: Array, second: Array) -> Array:
+    """Join two sorted vectors. Among equal elements, those of the `first` stay ahead."""
+    places = build.cast(build.iota(first.size + second.size, first.device), INT32)
+    landings = algorithms.search(second, first, "left") + places[: first.size]
+    passed = algorithms.search(landings, places, "left")  # how many of the first have landed before each place
+    return where(pick(landings, 0, passed) == places, pick(first, 0, passed), pick(second, 0, places - passed))
 
 
 def order_by_keys(keys: Iterable[Array]) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shaderray._compiler.limits import index_dtype
 from shaderray._graph.view import Shape, View
 from shaderray._numpy import build
 from shaderray._numpy.arguments import MOST_DIMENSIONS
@@ -135,9 +136,8 @@ def align(x: Array, selection: Selection) -> tuple[Array, list[Array], Shape]:
             parts.append((given, axis, named_axis))
             continue
         mask = given if given.ndim else given[None]
-        found = (
-            true_coordinates(mask) if isinstance(mask, Array) else [part.astype(np.int32) for part in mask.nonzero()]
-        )
+        dtype = index_dtype(max(mask.shape))
+        found = true_coordinates(mask) if isinstance(mask, Array) else [part.astype(dtype) for part in mask.nonzero()]
         parts += [(part, axis + k, -1) for k, part in enumerate(found)]
     block = build.broadcast_shapes([given.shape for given, _, _ in parts], _NAME, IndexError)
     axes = [axis for _, axis, _ in parts]

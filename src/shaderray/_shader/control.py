@@ -94,7 +94,7 @@ class Cost(NamedTuple):
         return Cost(self.size + other.size, self.loops + other.loops, self.turns + other.turns)
 
 
-_FREE = frozenset({"bitcast", "pack", "part", "get", "set", "variable", "return"})
+FREE = frozenset({"bitcast", "pack", "part", "get", "set", "variable", "return"})
 
 
 def cost(block: Block) -> Cost:
@@ -107,7 +107,7 @@ def cost(block: Block) -> Cost:
             total = total.plus(Cost(inner.size + 3, inner.loops + 1, value.attr * (inner.turns + 1)))
         elif value.op == "if":
             total = total.plus(cost(value.body or []))
-        elif value.op not in _FREE:
+        elif value.op not in FREE:
             total = total.plus(Cost(len(value.attr) if value.op == "polynomial" else 1))
     return total
 

@@ -5,6 +5,7 @@ The tables depend on the length alone. They are built on the host in double prec
 
 import numpy as np
 
+from shaderray._compiler.limits import require_fit
 from shaderray._devices.device import Device
 from shaderray._graph.dtypes import DType
 from shaderray._numpy import algorithms, build
@@ -29,6 +30,12 @@ def _fast_length(least: int) -> int:
     return next(unit * steps for steps in (9, 10, 12, 16) if unit * steps >= least)
 
 
+def _require_room(z: Array, n: int) -> None:
+    """Refuse transforms of length `n` before the host spends any time on their tables."""
+    working = n if algorithms.has_fft(n) else _fast_length(2 * n - 2)
+    require_fit(z.size // z.shape[-1] * working, z.dtype, z.device._backend.target, "fft")
+
+
 @kept_on_device
 def _chirp(n: int, dtype: DType, device: Device) -> tuple[Array, Array]:
     """Return `exp(-pi i k^2 / n)`, and the spectrum by which to multiply to convolve with its conjugate."""
@@ -43,6 +50,7 @@ def _chirp(n: int, dtype: DType, device: Device) -> tuple[Array, Array]:
 
 def complex_transform(z: Array, inverse: bool, factor: float) -> Array:
     n = z.shape[-1]
+    _require_room(z, n)
     if algorithms.has_fft(n):
         return algorithms.fft(z, inverse, -1, factor)
     # Bluestein's algorithm: 2jk = j^2 + k^2 - (k - j)^2 turns the transform into a convolution.
@@ -76,6 +84,7 @@ def from_real(x: Array, factor: float) -> Array:
 
 def to_real(z: Array, n: int, factor: float) -> Array:
     """Return the inverse transform of the `n` terms whose first `n // 2 + 1` are `z`, and the rest their mirror."""
+    _require_room(z, n if n % 2 else n // 2)
     z = _with_real_ends(z, n)
     mirrored = z[..., :0:-1].conj()
     if n % 2:

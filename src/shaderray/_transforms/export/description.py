@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
+from shaderray._compiler.limits import require_fit
+from shaderray._compiler.plan import Launch
 from shaderray._compiler.planner import make_plan
-from shaderray._compiler.schedule import require_fit
 from shaderray._compiler.snapshot import ALIGNMENT, as_graph
+from shaderray._compiler.watchdog import LONGEST
 from shaderray._devices.batching import grid_of
 from shaderray._devices.evaluation import download
 from shaderray._graph.node import Cell
@@ -74,6 +76,17 @@ def _packed(source: str) -> str:
     return re.sub(r"\bv\d+\b", relative, re.sub(r"(\n)\s+|(,) | ([=+*]) ", r"\1\2\3", source))
 
 
+def _breaks(launches: tuple[Launch, ...]) -> list[int]:
+    """Return the numbers of the launches that must begin a new submission."""
+    found, seconds = [], 0.0
+    for number, launch in enumerate(launches):
+        seconds += launch.seconds
+        if seconds > LONGEST and number:
+            found.append(number)
+            seconds = launch.seconds
+    return found
+
+
 def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
     graph, target = traced.graph, traced.graph.device._backend.target
     first_hidden = graph.sources - len(traced.hidden)
@@ -113,6 +126,7 @@ def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
             }
             for launch in plan.launches
         ],
+        "breaks": _breaks(plan.launches),
         "weights": frozen,
         "inputs": [inputs.get(number) for number in range(first_hidden)],
         "updates": [results.get(traced.updates.get(number, -1)) for number in range(first_hidden)],

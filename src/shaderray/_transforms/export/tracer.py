@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from shaderray._compiler.schedule import require_fit
+from shaderray._compiler.limits import require_fit
 from shaderray._devices.device import Device
 from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType

@@ -74,6 +74,7 @@ async function openWebGpu(given) {
   const idle = [];
   /** @type {{ pipeline: GPUComputePipeline, group: GPUBindGroup, grid: [number, number, number] }[]} */
   let steps = [];
+  let breaks = new Set();
   let isLost = false;
   device.lost.then(() => {
     isLost = true;
@@ -131,6 +132,7 @@ async function openWebGpu(given) {
         const { offsets, words } = packParameters(plan);
         const parameters = create(words.byteLength, UNIFORM | COPY_DST);
         device.queue.writeBuffer(parameters, 0, words);
+        breaks = new Set(plan.breaks);
         steps = plan.launches.map(({ shader, buffers, grid }, k) => {
           const window = { buffer: parameters, offset: offsets[k], size: WINDOW };
           const resources = [window, ...buffers.map((number) => ({ buffer: owned[number] }))];
@@ -149,14 +151,20 @@ async function openWebGpu(given) {
       let staging;
       const submitted = watched(() => {
         if (total) staging = fitting < 0 ? create(total, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0];
-        const encoder = device.createCommandEncoder();
+        let encoder = device.createCommandEncoder();
         for (const transfer of uploads) {
           const { buffer, data, bytes } = transfer;
           if (onHost(data)) upload(transfer);
           else encoder.copyBufferToBuffer(data, 0, owned[buffer], 0, roundUp(bytes, 4));
         }
-        const pass = encoder.beginComputePass();
-        for (const { pipeline, group, grid } of steps) {
+        let pass = encoder.beginComputePass();
+        for (const [k, { pipeline, group, grid }] of steps.entries()) {
+          if (breaks.has(k)) {
+            pass.end();
+            device.queue.submit([encoder.finish()]);
+            encoder = device.createCommandEncoder();
+            pass = encoder.beginComputePass();
+          }
           pass.setPipeline(pipeline);
           pass.setBindGroup(0, group);
           pass.dispatchWorkgroups(...grid);
@@ -197,7 +205,7 @@ function openWebGl() {
   if (!gl) return;
   const { TEXTURE_2D, FRAMEBUFFER, RGBA_INTEGER, UNSIGNED_INT, PIXEL_PACK_BUFFER, UNIFORM_BUFFER } = gl;
   const parameters = gl.createBuffer();
-  /** @type {(Plan["launches"][0] & { offset: number })[]} */
+  /** @type {(Plan["launches"][0] & { offset: number, isBreak: boolean })[]} */
   let steps = [];
   /** @type {{ texture: WebGLTexture, frame: WebGLFramebuffer, bits: number }[]} */
   let surfaces = [];
@@ -297,7 +305,7 @@ function openWebGl() {
       requireContext();
       surfaces = plan.sizes.map((size) => allocate(size, side));
       const { offsets, words } = packParameters(plan);
-      steps = plan.launches.map((launch, k) => ({ ...launch, offset: offsets[k] }));
+      steps = plan.launches.map((launch, k) => ({ ...launch, offset: offsets[k], isBreak: plan.breaks.includes(k) }));
       gl.bindBuffer(UNIFORM_BUFFER, parameters);
       gl.bufferData(UNIFORM_BUFFER, words, gl.STATIC_DRAW);
       requireNoError();
@@ -305,7 +313,8 @@ function openWebGl() {
     async run(uploads, downloads) {
       requireContext();
       uploads.forEach(upload);
-      for (const { shader, buffers, words, offset } of steps) {
+      for (const { shader, buffers, words, offset, isBreak } of steps) {
+        if (isBreak) gl.flush();
         const [output, ...inputs] = buffers.map((number) => surfaces[number]);
         gl.useProgram(programs[shader].program);
         gl.bindFramebuffer(FRAMEBUFFER, output.frame);

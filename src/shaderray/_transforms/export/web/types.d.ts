@@ -16,6 +16,8 @@ interface Plan {
   /** Each with the names of its buffers, of which the first is the output. */
   shaders: { source: string; names: string[] }[];
   launches: { shader: number; buffers: number[]; words: number[]; grid: [number, number, number] }[];
+  /** The launches that begin a new submission, so that none is long enough for a driver's watchdog. */
+  breaks: number[];
   weights: { buffer: number; start: number; bytes: number }[];
   inputs: (number | null)[];
   /** For each input that the function writes to, where its new value ends up. */

@@ -1,0 +1,31 @@
+"""Refusals of what is too large: for a device's buffers, or for the 32 bits in which shaders count."""
+
+from shaderray._graph.dtypes import INT32, INT64, DType
+from shaderray._shader.target import Target
+
+MOST_ELEMENTS = 1 << 31  # along an axis that is walked or indexed; as many as the largest array has bytes
+MOST_POSITIONS = 1 << 32  # that a word can tell apart
+
+_IN_CHUNKS = "work on slices, or on a Dask array with these arrays as its chunks"
+
+
+def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None:
+    if size * dtype.itemsize > target.max_bytes:
+        limit = "largest texture" if target.draws else "binding limit"
+        raise MemoryError(
+            f"{operation}: {size:,} elements of {dtype} take {size * dtype.itemsize:,} bytes, past the device's "
+            f"{limit} of {target.max_bytes:,} bytes; use a smaller dtype, {_IN_CHUNKS}"
+        )
+
+
+def require_countable(count: int, operation: str, limit: int = MOST_ELEMENTS) -> None:
+    if count > limit:
+        raise MemoryError(
+            f"{operation}: {count:,} elements in a row are past the limit of 2**{limit.bit_length() - 1} that 32-bit "
+            f"positions set; keep them on several axes, {_IN_CHUNKS}"
+        )
+
+
+def index_dtype(size: int) -> DType:
+    """Return the narrower dtype that holds every position on an axis, and its size too."""
+    return INT32 if size < MOST_ELEMENTS else INT64

@@ -1,0 +1,47 @@
+"""Keeps launches short. A desktop driver resets a GPU that does not answer for 2 seconds.
+
+Times are estimated for a small integrated GPU, whatever the device, so that a plan is the same everywhere.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from shaderray._compiler.dealing import ceil_divide, power_below
+from shaderray._compiler.linear import Linear
+from shaderray._kernels.kernel import Kernel
+from shaderray._shader.ir import HEADER_WORDS
+from shaderray._shader.memory import WORKGROUP_SIZE
+from shaderray._shader.work import ANY, Totals
+
+INSTRUCTIONS_A_SECOND, BYTES_A_SECOND, CORES = 200e9, 16e9, 8
+LONGEST = 1.0  # seconds, of a launch and of a submission; the other half of the watchdog's time is the margin
+
+# A workgroup cannot be split, and has just one core. Schedules keep a thread below this, by more passes.
+THREAD_INSTRUCTIONS = int(LONGEST * INSTRUCTIONS_A_SECOND / CORES / WORKGROUP_SIZE)
+
+_WAVES = (2 * 132, 132, 1)  # pieces are multiples of these many workgroups, which load a large GPU's cores evenly
+
+
+def thread_work(kernel: Kernel, words: Sequence[Linear]) -> Totals:
+    """Return the most that a thread does, given the words after the launch's header."""
+    known = [ANY if word.terms else (word.constant & 0xFFFFFFFF,) * 2 for word in words]
+    return kernel.work.totals([ANY] * HEADER_WORDS + known)
+
+
+def workgroup_seconds(kernel: Kernel, words: Sequence[Linear]) -> float:
+    """Return the time that each workgroup adds to a launch."""
+    instructions, moved, _ = thread_work(kernel, words)
+    return WORKGROUP_SIZE * (instructions / INSTRUCTIONS_A_SECOND + moved / BYTES_A_SECOND)
+
+
+def pieces(workgroups: int, seconds_each: float, draws: bool) -> Iterator[range]:
+    """Cut a launch's workgroups into ranges that are each short enough."""
+    size = workgroups
+    if workgroups * seconds_each > LONGEST:
+        most = max(int(LONGEST / seconds_each), 1)
+        if draws:  # a draw is a rectangle, and a texture's rows hold a power of two of texels
+            size = power_below(most)
+        else:
+            unit = next(wave for wave in _WAVES if wave <= most)
+            waves = ceil_divide(workgroups, unit)
+            size = ceil_divide(waves, ceil_divide(waves, most // unit)) * unit
+    return (range(start, min(start + size, workgroups)) for start in range(0, workgroups, size))

@@ -1,0 +1,142 @@
+"""No launch or submission would outlast a driver's watchdog on a small GPU, and splitting changes no bit."""
+
+import numpy as np
+import pytest
+from planning import LARGE_TARGETS, planning, stored
+
+import shaderray as sr
+from shaderray._compiler import watchdog
+from shaderray._compiler.linear import Linear
+from shaderray._devices.cache import Cache
+from shaderray._shader.ir import HEADER_WORDS
+
+from support import assert_same, counting, moderate
+
+pytestmark = pytest.mark.filterwarnings("ignore:this device has no float64")
+
+MESA_TURNS = 65535
+
+
+def slow_down(monkeypatch, backend, factor):
+    """Plan for a GPU that is so much slower than the small one."""
+    monkeypatch.setattr(watchdog, "INSTRUCTIONS_A_SECOND", watchdog.INSTRUCTIONS_A_SECOND / factor)
+    monkeypatch.setattr(watchdog, "BYTES_A_SECOND", watchdog.BYTES_A_SECOND / factor)
+    monkeypatch.setattr(backend, "_plans", Cache(512))
+
+
+def updated(x, index, value):
+    x = x + 0
+    sr.compute(x)
+    x[index] += value
+    return x
+
+
+FAMILIES = {
+    "map": lambda x: x[1:, 3:] * 2,
+    "update": lambda x: updated(x, np.s_[7:50], 1),
+    "update of bytes": lambda x: updated(x.astype("i1"), np.s_[7:50, ::2], 1),
+    "scatter": lambda x: updated(x, np.arange(0, 130, 2), 1),
+    "transpose": lambda x: sr.ascontiguousarray(x.T),
+    "reduce": lambda x: x.reshape(-1, 4).sum(axis=1),
+    "reduce in passes": lambda x: (x[:, None] * x[:4]).sum(),
+    "scan": lambda x: x.cumsum(axis=1),
+    "sort": lambda x: sr.sort(x.reshape(-1)),
+    "search": lambda x: sr.searchsorted(sr.arange(-5, 5, dtype="f4"), x),
+    "matmul": lambda x: x @ x.T[:, :128],
+    "fft": lambda x: sr.fft.fft(x.astype("c8").reshape(-1, 16)),
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_pieces_give_the_bits_of_one_launch(shader_device, monkeypatch, family):
+    x = sr.asarray(moderate((130, 176), "f4"))
+    with counting() as whole:
+        expected = np.asarray(FAMILIES[family](x))
+    slow_down(monkeypatch, shader_device._backend, 1e6)
+    with counting() as split:
+        assert_same(FAMILIES[family](x), expected)
+    assert split.launches > whole.launches
+    assert split.compiles == 0
+
+
+def test_a_submission_holds_no_more_than_a_launch_may(shader_device, monkeypatch):
+    backend, x, sent = shader_device._backend, sr.asarray(np.zeros(1 << 12, "f4")), []
+    sr.synchronize()
+    slow_down(monkeypatch, backend, 1e5)
+    submit = backend._submit
+
+    def note(batch):
+        sent.append([launch.seconds for *_, launch in batch.commands])
+        submit(batch)
+
+    monkeypatch.setattr(backend, "_submit", note)
+    for _ in range(40):
+        sr.compute(x := x + 1)
+    assert_same(x, np.full(1 << 12, 40, "f4"))
+    assert sum(map(sum, sent)) > 3 * watchdog.LONGEST
+    assert max(map(sum, sent)) <= watchdog.LONGEST
+    assert max(map(len, sent)) > 1
+
+
+def outer(rows, columns, dtype="f4"):
+    return stored(rows, 1, dtype=dtype) + stored(columns, dtype=dtype)
+
+
+def looping(*shape):
+    """Return a broadcast that is too large to be worth storing, with a loop of 2,000 turns for each element."""
+    return sr.fmod(outer(*shape, "f8"), 3)
+
+
+HEAVY = {
+    "map": lambda: sr.sin(stored(1 << 28, dtype="f8")),
+    "complex power": lambda: stored(1 << 20, dtype="c16") ** stored(1 << 20, dtype="c16"),
+    "gather": lambda: stored(1 << 29)[stored(1 << 29, dtype="i4")],
+    "reduce": lambda: sr.exp(outer(1 << 18, 1 << 18)).sum(),
+    "scan": lambda: stored(1 << 31, dtype="i1").cumsum(dtype="i1"),
+    "sort": lambda: sr.argsort(stored(1 << 28)),
+    "search": lambda: sr.searchsorted(stored(1 << 28), stored(1 << 28)),
+    "matmul": lambda: stored(16384, 16384) @ stored(16384, 16384),
+    "matmul of float64": lambda: stored(4096, 4096, dtype="f8") @ stored(4096, 4096, dtype="f8"),
+    "long matmul": lambda: outer(32, 1 << 27) @ outer(32, 1 << 27).T,
+    "fft": lambda: sr.fft.fft(stored(1 << 16, 61 * 61, dtype="c8")),
+    "loops in a reduction": lambda: looping(1 << 12, 1 << 12).sum(axis=0),
+    "loops in a scan": lambda: looping(2, 1 << 24).cumsum(axis=1),
+    "loops in a scan of bytes": lambda: looping(1 << 14, 1 << 13).astype("i1").cumsum(axis=1, dtype="i1"),
+    "loops in a scan down columns": lambda: looping(1 << 12, 1 << 15).astype("f4").cumsum(axis=0),
+    "loops in an fft": lambda: sr.fft.fft(looping(1 << 13, 61 * 61).astype("c8")),
+    "loops in a search": lambda: sr.searchsorted(looping(1 << 12, 1 << 12).ravel(), stored(9, dtype="f8")),
+    "loops in a matmul": lambda: looping(512, 1 << 15).astype("f4") @ stored(1 << 15, 16),
+}
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("kind", LARGE_TARGETS)
+@pytest.mark.parametrize("work", HEAVY)
+def test_heavy_work_is_split_into_short_launches_of_short_threads(kind, work):
+    with planning(kind) as launches:
+        sr.compute(HEAVY[work]())
+    assert sum(launch.seconds for launch in launches) > watchdog.LONGEST
+    for launch in launches:
+        assert launch.seconds <= watchdog.LONGEST
+    for launch in {launch.kernel: launch for launch in reversed(launches)}.values():
+        thread = watchdog.thread_work(launch.kernel, list(map(Linear, launch.words[HEADER_WORDS:])))
+        assert thread.instructions <= watchdog.THREAD_INSTRUCTIONS, launch.kernel.name
+        assert thread.turns <= MESA_TURNS, launch.kernel.name
+
+
+def test_the_estimate_of_a_product_is_near_its_count_of_multiplications():
+    with planning("webgpu") as launches:
+        x = stored(4096, 4096)
+        sr.compute(x @ x)
+    (product,) = launches[1:]
+    assert product.workgroups == 1024
+    assert 1 < product.seconds / (4096**3 / watchdog.INSTRUCTIONS_A_SECOND) < 3
+
+
+def test_pieces_fill_a_large_gpu_evenly():
+    with planning("webgpu") as launches:
+        x = stored(8192, 8192)
+        sr.compute(x @ x)
+    *whole, _ = sizes = [launch.workgroups for launch in launches[1:]]
+    assert sum(sizes) == 64 * 64
+    assert {size % 132 for size in whole} == {0}
