@@ -1,67 +1,73 @@
 """The lines of which `random_programs.py` makes its programs. They need not be valid: NumPy is the judge of that."""
 
 from math import prod
+from string import Formatter
 
 import numpy as np
 
+import program_forms as forms
+from program_guards import require
 from support import DTYPES
 
-_FOLDS = "add add add multiply maximum minimum fmax logical_or logical_xor bitwise_and bitwise_xor gcd".split()
-_UNARY = (
-    "-{x}", "~{x}", "{x} + s", "{x} * s", "s - {x}", "{x} * 2 + 1", "{x} > s", "{x} % 3", "{x} // 2", "xp.conj({x})",
-    "xp.clip({x}, 0, 2)", "xp.zeros_like({x})", "{x}.copy()", "{x} << 1",
-    "xp.rint(xp.exp(xp.log(xp.abs(exact({x}.real, 30).astype('f4')) + 1)))",
-    "xp.rint(xp.tan(xp.arctan(exact({x}.real, 9).astype('f4'))))",
-)  # fmt: skip
-_BINARY = (
-    "{x} + {y}", "{x} + {y}", "{x} - {y}", "exact({x}, 2000) * exact({y}, 2000)", "xp.maximum({x}, {y})", "{x} == {y}",
-    "{x} < {y}", "{x} ^ {y}", "xp.where({x} != 0, {y}, {x})", "xp.gcd({x}, {y})",
-)  # fmt: skip
-
-
-def require(x, most=np.inf, terms=1):
-    """Return `x`, or raise if it passes `most`, or if a sum of so many `terms` of it could be rounded."""
-    kind = x.dtype.kind
-    if kind in "fc" or most < np.inf:
-        largest = float(np.abs(x if kind in "fc" else x.astype(float)).max(initial=0))
-        if not largest <= most or (kind in "fc" and largest * terms > 2.0 ** min(np.finfo(x.dtype).nmant, 30)):
-            raise OverflowError
-    return x
-
-
-def require_room(size):
-    if size > 1 << 18:
-        raise OverflowError
+_IN_ORDER = ", order='C'"
 
 
 class Steps:
     """Each method returns the text of an expression or a statement, given an array's name and its shape."""
 
-    def __init__(self, rng):
-        self.rng, self.arrays, self.made = rng, {}, 10
-        makers = [self.unary, self.binary, self.cast, self.view, self.rearrange, self.pad, self.gather, self.reduce]
-        makers += [self.normalize, self.scan, self.sort, self.product, self.fft, self.crowd]
-        self.writers = [self.assign, self.in_place, self.scatter]
-        self.kinds = makers + self.writers
+    def __init__(self, rng, room, is_signed, is_jitted):
+        self.rng, self.room, self.arrays, self.made = rng, room, {}, 10
+        self.unary_forms = forms.UNARY + forms.SIGNED * is_signed
+        self.write_forms = forms.WRITES[: -1 if is_jitted else None]
+        # These leave their results in NumPy's memory order, on which it depends whether a reshape is a view.
+        self.ordered = [self.unary, self.binary, self.cast, self.view, self.view, self.crowd]
+        self.batchable = [self.unary, self.binary, self.rearrange, self.pad, self.gather, self.reduce, self.normalize]
+        self.batchable += [self.scan, self.sort, self.product, self.fft]
+        self.writers = [self.assign, self.in_place, self.scatter, self.write, self.loop]
+        self.kinds = [*self.ordered, *self.batchable, *self.writers, self.statistic, self.batch]
+        self.kinds += [] if is_jitted else [self.select]
         # Uneven shares make the same few families meet again and again within one program.
-        self.shares = [rng.choice((0.1, 1, 1, 4)) for _ in self.kinds]
+        self.shares = [rng.choice((0.1, 1, 1, 4)) / (4 if kind == self.loop else 1) for kind in self.kinds]
         self.dropping = rng.choice((0.3, 0.8, 1))
 
     def draw(self, arrays):
-        """Return the next lines of a program that holds `arrays`."""
+        """Return the next line of a program that holds `arrays`, and the name that it makes, if any."""
         rng, self.arrays, names = self.rng, arrays, list(arrays)
-        x = names[-1] if rng.random() < 0.6 else rng.choice(names)
+        x = names[-1] if rng.random() < 0.6 and arrays[names[-1]].size > 1 else rng.choice(names)
         (kind,) = rng.choices(self.kinds, self.shares)
-        lines = [kind(x, arrays[x].shape)]
-        if kind not in self.writers:
-            self.made += 1
-            lines = [f"v{self.made} = xp.asarray({lines[0]})"]
-            names.append(f"v{self.made}")
+        text = kind(x, arrays[x].shape)
+        if kind in self.writers:
+            return text, None
+        self.made += 1
+        return f"v{self.made} = xp.asarray({text}{'' if kind in self.ordered else _IN_ORDER})", f"v{self.made}"
+
+    def aftermath(self, names):
+        """Return lines that read, compute or drop some of the arrays."""
+        rng, lines = self.rng, []
         if rng.random() < 0.15:
             lines.append(f"{rng.choice(('read', 'compute'))}({rng.choice(names)})")
         if len(names) > 2 and rng.random() < self.dropping:
             lines.append(f"del {rng.choice(names[:-1])}")
         return lines
+
+    def filled(self, choices, x, shape, **given):
+        """Return one of the forms, with its blanks filled in."""
+        form, axis = self.rng.choice(choices), self.axis(shape) if shape else 0
+        n, is_complex = shape[axis] if shape else 1, self.arrays[x].dtype.kind == "c"
+        blanks = {
+            "y": lambda: self.fitting(shape),
+            "z": lambda: self.like(x, shape),
+            "w": lambda: self.whole(x, shape),
+            "mask": lambda: f"xp.broadcast_to({self.fitting(shape)}.real > {self.rng.choice('01s')}, {shape})",
+            "axes": lambda: self.axes(shape),
+            "picks": lambda: self.indices(n, (self.rng.choice((1, 3, n)),)),
+            "c": lambda: f"finite(small({x}, 100)).astype('{self.rng.choice(('c8', 'c8', 'c16'))}')",
+            "p": lambda: f"summable({f'finite({x})' if is_complex else x}, {16 * prod(shape)})",
+            "q": lambda: f"finite(small({self.whole(x, shape)}, 8))",
+        }
+        used = {name for _, name, _, _ in Formatter().parse(form)} - set(given)
+        drawn = {name: blank() for name, blank in blanks.items() if name in used}
+        return form.format(x=x, axis=axis, n=n, **drawn, **given)
 
     def axis(self, shape):
         return self.rng.choice((len(shape) - 1, self.rng.randrange(len(shape))))
@@ -99,21 +105,24 @@ class Steps:
         """As `fitting`, and in the dtype of `x`."""
         return self.converted(self.fitting(shape), self.arrays[x].dtype)
 
+    def whole(self, x, shape):
+        """As `like`, and of that very shape."""
+        return f"xp.broadcast_to({self.like(x, shape)}, {shape})"
+
     def converted(self, x, dtype):
-        return (
-            f"exact({x}.real, 2**30).astype('i4').astype('{dtype}')" if dtype.kind in "iu" else f"{x}.astype('{dtype}')"
-        )
+        return f"castable({x}.real).astype('i4').astype('{dtype}')" if dtype.kind in "iu" else f"{x}.astype('{dtype}')"
 
     def indices(self, size, shape):
+        require(size)
         if self.rng.random() < 0.5:
             return f"xp.broadcast_to({self.converted(self.fitting(shape), np.dtype('i4'))} % {size}, {shape})"
-        return f"(xp.arange({prod(shape)}).reshape({shape}) * {self.rng.choice((1, 3, 7))} + s) % {2 * size} - {size}"
+        return f"((xp.arange({prod(shape)}).reshape({shape}) * {self.rng.choice((1, 3, 7))} + s) % {2 * size} - {size})"
 
     def unary(self, x, shape):
-        return self.rng.choice(_UNARY).format(x=x)
+        return self.filled(self.unary_forms, x, shape)
 
     def binary(self, x, shape):
-        return self.rng.choice(_BINARY).format(x=x, y=self.fitting(shape))
+        return self.filled(forms.BINARY, x, shape)
 
     def crowd(self, x, shape):
         """Read enough arrays in one expression to spend a kernel's bindings."""
@@ -121,47 +130,48 @@ class Steps:
         return " + ".join([x, *terms, *(f"xp.asarray([{k}], {x}.dtype)" for k in range(self.rng.randint(0, 16)))])
 
     def cast(self, x, shape):
-        dtype = self.rng.choice(DTYPES)
-        if self.arrays[x].dtype.kind in "iu" and dtype.kind in "iu" and self.rng.random() < 0.5:
-            return f"{x}.copy().view('{dtype}')"
-        return self.converted(x, dtype)
+        old, new = self.arrays[x].dtype, self.rng.choice(DTYPES)
+        if old.kind in "biu" and new.kind in "iu":
+            shared = x if new.itemsize <= old.itemsize else f"{x}.copy()"  # a wider view might not be aligned
+            return self.rng.choice((f"{shared}.view('{new}')", f"{x}.astype('{new}')")[old.kind == "b" :])
+        return self.converted(x, new)
 
     def view(self, x, shape):
-        order = self.rng.sample(range(len(shape)), len(shape))
-        views = [f"{x}{self.part(shape)[0]}"] * 3 + [f"{x}.transpose({order})", f"{x}.T", f"{x}[..., None]"]
-        views += [f"{x}.real", f"{x}.imag"] * (self.arrays[x].dtype.kind == "c")
+        order, side = self.rng.sample(range(len(shape)), len(shape)), self.rng.choice((1, 2, 4, *shape))
+        views = [f"{x}{self.part(shape)[0]}"] * 5 + [f"{x}.transpose({order})", f"{x}.T", f"{x}[..., None]"]
+        views += [f"{x}.reshape({side}, -1)", f"{x}.reshape(-1, {side})", f"{x}.ravel()", f"xp.diagonal({x}, 1)"]
+        views += [f"{x}.real", f"{x}.imag", f"{x}.view({x}.real.dtype)"] * (self.arrays[x].dtype.kind == "c")
         windows = f"xp.lib.stride_tricks.sliding_window_view({x}, 3, {self.axis(shape)})"
         return self.rng.choice([*views, f"xp.broadcast_to({x}, {(3, *shape)})", windows])
 
     def rearrange(self, x, shape):
-        side, axis = self.rng.choice((1, 2, 3, 4, 16, *shape)), self.axis(shape)
-        forms = [f"xp.reshape({x}, {new}, copy=True)" for new in ((side, -1), (-1, side), (2, -1, side), -1)]
-        forms += [f"xp.tril({x})"] * (len(shape) > 1)  # of a vector, it would make a square
-        return self.rng.choice([*forms, f"xp.roll({x}, 2, {axis})", f"xp.repeat({x}, 2, {axis})"])
+        side = self.rng.choice((1, 2, 3, 4, 16, *shape))
+        reshapes = [f"xp.reshape({x}, {new}, copy=True)" for new in ((side, -1), (-1, side), (2, -1, side), -1)]
+        return self.filled(reshapes * 2 + forms.REARRANGING, x, shape)
 
     def pad(self, x, shape):
         widths = [(self.rng.choice((0, 0, 1, 4)), self.rng.choice((0, 0, 1, 3))) for _ in shape]
-        require_room(prod(size + sum(pair) for size, pair in zip(shape, widths)))
-        mode = self.rng.choice(("constant_values=s", "'constant'", "'edge'", "'reflect'", "'wrap'"))
+        require(prod(size + sum(pair) for size, pair in zip(shape, widths)) <= self.room)
+        mode = self.rng.choice(("constant_values=s", "'constant'", "'edge'", "'reflect'", "'symmetric'", "'wrap'"))
         joined = f"xp.concatenate([{x}, xp.broadcast_to({self.fitting(shape)}, {shape})], {self.axis(shape)})"
         return self.rng.choice((f"xp.pad({x}, {widths}, {mode})", joined))
 
     def gather(self, x, shape):
         axis = self.axis(shape)
         along = f"xp.take_along_axis({x}, {self.indices(shape[axis], shape)}, {axis})"
-        taken = f"xp.take({x}, {self.indices(shape[axis], (self.rng.choice((1, 3, shape[axis])),))}, {axis})"
-        return self.rng.choice((along, taken))
+        return self.filled([along] * 3 + forms.GATHERING, x, shape)
 
-    def terms(self, x, op, count):
-        """Return `x`, made safe to fold in any order."""
-        if op == "multiply":
-            return f"xp.sign({x}.real)" if self.arrays[x].dtype.kind == "f" else f"({x} != 0).astype({x}.dtype)"
-        return f"exact({x}, xp.inf, {count})" if op == "add" else x
+    def folding(self, x, method, count, arguments):
+        """Return a call of some ufunc's `method` on `count` terms of `x`, made safe to fold in any order."""
+        op, kind = self.rng.choice(forms.FOLDS), self.arrays[x].dtype.kind
+        dtype = f"{x}.dtype" if op in ("add", "multiply") and self.rng.random() < 0.6 else None
+        if op == "multiply" and kind in "fc":
+            x = f"xp.sign({x})" if kind == "f" else f"({x} != 0).astype({x}.dtype)"
+        call = f"xp.{op}.{method}({f'summable({x}, {count})' if op == 'add' else x}, {arguments}, dtype={dtype})"
+        return f"loose({call})" if op in ("maximum", "minimum", "fmax") else call
 
     def folded(self, x, axes, keeps):
-        op, count = self.rng.choice(_FOLDS), prod(self.arrays[x].shape[axis] for axis in axes)
-        dtype = f"{x}.dtype" if op in ("add", "multiply") and self.rng.random() < 0.6 else None
-        return f"xp.{op}.reduce({self.terms(x, op, count)}, {axes}, {dtype}, keepdims={keeps})"
+        return self.folding(x, "reduce", prod(self.arrays[x].shape[axis] for axis in axes), f"{axes}, keepdims={keeps}")
 
     def axes(self, shape):
         some = self.rng.sample(range(len(shape)), self.rng.randint(1, len(shape)))
@@ -176,33 +186,41 @@ class Steps:
     def normalize(self, x, shape):
         """Broadcast reductions back, as a softmax does."""
         axes = self.axes(shape)
-        moved = self.rng.choice(_BINARY).format(x=x, y=self.folded(x, axes, True))
-        return self.rng.choice(
-            (moved, f"xp.max({moved}, {axes})", f"(lambda y: y + y.min({axes}, keepdims=True))({moved})")
-        )
+        moved = self.filled(forms.BINARY, x, shape, y=self.folded(x, axes, True))
+        again = f"(lambda y: y + loose(y.min({axes}, keepdims=True)))({moved})"
+        return self.rng.choice((moved, f"loose(xp.max({moved}, {axes}))", again))
 
     def scan(self, x, shape):
-        op, axis = self.rng.choice(_FOLDS[:-1]), self.axis(shape)
-        return f"xp.{op}.accumulate({self.terms(x, op, shape[axis])}, {axis}, {self.rng.choice((None, f'{x}.dtype'))})"
+        axis = self.axis(shape)
+        return self.folding(x, "accumulate", shape[axis], axis)
 
     def sort(self, x, shape):
-        axis = self.axis(shape)
-        search = f"xp.searchsorted(xp.sort({self.like(x, (9,))}), {x})"
-        return self.rng.choice((f"xp.sort({x}, {axis})", f"xp.argsort({x}, {axis}, stable=True)", search))
+        return self.filled(forms.SORTING, x, shape)
+
+    def statistic(self, x, shape):
+        return self.filled(forms.STATISTICS, x, shape)
+
+    def select(self, x, shape):
+        return self.filled(forms.SELECTING, x, shape)
 
     def product(self, x, shape):
+        if self.rng.random() < 0.25:
+            return f"loose({self.filled(forms.CONTRACTIONS, x, shape)})"
         inner, columns = shape[-1], self.rng.choice((1, 3, 4, 8, 20, 33, 64, 130))
-        require_room(max(inner * columns, prod(shape) * columns // min(inner + 1, 32)))
+        require(max(inner * columns, prod(shape) * columns // min(inner + 1, 32)) <= self.room)
         right = self.rng.choice(((inner,), (inner, columns), (inner, columns), (*shape[:-2], inner, columns)))
-        other = f"exact(xp.broadcast_to({self.like(x, right)}, {right}), 8)"
-        found = f"exact({x}, xp.inf, {16 * inner}) @ {other}"
-        return self.rng.choice((found, f"xp.maximum({found}, s)", f"({found}) > 0", f"({found}).T + 1"))
+        guard = "finite" if self.arrays[x].dtype.kind == "c" else ""  # BLAS has its own ways with complex infinities
+        found = f"loose(summable({guard}({x}), {16 * inner}) @ {guard}(small({self.whole(x, right)}, 8)))"
+        return self.rng.choice((found, f"loose(xp.maximum({found}, s))", f"{found} > 0", f"{found}.T + 1"))
 
     def fft(self, x, shape):
-        """Twice transformed, an array is reversed, and so whole again."""
-        axis = self.axis(shape)
-        once = f"xp.fft.fft(exact({x}, 100).astype('{self.rng.choice(('c8', 'c8', 'c16'))}'), axis={axis})"
-        return f"xp.rint(xp.fft.fft({once}, axis={axis}, norm='forward'))"
+        return f"loose(xp.rint({self.filled(forms.SPECTRA, x, shape)}))"
+
+    def batch(self, x, shape):
+        """Map an expression over the first axis."""
+        require(len(shape) > 1 and 0 < shape[0] <= 33)
+        self.arrays = self.arrays | {"row": self.arrays[x][0]}
+        return f"each(lambda row: {self.rng.choice(self.batchable)('row', shape[1:])})({x})"
 
     def assign(self, x, shape):
         index, left = self.part(shape)
@@ -222,9 +240,20 @@ class Steps:
         return f"{x}{index} {self.rng.choice(('+=', '+=', '-=', '^='))} {value}"
 
     def scatter(self, x, shape):
+        require(self.arrays[x].flags.writeable)  # NumPy's `at` does not look
         count = self.rng.choice((1, 3, shape[0]))
-        indices, value = self.indices(shape[0], (count,)), f"apart({self.like(x, (count, *shape[1:]))})"
+        indices, rows = f"apart({self.indices(shape[0], (count,))})", (count, *shape[1:])
         # NumPy's `at` misreads values that are left to broadcast.
-        terms = f"exact(xp.broadcast_to({value}, {(count, *shape[1:])}), xp.inf, {2 * count})"
-        added = f"xp.add.at(exact({x}, xp.inf, 2), apart({indices}), {terms})"
-        return self.rng.choice((f"{x}[apart({indices})] = {value}", f"{x}[{x} > s] = 1", added))
+        added = f"xp.add.at(summable({x}, 2), {indices}, summable(apart({self.whole(x, rows)}), {2 * count}))"
+        mixed = f"xp.bitwise_xor.at({x}, {indices}, apart({self.whole(x, rows)}))"
+        return self.rng.choice([f"{x}[{indices}] = apart({self.like(x, rows)})", added] * 2 + [mixed])
+
+    def write(self, x, shape):
+        return self.filled(self.write_forms, x, shape)
+
+    def loop(self, x, shape):
+        """Make more nodes than may be pending at once."""
+        require(prod(shape) <= 1 << 15)
+        turns = [self.filled(forms.TURNS, x, shape) for _ in range(2)]
+        body = self.rng.sample([*turns, self.assign(x, shape), self.in_place(x, shape)], self.rng.randint(1, 2))
+        return f"for i in range({self.rng.choice((5, 40, 70, 210))}): {'; '.join(body)}"

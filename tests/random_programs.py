@@ -2,8 +2,8 @@
 
     python tests/random_programs.py 20000 --first 0 --devices cpu webgpu --processes 8
 
-A program is Python text, so that one which fails can be cut down and printed. Its floats are whole numbers, small
-enough for every order of summing to give the same bits.
+A program is Python text, so that one which fails can be cut down and printed. It does only what has one right answer,
+so results must be equal, and a line that NumPy refuses must raise the same exception and change nothing.
 """
 
 import argparse
@@ -12,16 +12,21 @@ import random
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from math import prod
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
+import pytest
 
 import shaderray as sr
+from shaderray._devices import laziness
 
-from program_steps import Steps, require, require_room
-from support import DEVICES, DTYPES
+from program_guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
+from program_steps import Steps
+from support import DEVICES, DTYPES, edge_values, moderate, random_bits
 
 _SPARE = 70  # elements around each input, within which it moves from run to run
 _SMALL_SIDES = (1, 1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 33)
@@ -50,71 +55,87 @@ _LARGE_SIDES = (
     9001,
     20000,
 )
+# Ranges of sizes, and their shares. Kernels change their form at 2**14 elements and at 2**22.
+_SIZES = {(1, 1 << 14): 600, (1 << 14, 1 << 16): 390, (1 << 17, 1 << 19): 9, (1 << 22, 5 << 20): 1}
+_REFUSALS = (TypeError, ValueError)
+_MISFITS = (Undefined, ArithmeticError, IndexError, *_REFUSALS)
+# With these bounds, work starts in the middle of most functions.
+_HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT_BYTES": 1 << 10, "_CHECKS": 1}
 
 
 class Program(NamedTuple):
     seed: int
     inputs: tuple  # (dtype, shape) of v0, v1 ...
     runs: tuple  # for each: the inputs' offsets, and the number s
-    lines: tuple
-    is_jitted: bool
+    values: str  # "whole", "rough" or "special"
+    is_signed: bool  # whether the signs of zeros count
+    is_aliased: bool  # whether inputs of one dtype overlap
+    mode: str  # "lazy", "hasty" or "jit"
+    lines: tuple = ()
 
     def __str__(self):
         return "\n".join([f"# {self._replace(lines=())!r}", *self.lines])
 
 
+def _data(rng, size, dtype, values):
+    """Return small whole numbers, perhaps with some special ones among them; or else any fractions and integers."""
+    if values == "rough":
+        return (random_bits if dtype.kind in "iu" else moderate)(size, dtype, rng)
+    real, imaginary = rng.integers(0 if dtype.kind in "bu" else -3, 4, (2, size))
+    data = (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
+    if values == "special":
+        parts, count = data.view(data.real.dtype), rng.choice((2, 1 + size // 20, size))
+        specials = [np.nan, np.inf, -np.inf, -0.0, -0.0] if dtype.kind in "fc" else edge_values(dtype)
+        parts[rng.integers(0, parts.size, count)] = rng.choice(rng.choice(specials, 4), count)
+    return data
+
+
 def _arguments(program, xp, run):
     """Return the inputs' memories, and the arguments that lie in them."""
     offsets, number = program.runs[run]
-    rng, memories, views = np.random.default_rng([program.seed, run]), [], []
+    rng, memories, views = np.random.default_rng([program.seed, run]), {}, []
     for (dtype, shape), offset in zip(program.inputs, offsets):
-        kind, size = np.dtype(dtype).kind, prod(shape)
-        real, imaginary = rng.integers(0 if kind in "bu" else -3, 4, (2, size + (0 if offset is None else _SPARE)))
-        memories.append(xp.asarray((real + 1j * imaginary if kind == "c" else real).astype(dtype)))
-        views.append(memories[-1][offset:][:size].reshape(shape))
-    return memories, [number, *views]
+        size = prod(shape) + (0 if offset is None else _SPARE)
+        key = (dtype, size) if program.is_aliased else len(views)
+        if key not in memories:
+            memories[key] = xp.asarray(_data(rng, size, np.dtype(dtype), program.values))
+        views.append(memories[key][offset:][: prod(shape)].reshape(shape))
+    return list(memories.values()), [number, *views]
 
 
-def _names(xp, seen, number, *arrays):
+def _names(program, xp, seen, number, *arrays):
     """Return what a program's text may use. What it reads goes to `seen`, unless that is None."""
-    names = {f"v{k}": x for k, x in enumerate(arrays)} | {"xp": xp, "s": number}
+    names = {f"v{k}": x for k, x in enumerate(arrays)} | {"xp": xp, "s": number, "raises": pytest.raises}
     names["read"] = lambda x: seen is None or seen.append(np.array(x))
-    if xp is np:
-        # NumPy itself can go wrong when the two sides of an assignment overlap with different steps.
-        return names | {"compute": lambda *arrays: None, "apart": np.copy, "exact": require}
-    return names | {"compute": sr.compute, "apart": lambda x: x, "exact": lambda x, *bounds: x}
+    names["loose"] = lambda x: x + 0 if program.is_signed and x.dtype.kind in "fc" else x
+    if xp is sr:
+        return names | {"compute": sr.compute, "each": sr.vmap} | dict.fromkeys([*GUARDS, "apart"], lambda x, *_: x)
+    names["each"] = lambda function: lambda x: np.stack([function(row) for row in x])
+    # NumPy itself can go wrong when the two sides of an assignment overlap with different steps.
+    return names | GUARDS | {"compute": lambda x: None, "apart": np.copy}
 
 
 def _arrays(names):
     return {name: x for name, x in names.items() if name.startswith("v")}
 
 
-def _execute(line, names):
-    exec(line, names)
-    if names["xp"] is np:
-        for x in _arrays(names).values():
-            require(x)
-            require_room(x.size)
-
-
 def _body(program, xp, seen, *arguments):
-    names = _names(xp, seen, *arguments)
+    names = _names(program, xp, seen, *arguments)
     for line in program.lines:
-        _execute(line, names)
-    return list(_arrays(names).values())
+        exec(line, names)
+    return [names.pop(name) for name in _arrays(names)]
 
 
-def _shape(rng, is_large):
+def _shape(rng):
+    ((least, most),) = rng.choices(list(_SIZES), list(_SIZES.values()))
     while True:
-        shape = tuple(rng.choices(_LARGE_SIDES if is_large else _SMALL_SIDES, k=rng.choice((1, 2, 2, 2, 3, 3, 4))))
-        if is_large << 14 <= prod(shape) <= 1 << 16:
+        shape = tuple(rng.choices(_LARGE_SIDES if least > 1 else _SMALL_SIDES, k=rng.choice((1, 2, 2, 2, 3, 3, 4, 5))))
+        if least <= prod(shape) < most:
             return shape
 
 
-def generate(seed):
-    """Return the program of a seed. A line is kept if NumPy runs it, and exactly, on the arguments of every run."""
-    rng = random.Random(seed)
-    shape, dtypes = _shape(rng, rng.random() < 0.4), [*map(str, DTYPES), *["float32", "int32"] * 3]
+def _empty_program(seed, rng):
+    shape, dtypes = _shape(rng), [*map(str, DTYPES), *["float32"] * 5, *["int32"] * 2]
     dtype, count = rng.choice(dtypes), rng.randint(1, 3)
     inputs = [
         (dtype if rng.random() < 0.7 else rng.choice(dtypes), shape[:: rng.choice((1, -1))]) for _ in range(count)
@@ -123,34 +144,60 @@ def generate(seed):
     # A move by 16 elements keeps the alignment, so the second run may take the plans of the first.
     moves = [[0] * count, *([rng.randrange(0, 49, step) for _ in inputs] for step in (16, 1))][: rng.randint(1, 3)]
     runs = [([None if at is None else at + by for at, by in zip(starts, move)], rng.randint(0, 3)) for move in moves]
-    program = Program(seed, tuple(inputs), tuple(runs), (), rng.random() < 0.25)
+    values, mode = rng.choice(("whole", "rough", "special", "special")), rng.choice(("lazy", "lazy", "hasty", "jit"))
+    return Program(seed, tuple(inputs), tuple(runs), values, rng.random() < 0.5, rng.random() < 0.3, mode)
 
-    def replay():
-        states = [_names(np, None, *_arguments(program, np, run)[1]) for run in range(len(runs))]
-        for names in states:
-            for line in program.lines:
-                exec(line, names)
-        return states
 
-    states, steps = replay(), Steps(rng)
-    for _ in range(rng.randint(2, 16)):
+def _attempt(line, made, names, room):
+    """Run a line with NumPy. Return the class of its error, or None."""
+    try:
+        exec(line, names)
+        for x in [names[made]] if made else _arrays(names).values():
+            require(x.size <= room)
+            normal(x)
+    except _MISFITS as error:
+        return next(kind for kind in _MISFITS if isinstance(error, kind))
+    return None
+
+
+def generate(seed):
+    """Return the program of a seed. A line is kept if NumPy runs it on the arguments of every run, or refuses it."""
+    rng = random.Random(seed)
+    program = _empty_program(seed, rng)
+    room = max(MOST_ELEMENTS, 1.5 * prod(program.inputs[0][1]))
+
+    def replayed(run):
+        names = _names(program, np, None, *_arguments(program, np, run)[1])
+        exec("\n".join(program.lines), names)
+        return names
+
+    states = [replayed(run) for run in range(len(program.runs))]
+    steps = Steps(rng, room, program.is_signed, program.mode == "jit")
+    for _ in range(rng.randint(3, 20)):
         try:
-            lines = steps.draw(_arrays(states[0]))
+            line, made = steps.draw(_arrays(states[0]))
+        except _MISFITS:
+            continue
+        errors = {_attempt(line, made, names, room) for names in states}
+        if errors == {None}:
+            lines = steps.aftermath(list(_arrays(states[0])))
             for names in states:
-                for line in lines:
-                    _execute(line, names)
-        except (ArithmeticError, IndexError, TypeError, ValueError):
-            states = replay()
-        else:
-            program = program._replace(lines=(*program.lines, *lines))
+                exec("\n".join(lines), names)
+            program = program._replace(lines=(*program.lines, line, *lines))
+            continue
+        if len(errors) == 1 and errors <= set(_REFUSALS) and not line.startswith("for"):
+            program = program._replace(lines=(*program.lines, f"with raises({errors.pop().__name__}): {line}"))
+        for run, names in enumerate(states):
+            names.pop(made, None)
+            states[run] = names if made else replayed(run)
     return program
 
 
 def _observe(program, xp):
     """Return all that a user would see of the program's runs."""
     seen, rng = [], random.Random(program.seed)
-    body = partial(_body, program, xp, None if program.is_jitted else seen)
-    body = sr.jit(body) if program.is_jitted and xp is sr else body
+    body = partial(_body, program, xp, None if program.mode == "jit" else seen)
+    body = sr.jit(body) if program.mode == "jit" and xp is sr else body
     for run in range(len(program.runs)):
         memories, arguments = _arguments(program, xp, run)
         results = body(*arguments)
@@ -164,34 +211,46 @@ def _observe(program, xp):
     return seen
 
 
-def _fault(program, device):
+def _fault(program, device, expected):
     """Return how a device departs from NumPy, or None."""
-    expected = _observe(program, np)
+    bounds = mock.patch.multiple(laziness, **_HASTY) if program.mode == "hasty" else nullcontext()
     try:
-        with sr.default_device(device):
+        with sr.default_device(device), bounds:
             for found, wanted in zip(_observe(program, sr), expected, strict=True):
-                np.testing.assert_array_equal(found, wanted, strict=True)
-    except Exception as error:
+                _compare(found, wanted, program.is_signed)
+    except (Exception, pytest.fail.Exception) as error:
         return error
     return None
 
 
-def _shortened(program, device):
+def _compare(found, wanted, is_signed):
+    assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
+    for part in (np.real, np.imag)[: 1 + (found.dtype.kind == "c")]:
+        ours, theirs = part(found), part(wanted)
+        np.testing.assert_array_equal(ours, theirs)
+        if is_signed and ours.dtype.kind == "f":
+            np.testing.assert_array_equal(np.signbit(ours[ours == 0]), np.signbit(theirs[ours == 0]), "signs of zeros")
+
+
+def _report(program, device, fault):
+    """Drop every line that the fault does not need, and describe what is left."""
     for number in reversed(range(len(program.lines))):
         shorter = program._replace(lines=program.lines[:number] + program.lines[number + 1 :])
         try:
-            program = shorter if _fault(shorter, device) else program
-        except (ArithmeticError, IndexError, NameError, TypeError, ValueError):
+            found = _fault(shorter, device, _observe(shorter, np))
+        except (*_MISFITS, NameError, pytest.fail.Exception):
             continue  # NumPy needs that line
-    return program
+        if type(found) is type(fault):
+            program, fault = shorter, found
+    return f"seed {program.seed} on {device}: {fault!r}\n{program}"
 
 
 def check(seed, devices):
     """Return a report for each device on which the program of `seed` goes wrong."""
     with warnings.catch_warnings(action="ignore"):
         program = generate(seed)
-        failed = {device: _shortened(program, device) for device in devices if _fault(program, device)}
-        return [f"seed {seed} on {device}: {_fault(short, device)!r}\n{short}" for device, short in failed.items()]
+        expected = _observe(program, np)
+        return [_report(program, device, fault) for device in devices if (fault := _fault(program, device, expected))]
 
 
 def main():
