@@ -145,3 +145,14 @@ def test_the_extreme_of_three_keeps_its_negations(device, dtype, name):
         return getattr(xp, name)(c, getattr(xp, name)(-a, -b))
 
     agree(program, *random_bits((3, 64), dtype))
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_an_array_with_no_dimension_is_taken_as_numpy_takes_it(device):
+    def program(xp, x):
+        flipped, found = xp.flip(x), xp.isin(x, [2])
+        x += 1
+        found[...] = ~found
+        return flipped, found, xp.compress([True], x, axis=0), xp.squeeze(x, -1)
+
+    agree(program, np.array(2))

@@ -98,7 +98,7 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: A
     mask, x = as_arrays("compress", condition, a)
     if mask.ndim != 1:
         raise ValueError(f"compress: the condition must have one dimension, not shape {mask.shape}")
-    x = x.ravel() if axis is None else x
+    x = x.ravel() if axis is None or not x.ndim else x
     axis = normalize_axis_index(axis or 0, x.ndim, "compress")
     if mask.size > x.shape[axis]:
         return take(x, true_places(mask), axis, out)

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._graph.dtypes import BOOL, INT32, INT64
 from shaderray._numpy import algorithms, build
-from shaderray._numpy.conversion import as_arrays, promote
+from shaderray._numpy.conversion import as_arrays, asarray, promote
 from shaderray._numpy.creation import empty_like, full_like
 from shaderray._numpy.cumulative import cumsum, diff
 from shaderray._numpy.elementwise import isnan, minimum
@@ -152,7 +152,7 @@ def isin(
     ordered = sorted_rows(members.ravel())
     places = algorithms.search(ordered, build.cast(x, ordered.dtype), "left")
     nearest = pick(ordered, 0, minimum(places, len(ordered) - 1))
-    return nearest != x if invert else nearest == x
+    return asarray(nearest != x if invert else nearest == x)
 
 
 def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False) -> Any:

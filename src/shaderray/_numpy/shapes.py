@@ -184,7 +184,8 @@ def squeeze(a: ArrayLike, axis: Any = None) -> Array:
     """
     x = asarray(a)
     ones = [place for place, size in enumerate(x.shape) if size == 1]
-    dropped = ones if axis is None else normalize_axis_tuple(axis, x.ndim, "squeeze")
+    is_any = axis is None or (not x.ndim and axis in (0, -1))  # NumPy lets these pass for a 0-d array
+    dropped = ones if is_any else normalize_axis_tuple(axis, x.ndim, "squeeze")
     if not set(dropped) <= set(ones):
         raise ValueError(f"squeeze: axis {axis} of an array of shape {x.shape} does not have size 1")
     return view_of(x, x._view.transpose([place for place in range(x.ndim) if place not in dropped]))
@@ -197,7 +198,8 @@ def flip(m: ArrayLike, axis: Any = None) -> Array:
     Array([2, 1, 0])
     """
     x = asarray(m)
-    return view_of(x, x._view.flip(range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, "flip")))
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, "flip")
+    return view_of(x, x._view.flip(axes)) if x.ndim else x[()]
 
 
 def fliplr(m: ArrayLike) -> Array:
