@@ -19,7 +19,6 @@ from shaderray._shader.memory import WORKGROUP_SIZE
 
 _THREAD_BYTES = 256  # of data in registers
 _USUAL_ELEMENTS = 16  # of a thread, unless more save a kernel
-_LARGEST_BUTTERFLY = 17
 _LINE_BYTES = 128  # that a workgroup's columns should span
 
 
@@ -56,7 +55,7 @@ def schedule_fft(schedule: Schedule, position: int) -> int:
     # A butterfly has too many operations to inline when they are emulated.
     is_tuned = not target.draws and (dtype.itemsize == 8 or target.float64) and size >= SMALL
     primes = [prime for radix in factors for prime in ([2, 2] if radix == 4 else [radix])]
-    if is_tuned and max(primes) <= _LARGEST_BUTTERFLY:
+    if is_tuned:
         return _in_workgroups(schedule, source, inner, primes, twiddles, record.attr)
     for number, radix in enumerate(factors):
         parameters = Parameters()

@@ -224,10 +224,32 @@ class Storing:
             # What lies below it is marked too, but needs no storing once this is stored.
             readers = [reader for reader, _ in self.readers[position]]
             return record.held or any(not self.graph[reader].recomputed for reader in readers)
-        is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
+        count = sum(not is_check(self.graph[kernel]) for kernel in kernels)
+        if count <= 1:
+            return False
         # A cheap chain that many kernels tap would give each of them a longer shader of its own.
-        most = 1 if is_costly else _MOST_KERNELS if weight.loads else inf
-        return sum(not is_check(self.graph[kernel]) for kernel in kernels) > most
+        is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
+        if count > _MOST_KERNELS:
+            return is_costly or weight.loads > 0
+        return is_costly and self._saves_much(position)
+
+    def _saves_much(self, position: int) -> bool:
+        """Tell whether storing a node spares its kernels much work. What they also reach by other ways does not count.
+
+        So two chains that advance together, as a state and a count of its steps do, take two kernels for many steps.
+        """
+        own, size, loads = {position}, 0, 0
+        for source in sorted({source for source, _ in self._instances[position]}, reverse=True):
+            if source in self.stored:
+                continue
+            if source == position or all(reader in own for reader, _ in self.readers[source]):
+                own.add(source)
+        for source, _ in self._instances[position]:
+            if source in own:
+                size += self._costs[source].size
+            elif source in self.stored and any(reader in own for reader, _ in self.readers[source]):
+                loads += 1
+        return size + 4 * loads > _SHARED_SIZE or loads > _CHEAP_LOADS
 
     def _blocks_update(self, position: int, kernels: set[int], updates: dict[int, int]) -> bool:
         """Tell whether a small node would read an array after the update that could overwrite it."""
