@@ -35,7 +35,7 @@ class Runner:
         pass
 
     def call_of(self, workload, function):
-        inputs = [self.upload(spec.make()) for spec in workload.inputs]
+        inputs = [workload.view(self.upload(spec.make())) for spec in workload.inputs]
         return partial(_prepared(self, function, workload.is_program), *inputs)
 
     def check(self, workload):
@@ -85,7 +85,7 @@ class Reference(Runner):
     """Gives the results that all others are compared with."""
 
     def call_of(self, workload, function):
-        inputs = [spec.make() for spec in workload.inputs]
+        inputs = [workload.view(spec.make()) for spec in workload.inputs]
         return partial(function, np, *(map(widened, inputs) if workload.tolerance and workload.is_widened else inputs))
 
 

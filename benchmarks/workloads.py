@@ -21,6 +21,7 @@ class Workload:
     is_program: bool = False
     short: Callable | None = None  # what is compared with NumPy, if the function itself would take it too long
     is_widened: bool = True  # NumPy's result is computed in float64: its float32 cumsum stalls at 2**24
+    view: Callable = lambda x: x  # taken of each input, before the timing
 
 
 def chain(xp, m, m2):
@@ -103,10 +104,8 @@ def _variants(function, shape_at, tolerance, operands=1, dtypes=("float16", "flo
     base, (rows, columns) = sized(0), shape_at(0)
 
     def viewed(shape, view):
-        def call(xp, *arrays):
-            return (function(xp, *map(view, arrays)),)
-
-        return replace(base, function=call, inputs=tuple(x._replace(shape=shape) for x in base.inputs), is_program=True)
+        inputs = tuple(x._replace(shape=shape) for x in base.inputs)
+        return replace(base, function=lambda *args: (function(*args),), inputs=inputs, is_program=True, view=view)
 
     variants = {
         "round": base,

@@ -193,3 +193,18 @@ def test_a_chain_that_is_tapped_at_every_step_needs_few_shaders(device):
     with counting() as work:
         agree(program, moderate(100, "i4"))
     assert work.compiles <= 16
+
+
+def test_two_chains_that_advance_together_take_few_launches(device):
+    def escape_times(xp, c):
+        x, steps = xp.zeros_like(c), xp.zeros(c.shape, "i4")
+        for _ in range(20):
+            is_inside = abs(x) <= 2
+            x = xp.where(is_inside, x * x + c, x)
+            steps += is_inside
+        return steps
+
+    c = np.linspace(-2, 1, 300, dtype="f4")
+    with counting() as work:
+        assert_same(escape_times(sr, sr.asarray(c)), escape_times(np, c))
+    assert work.launches <= 6

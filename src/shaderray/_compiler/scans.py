@@ -19,7 +19,7 @@ from shaderray._compiler.schedule import Schedule
 from shaderray._graph.view import contiguous_strides
 from shaderray._kernels.folding import BLOCK
 from shaderray._kernels.operations import operation_cost
-from shaderray._kernels.scan import Scan, scan_kernel
+from shaderray._kernels.scan import MOST_TURNS, Scan, scan_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _PLAIN_SPAN = 16
@@ -81,6 +81,7 @@ def _deal(schedule: Schedule, source: Expression, op: str, is_columns: bool) -> 
     largest = max(_NEIGHBOURS, power_below(members // 8), THREADS // (2 * rows))
     levels = team_levels(min(members, WORKGROUP_SIZE // min(power_above(rows), _NEIGHBOURS) if is_columns else largest))
     turns = ceil_divide(members, 1 << levels)
-    if turns > BLOCK or (turns > 4 and rows << levels < THREADS // 4):
+    # Down columns a team is small, and with many of them one long walk beats reading twice.
+    if turns > (MOST_TURNS if is_columns else BLOCK) or (turns > 4 and rows << levels < THREADS // 4):
         turns = min(ceil_divide(turns * rows, _PARTS), BLOCK)
     return pieces, levels, min(turns, most_turns(cost)) * pieces << levels

@@ -70,7 +70,7 @@ class Backend(ABC):
         self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes)
         # Pending nodes that are much smaller than what they read, and `pool.taken_bytes` when they were last seen to.
         self.excerpts: list[ref[Node]] = []
-        self.excerpts_since = 0
+        self.excerpts_since = 0.0
         self.tables: Cache[Any, tuple[Any, int]] = WeighedCache(256, itemgetter(1))  # each with its bytes
         self.losses = 0
         self._counts = Stats()

@@ -11,8 +11,8 @@ from shaderray._graph.tracing import running, stack
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
 _NODES_AT_A_STORE, _NODES = 128, 192
-_KEPT_BYTES = 1 << 28
-_EXCERPT_BYTES = _KEPT_BYTES // 4  # allocated between two looks at the excerpts
+_KEPT_BYTES = 2.0**28
+_EXCERPT_BYTES = _KEPT_BYTES / 4  # allocated between two looks at the excerpts
 _CHECKS = 32
 _LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched; how many of those at a time
 
@@ -29,21 +29,31 @@ def bound(node: Node) -> None:
     now = backend.pool.taken_bytes
     if node.born > now:
         node.born = now
-    if now - backend.excerpts_since > _EXCERPT_BYTES or len(backend.excerpts) > _EXCERPTS:
+    if now - backend.excerpts_since > _EXCERPT_BYTES:
         _release_sources(backend)
     twice = 2 * node.size
     for source, _ in node.inputs:
         if source.size > twice and source.size >= _LARGE:
+            if len(backend.excerpts) > _EXCERPTS:
+                _release_sources(backend)
             backend.excerpts.append(ref(node))
             break
+    if (
+        now - node.born > _KEPT_BYTES
+        or node.pending > _NODES
+        or (node.pending > _NODES_AT_A_STORE and node.op in STORED)
+    ):
+        _cut(node)
+
+
+def _cut(node: Node) -> None:
+    """Compute a node whose estimates have passed a limit, if the exact counts have too."""
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
-    if node.pending <= limit and now - node.born <= _KEPT_BYTES:
-        return
     if node.op in WRITES and (node.pending > limit or _is_overgrown(node, limit)):
         # The caller still holds the value being written, which may read the old array and so forbid working in
         # place. Cutting just before this update avoids that copy, and never costs a launch.
         compute(node.device, [node.inputs[0][0]])
-    if _is_overgrown(node, limit) and node.nbytes <= backend.target.max_bytes:
+    if _is_overgrown(node, limit) and node.nbytes <= node.device._backend.target.max_bytes:
         compute(node.device, [node])
 
 
@@ -68,8 +78,9 @@ def _is_overgrown(node: Node, limit: int) -> bool:
     node.pending = len(pending)
     if node.pending > limit:
         return True
-    kept_bytes = _kept_bytes(pending)
-    oldest, born = node.serial - len(pending) + 1, node.device._backend.pool.taken_bytes - kept_bytes
+    now = node.device._backend.pool.taken_bytes
+    kept_bytes = _kept_bytes(pending) if now - node.born > _KEPT_BYTES else now - node.born
+    oldest, born = node.serial - len(pending) + 1, now - kept_bytes
     for member in pending:  # any of them may pass its estimates on
         member.oldest, member.born = oldest, born
     return kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)

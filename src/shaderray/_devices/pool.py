@@ -63,7 +63,8 @@ class Pool:
         self._give_back = self._returned.append
         self._idle: OrderedDict[Storage, None] = OrderedDict()  # the longest idle first
         self._by_capacity: dict[int, list[Storage]] = {}
-        self.idle_bytes = self.bytes_in_use = self.peak_bytes = self.taken_bytes = 0
+        self.idle_bytes = self.bytes_in_use = self.peak_bytes = 0
+        self.taken_bytes = 0.0  # ever; each new node looks at it, and Python compares floats faster than long integers
 
     def take(self, nbytes: int) -> Buffer:
         try:

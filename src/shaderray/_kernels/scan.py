@@ -16,6 +16,8 @@ from shaderray._shader.ir import Value, minimum, parameter
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, barrier, thread
 from shaderray._shader.target import Target
 
+MOST_TURNS = 2 * BLOCK  # of a team that takes a whole row
+
 
 class Scan(NamedTuple):
     """The program's axes are those that number the rows, and the one along a row. A part is a `span` long.
@@ -93,7 +95,7 @@ def scan_kernel(spec: Scan, target: Target) -> Kernel:
         dealt = [(thread() - team.member) * pieces + share for share in shares]
         owned = [thread() * pieces + k for k in range(pieces)]
         carry = ElementVariable(dtype, carry_into(row * parts + part))
-        with loop(span // stride, most=BLOCK) as turn:
+        with loop(span // stride, most=MOST_TURNS) as turn:
             running = list(accumulate(hand_over(terms(turn), dealt, owned), fold.join))
             before, total = team.scan(running[-1], dtype, fold.join)
             carried, has_carry, is_first = carry.get(), (first | turn).ne(0), team.member.eq(0)
