@@ -80,9 +80,12 @@ def test_a_misspelt_name_is_not_said_to_be_numpys(prefix):
         _ = module.zeroes
 
 
-def test_importing_opens_no_device():
+def test_importing_opens_no_device_and_loads_no_compiler():
     code = (
-        "import sys, shaderray; from shaderray._devices.registry import opened_devices;"
-        "print(opened_devices(), {'wgpu', 'moderngl', 'scipy'} & set(sys.modules))"
+        "import sys, numpy; before = set(sys.modules); import shaderray;"
+        "assert not shaderray._devices.registry.opened_devices(); print(*set(sys.modules) - before)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["[]", "set()"]
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names <= {"numpy", "shaderray"}
+    slow = r"(numpy\.(random|fft)|decimal|json|tempfile|shaderray\._(kernels|shader\.(ir|math)|models\.(onnx|tfjs)))\b"
+    assert [name for name in loaded if re.match(slow, name)] == []

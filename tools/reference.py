@@ -19,7 +19,7 @@ ON_HOST = "Computes on the host."
 
 # The modules of `shaderray._numpy` that make up each chapter.
 CHAPTERS = {
-    "Devices and work": "execution custom",
+    "Devices and work": "execution wgsl",
     "Making arrays": "ndarray conversion creation geometric grids",
     "Shapes": "shapes joining splitting rearranging padding matrices",
     "Indexing and searching": "gathering writing selection choosing searching",

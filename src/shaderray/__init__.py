@@ -21,7 +21,6 @@ from shaderray._numpy.contraction import *
 from shaderray._numpy.conversion import *
 from shaderray._numpy.creation import *
 from shaderray._numpy.cumulative import *
-from shaderray._numpy.custom import *
 from shaderray._numpy.elementwise import *
 from shaderray._numpy.errorstate import *
 from shaderray._numpy.execution import *
@@ -56,6 +55,7 @@ from shaderray._numpy.statistics import *
 from shaderray._numpy.storage import *
 from shaderray._numpy.transcendental import *
 from shaderray._numpy.ufuncs import *
+from shaderray._numpy.wgsl import *
 from shaderray._numpy.writing import *
 from shaderray._transforms.differentiation import *
 from shaderray._transforms.export.function import *

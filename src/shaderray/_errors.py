@@ -1,5 +1,9 @@
 """The exceptions and the warning that are shaderray's own."""
 
+import os
+import sys
+import warnings
+
 
 class DeviceError(RuntimeError):
     """There is no such device, or it was lost."""
@@ -23,3 +27,12 @@ class PerformanceWarning(RuntimeWarning):
     """Work is emulated, or runs in software."""
 
     __module__ = "shaderray"
+
+
+def warn_performance(message: str) -> None:
+    """Warn from the line of the caller's that led here."""
+    package = os.path.dirname(__file__)
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PerformanceWarning, stacklevel=level)

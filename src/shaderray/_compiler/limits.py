@@ -29,3 +29,8 @@ def require_countable(count: int, operation: str, limit: int = MOST_ELEMENTS) ->
 def index_dtype(size: int) -> DType:
     """Return the narrower dtype that holds every position on an axis, and its size too."""
     return INT32 if size < MOST_ELEMENTS else INT64
+
+
+def sorts_values(dtype: DType, target: Target) -> bool:
+    """Tell whether elements are sorted as they are, and not as entries, which are larger."""
+    return dtype.itemsize >= 4 and not target.draws

@@ -3,24 +3,19 @@
 from math import prod
 
 from shaderray._compiler.dealing import SMALL, ceil_divide, may_reread, team_levels
+from shaderray._compiler.limits import sorts_values
 from shaderray._compiler.linear import combine
 from shaderray._compiler.maps import launch_map, rows_in_order, store_edge
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.scans import scan_rows
 from shaderray._compiler.schedule import Schedule
-from shaderray._graph.dtypes import INT32, UINT32, DType
-from shaderray._graph.primitives import SORTED
-from shaderray._kernels.ordering import Entries, Merge, Search, entries_kernel, entry_dtype, merge_kernel, search_kernel
+from shaderray._graph.dtypes import INT32, UINT32
+from shaderray._graph.primitives import SORTED, entry_dtype
+from shaderray._kernels.ordering import Entries, Merge, Search, entries_kernel, merge_kernel, search_kernel
 from shaderray._kernels.radix import BYTES, MOST_PIECES, Form, Radix, radix_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
-from shaderray._shader.target import Target
 
 _SMALL_PIECES = 5
-
-
-def sorts_values(dtype: DType, target: Target) -> bool:
-    """Tell whether elements are sorted as they are, and not as entries, which are larger."""
-    return dtype.itemsize >= 4 and not target.draws
 
 
 def schedule_sort(schedule: Schedule, position: int) -> int:

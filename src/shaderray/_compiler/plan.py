@@ -3,11 +3,12 @@
 from array import array
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from shaderray._kernels.kernel import Kernel
+if TYPE_CHECKING:
+    from shaderray._kernels.kernel import Kernel
 
 
 def scalar_words(scalar: NDArray[Any]) -> memoryview:
@@ -16,7 +17,7 @@ def scalar_words(scalar: NDArray[Any]) -> memoryview:
 
 
 class Launch(NamedTuple):
-    kernel: Kernel
+    kernel: "Kernel"
     buffers: tuple[int, ...]  # the plan's buffers, in the order of the kernel's
     words: "array[int]"  # its parameters, which are copied before they are patched
     patches: tuple[tuple[int, int, int], ...]  # words[index] += factor * arguments[argument], modulo 2**32
@@ -46,6 +47,6 @@ class Plan:
     traffic: int  # a rough count of the bytes that it moves
 
     @cached_property
-    def kernels(self) -> list[Kernel]:
+    def kernels(self) -> list["Kernel"]:
         """The kernels that count as launches, in order."""
         return [launch.kernel for launch in self.launches if launch.is_counted]

@@ -11,25 +11,15 @@ from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import scalar_words
 from shaderray._compiler.schedule import Schedule
 from shaderray._graph.dtypes import DType, real_dtype
-from shaderray._graph.primitives import Fourier
+from shaderray._graph.primitives import Fourier, radices
 from shaderray._kernels.butterflies import BANKS, Butterflies, butterflies_kernel
-from shaderray._kernels.fft import LARGEST_RADIX, Pass, fft_kernel
+from shaderray._kernels.fft import Pass, fft_kernel
 from shaderray._kernels.program import Param
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _THREAD_BYTES = 256  # of data in registers
 _USUAL_ELEMENTS = 16  # of a thread, unless more save a kernel
 _LINE_BYTES = 128  # that a workgroup's columns should span
-
-
-def radices(length: int) -> list[int] | None:
-    """Return the factors of `length` for the passes, or None if one would be too large."""
-    found = []
-    for radix in (4, *range(2, LARGEST_RADIX + 1)):
-        while length % radix == 0:
-            found.append(radix)
-            length //= radix
-    return found if length == 1 else None
 
 
 def _grouped(primes: list[int], largest: int) -> list[list[int]]:

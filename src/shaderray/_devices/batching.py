@@ -1,8 +1,5 @@
 """What the shader devices share: compiled kernels are cached, and launches go to the driver in batches."""
 
-import os
-import sys
-import warnings
 from abc import abstractmethod
 from array import array
 from collections.abc import Callable, Iterator
@@ -19,7 +16,7 @@ from shaderray._devices.cache import Cache
 from shaderray._devices.device import Backend, Bytes, Commit
 from shaderray._devices.pool import Buffer, Storage
 from shaderray._devices.threads import Step
-from shaderray._errors import DeviceError, PerformanceWarning
+from shaderray._errors import DeviceError, warn_performance
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.target import Target
 
@@ -46,15 +43,6 @@ def grid_of(workgroups: int) -> tuple[int, int, int]:
     """Return a grid with at least this many workgroups."""
     rows = -(-workgroups // MOST_WORKGROUPS)
     return -(-workgroups // rows), rows, 1
-
-
-def warn_performance(message: str) -> None:
-    """Warn from the line of the caller's that led here."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, PerformanceWarning, stacklevel=level)
 
 
 class Batch(NamedTuple):

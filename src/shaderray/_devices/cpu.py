@@ -18,7 +18,7 @@ from shaderray._devices.device import Backend, Bytes, Commit, Device
 from shaderray._devices.pool import Buffer, Storage
 from shaderray._devices.process import fork_safe_lock
 from shaderray._graph import primitives
-from shaderray._graph.view import View
+from shaderray._graph.view import host_view
 from shaderray._shader.target import Target
 
 
@@ -26,13 +26,6 @@ def find_devices(kind: str) -> list[Device]:
     backend = CpuBackend()
     backend.lock = fork_safe_lock()
     return [Device(kind, 0, f"NumPy {np.__version__}", backend)]
-
-
-def host_view(memory: Host, view: View, moved_bytes: int = 0) -> Host:
-    """Return `view` of contiguous `memory`, as a NumPy array."""
-    size = view.dtype.itemsize
-    strides = [stride * size for stride in view.strides]
-    return np.ndarray(view.shape, view.dtype, memory, view.offset * size + moved_bytes, strides)
 
 
 class CpuBackend(Backend):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._shader.math import gamma
+from shaderray._graph.primitives import GAMMA_FARTHEST, GAMMA_NEAREST
 from shaderray._shader.math.coefficients import LONG_BITS, LONG_LN2, LONG_PI, RECIPROCAL_GAMMA
 
 _DIGITS = 70  # that are kept beyond those which a large or tiny operand takes
@@ -58,7 +58,7 @@ def gammaln_negative(x: NDArray[Any], out: NDArray[Any]) -> None:
     def exact(size: float) -> float:
         return -float(_reciprocal_gamma(Decimal(size), int(size), Decimal).ln())
 
-    is_wanted = (x < -gamma.NEAREST) & (x > -gamma.FARTHEST) & (x != np.rint(x))
+    is_wanted = (x < -GAMMA_NEAREST) & (x > -GAMMA_FARTHEST) & (x != np.rint(x))
     size = -x[is_wanted]
     wide, result = _wider(size), np.empty_like(size)
     rough = -np.log(_reciprocal_gamma(wide, size.astype(int), wide.dtype.type))

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._compiler.plan import Plan
-from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import Key, as_graph
 from shaderray._devices.cache import Cache, WeighedCache
 from shaderray._devices.pool import Buffer, Pool, Storage
@@ -65,6 +64,10 @@ class Backend(ABC):
     """The working part of a `Device`. Hold `lock` around any use."""
 
     def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
+        # With the kernels and the shader library it is half of our import time, so it waits for a device.
+        from shaderray._compiler.planner import make_plan
+
+        self._make_plan = make_plan
         self.target, self.is_hardware, self.driver = target, is_hardware, driver
         self.lock: Any = threading.RLock()
         self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes)
@@ -151,7 +154,7 @@ class Backend(ABC):
     def plan(self, key: Key) -> Plan:
         plan = self._plans.get(key)
         if plan is None:
-            plan = self._plans.put(key, make_plan(as_graph(key), self.target))
+            plan = self._plans.put(key, self._make_plan(as_graph(key), self.target))
             self._counts.plans += 1
         return plan
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from shaderray._compiler.limits import require_fit
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.snapshot import take_snapshot
-from shaderray._devices.cpu import host_view
 from shaderray._devices.device import Backend, Device
 from shaderray._devices.pool import Buffer, Gone
 from shaderray._errors import GoneError
@@ -19,7 +18,7 @@ from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
 from shaderray._graph.tracing import HiddenValueError, calling_operation, hiding, running, stack
-from shaderray._graph.view import View, contiguous, inverse_permutation
+from shaderray._graph.view import View, contiguous, host_view, inverse_permutation
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
 

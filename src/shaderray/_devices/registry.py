@@ -9,10 +9,8 @@ from functools import cache
 from importlib import import_module
 
 from shaderray._devices import process
-from shaderray._devices.batching import warn_performance
-from shaderray._devices.cpu import CpuBackend
 from shaderray._devices.device import Device
-from shaderray._errors import DeviceError
+from shaderray._errors import DeviceError, warn_performance
 
 # Imported on first use, so that importing shaderray loads no driver.
 _MODULES = {"webgpu": "webgpu", "webgpu-baseline": "webgpu", "webgl": "webgl", "cpu": "cpu"}
@@ -57,6 +55,8 @@ def opened_devices() -> list[Device]:
 def _after_fork() -> None:
     """Once one driver is loaded, no other is safe in a child either. Each kind gets a device that says so."""
     if process.driven:
+        from shaderray._devices.cpu import CpuBackend
+
         process.disown_drivers()
         for kind in set(KINDS) - {"cpu", *_found}:
             backend = CpuBackend()

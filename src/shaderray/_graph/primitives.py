@@ -5,6 +5,7 @@ A node's memory holds its `shape` in C order. The comments give each primitive's
 
 from typing import NamedTuple
 
+from shaderray._graph.dtypes import COMPLEX128, UINT64, DType
 from shaderray._graph.view import Shape
 
 DATA = "data"  # computed: its value is in `Node.buffer`
@@ -43,6 +44,10 @@ STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SE
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
 
+LARGEST_RADIX = 61
+# Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
+GAMMA_NEAREST, GAMMA_FARTHEST = 1, 128
+
 
 class Reduction(NamedTuple):
     op: str  # an associative elementwise operation
@@ -75,3 +80,18 @@ class Custom(NamedTuple):
     grid: tuple[int, int, int]  # of workgroups
     words: tuple[int, ...]  # its parameters
     is_cleared: bool = False  # the first input is no argument, but what the result holds at the start
+
+
+def radices(length: int) -> list[int] | None:
+    """Return the factors of `length` for the passes of an FFT, or None if one would be too large."""
+    found = []
+    for radix in (4, *range(2, LARGEST_RADIX + 1)):
+        while length % radix == 0:
+            found.append(radix)
+            length //= radix
+    return found if length == 1 else None
+
+
+def entry_dtype(dtype: DType) -> DType:
+    """Return a dtype of the size of a sort's entry. It only names the layout: a key beside a 32-bit place."""
+    return COMPLEX128 if dtype.itemsize == 8 else UINT64

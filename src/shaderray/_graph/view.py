@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from shaderray._graph.dtypes import DType, real_dtype
 
@@ -140,3 +143,10 @@ def _is_contiguous(shape: Shape, strides: Shape) -> bool:
     return 0 in shape or all(
         size == 1 or stride == wanted for size, stride, wanted in zip(shape, strides, contiguous_strides(shape))
     )
+
+
+def host_view(memory: NDArray[Any], view: View, moved_bytes: int = 0) -> NDArray[Any]:
+    """Return `view` of contiguous `memory`, as a NumPy array."""
+    size = view.dtype.itemsize
+    strides = [stride * size for stride in view.strides]
+    return np.ndarray(view.shape, view.dtype, memory, view.offset * size + moved_bytes, strides)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import DType, real_dtype
+from shaderray._graph.primitives import LARGEST_RADIX
 from shaderray._kernels import elements
 from shaderray._kernels.elements import Element, from_words, scalar, select_element
 from shaderray._kernels.folding import Fold
@@ -19,8 +20,6 @@ from shaderray._shader.ir import Value, parameter
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
-
-LARGEST_RADIX = 61
 
 
 class Pass(NamedTuple):

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from shaderray._graph.dtypes import COMPLEX128, INT32, UINT64, DType
+from shaderray._graph.dtypes import INT32, DType
+from shaderray._graph.primitives import entry_dtype
 from shaderray._kernels import elements
 from shaderray._kernels.elements import Element, float_format, select_element
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -21,11 +22,6 @@ from shaderray._shader.math.complexes import Complex
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32, U64
-
-
-def entry_dtype(dtype: DType) -> DType:
-    """Return a dtype of the size of an entry. It only names the layout: a key beside a 32-bit place."""
-    return COMPLEX128 if dtype.itemsize == 8 else UINT64
 
 
 def _float_key(bits: Value, layout: Format) -> Value:

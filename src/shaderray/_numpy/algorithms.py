@@ -6,7 +6,6 @@ from math import prod
 import numpy as np
 
 from shaderray._compiler.limits import require_countable
-from shaderray._compiler.spectra import radices
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
@@ -90,7 +89,7 @@ def _cast_beneath(x: Array, dtype: DType) -> Array:
 
 def has_fft(length: int) -> bool:
     """Tell whether `fft` takes this length: all its prime factors are small."""
-    return radices(length) is not None
+    return primitives.radices(length) is not None
 
 
 def fft(z: Array, inverse: bool, axis: int = -1, factor: float = 1.0) -> Array:

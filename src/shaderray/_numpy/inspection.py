@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from shaderray._devices.cpu import host_view
-from shaderray._graph.view import Shape
+from shaderray._graph.view import Shape, host_view
 from shaderray._numpy.conversion import arrays_within, asarray
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DTypeLike
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from shaderray._compiler.orderings import sorts_values
+from shaderray._compiler.limits import sorts_values
 from shaderray._graph.dtypes import INT32, INT64
-from shaderray._kernels.ordering import entry_dtype
+from shaderray._graph.primitives import entry_dtype
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.cumulative import along_axis

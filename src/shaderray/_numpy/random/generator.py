@@ -27,7 +27,7 @@ class Generator:
 
     __module__ = "shaderray.random"
 
-    def __init__(self, bit_generator: np.random.BitGenerator | np.random.SeedSequence) -> None:
+    def __init__(self, bit_generator: "np.random.BitGenerator | np.random.SeedSequence") -> None:
         """One of NumPy's bit generators serves only to draw a seed."""
         if isinstance(bit_generator, np.random.BitGenerator):
             bit_generator = np.random.SeedSequence(bit_generator.random_raw(4).tolist())

@@ -3,10 +3,12 @@
 from typing import Any
 
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._numpy.random.generator import default_rng
+from shaderray._numpy.random.generator import Generator, default_rng
 from shaderray._numpy.random.parameters import Parameters
+from shaderray._numpy.random.stream import Stream
 
-_shared = default_rng()
+_shared = Generator.__new__(Generator)
+_shared._stream = Stream.unseeded()
 
 
 def seed(seed: Any = None) -> None:

@@ -1,5 +1,6 @@
 """The stream of random bits, and all the state that a generator has."""
 
+import os
 from collections.abc import Callable
 from math import prod
 from typing import Any
@@ -32,6 +33,13 @@ class Stream:
             seed = 0 if isinstance(seed, TracedNumber) else seed
         seeds = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         self.key, self.counter = map(int, seeds.generate_state(2, np.uint64))
+
+    @classmethod
+    def unseeded(cls) -> "Stream":
+        """As `Stream(None)`, but without `numpy.random`, which is slow to import."""
+        stream = cls.__new__(cls)
+        stream.key, stream.counter = memoryview(os.urandom(16)).cast("Q")
+        return stream
 
     def _do(self, example: Any, method: Callable[..., Any], *operands: Any) -> Any:
         if not running or (trace := host_trace()) is None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, DType
+from shaderray._graph.primitives import GAMMA_FARTHEST, GAMMA_NEAREST
 from shaderray._numpy import build
 from shaderray._numpy.elementwise import copysign, isfinite, isnan, minimum, rint, sqrt
 from shaderray._numpy.gradients import has_derivative
@@ -14,7 +15,6 @@ from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
 from shaderray._numpy.transcendental import exp, expm1, log, log1p, sin_of_half_turns
 from shaderray._numpy.ufuncs import ufunc
-from shaderray._shader.math import gamma
 
 _ERF_CENTRE = 0.75  # the error function has one polynomial up to here, and its complement another beyond
 _ERF_END, _ERFC_END = 6, 28  # past these they are 1 and 0 in every dtype
@@ -150,7 +150,7 @@ def gammaln(x: Array) -> Array:
     stirling = (size - 0.5) * (logarithm - 1) + correction
     of_size = where(size < 1.5, near_1, where(size < 8, middle, stirling))
     reflected = -log(abs(sin_of_half_turns(x)) * size * (1 / math.pi)) - of_size
-    is_cancelling = (size > gamma.NEAREST) & (size < gamma.FARTHEST)
+    is_cancelling = (size > GAMMA_NEAREST) & (size < GAMMA_FARTHEST)
     reflected = where(is_cancelling, build.apply("gammaln_negative", x.dtype, x), reflected)
     result = where(is_small, near_1 - logarithm, where(x < 0, reflected, of_size))
     # Adding zero makes the zeros positive. A pole stays infinite, even where the other term overflows.

@@ -4,6 +4,7 @@ For `|x| = n + t`, `1 / |gamma(x)|` is `(n + t) ... (1 + t) t (1 - t) / gamma(2 
 in fixed point the product has enough digits for its logarithm, however near 1 it comes.
 """
 
+from shaderray._graph.primitives import GAMMA_FARTHEST, GAMMA_NEAREST
 from shaderray._shader.control import Variable, function, loop, when
 from shaderray._shader.formats import format_of
 from shaderray._shader.ir import Value, const, fma, leading_zeros, opaque, select
@@ -12,9 +13,7 @@ from shaderray._shader.math.floats import is_negative, is_within
 from shaderray._shader.math.logarithmic import log1p
 from shaderray._shader.types import I32
 
-# Outside these magnitudes, the terms of the reflection formula hardly cancel.
-NEAREST, FARTHEST = 1, 128
-_WHOLE_BITS = FARTHEST.bit_length()  # with a sign
+_WHOLE_BITS = GAMMA_FARTHEST.bit_length()  # with a sign
 
 
 def _log_gamma(x: Value) -> Value:
@@ -22,7 +21,7 @@ def _log_gamma(x: Value) -> Value:
     (quarter,) = fixed.polynomial(coefficients.RECIPROCAL_GAMMA[count], fixed.from_float(x, 0, count))
     product, power = fixed.FixedVariable(quarter), Variable(const(I32, 2))
     *lower, top = fixed.from_float(x, -_WHOLE_BITS, count)
-    with loop(fixed.word_of(x, 0) + 2, most=FARTHEST + 1) as turn:
+    with loop(fixed.word_of(x, 0) + 2, most=GAMMA_FARTHEST + 1) as turn:
         factor, factor_zeros = fixed.normalized(fixed.magnitude([*lower, top - (turn << 32 - _WHOLE_BITS)]))
         longer = fixed.multiply(product.get(), factor)
         zeros = leading_zeros(longer[-1] | 1)
@@ -39,8 +38,8 @@ def _log_gamma(x: Value) -> Value:
 
 @function
 def gammaln_negative(x: Value) -> Value:
-    """Return gammaln where `-x` lies between `NEAREST` and `FARTHEST` and is not whole; elsewhere, anything."""
+    """Return gammaln where `-x` is within the two bounds below and is not whole; elsewhere, anything."""
     result = Variable(x)
-    with when(is_negative(x) & ~is_within(x, NEAREST) & is_within(x, FARTHEST)):
+    with when(is_negative(x) & ~is_within(x, GAMMA_NEAREST) & is_within(x, GAMMA_FARTHEST)):
         result.set(_log_gamma(x))
     return result.get()

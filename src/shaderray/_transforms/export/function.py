@@ -13,9 +13,6 @@ from shaderray._graph.dtypes import supported
 from shaderray._graph.tracing import stack
 from shaderray._numpy.ndarray import WRITEABLE, Array
 from shaderray._transforms.containers import flatten, paths, rebuild
-from shaderray._transforms.export.description import Weights, describe
-from shaderray._transforms.export.folder import contents, write_folder
-from shaderray._transforms.export.targets import TARGETS, browser
 from shaderray._transforms.export.tracer import Port, trace
 from shaderray._transforms.jit.call import CONSTANTS, Static
 from shaderray._transforms.jit.function import Jitted
@@ -64,6 +61,11 @@ def write_module(
     output_names: Sequence[str] | None = None,
 ) -> None:
     """Export `function(*inputs)`, which needs no example data."""
+    # These bring the compiler with them.
+    from shaderray._transforms.export.description import Weights, describe
+    from shaderray._transforms.export.folder import contents, write_folder
+    from shaderray._transforms.export.targets import TARGETS, browser
+
     folder = Path(path)
     if stack():
         raise RuntimeError(f"export: cannot be called while {stack()[-1].name} traces a function")
