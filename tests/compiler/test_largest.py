@@ -154,6 +154,10 @@ def test_nonzero(n, dtype):
     assert sr.flatnonzero(marks).tolist() == [1, n // 2, n - 1]
 
 
+def test_count(n, dtype):
+    assert sr.bincount(filled(n, lambda i: (i >> 31).astype(dtype))).tolist() == [n]
+
+
 def test_matmul(x, n, dtype, noise):
     reversal = sr.asarray(np.eye(16, dtype=dtype)[::-1])
     assert_follows(x.reshape(-1, 16) @ reversal, lambda i: noise(i ^ 15))

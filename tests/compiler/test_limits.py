@@ -106,6 +106,7 @@ EDGES = {
     "scatter": lambda x: assigned(x[None], ([0, 0], [-1, 5]), sr.arange(2)),
     "pad": lambda x: sr.pad(x[3:], (3, 0), "symmetric"),
     "search": lambda x: sr.searchsorted(x, x[:3]),
+    "digitize": lambda x: sr.digitize(x[:3], x),
     "sort": lambda x: sr.sort(x),
 }
 

@@ -59,6 +59,27 @@ def test_pieces_give_the_bits_of_one_launch(shader_device, monkeypatch, family):
     assert split.compiles == 0
 
 
+@pytest.mark.parametrize("kind", ["webgpu", "webgpu-baseline"])
+def test_a_users_elementwise_kernel_is_split_too(kind, monkeypatch):
+    data = moderate((70, 99), "i4")
+    with sr.default_device(kind) as device:
+        x, row = sr.asarray(data), sr.asarray(data[0])
+        slow_down(monkeypatch, device._backend, 1e5)
+        with counting() as work:
+            assert_same(sr.kernel("(x: i32, y: i32) -> i32", "x * y")(x, row), data * data[0])
+    assert work.launches > 2
+
+
+def test_a_profile_counts_the_bytes_of_a_split_kernel_once(shader_device, monkeypatch):
+    x = sr.asarray(np.zeros(1 << 14, "f4"))
+    slow_down(monkeypatch, shader_device._backend, 1e6)
+    with sr.profile() as profile:
+        sr.compute(x + 1)
+    (kernel,) = profile.kernels
+    assert kernel.launches > 1
+    assert kernel.bytes == 2 * x.nbytes
+
+
 def test_a_submission_holds_no_more_than_a_launch_may(shader_device, monkeypatch):
     backend, x, sent = shader_device._backend, sr.asarray(np.zeros(1 << 12, "f4")), []
     sr.synchronize()
@@ -90,6 +111,7 @@ def looping(*shape):
 HEAVY = {
     "map": lambda: sr.sin(stored(1 << 28, dtype="f8")),
     "complex power": lambda: stored(1 << 20, dtype="c16") ** stored(1 << 20, dtype="c16"),
+    "narrow complex power": lambda: stored(1 << 24, dtype="c8") ** stored(1 << 24, dtype="c8"),
     "gather": lambda: stored(1 << 29)[stored(1 << 29, dtype="i4")],
     "reduce": lambda: sr.exp(outer(1 << 18, 1 << 18)).sum(),
     "scan": lambda: stored(1 << 31, dtype="i1").cumsum(dtype="i1"),
@@ -104,7 +126,10 @@ HEAVY = {
     "loops in a scan of bytes": lambda: looping(1 << 14, 1 << 13).astype("i1").cumsum(axis=1, dtype="i1"),
     "loops in a scan down columns": lambda: looping(1 << 12, 1 << 15).astype("f4").cumsum(axis=0),
     "loops in an fft": lambda: sr.fft.fft(looping(1 << 13, 61 * 61).astype("c8")),
+    "loops in an fft down columns": lambda: sr.fft.fft(looping(61 * 61, 1 << 13).astype("c8"), axis=0),
+    "loops in a sort": lambda: sr.sort(looping(1 << 12, 1 << 13)),
     "loops in a search": lambda: sr.searchsorted(looping(1 << 12, 1 << 12).ravel(), stored(9, dtype="f8")),
+    "costly matmul": lambda: sr.tanh(sr.sin(outer(4096, 1 << 16))) @ sr.exp(outer(1 << 16, 1024)),
     "loops in a matmul": lambda: looping(512, 1 << 15).astype("f4") @ stored(1 << 15, 16),
 }
 
@@ -131,6 +156,15 @@ def test_the_estimate_of_a_product_is_near_its_count_of_multiplications():
     (product,) = launches[1:]
     assert product.workgroups == 1024
     assert 1 < product.seconds / (4096**3 / watchdog.INSTRUCTIONS_A_SECOND) < 3
+
+
+@pytest.mark.parametrize("kind", LARGE_TARGETS)
+def test_loads_that_cross_memory_count_as_whole_lines(kind):
+    with planning(kind) as launches:
+        x, y = stored(16384, 16384), stored(16384, 16384)
+        launches.clear()
+        sr.compute((x * y.T).sum())
+    assert sum(launch.seconds for launch in launches) > 64 * y.size / watchdog.BYTES_A_SECOND
 
 
 def test_pieces_fill_a_large_gpu_evenly():

@@ -8,6 +8,7 @@ from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import Edge
 from shaderray._compiler.storing import nbytes
 from shaderray._kernels.custom import custom_kernel
+from shaderray._shader.custom import GROUP_ELEMENTS
 
 
 def schedule_custom(schedule: Schedule, position: int) -> int:
@@ -19,7 +20,8 @@ def schedule_custom(schedule: Schedule, position: int) -> int:
         edges, out = list(record.edges), schedule.allocate(prod(record.shape), record.dtype)
     kernel = custom_kernel(record.attr, (nbytes(record), *map(_bytes_of, edges)))
     inputs = [_whole_buffer(schedule, edge) for edge in edges]
-    schedule.launch(kernel, [out, *inputs], Parameters(), prod(kernel.grid), per_workgroup=1)
+    items, per_workgroup = (prod(kernel.grid), 1) if kernel.grid else (prod(record.shape), GROUP_ELEMENTS)
+    schedule.launch(kernel, [out, *inputs], Parameters(), items, per_workgroup)
     return out
 
 

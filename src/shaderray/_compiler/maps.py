@@ -37,15 +37,21 @@ def store_edge(schedule: Schedule, edge: Edge) -> int:
 
 
 def rows_in_order(schedule: Schedule, edge: Edge) -> Expression:
-    """As `Schedule.rows_of`, but large rows that lie across memory are first copied to lie along it.
+    """As `rows_to_reread`, but large rows that lie across memory are first copied to lie along it."""
+    rows = rows_to_reread(schedule, edge)
+    is_in_order = schedule.target.draws or edge.view.size < SMALL or rows.is_near_last_group()
+    return rows if is_in_order else _stored_rows(schedule, edge)
 
-    So are rows with long loops, which a kernel that loads many elements in each thread could not afford.
-    """
-    rows, (size, length) = schedule.rows_of(edge), (edge.view.size, edge.view.shape[-1])
-    is_in_order = schedule.target.draws or size < SMALL or rows.is_near_last_group()
-    if is_in_order and may_reread(rows.cost(schedule.target)):
-        return rows
-    return schedule.rows_in(store_edge(schedule, edge), edge.view.dtype, size // length, length)
+
+def rows_to_reread(schedule: Schedule, edge: Edge) -> Expression:
+    """As `Schedule.rows_of`, but rows with long loops are first stored, so that a thread can load many elements."""
+    rows = schedule.rows_of(edge)
+    return rows if may_reread(rows.cost(schedule.target)) else _stored_rows(schedule, edge)
+
+
+def _stored_rows(schedule: Schedule, edge: Edge) -> Expression:
+    length = edge.view.shape[-1]
+    return schedule.rows_in(store_edge(schedule, edge), edge.view.dtype, edge.view.size // length, length)
 
 
 def _deal(expression: Expression, dtype: DType, most: int, target: Target, is_placed: bool) -> tuple[Form, int, int]:

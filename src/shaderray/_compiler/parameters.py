@@ -30,6 +30,9 @@ from shaderray._kernels.program import (
 from shaderray._shader.control import Cost
 from shaderray._shader.ir import HEADER_WORDS
 from shaderray._shader.target import Target
+from shaderray._shader.work import LINE_BYTES
+
+_CACHE_BYTES = 1 << 20  # of a small GPU
 
 
 class Parameters:
@@ -39,6 +42,7 @@ class Parameters:
         self.inputs: list[int] = []
         self.words: list[Linear] = []
         self.longest = 0  # the most elements that its programs number in a row
+        self.crosses_memory = False  # neighbouring threads load from far apart, in an array that no cache holds
 
     def team(self, levels: int, elements: int) -> Param | int:
         """Return the levels of a team: as a constant where that pays, which saves each thread many registers."""
@@ -125,6 +129,11 @@ class Expression:
         """Tell whether neighbours in memory lie along the last group of axes."""
         return all(layout.near >= len(self._axes) - len(self.shapes[-1]) for layout in self.layouts()[:1])
 
+    def _crosses_memory(self, draws: bool) -> bool:
+        """Threads follow the largest load through memory, but those that draw a map follow its last axis."""
+        large = [layout for layout in self.layouts() if layout.size * LINE_BYTES > _CACHE_BYTES]
+        return any(layout.strides[-1 if draws else large[0].near] >= LINE_BYTES for layout in large)
+
     def aligned_run(self, most: int) -> int:
         """Return the most neighbours along the last axis, up to `most`, that can share their loads."""
         run = min(most, 16 // self.widest_load())
@@ -160,6 +169,7 @@ class Expression:
         all_aligned = "unaligned" not in self.lane_patterns(run)
         indexed = (self._steps[number].attr for number in self.find(PICK))
         parameters.longest = max(parameters.longest, *map(prod, self.shapes), *indexed)
+        parameters.crosses_memory |= self._crosses_memory(draws)
         sizes = tuple(tuple(parameters.add("size", size) for size in shape[1:]) for shape in self.shapes)
         steps = [Step(COORDINATE, UINT32, (), axis) for axis in range(len(self._axes))]
         numbers = {axis: place for place, axis in enumerate(self._axes)}

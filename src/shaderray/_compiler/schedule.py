@@ -99,7 +99,7 @@ class Schedule:
         """Run `kernel` on the items from `first`: in several launches, if one would take too long."""
         require_countable(parameters.longest, self.graph[self.core].op)
         is_counted = not is_check(self.graph[self.position])
-        workgroups, seconds = ceil_divide(items, per_workgroup), workgroup_seconds(kernel, parameters.words)
+        workgroups, seconds = ceil_divide(items, per_workgroup), workgroup_seconds(kernel, parameters)
         for piece in pieces(workgroups, seconds, self.target.draws):
             start, stop = piece.start * per_workgroup, min(piece.stop * per_workgroup, items)
             header = Linear(), combine(start, [(first, 1)]), Linear(stop - start)

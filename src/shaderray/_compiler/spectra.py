@@ -6,7 +6,7 @@ import numpy as np
 
 from shaderray._compiler.dealing import SMALL, power_below
 from shaderray._compiler.linear import combine
-from shaderray._compiler.maps import rows_in_order
+from shaderray._compiler.maps import rows_in_order, rows_to_reread
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import scalar_words
 from shaderray._compiler.schedule import Schedule
@@ -40,7 +40,7 @@ def schedule_fft(schedule: Schedule, position: int) -> int:
     inner, axes = prod(record.shape[axis:]) // length, list(range(len(record.shape)))
     axes.append(axes.pop(axis))
     edge = edge._replace(view=edge.view.transpose(axes))
-    source = schedule.rows_of(edge) if inner > 1 else rows_in_order(schedule, edge)
+    source = rows_to_reread(schedule, edge) if inner > 1 else rows_in_order(schedule, edge)
     factors = radices(length) or []
     # A butterfly has too many operations to inline when they are emulated.
     is_tuned = not target.draws and (dtype.itemsize == 8 or target.float64) and size >= SMALL

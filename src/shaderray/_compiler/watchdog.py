@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from shaderray._compiler.dealing import ceil_divide, power_below
 from shaderray._compiler.linear import Linear
+from shaderray._compiler.parameters import Parameters
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.ir import HEADER_WORDS
 from shaderray._shader.memory import WORKGROUP_SIZE
-from shaderray._shader.work import ANY, Totals
+from shaderray._shader.work import ANY, LINE_BYTES, Totals
 
 INSTRUCTIONS_A_SECOND, BYTES_A_SECOND, CORES = 200e9, 16e9, 8
 LONGEST = 1.0  # seconds, of a launch and of a submission; the other half of the watchdog's time is the margin
@@ -27,9 +28,11 @@ def thread_work(kernel: Kernel, words: Sequence[Linear]) -> Totals:
     return kernel.work.totals([ANY] * HEADER_WORDS + known)
 
 
-def workgroup_seconds(kernel: Kernel, words: Sequence[Linear]) -> float:
+def workgroup_seconds(kernel: Kernel, parameters: Parameters) -> float:
     """Return the time that each workgroup adds to a launch."""
-    instructions, moved, _ = thread_work(kernel, words)
+    instructions, accesses, moved, _ = thread_work(kernel, parameters.words)
+    if parameters.crosses_memory:
+        moved = accesses * LINE_BYTES
     return WORKGROUP_SIZE * (instructions / INSTRUCTIONS_A_SECOND + moved / BYTES_A_SECOND)
 
 

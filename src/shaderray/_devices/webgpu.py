@@ -180,7 +180,12 @@ class WebGpuBackend(BatchingBackend):
         if batch.commands:
             wgpu_native.write(self._gpu, self._parameters, 0, batch.parameters)
         return [
-            (pipeline, self._bind_group(storages, launch.kernel.sizes), offset, launch.kernel.grid)
+            (
+                pipeline,
+                self._bind_group(storages, launch.kernel.sizes),
+                offset,
+                launch.kernel.grid or grid_of(launch.workgroups),
+            )
             if isinstance(launch.kernel, CustomKernel)
             else (pipeline, self._bind_group(storages), offset, grid_of(launch.workgroups))
             for (pipeline, storages, _, launch), offset in zip(batch.commands, batch.offsets)

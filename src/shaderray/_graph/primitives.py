@@ -77,7 +77,7 @@ class Fourier(NamedTuple):
 class Custom(NamedTuple):
     name: str
     source: str
-    grid: tuple[int, int, int]  # of workgroups
+    grid: tuple[int, int, int] | None  # of workgroups; an elementwise kernel gets as many as its result needs
     words: tuple[int, ...]  # its parameters
     is_cleared: bool = False  # the first input is no argument, but what the result holds at the start
 

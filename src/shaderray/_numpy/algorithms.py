@@ -5,10 +5,10 @@ from math import prod
 
 import numpy as np
 
-from shaderray._compiler.limits import require_countable
+from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, UINT32, DType
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
 from shaderray._numpy import build
 from shaderray._numpy.complexes import imag, real, scaled
@@ -54,7 +54,7 @@ def sort(x: Array) -> Array:
 
 
 def search(ordered: Array, values: Array, side: str) -> Array:
-    """Return, as int32, where `values` would go in the sorted vector `ordered`. The place 2**31 wraps."""
+    """Return where `values` would go in the sorted vector `ordered`: as int32, if that holds its length."""
     require_countable(ordered.size, "searchsorted")
     most = values.device._backend.target.max_bytes // INT32.itemsize
     if most < values.size <= INT32.itemsize * most:  # few enough pieces to be joined without being stored
@@ -62,7 +62,8 @@ def search(ordered: Array, values: Array, side: str) -> Array:
         pieces = [search(ordered, flat[k : k + most], side) for k in range(0, flat.size, most)]
         return concatenate(pieces).reshape(values.shape)
     inputs = build.operand(ordered), build.operand(values)
-    return build.make(primitives.SEARCH, INT32, values.shape, values.device, inputs, side)
+    places = build.make(primitives.SEARCH, INT32, values.shape, values.device, inputs, side)
+    return places if ordered.size < MOST_ELEMENTS else build.cast(build.cast(places, UINT32), INT64)
 
 
 def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) -> Array:

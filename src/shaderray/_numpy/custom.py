@@ -6,9 +6,8 @@ from math import prod
 
 import numpy as np
 
-from shaderray._compiler.dealing import ceil_divide
 from shaderray._compiler.limits import require_fit
-from shaderray._devices.batching import MOST_WORKGROUPS, BatchingBackend, grid_of
+from shaderray._devices.batching import MOST_WORKGROUPS, BatchingBackend
 from shaderray._devices.device import Device
 from shaderray._errors import CompileError, DeviceError
 from shaderray._graph import primitives
@@ -19,7 +18,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape, integers
 from shaderray._numpy.conversion import WEAK, common_device, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
-from shaderray._shader.custom import GROUP_ELEMENTS, Declaration, Source
+from shaderray._shader.custom import Declaration, Source
 
 _CODES = {"f32": "f4", "i32": "i4", "u32": "u4", "f64": "f8", "i64": "i8", "u64": "u8", "bool": "?"}
 _DTYPES = {name: np.dtype(code) for name, code in _CODES.items()}
@@ -63,8 +62,7 @@ class KernelFunction:
         if not sides:
             sides, strides = (1,), [(0,)] * len(arrays)
         words = prod(shape), *sides, *(step for steps in strides for step in steps)
-        grid = grid_of(max(ceil_divide(prod(shape), GROUP_ELEMENTS), 1))
-        return self._make(Custom(self._name, _module(self._source, len(sides)), grid, words), arrays, device, shape)
+        return self._make(Custom(self._name, _module(self._source, len(sides)), None, words), arrays, device, shape)
 
     def _whole(self, arrays: list[Array], device: Device, shape: Shape, grid: tuple[int, int, int]) -> Array:
         zeros = build.stretch(build.constant(0, _DTYPES[self._source.output.scalar], device), shape)

@@ -5,6 +5,7 @@ import warnings
 from math import prod
 from typing import Any
 
+from shaderray._compiler.limits import index_dtype
 from shaderray._graph.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
 from shaderray._numpy import algorithms, build, scattering
 from shaderray._numpy.arguments import unless
@@ -36,7 +37,7 @@ def _tally(numbers: Array, size: int, weights: Array | None) -> Array:
     if size <= _FEW_BINS or not numbers.size:
         is_inside = numbers == build.iota(size, numbers.device)[:, None]
         if weights is None:
-            return build.cast(sum_of(is_inside, 1, INT32), INT64)
+            return build.cast(sum_of(is_inside, 1, index_dtype(numbers.size)), INT64)
         return sum_of(where(is_inside, weights, weights.dtype.type(0)), 1, weights.dtype)
     if weights is None:
         starts = algorithms.search(sorted_rows(numbers), build.iota(size + 1, numbers.device), "left")

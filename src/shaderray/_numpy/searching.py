@@ -85,8 +85,7 @@ def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLi
             raise ValueError(f"searchsorted: sorter has shape {ordered.shape}, but the array has shape {shape}")
     if not ordered.size:
         return build.as_result(build.stretch(build.constant(0, INT64, values.device), values.shape).copy())
-    places = search(ordered, values, side)
-    return build.as_result(build.cast(places if ordered.size < MOST_ELEMENTS else build.cast(places, UINT32), INT64))
+    return build.as_result(build.cast(search(ordered, values, side), INT64))
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Array | None = None) -> Array:

@@ -67,7 +67,7 @@ class Source:
             raise ValueError("kernel: leave out the @binding declarations, which are made from the signature")
 
     def module(self, rank: int) -> str:
-        """Return the module. An elementwise one has as parameters its size, `rank` sides, and the inputs' strides."""
+        """Return the module. An elementwise one has the usual header, its size, `rank` sides and the strides."""
         if self.is_whole:
             lines = [self.text, _binding(1, "out", self.output.type)]
             lines += [_binding(place, name, type) for place, (name, type, _) in enumerate(self.inputs, 2)]
@@ -80,7 +80,8 @@ class Source:
     def _element(self, rank: int) -> list[str]:
         """Return the bindings, and the function that computes one element of the result."""
         strides = [f"stride{k}_{axis}" for k in range(len(self.inputs)) for axis in range(rank)]
-        fields = ", ".join(f"{name}: u32" for name in ["size", *(f"side{axis}" for axis in range(rank)), *strides])
+        names = ["zero", "first", "count", "size", *(f"side{axis}" for axis in range(rank)), *strides]
+        fields = ", ".join(f"{name}: u32" for name in names)
         lines = [f"struct SrParams {{ {fields} }}", "@group(0) @binding(0) var<uniform> sr_params: SrParams;"]
         lines.append(_binding(1, "sr_out", f"array<{self.output.stored}>"))
         lines += [_binding(k + 2, f"sr_in{k}", f"array<{each.stored}>") for k, each in enumerate(self.inputs)]
@@ -125,7 +126,7 @@ def _entry() -> list[str]:
         f"@compute @workgroup_size({WORKGROUP_SIZE})",
         "fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,",
         "        @builtin(local_invocation_index) thread: u32) {",
-        f"  let first = (group.y * groups.x + group.x) * {GROUP_ELEMENTS}u + thread;",
+        f"  let first = sr_params.first + (group.y * groups.x + group.x) * {GROUP_ELEMENTS}u + thread;",
         *(f"  let value{piece} = sr_element({at});" for piece, at in enumerate(steps)),
         *(f"  if ({at} < sr_params.size) {{ sr_out[{at}] = value{piece}; }}" for piece, at in enumerate(steps)),
         "}",

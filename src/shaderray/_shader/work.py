@@ -10,7 +10,7 @@ from shaderray._shader.types import F64, I64, U32, U64
 
 SLOW_64 = 16  # instructions for a float64 operation or an int64 product, which small GPUs have few units for
 _DIVISION = 20  # no GPU has an instruction that divides integers
-_LINE_BYTES = 64  # what memory moves for an address that depends on data, which its neighbours do not share
+LINE_BYTES = 64  # what memory moves for an access that neighbouring threads do not share
 _TEXEL_BYTES = 16
 
 _ACCESSES = frozenset({"load", "reload", "store", "atomic"})
@@ -36,6 +36,7 @@ _Bound: TypeAlias = tuple[Any, ...]  # an operation and its operands, ("param", 
 
 class Totals(NamedTuple):
     instructions: int
+    accesses: int
     bytes: int
     turns: int  # of all loops together
 
@@ -44,18 +45,20 @@ class Work(NamedTuple):
     """What a block does outside its loops, and those loops. Every branch counts as taken."""
 
     instructions: int = 0
+    accesses: int = 0
     bytes: int = 0
     loops: "tuple[tuple[_Bound, int, Work], ...]" = ()  # each with the most turns that it declares
 
     def totals(self, words: Sequence[Interval]) -> Totals:
         """Return the most that a thread does, in a launch with these parameters."""
-        instructions, moved, turns = self.instructions, self.bytes, 0
+        instructions, accesses, moved, turns = *self[:3], 0
         for bound, most, body in self.loops:
             count, each = min(_interval(bound, words)[1], most), body.totals(words)
             instructions += count * (each.instructions + 3)
+            accesses += count * each.accesses
             moved += count * each.bytes
             turns += count * (each.turns + 1)
-        return Totals(instructions, moved, turns)
+        return Totals(instructions, accesses, moved, turns)
 
 
 def _bound(value: Value, depth: int = _DEPTH) -> _Bound:
@@ -82,13 +85,13 @@ def _instructions(value: Value) -> int:
     count = len(value.attr) if value.op == "polynomial" else _DIVISION if value.op == "div" else 1
     if value.type in (U64, I64):
         return count * (SLOW_64 if value.op in ("mul", "div") else 2)
-    return count * SLOW_64 if value.type is F64 else count
+    return count * SLOW_64 if value.type is F64 and value.op not in _DATA else count
 
 
 def measure(block: Block, draws: bool, from_data: set[Value] | None = None) -> Work:
     """`from_data` gathers the values that depend on what was read."""
     from_data = set() if from_data is None else from_data
-    instructions, moved, loops = 0, 0, list[tuple[_Bound, int, Work]]()
+    instructions, accesses, moved, loops = 0, 0, 0, list[tuple[_Bound, int, Work]]()
     for value in block:
         if value.op in _DATA or not from_data.isdisjoint(value.args):
             from_data.add(value)
@@ -96,14 +99,16 @@ def measure(block: Block, draws: bool, from_data: set[Value] | None = None) -> W
             loops.append((_bound(value.args[0]), value.attr, measure(value.body or [], draws, from_data)))
         elif value.op in ("if", "call"):
             inner = _of_function(value.attr) if value.op == "call" else measure(value.body or [], draws, from_data)
-            instructions, moved = instructions + inner.instructions, moved + inner.bytes
+            instructions += inner.instructions
+            accesses, moved = accesses + inner.accesses, moved + inner.bytes
             loops += inner.loops
         elif value.op not in FREE:
             instructions += _instructions(value)
         if value.op in _ACCESSES:
             width = (value.args[1] if value.op == "store" else value).type.bits // 8
-            moved += _LINE_BYTES if value.args[0] in from_data else _TEXEL_BYTES if draws else width
-    return Work(instructions, moved, tuple(loops))
+            accesses += 1
+            moved += LINE_BYTES if value.args[0] in from_data else _TEXEL_BYTES if draws else width
+    return Work(instructions, accesses, moved, tuple(loops))
 
 
 @cache

@@ -6,6 +6,7 @@ A rule returns the cotangent of that input's view. An axis that the view broadca
 from collections.abc import Callable, Sequence
 from math import prod
 
+from shaderray._compiler.limits import index_dtype
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, real_dtype
 from shaderray._graph.view import View, inverse_permutation
@@ -114,7 +115,7 @@ def _of_reduce(cotangent: Array, step: Step, number: int) -> Array:
             cotangent[..., None] * _products_before(rows) * _flipped(_products_before(_flipped(rows))), shape
         )
     is_chosen = (x == step.result.value[behind]) | isnan(x)
-    ties = summed(build.cast(is_chosen, INT32), tuple(range(kept, x.ndim)))
+    ties = summed(build.cast(is_chosen, index_dtype(x.size)), tuple(range(kept, x.ndim)))
     return where(is_chosen, widened(cotangent)[behind] / build.cast(ties, real_dtype(widened(cotangent).dtype)), 0)
 
 
