@@ -121,3 +121,14 @@ def test_an_axis_of_two_to_the_31_is_within_the_limits(kind, family):
         launches.clear()
         sr.compute(EDGES[family](x))
     assert launches
+
+
+def test_the_cpu_indexes_past_two_to_the_31(full, monkeypatch):
+    """Without --full the limit is lowered, to spare the memory."""
+    far = 1 << 31 if full else 1000
+    monkeypatch.setattr("shaderray._compiler.limits.MOST_ELEMENTS", far)
+    with sr.default_device("cpu"):
+        x = sr.empty(far + 8, "u1")
+        x[-8:] = sr.arange(8)
+        x[[far + 2, 0]] = [9, 7]
+        assert x[[far + 2, far + 5, 0]].tolist() == [9, 5, 7]

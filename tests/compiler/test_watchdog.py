@@ -172,5 +172,5 @@ def test_pieces_fill_a_large_gpu_evenly():
         x = stored(8192, 8192)
         sr.compute(x @ x)
     *whole, _ = sizes = [launch.workgroups for launch in launches[1:]]
-    assert sum(sizes) == 64 * 64
+    assert (len(sizes), sum(sizes)) == (8, 64 * 64)
     assert {size % 132 for size in whole} == {0}

@@ -79,7 +79,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     if largest >> 63:
         raise ValueError(f"bincount: cannot count the negative number {largest - (1 << 64)}")
     if largest + 1 >= 1 << 31:
-        raise MemoryError(f"bincount: cannot count up to {largest:,}; the limit is 2**31 - 2")
+        raise MemoryError(f"bincount: cannot count up to {largest:,}; the limit is 2**31 - 2, so use unique_counts")
     return _tally(build.cast(numbers, INT32), max(largest + 1, operator.index(minlength)), weights)
 
 

@@ -50,7 +50,7 @@ def _laid_out(operation: str, lengths: Array) -> tuple[Array, Array, Array]:
     """Return the splits of rows of `lengths`, and for each value its row and its place in that row."""
     splits = cumulative_sum(lengths, dtype=INT64, include_initial=True)
     if not 0 <= (total := int(splits[-1])) < 1 << 31:
-        raise ValueError(f"{operation}: the rows would hold more than 2**31 - 1 values")
+        raise ValueError(f"{operation}: the rows would hold more than 2**31 - 1 values; take fewer at a time")
     places, starts = build.iota(total, splits.device), build.cast(splits, INT32)
     rows = search(starts, places, "right") - 1
     return splits, rows, places - pick(starts, 0, rows)
