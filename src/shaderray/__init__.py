@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from shaderray import _dask as _dask
 from shaderray import fft as fft
 from shaderray import image as image
 from shaderray import lib as lib

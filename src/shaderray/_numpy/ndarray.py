@@ -75,6 +75,7 @@ class Array(Methods):
 
     __module__ = "shaderray"
     __slots__ = ("__weakref__", "_base", "_cell", "_mode", "_view")
+    __array_priority__ = 0.0  # NumPy's own; Dask's tensordot reads it
 
     _cell: Cell
     _view: View

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shaderray._devices.device import Device
 from shaderray._devices.registry import resolve
@@ -15,14 +16,18 @@ from shaderray._numpy.ndarray import SCALAR, Array
 
 # Format 1: the device's name; then, for an array, its dtype's string, shape, order, bytes, and whether it is a scalar.
 # Pickles outlive releases, so a change needs a new number, and `_restore` must go on reading the old ones.
+# A name of None stands for the reader's default device.
 _FORMAT = 1
 
+# False in a Dask worker, which has one device: what arrives goes there, and its name means nothing to the others.
+names_devices = True
 
-def _restore(version: int, name: str, *contents: Any) -> Array | Device:
+
+def _restore(version: int, name: str | None, *contents: Any) -> Array | Device:
     if version != _FORMAT:
         raise ValueError(f"this pickle has format {version}, but this release of shaderray reads format {_FORMAT}")
     try:
-        device = resolve(name)
+        device = resolve(name if names_devices else None)
     except DeviceError:
         device = resolve(None)
         warnings.warn(f"this pickle was made on {name}, which is missing here, so it opens on {device}", stacklevel=2)
@@ -36,10 +41,21 @@ def _restore(version: int, name: str, *contents: Any) -> Array | Device:
 _restore.__module__ = "shaderray"
 
 
+def _opening(device: Device) -> tuple[int, str | None]:
+    return _FORMAT, str(device) if names_devices else None
+
+
+def arguments(x: Array) -> tuple[tuple[Any, ...], NDArray[np.uint8], tuple[Any, ...]]:
+    """Return the arguments of `_restore`: those before the bytes of `x`, the bytes, and those after."""
+    order: Any = "F" if x.flags.fnc else "C"
+    data = x.__array__().ravel(order).view(np.uint8)
+    return (*_opening(x.device), x.dtype.str, x.shape, order), data, (x._mode == SCALAR,)
+
+
 def reduce_array(x: Array) -> tuple[Any, ...]:
-    order = "F" if x.flags.fnc else "C"
-    return _restore, (_FORMAT, str(x.device), x.dtype.str, x.shape, order, x.tobytes(order), x._mode == SCALAR)
+    before, data, after = arguments(x)
+    return _restore, (*before, data.tobytes(), *after)
 
 
 # The `copy` module asks here too, so a copy of a device is the device itself.
-copyreg.pickle(Device, lambda device: (_restore, (_FORMAT, str(device))))  # type: ignore[arg-type, return-value]
+copyreg.pickle(Device, lambda device: (_restore, _opening(device)))  # type: ignore[arg-type, return-value]

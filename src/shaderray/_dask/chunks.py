@@ -1,0 +1,48 @@
+"""What Dask asks of a chunk: a token, a size, and frames to send."""
+
+import os
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from shaderray._graph import primitives
+from shaderray._graph.node import Node
+from shaderray._numpy import pickling
+from shaderray._numpy.execution import compute
+from shaderray._numpy.ndarray import Array
+
+# Random, since a node's serial number or address comes up again in other processes.
+_names: WeakKeyDictionary[Node, bytes] = WeakKeyDictionary()
+
+
+def token(x: Array) -> tuple[Any, ...]:
+    """Name the values of `x` without reading them: a node never changes, and a write makes another."""
+    node = x._cell.node
+    if not x.size:
+        values: tuple[Any, ...] = ()
+    elif node.op == primitives.SCALAR:
+        values = node.attr.tobytes(), x._view.offset
+    else:
+        values = _names.setdefault(node, os.urandom(16)), x._view.offset, x.strides
+    return "shaderray", str(x.device), x.dtype.str, x.shape, x._mode, values
+
+
+def settled_size(x: Array) -> int:
+    """Compute `x`, and return its bytes.
+
+    A worker asks this as each task ends. A chunk that stayed pending would keep alive the inputs that Dask then
+    counts as freed, and leave its work to whichever thread reads it.
+    """
+    node = x._cell.node
+    if x.size and node.nbytes <= x.device._backend.target.max_bytes:
+        compute(x)
+    return min(x.nbytes, node.nbytes)  # a broadcast stores fewer
+
+
+def serialize(x: Array) -> tuple[dict[str, Any], list[memoryview]]:
+    """Return what a pickle holds, with the elements as a frame of their own, which is never copied on the host."""
+    before, data, after = pickling.arguments(x)
+    return {"before": before, "after": after}, [data.data]
+
+
+def deserialize(header: dict[str, Any], frames: list[memoryview]) -> Any:
+    return pickling._restore(*header["before"], *frames, *header["after"])
