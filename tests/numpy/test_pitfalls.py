@@ -5,7 +5,7 @@ import pytest
 
 import shaderray as sr
 
-from support import agree, assert_same, assert_within_ulp, moderate, random_bits
+from support import agree, assert_same, assert_within_ulp, every_pair, moderate, random_bits
 
 
 def f(values):
@@ -156,3 +156,13 @@ def test_an_array_with_no_dimension_is_taken_as_numpy_takes_it(device):
         return flipped, found, xp.compress([True], x, axis=0), xp.squeeze(x, -1)
 
     agree(program, np.array(2))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_zero_that_a_function_makes_is_not_folded_away(device, dtype):
+    def program(xp, x, y, z):
+        zeros = xp.sign(x), xp.heaviside(x, x)
+        return [x + z, x - z, x * z, *(result for zero in zeros for result in (zero + y, zero - y, zero * y))]
+
+    x, y = every_pair(np.array([0.0, -0.0, -1, 2, np.inf], dtype))
+    agree(program, x, y, np.stack([y, y], -1).view(f"c{2 * x.itemsize}")[:, 0], any_nan=True)

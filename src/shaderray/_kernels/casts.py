@@ -81,6 +81,11 @@ def is_nonzero(x: Element, dtype: DType) -> Value:
     return x if dtype.kind == "b" else x.ne(0)
 
 
+def hidden(bits: Value) -> Value:
+    """Knowing that a float is zero, or whole, drivers turn `0 * inf` into 0 and `0 + -0.0` into -0.0."""
+    return opaque(bits.bitcast(F64 if bits.type is U64 else F32)).bits
+
+
 def cast(x: Element, source: DType, wanted: DType) -> Element:
     if source == wanted:
         return x
@@ -89,7 +94,7 @@ def cast(x: Element, source: DType, wanted: DType) -> Element:
     if wanted.kind == "c":
         parts = x if isinstance(x, Complex) else [x]
         real, *imag = (scalar(cast(part, real_dtype(source), real_dtype(wanted))) for part in parts)
-        return Complex(real, imag[0] if imag else const(real.type, 0))
+        return Complex(real, imag[0] if imag else hidden(const(real.type, 0)))
     if isinstance(x, Complex):
         return cast(x.real, real_dtype(source), wanted)
     if wanted.kind != "f":
@@ -102,5 +107,4 @@ def cast(x: Element, source: DType, wanted: DType) -> Element:
         bits = select(x, const(layout.word, layout.one), 0)
     else:
         bits = _integer_to_float(x, layout)
-    # Knowing that a factor is a whole number, drivers turn 0 * inf into 0.
-    return opaque(bits.bitcast(F64 if bits.type is U64 else F32)).bits
+    return hidden(bits)

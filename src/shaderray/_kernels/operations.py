@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
-from shaderray._kernels.casts import cast, half_to_single, is_nonzero, single_to_half
+from shaderray._kernels.casts import cast, half_to_single, hidden, is_nonzero, single_to_half
 from shaderray._kernels.elements import (
     Element,
     float_format,
@@ -140,7 +140,7 @@ _FLOAT_BITS: Table = {
 
 
 def _step(f: Format, x: Value, below_zero: Value, at_zero: Value) -> Value:
-    return select(f.is_nan(x), x, select(f.is_zero(x), at_zero, select(f.is_negative(x), below_zero, f.one)))
+    return hidden(select(f.is_nan(x), x, select(f.is_zero(x), at_zero, select(f.is_negative(x), below_zero, f.one))))
 
 
 def _has_nan(f: Format, z: Complex) -> Value:
