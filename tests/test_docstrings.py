@@ -12,7 +12,7 @@ def examples():
     for public in (sr.Array, sr.ufunc):  # they name `shaderray` as their module
         yield from (test for test in finder.find(public, module=False) if test.examples)
     for found in pkgutil.walk_packages(sr.__path__, "shaderray."):
-        if found.name.startswith(("shaderray._numpy", "shaderray._transforms", "shaderray._models.loading")):
+        if found.name.startswith(("shaderray._numpy", "shaderray._transforms", "shaderray._models.public")):
             yield from (test for test in finder.find(importlib.import_module(found.name)) if test.examples)
 
 

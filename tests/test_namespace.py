@@ -87,5 +87,5 @@ def test_importing_opens_no_device_and_loads_no_compiler():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names <= {"numpy", "shaderray"}
-    slow = r"(numpy\.(random|fft)|decimal|json|tempfile|shaderray\._(kernels|shader\.(ir|math)|models\.(onnx|tfjs)))\b"
+    slow = r"(numpy\.(random|fft)|decimal|json|pathlib|shaderray\._(kernels|shader\.(ir|math)|models\.model))\b"
     assert [name for name in loaded if re.match(slow, name)] == []

@@ -1,5 +1,5 @@
 """Runs TensorFlow.js and ONNX models."""
 
-from shaderray._models.loading import load
+from shaderray._models.public import load
 
 __all__ = ["load"]

@@ -25,19 +25,7 @@ def _only_model_in(folder: Path) -> Path:
     return folder / found[0]
 
 
-def load(path: str | os.PathLike[str], *, device: DeviceLike = None) -> Model:
-    """Return the model in a TensorFlow.js `model.json`, an `.onnx` file, or a folder that holds one of them.
-
-    Its weights go to `device`. It is replayed as under `jit`, and works with `grad` and `export`.
-
-    >>> import onnx, tempfile
-    >>> text = '<ir_version: 8, opset_import: ["": 18]> twice (float[N] x) => (float[N] y) { y = Add(x, x) }'
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     onnx.save(onnx.parser.parse_model(text), f"{folder}/twice.onnx")
-    ...     model = sr.models.load(folder)
-    >>> model([1, 2])
-    {'y': Array([2., 4.], dtype=float32)}
-    """
+def read(path: str | os.PathLike[str], device: DeviceLike) -> Model:
     file = Path(path)
     file = _only_model_in(file) if file.is_dir() else file
     if not file.is_file():

@@ -1,6 +1,7 @@
 """The files of an export, and how they take the place of an earlier one."""
 
 import json
+import os
 import re
 import tempfile
 from base64 import b64encode
@@ -121,8 +122,9 @@ def _is_foreign(file: Path) -> bool:
         return not mark.startswith(opened.read(len(mark)))
 
 
-def write_folder(folder: Path, written: dict[str, bytes]) -> None:
+def write_folder(path: str | os.PathLike[str], written: dict[str, bytes]) -> None:
     """Write all the files or none. A page of the user's own stays; any other file in the way is an error."""
+    folder = Path(path)
     foreign = [name for name in written if _is_foreign(folder / name)]
     for name in foreign:
         if name != "index.html":

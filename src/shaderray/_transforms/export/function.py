@@ -3,7 +3,6 @@
 import inspect
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from types import MethodType
 from typing import Any
 
@@ -66,7 +65,6 @@ def write_module(
     from shaderray._transforms.export.folder import contents, write_folder
     from shaderray._transforms.export.targets import TARGETS, browser
 
-    folder = Path(path)
     if stack():
         raise RuntimeError(f"export: cannot be called while {stack()[-1].name} traces a function")
     traces = {backend: trace(function, inputs, browser(backend)) for backend in TARGETS}
@@ -77,7 +75,7 @@ def write_module(
     plans = {backend: describe(traced, weights) for backend, traced in traces.items()}
     if output_names is not None:
         outputs = [port._replace(name=new) for port, new in zip(outputs, output_names, strict=True)]
-    write_folder(folder, contents(name, inputs, outputs, plans, weights.body()))
+    write_folder(path, contents(name, inputs, outputs, plans, weights.body()))
 
 
 def _with_statics(fn: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Any, ...]:
