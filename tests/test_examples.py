@@ -1,4 +1,3 @@
-import re
 import runpy
 import sys
 from pathlib import Path
@@ -54,14 +53,3 @@ def test_a_file_that_is_no_terrain_is_refused(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             run(monkeypatch, tmp_path / name)
         assert f"cannot read {tmp_path / name}" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("page", sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)
-def test_the_links_of_a_page_hold_and_its_snippets_run(page, tmp_path, monkeypatch):
-    text, names = page.read_text(encoding="utf-8"), {"sr": sr, "np": np}
-    for link in re.findall(r"\]\(([\w./-]+\.(?:md|png|py|txt))[)#]", text):
-        assert (page.parent / link).exists(), link
-    monkeypatch.chdir(tmp_path)
-    with sr.default_device("webgpu"):
-        for snippet in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-            exec(snippet, names)

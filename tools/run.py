@@ -81,6 +81,7 @@ def test(arguments):
         install_system("Vulkan and EGL drivers (see `shaderray info`)", DRIVERS)
     if not shutil.which("chromium-browser"):  # its name on Fedora
         install_program("chromium")
+    install_program("git")
     npm("install")
     run(PYTHON, "-m", "pytest", "-q", "-n", "auto", *arguments, cwd=ROOT)
 

@@ -3,7 +3,6 @@
 import runpy
 import sys
 from base64 import b64decode
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,9 +10,12 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.datasets import load_digits
 
-from chromium import BACKENDS, run_exported
+import shaderray as sr
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from chromium import BACKENDS, run_exported
+from pages import ROOT, snippets_in
+
+EXAMPLES = ROOT / "examples"
 _PIXELS = """(canvas) =>
   new Uint8Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer).toBase64()"""
 
@@ -63,3 +65,23 @@ def test_the_digits_network(page, exported, device):
         ((logits,),) = run_exported(page, url, backend, [images[:64]])
         np.testing.assert_allclose(logits, expected, rtol=0, atol=32 * np.finfo("f4").eps * abs(expected).max())
         assert (logits.argmax(axis=1) == labels[:64]).mean() > 0.85
+
+
+def test_the_javascript_of_the_docs_runs(page, folder, monkeypatch):
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    text, names = ROOT / "docs" / "export.md", {}
+    with sr.default_device("cpu"):
+        exec("".join(snippets_in("python", text)), names)
+    first, second = snippets_in("js", text)
+    device = "const device = await (await navigator.gpu.requestAdapter()).requestDevice();"
+    last = "looped = [...(await fn(state, 0.5))[0].data];"
+    ending = "export default [[...data], shape, dtype, looped];"
+    (folder / "main.js").write_text(f"{first}\nlet looped;\n{device}\n{{\n{second}\n{last}\n}}\n{ending}")
+    data, shape, dtype, looped = page.evaluate(f"async () => (await import('/{folder.name}/main.js')).default")
+    expected = np.tanh(0.5 * np.arange(1, 7))
+    assert (shape, dtype) == ([2, 3], "float32")
+    np.testing.assert_allclose(data, expected, rtol=1e-6)
+    for _ in range(101):
+        expected = np.tanh(0.5 * expected)
+    np.testing.assert_allclose(looped, expected, rtol=1e-5)
