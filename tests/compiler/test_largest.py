@@ -11,26 +11,34 @@ import pytest
 import shaderray as sr
 from shaderray._devices.cache import Cache
 
-from support import assert_close, assert_same
+from support import SHADER_DEVICES, assert_close, assert_same, edge_values
 
 END = 70  # elements that are downloaded from each place
 ROW = 64  # divides every limit
 
 
+def lower_the_limit(monkeypatch, device, max_bytes):
+    monkeypatch.setattr(device._backend, "target", replace(device._backend.target, max_bytes=max_bytes))
+    monkeypatch.setattr(device._backend, "_plans", Cache(512))
+
+
 @pytest.fixture
-def limit(shader_device, full, monkeypatch):
-    """The bytes of the largest array."""
-    backend = shader_device._backend
-    if not full:
-        monkeypatch.setattr(backend, "target", replace(backend.target, max_bytes=1 << 17))
-        monkeypatch.setattr(backend, "_plans", Cache(512))
-    yield backend.target.max_bytes
-    sr.free_memory()
+def limit(kind, full, monkeypatch):
+    """The bytes of the largest array on a device, which becomes the default."""
+    with sr.default_device(kind) as device:
+        if not full:
+            lower_the_limit(monkeypatch, device, 1 << 17)
+        yield device._backend.target.max_bytes
+        sr.free_memory()
 
 
 def pytest_generate_tests(metafunc):
+    """Without --full, there is one dtype, and one device for each printer."""
+    full = metafunc.config.getoption("--full")
+    if "kind" in metafunc.fixturenames:
+        metafunc.parametrize("kind", SHADER_DEVICES if full else SHADER_DEVICES[1:])
     if "dtype" in metafunc.fixturenames:
-        codes = ["u1", "i4"] if metafunc.config.getoption("--full") else ["u1"]
+        codes = ["u1", "i4"] if full else ["u1"]
         metafunc.parametrize("dtype", [np.dtype(code) for code in codes], ids=codes)
 
 
@@ -134,12 +142,25 @@ def test_sort_of_rows(n, dtype):
     assert_follows(sr.sort(falling.reshape(-1, 4)), lambda i: (i >> 2 & 63 | i % 4 << 6).astype(dtype))
 
 
-def test_sort(limit, dtype, shader_device):
-    if shader_device.kind == "webgl":  # a pass for each bit of the length would take minutes
+def test_sort(limit, dtype, kind):
+    if kind == "webgl":  # a pass for each bit of the length would take minutes
         limit = min(limit, 1 << 24)
     n = limit // dtype.itemsize
     falling = filled(n, lambda i: (ROW - 1 - i % ROW).astype(dtype))
     assert_follows(sr.sort(falling), lambda i: (i // (n // ROW)).astype(dtype))
+
+
+@pytest.mark.parametrize("shape", [(1021,), (3, 339), (2, 5, 101)])
+@pytest.mark.parametrize("code", ["?", "i1", "u2", "f2"])
+def test_work_in_pieces_keeps_numpys_order(monkeypatch, code, shape):
+    data = np.random.default_rng(0).choice(edge_values(code), shape)
+    with sr.default_device("cpu") as device:
+        lower_the_limit(monkeypatch, device, 1024 * data.itemsize)
+        x, table = sr.asarray(data), np.sort(edge_values(code))
+        assert_same(sr.sort(x), np.sort(data, kind="stable"))
+        assert_same(sr.searchsorted(table, x).astype("u1"), np.searchsorted(table, data).astype("u1"))
+        few = np.random.default_rng(1).random(shape) < 0.05
+        assert_same(x[sr.asarray(few)], data[few])
 
 
 def test_search(n, dtype):
