@@ -103,11 +103,18 @@ def _arguments(program, xp, run):
     return list(memories.values()), [number, *views]
 
 
+def _loose(program, xp, x):
+    """Make all zeros alike, and all complex NaNs."""
+    if x.dtype.kind == "c" and program.values == "special":
+        x = xp.where(xp.isnan(x), np.nan, x)
+    return x + 0 if program.is_signed and x.dtype.kind in "fc" else x
+
+
 def _names(program, xp, seen, number, *arrays):
     """Return what a program's text may use. What it reads goes to `seen`, unless that is None."""
     names = {f"v{k}": x for k, x in enumerate(arrays)} | {"xp": xp, "s": number, "raises": pytest.raises}
     names["read"] = lambda x: seen is None or seen.append(np.array(x))
-    names["loose"] = lambda x: x + 0 if program.is_signed and x.dtype.kind in "fc" else x
+    names["loose"] = partial(_loose, program, xp)
     if xp is sr:
         return names | {"compute": sr.compute, "each": sr.vmap} | dict.fromkeys([*GUARDS, "apart"], lambda x, *_: x)
     names["each"] = lambda function: lambda x: np.stack([function(row) for row in x])
