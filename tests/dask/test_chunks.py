@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from dask.sizeof import sizeof
 from dask.tokenize import tokenize
-from distributed.protocol import deserialize_bytes, serialize, serialize_bytes
+from distributed.protocol import deserialize, deserialize_bytes, serialize, serialize_bytes
 
 import shaderray as sr
 
@@ -91,6 +91,16 @@ def test_the_elements_travel_as_one_frame(device):
     data = moderate((30, 40), "f4")
     header, frames = serialize(sr.asarray(data))
     assert (header["serializer"], [bytes(frame) for frame in frames]) == ("dask", [data.tobytes()])
+
+
+def test_a_chunk_that_cannot_be_read_is_sent_as_its_error_but_never_spilled(shader_device):
+    x = sr.ones((10**5, 10**5), "f4")
+    with pytest.raises(TypeError, match="Could not serialize"):
+        serialize(x, on_error="raise")
+    received = deserialize(*serialize(x, context={}))
+    assert (received.shape, received.dtype, received.device) == (x.shape, x.dtype, x.device)
+    with pytest.raises(MemoryError, match="10,000,000,000 elements"):
+        received[0, :2].tolist()
 
 
 USE = """

@@ -64,13 +64,27 @@ def test_an_array_goes_to_the_device_of_whoever_receives_it(client):
 def test_dask_arrays_span_workers_whose_devices_differ(client):
     def work(x):
         x = x.map_overlap(lambda block: block - np.roll(block, 1, 0), depth=(1, 0), boundary="periodic")
-        return (x + da.ones(8, dtype="f4", chunks=4))[2:].T @ x[2:] - x.max()
+        return (x + da.ones(8, dtype="f4", chunks=4))[2:].T @ x[2:].rechunk((10, 4)) - x.max()
 
     halves = [client.scatter(sr.asarray(half), workers=kind) for half, kind in zip(np.split(DATA, 2), KINDS)]
     x = da.concatenate([da.from_delayed(half, (6, 8), meta=sr.empty((0, 0), "f4")) for half in halves])
-    with dask.config.set({"array.backend": "shaderray"}):
+    with dask.config.set({"array.backend": "shaderray", "array.rechunk.method": "tasks"}):
         result = client.compute(work(x)).result()
     assert_close(result, work(da.from_array(DATA)).compute())
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: sr.arange(3, dtype="i4")[sr.asarray([7], "i4")], IndexError, "index 7 is out of bounds"),
+        (lambda: sr.asarray([2], "i4") ** sr.asarray([-1], "i4"), ValueError, "negative"),
+    ],
+)
+def test_an_error_that_comes_at_a_read_travels_with_the_array(client, make, error, message):
+    moved = client.submit(lambda x: x[:1] + 1, client.submit(make, workers="webgpu"), workers="cpu")
+    result = moved.result(timeout=120)
+    with pytest.raises(error, match=message):
+        np.asarray(result)
 
 
 @pytest.mark.parametrize("excerpt", [lambda x: x[:1], lambda x: x.max(axis=0)], ids=["view", "pending"])

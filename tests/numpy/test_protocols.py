@@ -118,3 +118,9 @@ def test_a_pickle_from_a_later_release_is_refused():
 
 def test_a_copy_of_a_device_is_the_device(device):
     assert copy.copy(device) is copy.deepcopy(device) is pickle.loads(pickle.dumps(device)) is device
+
+
+def test_a_ufunc_is_pickled_by_its_name():
+    functions = [f for module in (sr, sr.special) for f in vars(module).values() if isinstance(f, sr.ufunc)]
+    assert {sr.sin, sr.less, sr.divmod, sr.matmul, sr.special.erf} < set(functions)
+    assert pickle.loads(pickle.dumps(functions)) == functions

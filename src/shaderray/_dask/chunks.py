@@ -1,12 +1,14 @@
 """What Dask asks of a chunk: a token, a size, and frames to send."""
 
 import os
+import pickle
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from shaderray._graph import primitives
 from shaderray._graph.node import Node
-from shaderray._numpy import pickling
+from shaderray._numpy import build, pickling
+from shaderray._numpy.creation import zeros
 from shaderray._numpy.execution import compute
 from shaderray._numpy.ndarray import Array
 
@@ -38,11 +40,21 @@ def settled_size(x: Array) -> int:
     return min(x.nbytes, node.nbytes)  # a broadcast stores fewer
 
 
-def serialize(x: Array) -> tuple[dict[str, Any], list[memoryview]]:
-    """Return what a pickle holds, with the elements as a frame of their own, which is never copied on the host."""
-    before, data, after = pickling.arguments(x)
+def serialize(x: Array, context: Any = None) -> tuple[dict[str, Any], list[memoryview]]:
+    """Return what a pickle holds, with the elements as a frame of their own. Only a transfer has a `context`."""
+    try:
+        before, data, after = pickling.arguments(x)
+    except Exception as error:
+        if context is None:  # it is being spilled, and Dask will keep it in memory instead
+            raise
+        # A task waits for ever for a chunk that cannot be sent. So the error travels, and comes when that is read.
+        return {"failure": pickle.dumps((x.shape, x.dtype, x.device, type(error), error.args))}, []
     return {"before": before, "after": after}, [data.data]
 
 
 def deserialize(header: dict[str, Any], frames: list[memoryview]) -> Any:
-    return pickling._restore(*header["before"], *frames, *header["after"])
+    if "failure" not in header:
+        return pickling._restore(*header["before"], *frames, *header["after"])
+    shape, dtype, device, kind, args = pickle.loads(header["failure"])
+    zero = build.largest(zeros(1, "uint32", device=device))
+    return build.checked(zeros(shape, dtype, device=device), zero, 0, lambda _: kind(*args))

@@ -34,12 +34,16 @@ class ufunc:
     def __init__(self, model: np.ufunc, doc: str, body: Callable[..., Array] | None = None) -> None:
         """`model` settles the dtypes. `body` takes arrays of those; by default it is the primitive's name."""
         self.__name__, self.__doc__ = model.__name__, doc
+        self.__module__ = "shaderray"  # where a pickle looks for its name
         self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
         self._model, self._body = model, body
         BY_NAME[self.__name__] = self
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__
 
     def __call__(
         self,

@@ -49,7 +49,9 @@ def _special(nin: int = 1, takes_complex: bool = False) -> Callable[[Callable[..
             return body(*(build.cast(x, FLOAT64) if is_coarse else x for x in arrays))
 
         model: Any = _Model(body.__name__, nin, takes_complex)
-        return ufunc(model, body.__doc__ or "", has_derivative(body.__name__, evaluate))
+        function = ufunc(model, body.__doc__ or "", has_derivative(body.__name__, evaluate))
+        function.__module__ = "shaderray.special"
+        return function
 
     return make
 
