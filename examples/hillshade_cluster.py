@@ -43,7 +43,8 @@ def read_band(side, block_info=None):
 def shade_band(heights):
     """Return the picture of all but the first and last row, which only give the slopes. NumPy's arrays do too."""
     xp = heights.__array_namespace__()
-    return hillshade(xp, heights, xp.asarray(PALETTE), LOW, HIGH + DOME, CELL, *SUN)[0][1:-1]
+    palette = xp.asarray(PALETTE, device=heights.device)
+    return hillshade(xp, heights, palette, LOW, HIGH + DOME, CELL, *SUN)[0][1:-1]
 
 
 def shaded_grid(side, band):

@@ -132,3 +132,10 @@ def test_either_library_may_be_imported_first_and_two_processes_share_no_token()
     (token, *ours_first), (other, *dasks_first) = map(str.split, runs)
     assert ours_first == dasks_first == ["0", "dask"]
     assert token != other
+
+
+def test_dask_still_imports_with_its_experimental_query_planning(monkeypatch):
+    monkeypatch.setenv("DASK_ARRAY__QUERY_PLANNING", "True")
+    code = "import shaderray as sr, dask.array as da; x = da.from_array(sr.arange(4, device='cpu'), 2);"
+    code += "print(repr(x.sum().compute()))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Array(6)\n"

@@ -6,6 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.array.backends import ArrayBackendEntrypoint, array_creation_dispatch
+from dask.array.chunk_types import register_chunk_type
 from dask.array.dispatch import nannumel_lookup, percentile_lookup, to_numpy_dispatch
 from dask.tokenize import tokenize
 
@@ -66,7 +67,7 @@ class Backend(ArrayBackendEntrypoint):  # type: ignore[misc]
         return data.map_blocks(asarray, device=place, meta=empty(0, data.dtype, device=place))
 
 
-da.register_chunk_type(Array)
+register_chunk_type(Array)
 array_creation_dispatch.register_backend("shaderray", Backend())
 to_numpy_dispatch.register(Array, np.asarray)
 nannumel_lookup.register(Array, _count_numbers)
