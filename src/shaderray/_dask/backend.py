@@ -8,7 +8,7 @@ import numpy as np
 from dask.array.backends import ArrayBackendEntrypoint, array_creation_dispatch
 from dask.array.chunk_types import register_chunk_type
 from dask.array.dispatch import nannumel_lookup, percentile_lookup, to_numpy_dispatch
-from dask.tokenize import tokenize
+from dask.base import tokenize  # older releases, which must still import, have no dask.tokenize
 
 from shaderray._devices.registry import resolve
 from shaderray._numpy.conversion import asarray, common_device
