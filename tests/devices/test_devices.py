@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 import threading
 import warnings
@@ -8,6 +7,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from children import python
 
 import shaderray as sr
 from shaderray._devices import webgl, webgpu
@@ -20,12 +20,6 @@ from support import DEVICES, DTYPES, assert_same, moderate, random_bits
 NO_VULKAN = {"VK_DRIVER_FILES": os.devnull, "VK_ICD_FILENAMES": os.devnull}
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": os.devnull}
 NO_MODERNGL = "import sys; sys.modules['moderngl'] = None\n"
-
-
-def python(code, **environment):
-    inherited = {name: value for name, value in os.environ.items() if name != "SHADERRAY_DEVICE"}
-    done = subprocess.run([sys.executable, "-c", code], env=inherited | environment, capture_output=True, text=True)
-    return done.stdout + done.stderr
 
 
 def test_every_kind_is_listed():

@@ -71,7 +71,8 @@ class Context:
                 return Surface(texture, self._gl.framebuffer([texture]), bits)
         except self._refusal:  # some drivers find out only now, and call the framebuffer incomplete
             self._gl.clear_errors()
-        texture.release()
+        del texture
+        self._gl.gc()
         raise MemoryError
 
     def discard(self, storages: list[Storage]) -> None:

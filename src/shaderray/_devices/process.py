@@ -52,6 +52,11 @@ def disown_drivers() -> None:
         keep_forever(backend)
         backend.lock = Refusal()
     driven.clear()
+    # Mesa's own exit handler would join those threads, and crash. With glibc a later handler can end the process
+    # before it, with the same status, once Python has finished.
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
 
 
 opening = fork_safe_lock()  # held while a driver is loaded

@@ -49,6 +49,12 @@ class HostTrace(Trace):
         self.streams: dict[object, TracedNumber] = {}  # random streams that are others in each call
         self._recorded: dict[tuple[Any, ...], TracedNumber] = {}  # an unrolled loop repeats its `dt / 2`
 
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        # Each number knows its trace. A cycle through these would keep the arguments of the call alive.
+        self.streams.clear()
+        self._recorded.clear()
+
     def _slot_of(self, operand: Any) -> int:
         if isinstance(operand, TracedNumber):
             operand._require_running()

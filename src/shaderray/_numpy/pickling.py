@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from shaderray._devices.device import Device
 from shaderray._devices.registry import resolve
-from shaderray._errors import DeviceError
+from shaderray._errors import DeviceError, ForkError
+from shaderray._graph.node import Cell, Node
+from shaderray._graph.primitives import EMPTY
+from shaderray._graph.view import contiguous
 from shaderray._numpy import build
 from shaderray._numpy.conversion import from_host
-from shaderray._numpy.ndarray import SCALAR, Array
+from shaderray._numpy.ndarray import SCALAR, Array, new_array
 
 # Format 1: the device's name; then, for an array, its dtype's string, shape, order, bytes, and whether it is a scalar.
 # Pickles outlive releases, so a change needs a new number, and `_restore` must go on reading the old ones.
@@ -34,7 +37,12 @@ def _restore(version: int, name: str | None, *contents: Any) -> Array | Device:
     if not contents:
         return device
     dtype, shape, order, data, is_scalar = contents
-    x = from_host(np.frombuffer(data, dtype).reshape(shape, order=order), device, "pickle")
+    host = np.frombuffer(data, dtype).reshape(shape, order=order)
+    try:
+        x = from_host(host, device, "pickle")
+    except ForkError:
+        # Any use of this array raises too. A worker that raised while it unpickled its task would hang its pool.
+        x = new_array(Cell(Node(EMPTY, host.dtype, shape, device)), contiguous(host.dtype, shape))
     return build.as_result(x) if is_scalar else x
 
 

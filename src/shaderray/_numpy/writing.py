@@ -8,6 +8,7 @@ from weakref import ref
 
 import numpy as np
 
+from shaderray._devices.evaluation import GONE
 from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
@@ -82,7 +83,8 @@ def _replace(cell: Cell, node: Node) -> None:
     try:
         bound(node)
     except MemoryError:
-        if old := before():  # or else the write stands, and whoever reads it finds out
+        # If the old value is no more, the write stands, and whoever reads it finds out.
+        if (old := before()) and old.buffer is not GONE:
             cell.point_at(old)
             raise
 

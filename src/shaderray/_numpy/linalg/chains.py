@@ -60,13 +60,16 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: Array | None = None) -> Array
     if any(x.ndim != 2 for x in middle) or not {first.ndim, last.ndim} <= {1, 2}:
         raise LinAlgError(f"multi_dot: shapes {[x.shape for x in factors]} must be 2-d, or 1-d at either end")
     splits = _cheapest_splits([prod(first.shape[:-1]), *map(len, factors[1:]), prod(last.shape[1:])])
+    return _product(factors, splits, 0, len(factors), out)
 
-    def product(start: int, stop: int, out: Array | None = None) -> Array:
-        if stop - start == 1:
-            return factors[start]
-        return dot(product(start, splits[start, stop]), product(splits[start, stop], stop), out)
 
-    return product(0, len(factors), out)
+def _product(
+    factors: list[Array], splits: dict[tuple[int, int], int], start: int, stop: int, out: Array | None = None
+) -> Array:
+    if stop - start == 1:
+        return factors[start]
+    split = splits[start, stop]
+    return dot(_product(factors, splits, start, split), _product(factors, splits, split, stop), out)
 
 
 def tensorinv(a: ArrayLike, ind: int = 2) -> Array:

@@ -1,5 +1,6 @@
 """A traced graph's plan, and how it is run on the memory of one call."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -74,7 +75,8 @@ class Program:
         for number in graph.finals[len(graph.written) :]:
             cells.append(Cell(nodes[number]))
         for node in checked:
-            bound(node)
+            with suppress(MemoryError):  # the writes stand, so the call must not seem to have failed
+                bound(node)
 
     def _commit(self, cells: list[Cell], nodes: dict[int, Node], buffers: list[Buffer]) -> None:
         for number, buffer, _, _ in self._wanted:

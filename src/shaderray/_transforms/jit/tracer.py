@@ -42,6 +42,10 @@ class Tracer(HostTrace):
         self._closed_over: dict[Cell, Cell] = {}  # for a real cell, that of its source
         self._movable: list[int] = []
 
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        self._cells, self._closed_over = [], {}  # their nodes lead back here, by way of traced numbers
+
     def see(self, node: Node) -> None:
         self._made.add(node.serial)
         if isinstance(node.attr, TracedNumber) or any(source.serial in self._hidden for source, _ in node.inputs):
