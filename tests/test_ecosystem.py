@@ -126,6 +126,15 @@ def test_matplotlib_draws_bars(device):
     assert [(bar.get_y(), bar.get_height()) for bar in bars] == [(0, 0), (1, 1), (2, 2)]
 
 
+def test_matplotlib_draws_a_surface():
+    def colours(xp):
+        x, y = xp.meshgrid(xp.arange(4.0), xp.arange(5.0))
+        return Figure().add_subplot(projection="3d").plot_surface(x, y, x * x * y).get_facecolor()
+
+    with sr.default_device("cpu"):
+        assert np.array_equal(colours(sr), colours(np))
+
+
 @pytest.mark.parametrize("check", [np.testing.assert_allclose, np.testing.assert_array_equal])
 def test_numpys_assertions(device, check):
     x = sr.asarray([1, np.nan], "f4")

@@ -51,6 +51,25 @@ def test_numpys_functions_call_ours(call):
 def test_a_function_that_we_lack_is_not_run_on_the_host():
     with pytest.raises(TypeError, match=r"shaderray lacks numpy\.busday_count"):
         np.busday_count(sr.zeros(1, device="cpu"), 1)
+    with pytest.raises(TypeError, match="shaderray lacks the ufunc spacing"):
+        np.spacing(sr.zeros(1, device="cpu"))
+
+
+def test_numpys_where_chooses_among_strings(device):
+    assert np.where(sr.asarray([True, False]), "yes", "no").tolist() == ["yes", "no"]
+
+
+@pytest.mark.parametrize(
+    "form", [lambda x: x, lambda x: x[1::2, :-1], lambda x: x.T[::-1, 1:], lambda x: x.view("c8").imag, lambda x: x[:0]]
+)
+def test_numpys_as_strided_reads_by_our_strides(device, form):
+    def pairs(x):
+        return np.lib.stride_tricks.as_strided(x, (len(x), x.shape[1] - 1, 2), (*x.strides, x.strides[1]))
+
+    host = moderate((5, 6), "f4")
+    found = pairs(form(sr.asarray(host)))
+    assert np.array_equal(found, pairs(form(host)))
+    assert not (found.size and found.flags.writeable)
 
 
 def test_another_library_gets_its_turn():

@@ -14,6 +14,7 @@ from shaderray._graph.view import View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
 from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, convert, on_device
+from shaderray._numpy.lacking import ADVICE
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, DTypeLike, new_array
 from shaderray._numpy.numbers import TracedNumber, WeakNumber
 from shaderray._numpy.writing import require_writeable, write_node, write_where
@@ -272,10 +273,12 @@ def _resolve(
 
 def dispatch(model: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Serve a call of NumPy's ufunc on our arrays."""
-    function = getattr(BY_NAME.get(model.__name__), method, None) if model.__name__ in BY_NAME else None
     known = (Array, np.ndarray, np.generic, TracedNumber)
-    if function is None or any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
+    if any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
         return NotImplemented
+    if model.__name__ not in BY_NAME:
+        raise TypeError(f"shaderray lacks the ufunc {model.__name__}; {ADVICE}")
+    function = getattr(BY_NAME[model.__name__], method)
     outs = keywords.get("out", ())
     if not any(isinstance(out, np.ndarray) for out in outs):
         return function(*inputs, **keywords)
