@@ -170,7 +170,24 @@ def test_explain_shows_the_source_and_runs_nothing(device):
     assert {"webgl": "#version 300 es", "cpu": "exp("}.get(device.kind, "@compute") in plan.kernels[0].source
 
 
-@pytest.mark.parametrize("excerpt", [lambda a: a[0], lambda a: a.max() * 1], ids=["element", "reduction"])
+def test_an_old_result_that_is_assigned_whole_needs_no_more_work(device, monkeypatch):
+    old, target = sr.arange(4, dtype="f4") + 1, sr.zeros(4, "f4")
+    sr.compute(old)
+    monkeypatch.setattr("shaderray._devices.laziness._KEPT_BYTES", 0)
+    target[...] = old
+    monkeypatch.setattr(device._backend, "plan", None)
+    assert target.tolist() == [1, 2, 3, 4]
+
+
+def added_in_place(a):
+    totals = sr.zeros(3, "f4")
+    totals[1:] += a[:2]
+    return totals[1]
+
+
+@pytest.mark.parametrize(
+    "excerpt", [lambda a: a[0], lambda a: a.max() * 1, added_in_place], ids=["element", "reduction", "in place"]
+)
 def test_a_history_of_numbers_does_not_keep_the_history_of_arrays(device, excerpt):
     a, history = sr.zeros(1 << 20, "f4"), []
     with counting() as work:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from shaderray._compiler.dealing import LARGE
 from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.limits import require_countable
 from shaderray._compiler.linear import Linear, variable
 from shaderray._graph.dtypes import UINT32, DType
 from shaderray._graph.view import Shape, collapse_axes
@@ -167,8 +168,9 @@ class Expression:
         """Return the structure, and add its numbers to `parameters`. With a `run`, lanes share loads."""
         # Alignment is taken for the kernel as a whole, or each load would double the number of shaders.
         all_aligned = "unaligned" not in self.lane_patterns(run)
-        indexed = (self._steps[number].attr for number in self.find(PICK))
-        parameters.longest = max(parameters.longest, *map(prod, self.shapes), *indexed)
+        for number in self.find(PICK):
+            require_countable(self._steps[number].attr, "indexing by an array")
+        parameters.longest = max(parameters.longest, *map(prod, self.shapes))
         parameters.crosses_memory |= self._crosses_memory(draws)
         sizes = tuple(tuple(parameters.add("size", size) for size in shape[1:]) for shape in self.shapes)
         steps = [Step(COORDINATE, UINT32, (), axis) for axis in range(len(self._axes))]

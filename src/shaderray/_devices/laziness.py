@@ -18,7 +18,7 @@ _LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched
 
 
 def bound(node: Node) -> None:
-    """Start work if `node`, which is new and already in its cell, makes too much pending. Hold the device's lock."""
+    """Start work if a new `node` makes too much pending. Hold the lock; a result must be in its cell by now."""
     if running and stack():
         return
     if node.checks and len(node.checks) > _CHECKS:
@@ -48,6 +48,8 @@ def bound(node: Node) -> None:
 
 def _cut(node: Node) -> None:
     """Compute a node whose estimates have passed a limit, if the exact counts have too."""
+    if not node.pending:  # an old result that was assigned whole
+        return
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
     if node.op in WRITES and (node.pending > limit or _is_overgrown(node, limit)):
         # The caller still holds the value being written, which may read the old array and so forbid working in

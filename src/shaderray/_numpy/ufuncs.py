@@ -179,6 +179,8 @@ class ufunc:
             node = build.node_by(recipe, device, a, b)
             if node is None or node.checks:
                 return False
+            if type(b) is Array and b._cell.node.size > 2 * cell.node.size:
+                bound(node)  # the update will not show that it keeps so large an array alive
             write_node(cell, view, node, recipe.view)
         return True
 
