@@ -133,13 +133,15 @@ def test_an_interrupt_at_any_place_leaves_arrays_right_and_leaks_nothing(device,
             action()
     del action
     interrupter, in_use = Interrupter(at_bytecodes=full), sr.stats().bytes_in_use
+    pool = device._backend.pool
     for turn in count():
         for action in case(turn):
             interrupt = interrupter.run(action)
         if interrupt is None:
             break
         del action, interrupt
-        assert sr.stats().bytes_in_use <= in_use
+        assert sr.stats().bytes_in_use == sum(storage.nbytes for storage in pool._lent.values()) <= in_use
+        assert pool._owned == {*pool._idle, *pool._lent.values()}
     assert len(interrupter.struck) > 20
 
 
