@@ -70,7 +70,11 @@ def _set_up_and_run(task):
     """Run tools/run.py, but for its installers, which need the network, and for pytest, which is running."""
     tool = runpy.run_path(str(ROOT / "tools" / "run.py"))["main"]
     stubs = {"run": (run := mock.Mock()), "install": mock.Mock(), "succeeds": mock.Mock(), "PYTHON": sys.executable}
-    with mock.patch.dict(tool.__globals__, stubs), mock.patch("sys.argv", ["run.py", task]):
+    with (
+        mock.patch.dict(tool.__globals__, stubs),
+        mock.patch("sys.argv", ["run.py", task]),
+        mock.patch.dict("os.environ"),
+    ):
         tool()
     subprocess.run([*run.call_args.args, *["--version"] * (task == "test")], check=True)
 

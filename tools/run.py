@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -66,8 +67,15 @@ def install_program(name):
 
 
 def npm(*arguments):
-    install_program("npm")
     run(shutil.which("npm"), *arguments, "--no-audit", "--no-fund", cwd=ROOT)
+
+
+def install_with_npm(extra):
+    install_program("npm")
+    with ThreadPoolExecutor() as pool:
+        installing = pool.submit(npm, "install")
+        install(extra)
+    installing.result()
 
 
 def example(arguments):
@@ -76,21 +84,19 @@ def example(arguments):
 
 
 def test(arguments):
-    install("test")
+    install_with_npm("test")
     if not has_shader_devices():
         install_system("Vulkan and EGL drivers (see `shaderray info`)", DRIVERS)
     if not shutil.which("chromium-browser"):  # its name on Fedora
         install_program("chromium")
     install_program("git")
-    npm("install")
     run(PYTHON, "-m", "pytest", "-q", "-n", "auto", *arguments, cwd=ROOT)
 
 
 def lint(_):
-    install("lint")
+    install_with_npm("lint")
     for tool, *arguments in (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)):
         run(BIN / tool, *arguments, cwd=ROOT)
-    npm("install")
     npm("run", "lint")
 
 
@@ -102,6 +108,7 @@ def main():
     options = parser.parse_args()
     if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything has checked the version
         sys.exit("shaderray needs Python 3.11 or later")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process of the tests would compile shaderray again
     tasks[options.task](options.arguments)
 
 
