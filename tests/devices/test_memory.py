@@ -281,6 +281,30 @@ def test_numpy_may_run_out_of_memory_between_the_updates_of_a_plan(device, failu
         _assert_updated_once(arrays)
 
 
+def test_jit_overwrites_no_input_of_a_reader_that_found_no_room(device, limit):
+    step = sr.jit(lambda x: x[:2].__iadd__(1))
+    for room in range(0, 3 * DATA.nbytes, 256 * 9):
+        limit(float("inf"))
+        x, expected = sr.asarray(DATA), DATA.copy()
+        half = x[:2048] * 2
+        limit(room)
+        with suppress(MemoryError):
+            step(x)
+            expected[:2] += 1
+        limit(float("inf"))
+        assert_same(half, DATA[:2048] * 2)
+        assert_same(x, expected)
+
+
+def test_jit_overwrites_no_input_of_a_reader_beside_one_past_a_limit(shader_device):
+    x = sr.asarray(DATA)
+    head, too_long = x[:3] * 2, sr.broadcast_to(x[:1], (2**33,)).max()
+    sr.jit(lambda x: x[:2].__iadd__(1))(x)
+    assert_same(head, DATA[:3] * 2)
+    assert_same(x[:3], DATA[:3] + np.array([1, 1, 0], "i4"))
+    _raises(MemoryError, too_long.item)
+
+
 def test_a_write_that_raises_for_lack_of_memory_has_not_happened(device, limit):
     x, done = sr.asarray(DATA), 0
     original = x.copy()  # so the first update needs new memory

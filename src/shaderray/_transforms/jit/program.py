@@ -153,6 +153,7 @@ def _make_sole_reader(cell: Cell) -> None:
     small = [reader for reader in others if isinstance(reader, Node) and 2 * reader.nbytes <= node.nbytes]
     if len(small) == len(others):
         compute_early(node.device, small)
-    else:
-        _copy(cell)
-        compute(node.device, [cell.node])
+        if not any(reader.pending for reader in small):
+            return
+    _copy(cell)
+    compute(node.device, [cell.node])
