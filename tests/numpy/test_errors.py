@@ -126,3 +126,13 @@ def test_an_array_past_the_limit_is_refused_before_any_work(shader_device):
             sr.asarray(np.broadcast_to(np.uint8(0), limit + 1))
     assert work.launches == 0
     assert x.tolist() == large[-1].tolist() == [5, 2]
+
+
+@pytest.mark.parametrize("xp", [np, sr])
+def test_an_in_place_operator_refuses_the_cast_before_the_shapes(xp):
+    with sr.default_device("cpu"):
+        x = xp.arange(3)
+        with pytest.raises(TypeError):
+            x -= xp.ones(2)
+        with pytest.raises(ValueError, match="broadcast"):
+            x -= xp.arange(2)

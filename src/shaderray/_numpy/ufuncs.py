@@ -221,7 +221,10 @@ def _find_recipe(function: ufunc, *forms: Any) -> build.Recipe | None:
     if is_special:
         return None
     views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
-    recipe = build.recipe_for(function.__name__, loop, *views)
+    try:
+        recipe = build.recipe_for(function.__name__, loop, *views)
+    except ValueError:
+        return None  # the general way raises it, unless NumPy would first refuse the cast to `out`
     return recipe if 0 not in recipe.shape else None
 
 
