@@ -7,13 +7,14 @@ so results must be equal, and a line that NumPy refuses must raise the same exce
 """
 
 import argparse
+import ast
 import multiprocessing
 import random
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from typing import NamedTuple
 from unittest import mock
@@ -117,9 +118,23 @@ def _names(program, xp, seen, number, *arrays):
     names["loose"] = partial(_loose, program, xp)
     if xp is sr:
         return names | {"compute": sr.compute, "each": sr.vmap} | dict.fromkeys([*GUARDS, "apart"], lambda x, *_: x)
+    names["held"] = lambda x: x[...] if isinstance(x, np.ndarray) else x
     names["each"] = lambda function: lambda x: np.stack([function(row) for row in x])
     # NumPy itself can go wrong when the two sides of an assignment overlap with different steps.
     return names | GUARDS | {"compute": lambda x: None, "apart": np.copy}
+
+
+@lru_cache(maxsize=256)
+def _for_numpy(text):
+    """Make each operand a view, or NumPy would put the result in a large temporary one, in the memory order of that."""
+    tree = ast.parse(text)
+    for node in [node for node in ast.walk(tree) if isinstance(node, ast.BinOp)]:
+        node.left, node.right = (ast.Call(ast.Name("held", ast.Load()), [x], []) for x in (node.left, node.right))
+    return compile(ast.fix_missing_locations(tree), "<program>", "exec")
+
+
+def _execute(text, names):
+    exec(_for_numpy(text) if names["xp"] is np else text, names)
 
 
 def _arrays(names):
@@ -129,7 +144,7 @@ def _arrays(names):
 def _body(program, xp, seen, *arguments):
     names = _names(program, xp, seen, *arguments)
     for line in program.lines:
-        exec(line, names)
+        _execute(line, names)
     return [names.pop(name) for name in _arrays(names)]
 
 
@@ -158,7 +173,7 @@ def _empty_program(seed, rng):
 def _attempt(line, made, names, room):
     """Run a line with NumPy. Return the class of its error, or None."""
     try:
-        exec(line, names)
+        _execute(line, names)
         for x in [names[made]] if made else _arrays(names).values():
             require(x.size <= room)
             normal(x)
@@ -175,7 +190,7 @@ def generate(seed):
 
     def replayed(run):
         names = _names(program, np, None, *_arguments(program, np, run)[1])
-        exec("\n".join(program.lines), names)
+        _execute("\n".join(program.lines), names)
         return names
 
     states = [replayed(run) for run in range(len(program.runs))]
@@ -187,9 +202,11 @@ def generate(seed):
             continue
         errors = {_attempt(line, made, names, room) for names in states}
         if errors == {None}:
-            lines = steps.aftermath(list(_arrays(states[0])))
+            # Later lines are written for one shape.
+            is_varying = made and len({names[made].shape for names in states}) > 1
+            lines = [f"read({made})", f"del {made}"] if is_varying else steps.aftermath(list(_arrays(states[0])))
             for names in states:
-                exec("\n".join(lines), names)
+                _execute("\n".join(lines), names)
             program = program._replace(lines=(*program.lines, line, *lines))
             continue
         if len(errors) == 1 and errors <= set(_REFUSALS) and not line.startswith("for"):
