@@ -1,10 +1,12 @@
 """Every snippet in the README and the docs. Those in JavaScript run in browser/test_pages.py."""
 
 import json
+import os
 import re
 import runpy
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from distributed import Client, LocalCluster
 from tensorflowjs import PUBLISHED
 
 import shaderray as sr
@@ -79,8 +82,28 @@ def _set_up_and_run(task):
     subprocess.run([*run.call_args.args, *["--version"] * (task == "test")], check=True)
 
 
-def _run(words, folder):
-    match words:
+def _start_workers(line):
+    """Let a scheduler on this machine see the workers come, each with a device. There are two at most, on one GPU."""
+    here = "127.0.0.1"
+    with LocalCluster(n_workers=0, host=here, dashboard_address=f"{here}:0") as cluster, Client(cluster) as client:
+        line = line.replace("SCHEDULER", f"{cluster.scheduler_address} --host {here} --no-dashboard")
+        line = line.replace("dask worker", f"{shlex.quote(sys.executable)} -m dask worker")
+        line = line.replace("--nworkers 4", "--nworkers 2").replace("webgpu:1", "webgpu:0")
+        with subprocess.Popen(line, shell=True, start_new_session=True) as shell:
+            try:
+                client.wait_for_workers(2 if "--nworkers" in line else 1, timeout=120)
+                found = client.run(lambda: os.environ["SHADERRAY_DEVICE"])
+            finally:
+                os.killpg(shell.pid, signal.SIGKILL)
+    assert set(found.values()) == {"webgpu:0" if "webgpu" in line else "cpu:0"}
+
+
+def _run(line, folder):
+    match words := shlex.split(line, comments=True):
+        case ["dask", "worker", *_] | [_, "dask", "worker", *_]:
+            _start_workers(line)
+        case ["python", "examples/hillshade_cluster.py", "--kill"]:
+            pass  # dask/test_worker.py runs just this, on a smaller grid
         case ["shaderray", *arguments]:
             _provide_models(folder)
             assert main(arguments) == 0
@@ -100,7 +123,7 @@ def _run(words, folder):
         case [*_, "--xfails-file", path]:  # the Array API's suite is no package, so it is not installed
             assert Path(path.replace("PATH/TO", str(ROOT))).is_file()
         case _:
-            pytest.fail(f"nothing runs `{shlex.join(words)}`")
+            pytest.fail(f"nothing runs `{line}`")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets_in("sh", page)], ids=lambda page: page.name)
@@ -110,4 +133,4 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
     (tmp_path / "docs").mkdir()
     with sr.default_device("cpu"):
         for line in "".join(snippets_in("sh", page)).replace("\\\n", " ").splitlines():
-            _run(shlex.split(line, comments=True), tmp_path)
+            _run(line, tmp_path)
