@@ -4,6 +4,7 @@ import gc
 
 import numpy as np
 import pytest
+from planning import planning, stored
 
 import shaderray as sr
 
@@ -225,3 +226,12 @@ def test_two_chains_that_advance_together_take_few_launches(device):
     with counting() as work:
         assert_same(escape_times(sr, sr.asarray(c)), escape_times(np, c))
     assert work.launches <= 6
+
+
+def test_many_chains_that_advance_together_take_few_shaders():
+    with planning("webgpu") as launches:
+        ring = [stored(1024) for _ in range(5)]
+        for _ in range(200):
+            ring = [x + 0.1 * ring[k - 1] * x for k, x in enumerate(ring)]
+        sr.compute(*ring)
+    assert len({launch.kernel.source for launch in launches}) < 30

@@ -34,6 +34,7 @@ MOST_PARAMETERS = 600
 _CHEAP_SIZE, _CHEAP_LOADS = 64, 2
 _TRIVIAL_SIZE = 12  # and up to this, no more than loading it
 _SHARED_SIZE, _MOST_KERNELS = 200, 3
+_FEW_CHAINS = 4
 _WASTED_INSTRUCTIONS = 1 << 26  # about the time of a launch
 _SMALL_BYTES = 1 << 26
 
@@ -72,6 +73,7 @@ class Storing:
         # For each record: the kernels that compute it, and whether it is needed after this plan.
         self.kernels: dict[int, set[int]] = {}
         self.outlives: set[int] = set()
+        self._results = sum(record.held and bool(record.edges) for record in graph)
         self._store_epilogues()
         known = -1
         while known != len(self.stored):
@@ -231,7 +233,9 @@ class Storing:
         is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
         if count > _MOST_KERNELS:
             return is_costly or weight.loads > 0
-        return is_costly and self._saves_much(position)
+        # Many chains that are left to fuse get cut at other places each time, and every cut is a new shader.
+        is_tangled = min(self._results, weight.loads) > _FEW_CHAINS
+        return is_costly and (is_tangled or self._saves_much(position))
 
     def _saves_much(self, position: int) -> bool:
         """Tell whether storing a node spares its kernels much work. What they also reach by other ways does not count.
