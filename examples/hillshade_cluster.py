@@ -117,7 +117,7 @@ def main():
         start = time.perf_counter()
         count, gap, overview = render(client, side, band, options.kill)
         print(f"shaded and checked in {time.perf_counter() - start:.1f} s")
-        client.wait_for_workers(2)  # Dask replaces one that was killed
+        client.wait_for_workers(2, timeout=120)  # Dask replaces one that was killed
         for description in client.run(describe_process).values():
             print(f"worker {description}")
     print(f"client {describe_process()}")

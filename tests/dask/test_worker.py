@@ -150,7 +150,7 @@ def test_the_example_is_right_in_bounded_memory_when_a_worker_is_killed(tmp_path
     limit, chunk = (128, 16) if full else (0.5, 0.0625)
     monkeypatch.setenv("SHADERRAY_DEVICE", "webgpu")
     command = [sys.executable, EXAMPLE, "--kill", "--limit", str(limit), "--chunk", str(chunk)]
-    report = subprocess.check_output(command, cwd=tmp_path, text=True)
+    report = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=1800 if full else 240)
     processes = re.findall(r"worker process (\d+) on <Device webgpu:.* ([\d.]+) MiB on the device", report)
     assert len({pid for pid, _ in processes}) == 3, report
     assert 0 < max(float(peak) for _, peak in processes) < 10 * limit / 3, report
