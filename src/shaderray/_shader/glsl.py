@@ -24,6 +24,8 @@ _PRECISION = "precision highp float;\nprecision highp int;\nprecision highp usam
 _ACCESS = """ivec2 place(uint i, uint bits) { return ivec2(i & ((1u << bits) - 1u), i >> bits); }
 uvec2 pair_of(uvec4 t, uint i) { return (i & 1u) == 0u ? t.xy : t.zw; }
 uint word_of(uvec4 t, uint i) { uvec2 p = pair_of(t, i >> 1u); return (i & 1u) == 0u ? p.x : p.y; }"""
+_PROLOGUE = """  zero = params.zero & uint(gl_FragCoord.x);
+  uint number = (uint(gl_FragCoord.y) << row_bits[0]) + uint(gl_FragCoord.x) - params.first;"""
 _BITCASTS = {
     (F32, U32): "floatBitsToUint",
     (F32, I32): "floatBitsToInt",
@@ -48,7 +50,7 @@ class GlslPrinter(Printer):
     }
 
     def source(self) -> str:
-        main = f"void main() {{\n  zero = params.zero & uint(gl_FragCoord.x);\n{self.body(self.shader.body)}\n}}"
+        main = f"void main() {{\n{_PROLOGUE}\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  uint {name};\n" for name in self.parameter_names())
         if self.constants:
             fields += f"  uvec4 constants[{self.constant_quads()}];\n"
@@ -84,7 +86,9 @@ class GlslPrinter(Printer):
             case "bitcast":
                 return f"{_BITCASTS[value.args[0].type, value.type]}({args[0]})"
             case "texel":
-                return "((uint(gl_FragCoord.y) << row_bits[0]) + uint(gl_FragCoord.x))"
+                # Fragments outside the launch run too, even outside the viewport. They repeat its last texel: with
+                # their own, a loop's bound could wrap around to billions of turns, and hang the GPU.
+                return "(params.first + min(number, params.count - 1u))"
             case "load":
                 # WebGL2 defines a fetch outside the texture, so a guarded load needs no clamp.
                 buffer, index = value.attr[0], args[0]
@@ -95,5 +99,5 @@ class GlslPrinter(Printer):
                 )
             case "store":
                 # A draw covers whole rows, or a part of one; the texels outside the launch stay as they are.
-                return f"if ({args[0]} - params.first >= params.count) discard; {value.attr[0].name} = {args[1]}"
+                return f"if (number >= params.count) discard; {value.attr[0].name} = {args[1]}"
         return None

@@ -98,5 +98,5 @@ def shuffle(words: Value, distance: Value) -> Value:
 
 
 def texel() -> Value:
-    """Return the number of the texel that this fragment draws."""
+    """Return the number of the texel that this fragment draws. It is always one of the launch's."""
     return emit("texel", U32)
