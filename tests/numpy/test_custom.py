@@ -190,3 +190,19 @@ def test_a_bad_call_is_refused(wgsl_device):
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_workgroup_memory_past_the_limit_is_refused(wgsl_device):
+    def run(words):
+        source = f"""const N = {words}; var<workgroup> first: vec4f; var < workgroup > rest : array<atomic<u32>, N>;
+        {ENTRY} {{
+            first.x = 0;
+            atomicStore(&rest[N - 1 - id.x], id.x);
+            out[id.x] = atomicLoad(&rest[N - 1 - id.x]);
+        }}"""
+        return sr.kernel("() -> array<u32>", source)(shape=64, workgroups=1)
+
+    most = wgsl_device._backend.target.shared_bytes
+    assert_same(run(most // 4 - 4), np.arange(64, dtype="u4"))
+    with pytest.raises(SyntaxError, match=f"take {most + 16:,} bytes, and the device has {most:,}"):
+        run(most // 4)

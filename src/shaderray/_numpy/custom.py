@@ -73,7 +73,8 @@ class KernelFunction:
                 raise ValueError(f"kernel: {declared.name} is one {declared.type}, but has the shape {x.shape}")
             if zeros.size and not x.size:
                 raise ValueError(f"kernel: {declared.name} has the shape {x.shape}, and WGSL has no empty arrays")
-        call = Custom(self._name, _module(self._source, 0), grid, (0,), is_cleared=True)
+        module = _whole_module(self._source, device._backend.target.shared_bytes)
+        call = Custom(self._name, module, grid, (0,), is_cleared=True)
         return self._make(call, [zeros, *arrays], device, shape)
 
     def _make(self, call: Custom, arrays: list[Array], device: Device, shape: Shape) -> Array:
@@ -91,6 +92,7 @@ class KernelFunction:
 
 
 _module = lru_cache(maxsize=256)(Source.module)
+_whole_module = lru_cache(maxsize=256)(Source.with_limit)
 
 
 def _require_support(source: Source, device: Device) -> None:

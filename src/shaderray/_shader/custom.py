@@ -12,6 +12,7 @@ _TYPE = re.compile(r"(\w+)|array<(\w+)>|array<atomic<([iu]32)>>")
 _SIGNATURE = re.compile(r"\((.*?),?\)->(.+)")
 _PARAMETER = re.compile(r"([A-Za-z]\w*):(.+)")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_SHARED = re.compile(r"\bvar\s*<\s*workgroup\s*>\s*\w+\s*:([^;]+);")
 _SCALARS = ("f32", "i32", "u32", "f64", "i64", "u64", "bool")
 
 
@@ -77,6 +78,17 @@ class Source:
         head = f"fn sr_function({arguments}) -> {self.output.type} {opening}"
         return "\n".join([head, self.text, closing, *self._element(rank), *_entry()]) + "\n"
 
+    def with_limit(self, shared_bytes: int) -> str:
+        """Return a whole shader's module, such that the compiler refuses more workgroup memory than this.
+
+        wgpu does not check that itself, and a driver may do anything with it.
+        """
+        # A size that may be overridden is allowed in no structure.
+        types = [] if re.search(r"\boverride\b", self._code) else _SHARED.findall(self._code)
+        members = "".join(f"m{number}: {type}, " for number, type in enumerate(types))
+        limit = f"struct SrShared {{ {members}}} struct SrRoom {{ @size({shared_bytes}) sr_shared: SrShared }}\n"
+        return self.module(0) + limit * bool(types)
+
     def _element(self, rank: int) -> list[str]:
         """Return the bindings, and the function that computes one element of the result."""
         strides = [f"stride{k}_{axis}" for k in range(len(self.inputs)) for axis in range(rank)]
@@ -105,6 +117,9 @@ class Source:
         message = "kernel: " + ("; ".join([headline[1], *notes]) if headline else " ".join(diagnostic.split()))
         if "'sr_function'" in message and "declared return type" in message:  # the compiler names neither type
             message = f"kernel: every path through the source must return {self.output.type}, as the signature says"
+        if "sr_shared" in diagnostic and (sizes := re.search(r"at least (\d+).*@size\((\d+)\)", diagnostic, re.DOTALL)):
+            used, most = map(int, sizes.groups())
+            message = f"kernel: the workgroup variables take {used:,} bytes, and the device has {most:,}"
         for number, column, width in reversed(_marks(diagnostic)):
             number -= skipped
             if skipped and number == len(lines) + 1:  # the text ended too soon
