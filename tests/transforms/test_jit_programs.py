@@ -72,3 +72,54 @@ def test_every_function_gives_the_same_bits_or_says_why_not(device, name):
             return
         for one, other in zip(found, flatten(with_gradient(*arrays))[0], strict=True):
             assert_same(one, np.asarray(other), any_nan=True)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_function_sees_the_present_values_of_what_it_closes_over(device, name):
+    function, shapes, kinds, within = CASES[name][0]
+    arrays = [sr.array(x) for x in inputs_of(shapes, kinds[0], within)]
+    jitted = sr.jit(lambda: function(*arrays))
+    try:
+        jitted()
+    except TypeError as error:
+        assert "needs the values of a traced array" in str(error)
+        assert UNBATCHED.search(name)
+        return
+    for x, new in zip(arrays, inputs_of(shapes, kinds[0], within, seed=1)):
+        x[...] = new
+    for one, other in zip(flatten(jitted())[0], flatten(function(*arrays))[0], strict=True):
+        assert_same(one, np.asarray(other), any_nan=True)
+
+
+def _assign(x, index, value):
+    x[index] = value
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda x, at, p: x[at],
+        lambda x, at, p: x**p,
+        lambda x, at, p: x.copy(),
+        lambda x, at, p: p.view("i8") + 1,
+        lambda x, at, p: _assign(x, at, p),
+        lambda x, at, p: _assign(x, ..., x[::-1]),
+        lambda x, at, p: _assign(p, ..., x[0]),
+        lambda x, at, p: x.__imul__(p),
+        lambda x, at, p: sr.add.at(x, at, p),
+        lambda x, at, p: sr.compute(x) or sr.stop_gradient(x),
+        lambda x, at, p: sr.vmap(lambda row: (x, row * p))(x),
+        lambda x, at, p: sr.vmap(lambda row, shared: row * shared, (0, None))(x, p),
+        lambda x, at, p: sr.value_and_grad(lambda y: p)(x),
+    ],
+)
+def test_indices_exponents_writes_and_transforms_of_what_is_closed_over(device, body):
+    ours, plain = ([sr.arange(4.0), sr.asarray([0, 1]), sr.asarray(2.0)] for _ in range(2))
+    jitted = sr.jit(lambda: body(*ours))
+    ours[0][ours[1]].tolist()  # which leaves the range of the indices known
+    for step in range(3):
+        found, expected = flatten([jitted(), ours])[0], flatten([body(*plain), plain])[0]
+        for one, other in zip(found, expected, strict=True):
+            assert_same(one, np.asarray(other))
+        for x, at, p in (ours, plain):
+            x[...], at[...], p[...] = x[::-1] + step, at + 1, 5.0 + step

@@ -15,9 +15,9 @@ from shaderray._devices.device import Backend, Device
 from shaderray._devices.pool import Buffer, Gone
 from shaderray._errors import GoneError
 from shaderray._graph.dtypes import DType
-from shaderray._graph.node import Cell, Check, Node
+from shaderray._graph.node import Cell, Check, Node, in_use
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
-from shaderray._graph.tracing import HiddenValueError, calling_operation, hiding, running, stack
+from shaderray._graph.tracing import HiddenValueError, calling_operation, elsewhere, hiding, running, stack
 from shaderray._graph.view import View, contiguous, host_view, inverse_permutation
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
@@ -116,6 +116,8 @@ def upload(device: Device, data: NDArray[Any], dtype: DType, operation: str) -> 
 
 def download(cell: Cell, view: View) -> NDArray[Any]:
     """Return the elements of `view` as a new NumPy array, or raise for a check that has failed."""
+    if running:
+        cell = in_use(cell)
     with cell.node.device._backend.lock:
         node, checks = cell.node, cell.node.checks
         if running:
@@ -134,10 +136,11 @@ def require_passed(checks: Iterable[Check]) -> None:
 
 def _announce_read(node: Node, view: View) -> None:
     if (trace := hiding(node)) is not None:
-        raise HiddenValueError(
+        message = (
             f"{trace.name}: {calling_operation()} needs the values of a traced array ({view.dtype}, shape "
             f"{view.shape}), which has none while the function is traced. {trace.way_out}"
         )
+        raise trace.refused(HiddenValueError(message))
     for trace in stack():
         trace.see_read(node, calling_operation())
 

@@ -9,7 +9,7 @@ from weakref import ref
 
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, EMPTY, SCALAR
-from shaderray._graph.tracing import running, stack
+from shaderray._graph.tracing import elsewhere, running, stack
 from shaderray._graph.view import Shape, View
 
 Input: TypeAlias = tuple["Node", View]
@@ -69,6 +69,8 @@ class Node:
         if running:
             for trace in stack():
                 trace.see(self)
+            for trace in elsewhere():
+                trace.see_elsewhere(self, [source for source, _ in inputs])
 
     @property
     def nbytes(self) -> int:
@@ -136,6 +138,20 @@ class Cell:
         self.node = node
         if len(node.readers) in _SWEEPS:
             node.sweep_readers()
+
+
+def in_use(cell: Cell, is_write: bool = False) -> Cell:
+    """Return the cell to read or write for `cell`: itself, unless jit is tracing a function that closes over it.
+
+    Whatever takes the value of a caller's array, or writes to it, goes through here while a trace is running.
+    What wants only the device or the size of its memory need not.
+    """
+    if running:
+        for trace in stack():
+            cell = trace.in_place_of(cell, is_write)
+        for trace in elsewhere():
+            trace.see_use_elsewhere(cell, is_write)
+    return cell
 
 
 def cell_for(node: Node) -> Cell:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from shaderray._graph.dtypes import DType
-    from shaderray._graph.node import Node
+    from shaderray._graph.node import Cell, Node
 
 running: list[Trace] = []  # those of all threads, so that one test of this list is all that other work pays
 
@@ -40,6 +40,17 @@ class Trace:
 
     name: str  # of the transform
     way_out: str  # what a user can do instead of reading a hidden value
+    refusal: TypeError | None = None  # the first error that the plain function would not have met
+
+    def refused(self, error: TypeError) -> TypeError:
+        """Return `error`, to be raised. If the function catches it, it takes a branch that the plain one does not."""
+        if self.refusal is None:
+            self.refusal = type(error)(*error.args)  # a copy, since a traceback keeps arrays alive
+        return error
+
+    def in_place_of(self, cell: Cell, is_write: bool = False) -> Cell:
+        """Return the cell that this thread is to use for `cell`."""
+        return cell
 
     def see(self, node: Node) -> None:
         """Take note of a new node. Its `checks` may yet change, and an upload is still EMPTY."""
@@ -53,6 +64,15 @@ class Trace:
     def see_draw(self) -> None:
         """Take note of a random draw that is about to be made."""
 
+    def see_use_elsewhere(self, cell: Cell, is_write: bool) -> None:
+        """Take note that another thread is about to use `cell`. This and the next two are called in that thread."""
+
+    def see_elsewhere(self, node: Node, sources: list[Node]) -> None:
+        """Take note of a node that another thread has made from `sources`."""
+
+    def see_read_elsewhere(self, node: Node, operation: str) -> None:
+        """As `see_read`, for another thread."""
+
     def hides(self, node: Node) -> bool:
         """Tell whether `node` has no value while this runs. Then reading it raises, and `compute` passes it by."""
         return False
@@ -65,6 +85,12 @@ class Trace:
     def __exit__(self, *exception: object) -> None:
         running.remove(self)
         _thread.stack.remove(self)
+
+
+def elsewhere() -> list[Trace]:
+    """Return the traces of the other threads. This one may be working for their functions."""
+    own = _thread.stack
+    return [trace for trace in running.copy() if trace not in own] if len(running) > len(own) else []
 
 
 def hiding(node: Node) -> Trace | None:

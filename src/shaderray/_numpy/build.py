@@ -15,8 +15,8 @@ from shaderray._devices.device import Device
 from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
-from shaderray._graph.node import Cell, Check, Input, Node, cell_for
-from shaderray._graph.tracing import calling_operation, running
+from shaderray._graph.node import Cell, Check, Input, Node, cell_for, in_use
+from shaderray._graph.tracing import calling_operation, running, stack
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber
@@ -35,7 +35,7 @@ def capture(operands: Iterable[Operand]) -> tuple[Input, ...]:
 
     Until then nothing tells another thread that they are needed, and it might overwrite them in place.
     """
-    return tuple([(cell.node, view) for cell, view in operands])
+    return tuple([((in_use(cell) if running else cell).node, view) for cell, view in operands])
 
 
 def make(
@@ -169,12 +169,12 @@ def node_by(recipe: Recipe, device: Device, a: Any, b: Any) -> Node | None:
     It is written out flat, being the hot path.
     """
     views = recipe.views
-    first = a._cell.node if type(a) is Array else _number(a, views[0][0], device)
+    first = (in_use(a._cell) if running else a._cell).node if type(a) is Array else _number(a, views[0][0], device)
     inputs: tuple[Input, ...]
     if b is None:
         inputs = ((first, views[0]),)
     else:
-        second = b._cell.node if type(b) is Array else _number(b, views[1][0], device)
+        second = (in_use(b._cell) if running else b._cell).node if type(b) is Array else _number(b, views[1][0], device)
         if second.device is not device:
             return None
         inputs = (first, views[0]), (second, views[1])
@@ -223,8 +223,11 @@ def _reordered(view: View, order: Shape) -> tuple[View, View]:
 def copy_in_order(x: Array, order: Sequence[int]) -> Array:
     """Return a copy whose axes lie in memory in `order`."""
     cell, (ordered, view) = x._cell, _reordered(x._view, tuple(order))
+    may_share = True
+    if running:
+        cell, may_share = in_use(cell), bool(stack())  # another thread's trace can tell a copy only by its node
     with cell.node.device._backend.lock:
-        if covers_node(cell.node, ordered):
+        if may_share and covers_node(cell.node, ordered):
             return new_array(Cell(cell.node), view)  # nodes never change, so two cells can share one
     return make(primitives.COPY, view.dtype, ordered.shape, cell.node.device, ((cell, ordered),), None, view)
 

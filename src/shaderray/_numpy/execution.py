@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from shaderray._devices import evaluation, profiling, registry
 from shaderray._devices.device import Device, Stats
-from shaderray._graph.node import Cell
+from shaderray._graph.node import Cell, in_use
 from shaderray._numpy.conversion import common_device
 from shaderray._numpy.explanation import Explanation
 from shaderray._numpy.ndarray import Array, DeviceLike
@@ -37,7 +37,7 @@ def default_device(device: Device | str) -> AbstractContextManager[Device]:
 def _cell(x: Array, operation: str) -> Cell:
     if not isinstance(x, Array):
         raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
-    return x._cell
+    return in_use(x._cell)
 
 
 def compute(*arrays: Array) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
-from shaderray._graph.node import Cell, Node
+from shaderray._graph.node import Cell, Node, in_use
 from shaderray._graph.tracing import Trace, running, stack
 from shaderray._graph.view import Shape, contiguous
 from shaderray._numpy import build
@@ -55,18 +55,18 @@ def followers() -> list[Follower]:
 def is_differentiated(*values: Any) -> bool:
     """Tell whether a gradient may be taken through any of `values`. One that `vmap` follows has yet to be made."""
     traces = followers()
-    nodes = [x._cell.node for x in values if isinstance(x, Array) and x.dtype.kind in "fc" and x.size]
+    nodes = [in_use(x._cell).node for x in values if isinstance(x, Array) and x.dtype.kind in "fc" and x.size]
     return any(trace.differentiates for trace in traces) and any(t.follows(node) for t in traces for node in nodes)
 
 
 def frozen(x: Array) -> Array:
     """Return the present value of `x`, which no later write changes."""
-    return new_array(Cell(x._cell.node), x._view, x._mode)
+    return new_array(Cell(in_use(x._cell).node), x._view, x._mode)
 
 
 def marked(x: Array, tie: Tie | None) -> Array:
     """Return `x` as a view of a marker. That copies all the memory beneath, so windows and broadcasts stay small."""
-    node = x._cell.node
+    node = in_use(x._cell).node
     whole = (x._cell, contiguous(node.dtype, node.shape))
     marker = build.make(primitives.COPY, node.dtype, node.shape, node.device, [whole], view=x._view)
     for trace in followers():

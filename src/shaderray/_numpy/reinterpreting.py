@@ -2,6 +2,7 @@
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
+from shaderray._graph.node import in_use
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
@@ -10,7 +11,7 @@ from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
 def reinterpret(x: Array, view: View) -> Array:
     """As `view_of`, for a view whose dtype may differ from that of `x`."""
     result = view_of(x, view)
-    cell = result._cell
+    cell = in_use(result._cell)
     if cell.node.op == primitives.SCALAR:  # it has no memory to view
         cell.point_at(build.copy_in_order(new_array(cell, contiguous(cell.node.dtype, ())), ())._cell.node)
     return result

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from shaderray._devices.evaluation import compute
 from shaderray._graph.dtypes import INT32
+from shaderray._graph.node import in_use
 from shaderray._graph.tracing import stack
 from shaderray._numpy import build
 from shaderray._numpy.algorithms import argsort, search
@@ -30,7 +31,7 @@ def running_folds(values: Array, ordered: Array, axis: int, longest: int, combin
 def _doubled(values: Array, ordered: Array, axis: int, longest: int, combine: Callable[..., Array]) -> Array:
     def stored(x: Array) -> Array:
         if stack():
-            ordered._cell.node.recomputed = x._cell.node.recomputed = True  # which has a later plan store them
+            in_use(ordered._cell).node.recomputed = in_use(x._cell).node.recomputed = True  # a later plan stores them
         else:
             compute(x.device, [ordered._cell.node, x._cell.node])  # so that every step has one plan
         return x

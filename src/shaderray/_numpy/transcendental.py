@@ -8,6 +8,7 @@ import numpy as np
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import FLOAT64
+from shaderray._graph.node import in_use
 from shaderray._numpy import build, complex_functions
 from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import as_arrays, widened
@@ -33,7 +34,7 @@ def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array
 
 
 def _power(base: Array, exponent: Array) -> Array:
-    node = exponent._cell.node
+    node = in_use(exponent._cell).node
     number = node.attr.item() if node.op == primitives.SCALAR and not exponent.shape else None
     if number == 1:
         return base

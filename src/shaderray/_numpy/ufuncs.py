@@ -9,7 +9,8 @@ import numpy as np
 from shaderray._devices.device import Device
 from shaderray._devices.laziness import bound
 from shaderray._graph.dtypes import BOOL, DType, supported
-from shaderray._graph.node import cell_for
+from shaderray._graph.node import cell_for, in_use
+from shaderray._graph.tracing import running
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
@@ -181,7 +182,7 @@ class ufunc:
                 return False
             if type(b) is Array and b._cell.node.size > 2 * cell.node.size:
                 bound(node)  # the update will not show that it keeps so large an array alive
-            write_node(cell, view, node, recipe.view)
+            write_node(in_use(cell, is_write=True) if running else cell, view, node, recipe.view)
         return True
 
     def _operands(self, args: Sequence[ArrayLike], device: Device) -> tuple[list[Any], tuple[Any, ...]]:

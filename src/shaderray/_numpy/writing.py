@@ -12,7 +12,8 @@ from shaderray._devices.evaluation import GONE
 from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
-from shaderray._graph.node import Cell, Check, Node
+from shaderray._graph.node import Cell, Check, Node, in_use
+from shaderray._graph.tracing import running
 from shaderray._graph.view import View, collapse, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.conversion import WEAK, as_arrays, common_device, on_device, require_cast
@@ -64,6 +65,8 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
         source = fitted(source, view.shape, operation)
     if 0 in view[1]:
         return
+    if running:
+        cell, source = in_use(cell, is_write=True), new_array(in_use(source._cell), source._view)
     with cell.node.device._backend.lock:
         if cell.node.checks or source._cell.node.checks:
             write_if_checks_hold(cell, source, target, lambda new: _updated(cell.node, view, new._cell.node, new._view))
@@ -72,7 +75,7 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
 
 
 def write_node(cell: Cell, region: View, node: Node, value: View) -> None:
-    """As `write`, for a value with the region's shape and dtype and no checks. Hold the device's lock."""
+    """As `write`, for a value with the region's shape and dtype and no checks, and a cell `in_use`. Hold the lock."""
     _replace(cell, _updated(cell.node, region, node, value))
 
 
@@ -95,11 +98,12 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
     If either rests on a check that fails, NumPy would have raised before writing. So then the cell keeps its
     values, and raises once.
     """
+    cell = in_use(cell, is_write=True)
     with cell.node.device._backend.lock:
         own = tuple(check for check in cell.node.checks if not check.passed)
         new = [
             c
-            for c in dict.fromkeys(source._cell.node.checks + present._cell.node.checks)
+            for c in dict.fromkeys(in_use(source._cell).node.checks + in_use(present._cell).node.checks)
             if not (c.passed or c.raises_once or c in own)
         ]
         if new:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
+from shaderray._graph.node import in_use
 from shaderray._numpy import build
 from shaderray._numpy.conversion import WEAK, as_arrays, common_device, on_device
 from shaderray._numpy.creation import zeros
@@ -35,9 +36,9 @@ class _Recording:
                 result, self.aux = result
             leaves, self.result_structure = flatten(result)
             self.results = [self._as_result(leaf) for leaf in numeric(leaves, name)]
-            self._results = [self._tape.operand(x._cell.node, x._view) for x in self.results]
+            self._results = [self._tape.operand(in_use(x._cell).node, x._view) for x in self.results]
         self._tape.warn_of_numbers(x._cell.node for x in self.results if x.dtype.kind in "fc")
-        self._checks = [check for x in self.results for check in x._cell.node.checks]
+        self._checks = [check for x in self.results for check in in_use(x._cell).node.checks]
 
     def _as_result(self, value: Any) -> Array:
         x = on_device(value, self._device, self._tape.name)

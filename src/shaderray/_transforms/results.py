@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from shaderray._graph import primitives
-from shaderray._graph.node import Check
+from shaderray._graph.node import Check, in_use
 from shaderray._graph.tracing import Trace, stack
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
@@ -16,7 +16,7 @@ class Suspension(Trace):
 
 def with_checks(x: Array, checks: Iterable[Check]) -> Array:
     """Return `x`, such that reading it raises if one of `checks` fails."""
-    new = [check for check in dict.fromkeys(checks) if not check.passed and check not in x._cell.node.checks]
+    new = [check for check in dict.fromkeys(checks) if not check.passed and check not in in_use(x._cell).node.checks]
     if not new:
         return x
     result = build.apply(primitives.COPY, x.dtype, x)

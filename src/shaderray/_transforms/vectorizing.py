@@ -9,7 +9,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._graph import primitives
-from shaderray._graph.node import Cell, Check, Node, stand_in
+from shaderray._graph.node import Cell, Check, Node, in_use, stand_in
 from shaderray._graph.view import View, contiguous, inverse_permutation
 from shaderray._numpy import build
 from shaderray._numpy.arguments import refuse
@@ -66,7 +66,8 @@ class _Example(Follower):
 
     def repeat(self, results: Iterable[Array]) -> None:
         """Build, for all the examples, whatever `results` and their checks need."""
-        needed = {node for x in results for node in (x._cell.node, *(check.node for check in x._cell.node.checks))}
+        finals = [in_use(x._cell).node for x in results]
+        needed = {*finals, *(check.node for node in finals for check in node.checks)}
         for node, tied_to in reversed(self._inputs.items()):
             if node in needed:
                 needed.update(tied_to, (source for source, _ in node.inputs), (check.node for check in node.checks))
@@ -106,7 +107,7 @@ class _Example(Follower):
 
     def result_for(self, x: Array, axis: int | None) -> Array:
         """Return `x` for all the examples, along `axis`. For None it is the same for all."""
-        node = x._cell.node
+        node = in_use(x._cell).node
         if axis is None:
             result = x.copy("K")
         elif self._size:
@@ -212,7 +213,7 @@ def _map(
     results = []
     wanted = leaves_for(result_structure, out_axes, "vmap, out_axes", is_prefix=True)
     for x, axis, path in zip(arrays, wanted, paths(result_structure)):
-        if axis is None and example.follows(x._cell.node):
+        if axis is None and example.follows(in_use(x._cell).node):
             raise ValueError(f"vmap: out_axes is None for result{path}, which differs from one example to the next")
         results.append(example.result_for(x, _as_axis(axis, x.ndim + 1, f"result{path}")))
     return results, result_structure

@@ -16,7 +16,6 @@ from shaderray._numpy.random.generator import Generator
 from shaderray._transforms.containers import Structure, flatten, mutable_containers, paths, rebuild
 from shaderray._transforms.jit.call import CONSTANTS, Static, byte_offset
 from shaderray._transforms.jit.graph import Graph
-from shaderray._transforms.jit.overlay import overlaid, real_node
 from shaderray._transforms.jit.recording import ARGUMENT, ARRAY, CONSTANT, NUMBER, Output, Recording
 
 _ITSELF = -1  # in place of a base: the array is one that the function closes over
@@ -59,8 +58,7 @@ class Tracer(HostTrace):
         return device
 
     def _new_source(self, cell: Cell, spare: int = 0) -> Cell:
-        real = real_node(cell)
-        assert real is not None
+        real = cell.node
         node = stand_in(real.dtype, (real.size + spare,), self._device_for(real), self.name)
         self._hidden.add(node.serial)
         self._stand_ins.append(node)
@@ -70,9 +68,9 @@ class Tracer(HostTrace):
     def _see_write(self) -> None:
         """Take note of a write to an array that the function closes over."""
 
-    def _in_place_of(self, cell: Cell, is_write: bool = False) -> Cell:
-        node = real_node(cell)
-        if node is None or node.serial in self._made:
+    def in_place_of(self, cell: Cell, is_write: bool = False) -> Cell:
+        """The real cells are never touched: other threads go on using them, and a failure leaves nothing to undo."""
+        if cell.node.serial in self._made:
             return cell
         if is_write:
             self._see_write()
@@ -104,7 +102,7 @@ class Tracer(HostTrace):
 
     def run(self, function: Callable[..., Any], leaves: Sequence[Any], structure: Structure) -> Recording:
         """`structure` is that of `(args, keywords)`."""
-        with self, overlaid(self._in_place_of):
+        with self:
             arrays = self._stand_in_arrays()
             unused = iter(arrays)
             given = [next(unused) if type(x) is Array else self._stand_in(x) for x in leaves]
@@ -186,7 +184,7 @@ class _Results:
 
     def _number_of(self, x: Array) -> int:
         if id(x) not in self._numbers:
-            cell = self._tracer._in_place_of(x._cell)
+            cell = self._tracer.in_place_of(x._cell)
             base = self._number_of(x._base) if x._base is not None else None if cell is x._cell else _ITSELF
             self._numbers[id(x)] = self._first + len(self.arrays)
             self.arrays.append(x)
