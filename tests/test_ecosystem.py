@@ -1,7 +1,10 @@
 """Other libraries, run on our arrays and on NumPy's."""
 
+import random
+
 import einops.array_api
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.signal
 import scipy.special
@@ -106,6 +109,76 @@ def test_zscore(compare):
     compare(lambda x: [scipy.stats.zscore(x, axis=1, ddof=1)], moderate((20, 30), "f4"))
 
 
+@pytest.mark.parametrize("name", ["pearsonr", "f_oneway", "ttest_ind", "alexandergovern"])
+def test_scipy_mends_its_scalar_results_in_place(device, name):
+    samples = moderate(20, "f4"), moderate(20, "f4", 1)
+    ours, expected = (getattr(scipy.stats, name)(*map(xp.asarray, samples)) for xp in (sr, np))
+    assert isinstance(ours.statistic, sr.Array)
+    np.testing.assert_allclose([ours.statistic, ours.pvalue], [expected.statistic, expected.pvalue], rtol=1e-4)
+
+
+def test_a_scalar_that_is_assigned_to_by_a_mask_becomes_an_array(device):
+    def mended(total):
+        total[total > 1] = -1
+        return total
+
+    x = sr.asarray([2, 3], "f4")
+    for total in (x.sum(), x[0]):
+        earlier = total[...]
+        assert (mended(total).item(), earlier.item() > 1, x.tolist()) == (-1, True, [2, 3])
+        with pytest.raises(TypeError, match="unhashable"):
+            hash(total)
+    replayed = sr.jit(lambda x: mended(x.sum()))
+    assert [replayed(y).item() for y in (x, -x)] == [-1, -5]
+
+
+VALUES = np.array([1, np.nan, 3], "f4")
+LABELLED = [pd.Series(VALUES, [2, 0, 1]), pd.DataFrame({"a": VALUES}), xarray.DataArray(VALUES, dims="time")]
+each_labelled = pytest.mark.parametrize("labelled", LABELLED, ids=lambda x: type(x).__name__)
+
+
+@each_labelled
+@pytest.mark.parametrize(
+    "call",
+    [sr.mean, sr.log10, sr.cumsum, sr.sort, sr.copy, lambda x: sr.maximum(0, x), lambda x: sr.stack([x, x])],
+)
+def test_a_labelled_operand_warns_at_the_callers_line(device, labelled, call):
+    with pytest.warns(UserWarning, match="labels are dropped.*NaN is not skipped") as caught:
+        found = call(labelled)
+    assert {warning.filename for warning in caught if "labels" in str(warning.message)} == {__file__}
+    np.testing.assert_array_equal(found, call(np.asarray(labelled)))
+
+
+@each_labelled
+def test_asking_for_the_bare_values_does_not_warn(device, labelled):
+    for convert in (sr.asarray, sr.array, sr.asanyarray):
+        np.testing.assert_array_equal(convert(labelled), np.asarray(labelled), strict=True)
+    assert sr.asarray([labelled, sr.asarray(labelled)], "f2").shape == (2, *labelled.shape)
+
+
+def test_shuffles_of_other_libraries(device):
+    def is_permutation(found, host):
+        return sorted(found.tolist()) == host.tolist()
+
+    rows = np.arange(24, dtype="i4").reshape(12, 2)
+    for source in (np.random.default_rng(0), np.random.RandomState(0)):
+        assert is_permutation(source.permutation(sr.asarray(rows)), rows)
+        vector = sr.asarray(rows[:, 0])
+        with pytest.warns(UserWarning, match="may contain duplicates"):
+            source.shuffle(vector)
+        assert is_permutation(vector, rows[:, 0])
+        with pytest.warns(UserWarning, match="may contain duplicates"):  # it swaps rows as if they were no views
+            source.shuffle(sr.asarray(rows))
+    assert is_permutation(np.random.default_rng(0).permuted(sr.asarray(rows[:, 0])), rows[:, 0])
+    ours, theirs = sr.asarray(rows), rows.copy()
+    for x in (ours, theirs):
+        random.Random(0).shuffle(x)
+    assert ours.tolist() == theirs.tolist()
+    ours = sr.asarray(rows)
+    sr.random.default_rng(0).shuffle(ours)
+    assert is_permutation(ours, rows)
+
+
 def test_xarray(compare):
     def analyse(x):
         field = xarray.DataArray(x, dims=("place", "time"))
@@ -126,13 +199,12 @@ def test_matplotlib_draws_bars(device):
     assert [(bar.get_y(), bar.get_height()) for bar in bars] == [(0, 0), (1, 1), (2, 2)]
 
 
-def test_matplotlib_draws_a_surface():
+def test_matplotlib_draws_a_surface(device):
     def colours(xp):
         x, y = xp.meshgrid(xp.arange(4.0), xp.arange(5.0))
         return Figure().add_subplot(projection="3d").plot_surface(x, y, x * x * y).get_facecolor()
 
-    with sr.default_device("cpu"):
-        assert np.array_equal(colours(sr), colours(np))
+    assert np.array_equal(colours(sr), colours(np))
 
 
 @pytest.mark.parametrize("check", [np.testing.assert_allclose, np.testing.assert_array_equal])

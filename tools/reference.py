@@ -20,7 +20,7 @@ ON_HOST = "Computes on the host."
 # The modules of `shaderray._numpy` that make up each chapter.
 CHAPTERS = {
     "Devices and work": "execution wgsl",
-    "Making arrays": "ndarray conversion creation geometric grids",
+    "Making arrays": "ndarray constructors conversion creation geometric grids",
     "Shapes": "shapes joining splitting rearranging padding matrices",
     "Indexing and searching": "gathering writing selection choosing searching",
     "Elementwise functions": "ufuncs elementwise transcendental rounding complexes closeness",

@@ -18,6 +18,7 @@ from shaderray._numpy.choosing import *
 from shaderray._numpy.closeness import *
 from shaderray._numpy.complexes import *
 from shaderray._numpy.constants import *
+from shaderray._numpy.constructors import *
 from shaderray._numpy.contraction import *
 from shaderray._numpy.conversion import *
 from shaderray._numpy.creation import *

@@ -30,9 +30,13 @@ class PerformanceWarning(RuntimeWarning):
 
 
 def warn_performance(message: str) -> None:
+    warn_user(message, PerformanceWarning)
+
+
+def warn_user(message: str, category: type[Warning]) -> None:
     """Warn from the line of the caller's that led here."""
     package = os.path.dirname(__file__)
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, PerformanceWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

@@ -72,6 +72,22 @@ def test_numpys_as_strided_reads_by_our_strides(device, form):
     assert not (found.size and found.flags.writeable)
 
 
+@pytest.mark.parametrize("part", [slice(2, 4), slice(2, 2)])
+def test_numpys_as_strided_may_reach_past_a_view_into_its_base(device, part):
+    host = moderate(16, "f4")
+    assert np.array_equal(*(np.lib.stride_tricks.as_strided(x[part], (8,), (4,)) for x in (sr.asarray(host), host)))
+
+
+def test_the_name_of_a_caller_changes_nothing(device):
+    def as_strided(x):
+        return np.asarray(x)
+
+    big = sr.asarray(moderate(2**18, "f4"))
+    with counting() as moved:
+        assert as_strided(big[:4]).flags.writeable
+    assert moved.bytes_downloaded == 16
+
+
 def test_another_library_gets_its_turn():
     class Wrapper:
         def __array_function__(self, *args):

@@ -2,6 +2,7 @@
 
 import operator
 from copy import copy
+from numbers import Integral
 from typing import Any
 
 from shaderray._graph.dtypes import UINT32
@@ -10,6 +11,7 @@ from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
 
 MOST_DIMENSIONS = 64  # NumPy's
+_INDEX_MODES = ("clip", "wrap", "raise")  # in the order of NumPy's numbers for them
 
 
 def integers(value: Any) -> Shape:
@@ -45,6 +47,14 @@ def axis_order(x: Array, order: str | None, operation: str) -> Shape:
     if letter == "F" or x._view.transpose(forward[::-1]).is_contiguous():
         return forward[::-1]
     return forward if letter == "A" else x._view.memory_order()
+
+
+def mode_name(mode: Any, numbered: tuple[str, ...] = _INDEX_MODES) -> Any:
+    """Return the name of a `mode` that is given by NumPy's number for it, and any other as it is."""
+    if mode is None and numbered is _INDEX_MODES:
+        return "raise"
+    is_number = isinstance(mode, Integral) and not isinstance(mode, bool) and 0 <= int(mode) < len(numbered)
+    return numbered[mode] if is_number else mode
 
 
 def refuse(operation: str, **arguments: Any) -> None:

@@ -1,12 +1,13 @@
 """Functions that choose among arrays, or write into one, by conditions or positions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._graph.dtypes import BOOL, INT64
 from shaderray._numpy import build
-from shaderray._numpy.arguments import unless
+from shaderray._numpy.arguments import mode_name, unless
 from shaderray._numpy.conversion import as_arrays, common_device, on_device, promote
 from shaderray._numpy.gathering import as_indices, gather_elements, take
 from shaderray._numpy.joining import stack
@@ -44,13 +45,13 @@ def _in_mode(indices: Array, size: int, mode: str, operation: str) -> Array:
     return wide if mode == "raise" or not size else wide % size if mode == "wrap" else clip(wide, 0, size - 1)
 
 
-def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: Array | None = None, mode: str = "raise") -> Array:
+def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: Array | None = None, mode: Any = "raise") -> Array:
     """Return, for each element, that of the choice which `a` numbers.
 
     >>> sr.choose([1, 0], [[1, 2], [30, 40]])
     Array([30,  2])
     """
-    device, count = common_device((a, choices), "choose"), len(choices)
+    device, count, mode = common_device((a, choices), "choose"), len(choices), mode_name(mode)
     numbers = _in_mode(on_device(as_indices(a, device, "choose"), device, "choose"), count, mode, "choose")
     if mode == "raise":
         error = ValueError(f"choose: a number is not below {count}")
@@ -65,7 +66,7 @@ def _repeated(values: ArrayLike, target: Array, size: int, operation: str) -> Ar
     return flat if flat.size in (0, 1, size) else take(flat, build.iota(size, target.device), mode="wrap")
 
 
-def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
+def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: Any = "raise") -> None:
     """Write `v`, repeated as needed, at positions in the flattened array.
 
     >>> a = sr.arange(4)
@@ -74,6 +75,7 @@ def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     Array([9, 1, 9, 3])
     """
     require_writeable(a, "put")
+    mode = mode_name(mode)
     given = as_indices(ind, common_device((a, ind), "put"), "put").ravel()
     if mode != "raise" or given.dtype == BOOL:
         given = _in_mode(on_device(given, a.device, "put"), a.size, mode, "put")

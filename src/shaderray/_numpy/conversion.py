@@ -16,10 +16,11 @@ from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._numpy import build
 from shaderray._numpy.arguments import axis_order, refuse
+from shaderray._numpy.labels import is_labelled, warn_of_labels
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber, WeakNumber
 
-__all__ = ["array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "astype", "copy"]
+__all__ = ["ascontiguousarray", "asfortranarray", "astype", "copy"]
 
 WEAK = (bool, int, float, complex, WeakNumber)  # Python's numbers, which take the dtype of the arrays beside them
 
@@ -84,6 +85,8 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
         raise TypeError(f"{operation}: a masked array would lose its mask; pass its .filled() or its .data")
     data = np.asarray(value, dtype)
     if type(value) not in WEAK:
+        if is_labelled(value):
+            warn_of_labels(value)
         for trace in stack():
             trace.see_upload(data.dtype)
     return from_host(data, device, operation)
@@ -143,11 +146,7 @@ def asarray(
     copy: bool | None = None,
     like: None = None,
 ) -> Array:
-    """Return `a` as an array. Host data is copied to the device at once, so later changes to it are not seen.
-
-    >>> sr.asarray([1, 2], dtype=sr.float32)
-    Array([1., 2.], dtype=float32)
-    """
+    """Return an operand as an array. Unlike the public `asarray`, this warns if it has labels."""
     if type(a) is Array and a._mode != SCALAR and dtype is order is device is like is None and not copy:
         return a
     refuse("asarray", like=like)
@@ -161,29 +160,9 @@ def asarray(
     return view_of(x, x._view) if x._mode == SCALAR else x
 
 
-asanyarray = asarray
-
-
-def array(
-    object: ArrayLike,
-    dtype: DTypeLike = None,
-    *,
-    copy: bool | None = True,
-    order: str | None = "K",
-    subok: bool = False,
-    ndmin: int = 0,
-    ndmax: int = 0,
-    like: None = None,
-    device: DeviceLike = None,
-) -> Array:
-    """Return a new array of `object`.
-
-    >>> sr.array([1, 2], ndmin=2)
-    Array([[1, 2]])
-    """
-    refuse("array", ndmax=ndmax or None)
-    x = asarray(object, dtype, order, device=device, copy=copy, like=like)
-    return x if x.ndim >= ndmin else build.stretch(x, (1,) * (ndmin - x.ndim) + x.shape)
+def with_rank(x: Array, least: int) -> Array:
+    """Return `x` with leading axes of size 1, if it has fewer than `least` axes."""
+    return x if x.ndim >= least else build.stretch(x, (1,) * (least - x.ndim) + x.shape)
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = None) -> Array:
@@ -196,7 +175,7 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = Non
         if not a._view.shape:
             return view_of(a, a._view.insert_axes(0, 1))
         return a if a._view.is_contiguous() else build.copy_in_order(a, range(len(a._view.shape)))
-    return array(a, dtype, copy=None, order="C", ndmin=1, like=like)
+    return with_rank(asarray(a, dtype, "C", like=like), 1)
 
 
 def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = None) -> Array:
@@ -205,7 +184,7 @@ def asfortranarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = None) 
     >>> sr.asfortranarray(sr.ones((2, 3))).strides
     (8, 16)
     """
-    return array(a, dtype, copy=None, order="F", ndmin=1, like=like)
+    return with_rank(asarray(a, dtype, "F", like=like), 1)
 
 
 def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:

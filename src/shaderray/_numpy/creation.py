@@ -27,7 +27,7 @@ __all__ = [
 
 def _filled(name: str, shape: Shape, value: ArrayLike, dtype: DTypeLike, order: Any, device: DeviceLike) -> Array:
     """`order` is 'C', 'F', or the axes from the outermost in memory."""
-    if isinstance(order, str):
+    if isinstance(order := "C" if order is None else order, str):
         if order.upper() not in ("C", "F"):
             raise ValueError(f"{name}: order must be 'C' or 'F', not {order!r}")
         order = range(len(shape))[:: 1 if order.upper() == "C" else -1]

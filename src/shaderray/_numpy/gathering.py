@@ -11,8 +11,10 @@ from shaderray._compiler.limits import index_dtype
 from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, UINT32, UINT64
+from shaderray._graph.node import in_use
 from shaderray._graph.view import View, broadcast_strides
 from shaderray._numpy import build
+from shaderray._numpy.arguments import mode_name
 from shaderray._numpy.conversion import arrays_within, common_device, from_host, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
 from shaderray._numpy.selection import clip, where
@@ -118,7 +120,7 @@ def in_range(indices: Any, size: int, axis: int, device: Device, operation: str)
         return indices
     if not size:
         raise IndexError(f"{operation}: cannot take elements from axis {axis}, which is empty")
-    cell = indices._cell
+    cell = in_use(indices._cell)
     if cell.index_range is None or cell.index_range[0] != indices._view:
         # In the order 0, -1, 1, -2 ..., the indices that fit an axis of any size come first.
         wide = _widened(indices)
@@ -146,7 +148,7 @@ def take(
     indices: ArrayLike,
     axis: int | None = None,
     out: Array | None = None,
-    mode: str = "raise",
+    mode: Any = "raise",
     *,
     fill_value: ArrayLike = 0,
 ) -> Array:
@@ -157,7 +159,7 @@ def take(
     >>> sr.take(sr.asarray([10, 20, 30]), [-1, 0, 3], mode="fill", fill_value=-1)
     Array([30, 10, -1])
     """
-    if mode not in ("raise", "wrap", "clip", "fill"):
+    if (mode := mode_name(mode)) not in ("raise", "wrap", "clip", "fill"):
         raise ValueError(f"take: mode must be 'raise', 'wrap', 'clip' or 'fill', not {mode!r}")
     device = common_device((a, indices), "take")
     x, given = on_device(a, device, "take"), as_indices(indices, device, "take")

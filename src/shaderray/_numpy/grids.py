@@ -11,7 +11,7 @@ from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, INT32, INT64, supported
 from shaderray._graph.view import Shape, contiguous_strides
 from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape, refuse, unless
+from shaderray._numpy.arguments import as_shape, mode_name, refuse, unless
 from shaderray._numpy.conversion import common_device, on_device, promote
 from shaderray._numpy.creation import arange, empty, linspace
 from shaderray._numpy.gathering import as_indices
@@ -182,7 +182,7 @@ def ravel_multi_index(multi_index: Sequence[ArrayLike], dims: Any, mode: Any = "
     """
     name, sizes = "ravel_multi_index", as_shape(dims, "ravel_multi_index")
     device, (strides, dtype) = common_device([multi_index], name), _flat_strides(sizes, order, name)
-    modes = (mode,) * len(sizes) if isinstance(mode, str) else tuple(mode)
+    modes = [mode_name(rule) for rule in (mode if np.ndim(mode) else [mode] * len(sizes))]
     if not len(multi_index) == len(modes) == len(sizes):
         raise ValueError(f"{name}: shape {sizes} does not match {len(multi_index)} indices and {len(modes)} modes")
     flat = build.constant(0, dtype, device)

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 
     Out = Array | None
+
+
+def _require_bool(dtype: DTypeLike, operation: str) -> None:
+    if dtype is not None and np.dtype(dtype).kind != "b":
+        raise TypeError(f"{operation}: the dtype must be bool, not {np.dtype(dtype)}")
 
 
 class Methods:
@@ -61,7 +68,7 @@ class Methods:
         """Return the sum along a diagonal."""
         return matrices.trace(self, offset, axis1, axis2, dtype, out)
 
-    def take(self, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: str = "raise") -> Array:
+    def take(self, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: Any = "raise") -> Array:
         """Return the elements at `indices` along an axis."""
         return gathering.take(self, indices, axis, out, mode)
 
@@ -85,9 +92,11 @@ class Methods:
         """Return the elements rounded to some decimals, with halves going to the even neighbour."""
         return rounding.round(self, decimals, out)
 
-    def dot(self, other: ArrayLike, out: Out = None) -> Array:
-        """Return the dot product."""
-        return products.dot(self, other, out)
+    def dot(self, b: ArrayLike = None, out: Out = None, *, other: ArrayLike = None) -> Array:
+        """Return the dot product. `other` is a second name for `b`."""
+        if (b is None) == (other is None):
+            raise TypeError("dot: takes one operand, b")
+        return products.dot(self, other if b is None else b, out)
 
     def sum(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the sum."""
@@ -105,12 +114,30 @@ class Methods:
         """Return the smallest element."""
         return reductions.min(self, axis, out, *more, **keywords)
 
-    def all(self, axis: Any = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
+    def all(
+        self,
+        axis: Any = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+        dtype: DTypeLike = None,
+    ) -> Array:
         """Tell whether every element is true."""
+        _require_bool(dtype, "all")
         return reductions.all(self, axis, out, keepdims, where=where)
 
-    def any(self, axis: Any = None, out: Out = None, keepdims: bool = False, *, where: ArrayLike = True) -> Array:
+    def any(
+        self,
+        axis: Any = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+        dtype: DTypeLike = None,
+    ) -> Array:
         """Tell whether some element is true."""
+        _require_bool(dtype, "any")
         return reductions.any(self, axis, out, keepdims, where=where)
 
     def argmax(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shaderray._devices.device import Device
 from shaderray._devices.evaluation import download
 from shaderray._graph.dtypes import DType, supported
-from shaderray._graph.node import Cell
+from shaderray._graph.node import Cell, in_use
 from shaderray._graph.view import Shape, View
 from shaderray._numpy.lacking import Lacking
 from shaderray._numpy.methods import Methods
@@ -25,7 +25,7 @@ ArrayLike: TypeAlias = Any  # an Array, or whatever numpy.asarray takes
 DTypeLike: TypeAlias = Any
 DeviceLike: TypeAlias = Device | str | None
 
-# How an array may be written. A scalar stands where NumPy would return one: it never changes.
+# How an array may be written. A scalar stands where NumPy would return one: no view or operator changes it.
 WRITEABLE, READ_ONLY, SCALAR = "writeable", "read-only", "scalar"
 
 _PLAIN = (int, float, complex, np.ndarray, np.generic)
@@ -49,6 +49,10 @@ def _defers_to(other: object, x: Array, name: str) -> bool:
     if isinstance(other, list | tuple | range):
         return name == "multiply" and x._mode == SCALAR and x.dtype.kind in "iu" and not isinstance(other, range)
     return not hasattr(other, "__array__") or hasattr(other, "__array_ufunc__")
+
+
+def _is_mask(index: object) -> bool:
+    return isinstance(index, bool | np.bool) or (isinstance(index, Array | np.ndarray) and index.dtype.kind == "b")
 
 
 def _in_place(name: str) -> Callable[[Array, ArrayLike], Array]:
@@ -199,8 +203,10 @@ class Array(Methods):
         if write is not None:
             self.flags.writeable = write
 
-    def conj(self) -> Array:
+    def conj(self, out: Array | None = None, /) -> Array:
         """Return the complex conjugate."""
+        if out is not None:
+            return elementwise.conjugate(self, out=out)
         return elementwise.conjugate(self) if self.dtype.kind == "c" else self
 
     conjugate = conj
@@ -234,18 +240,19 @@ class Array(Methods):
         """Return the bytes of the elements."""
         return self.__array__().tobytes("C" if order in ("A", "a") and not self.flags.fnc else order)
 
-    def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
-        """Write the elements to a file, as bytes or as text."""
-        self.__array__().tofile(fid, sep, format)
+    def tofile(self, file: Any = None, sep: str = "", format: str = "%s", *, fid: Any = None) -> None:
+        """Write the elements to a file, as bytes or as text. `fid` is a second name for `file`."""
+        if (file is None) == (fid is None):
+            raise TypeError("tofile: takes one file")
+        self.__array__().tofile(fid if file is None else file, sep, format)
 
     byteswap, choose, ctypes, data, dump, dumps, getfield, put, resize, setfield = (Lacking() for _ in range(10))
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
-        caller = sys._getframe().f_back
-        if caller is not None and caller.f_code.co_name == "as_strided" and self.size:
-            return protocols.within_its_memory(self)
+        if strided.is_numpys_as_strided(sys._getframe().f_back):
+            return strided.within_its_memory(self._cell, self._view)
         data = download(self._cell, self._view)
         return data if dtype is None else data.astype(dtype, copy=False)
 
@@ -268,6 +275,9 @@ class Array(Methods):
     def __dlpack_device__(self) -> tuple[int, int]:
         return protocols.DLPACK_HOST
 
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return tokens.token(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.reduce_array(self)
 
@@ -275,7 +285,13 @@ class Array(Methods):
         return indexing.getitem(self, index)
 
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        indexing.setitem(self, index, value)
+        if self._mode != SCALAR or not _is_mask(index):
+            indexing.setitem(self, index, value)
+            return
+        # To the Array API a scalar is a 0-d array, and libraries mend their results, as in `p[is_constant] = nan`.
+        # It is such an array from then on, so that nothing hashable ever changes.
+        indexing.setitem(new_array(self._cell, self._view), index, value)
+        self._mode, self._base = WRITEABLE, None
 
     def __len__(self) -> int:
         if not self.shape:
@@ -388,7 +404,7 @@ def new_array(cell: Cell, view: View, mode: str = WRITEABLE, base: Array | None 
 def view_of(x: Array, view: View) -> Array:
     """Return another view of the memory of `x`. As in NumPy, that of a scalar is a copy."""
     if x._mode == SCALAR:
-        return new_array(Cell(x._cell.node), view)
+        return new_array(Cell(in_use(x._cell).node), view)
     return new_array(x._cell, view, x._mode, x if x._base is None else x._base)
 
 
@@ -405,6 +421,8 @@ from shaderray._numpy import (  # noqa: E402 - they need Array
     protocols,
     reinterpreting,
     sorting,
+    strided,
+    tokens,
     ufuncs,
     writing,
 )

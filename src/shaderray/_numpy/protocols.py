@@ -6,15 +6,12 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shaderray._devices import registry
 from shaderray._devices.device import Device
-from shaderray._devices.evaluation import download
 from shaderray._graph.dtypes import DType
-from shaderray._graph.view import contiguous, host_view
 from shaderray._numpy.arguments import MOST_DIMENSIONS
-from shaderray._numpy.conversion import asarray
+from shaderray._numpy.constructors import asarray
 from shaderray._numpy.lacking import ADVICE
 from shaderray._numpy.ndarray import Array, DeviceLike
 
@@ -83,17 +80,6 @@ def call_ours(
         raise TypeError(f"shaderray lacks {module}.{name}; {ADVICE}")
     with registry.using(x.device):
         return ours(*args, **keywords)
-
-
-def within_its_memory(x: Array) -> NDArray[Any]:
-    """Return `x` with its own strides, as a read-only view of a download of all the memory that it lies in.
-
-    NumPy's `as_strided` does not dispatch, and its callers, such as Matplotlib's `plot_surface`, work from `x.strides`.
-    In a compact copy they would read the wrong elements, or past its end.
-    """
-    memory = download(x._cell, contiguous(x.dtype, (x._cell.node.nbytes // x.itemsize,)))
-    memory.flags.writeable = False
-    return host_view(memory, x._view)
 
 
 def to_dlpack(x: Array, stream: Any, max_version: tuple[int, int] | None, dl_device: Any, copy: bool | None) -> Any:

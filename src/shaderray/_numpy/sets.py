@@ -91,7 +91,7 @@ def unique(
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+def unique_all(x: ArrayLike) -> UniqueAllResult:
     """Return the distinct elements, their first positions, the inverse and the counts. No NaN equals another.
 
     >>> sr.unique_all([3, 1, 3]).indices
@@ -100,7 +100,7 @@ def unique_all(x: ArrayLike, /) -> UniqueAllResult:
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
-def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+def unique_counts(x: ArrayLike) -> UniqueCountsResult:
     """Return the distinct elements, and how often each occurs. No NaN equals another.
 
     >>> sr.unique_counts([3, 1, 3]).counts
@@ -109,7 +109,7 @@ def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
     return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
 
 
-def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+def unique_inverse(x: ArrayLike) -> UniqueInverseResult:
     """Return the distinct elements, and the positions among them that rebuild `x`. No NaN equals another.
 
     >>> sr.unique_inverse([3, 1, 3]).inverse_indices
@@ -118,7 +118,7 @@ def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
     return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
 
 
-def unique_values(x: ArrayLike, /) -> Array:
+def unique_values(x: ArrayLike) -> Array:
     """Return the distinct elements. No NaN equals another.
 
     >>> sr.unique_values([3, 1, 3])

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from shaderray._graph.dtypes import BOOL, FLOAT64
 from shaderray._graph.view import View
 from shaderray._numpy import algorithms, build
+from shaderray._numpy.arguments import mode_name
 from shaderray._numpy.complexes import from_parts
 from shaderray._numpy.conversion import (
     WEAK,
@@ -33,6 +34,8 @@ from shaderray._numpy.sorting import order_of
 from shaderray._numpy.writing import as_value
 
 __all__ = ["convolve", "correlate", "gradient", "interp", "trapezoid"]
+
+_MODES = ("valid", "same", "full")  # in the order of NumPy's numbers for them
 
 
 def _on_the_line(x: Array, xp: Array, fp: Array, below: Array) -> Array:
@@ -149,7 +152,7 @@ def _sequences(operation: str, a: ArrayLike, v: ArrayLike, mode: str, least_rank
     arrays = promote(operation, *as_arrays(operation, a, v))
     if not all(x.size and least_rank <= x.ndim <= 1 for x in arrays):
         raise ValueError(f"{operation}: needs two sequences that are not empty, not shapes {[x.shape for x in arrays]}")
-    if mode not in ("full", "same", "valid"):
+    if mode not in _MODES:
         raise ValueError(f"{operation}: mode must be 'full', 'same' or 'valid', not {mode!r}")
     return [x.reshape(x.size) for x in arrays]
 
@@ -171,22 +174,24 @@ def _sliding_products(signal: Array, kernel: Array, mode: str) -> Array:
     return build.cast(sum_of(where(is_inside, widened(windows(signal)) * kernel, 0), 1), signal.dtype)
 
 
-def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
+def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
     """Return the convolution of two sequences, summed directly.
 
     >>> sr.convolve([1, 2, 3], [1, 10])
     Array([ 1, 12, 23, 30])
     """
+    mode = mode_name(mode, _MODES)
     signal, kernel = sorted(_sequences("convolve", a, v, mode, 0), key=len, reverse=True)
     return _sliding_products(signal, kernel[::-1], mode)
 
 
-def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
+def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
     """Return the cross-correlation of `a` with the conjugate of `v`, summed directly.
 
     >>> sr.correlate([1, 2, 3], [1, 10])
     Array([21, 32])
     """
+    mode = mode_name(mode, _MODES)
     first, second = _sequences("correlate", a, v, mode, 1)
     if len(first) < len(second):
         return _sliding_products(second.conj(), first, mode)[::-1].copy()
