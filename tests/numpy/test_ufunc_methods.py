@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 import numpy as np
 import pytest
 from chapters import MILLION, assert_both_raise, on_cpu
@@ -17,23 +19,33 @@ CASES = [
 IN_ORDER = [("subtract", "i4"), ("subtract", "f8"), ("divide", "f8"), ("arctan2", "f4"), ("equal", "?")]
 
 
+def running_fold(f, x, axis):
+    """Fold by one plain call a step. NumPy's own `reduce` of a float32 `arctan2` is wrong on a CPU with AVX-512."""
+    rows = np.moveaxis(x, axis, 0).astype(f.resolve_dtypes((None, x.dtype, None), reduction=True)[0])
+    return np.stack(list(accumulate(rows, f)), axis)
+
+
+def masked_fold(f, x, mask, initial):
+    total = np.full(x.shape[1:], initial, running_fold(f, x, 0).dtype)
+    for row, is_taken in zip(x, mask):
+        total = np.where(is_taken, f(total, row.astype(total.dtype)), total)
+    return total
+
+
 @on_cpu
 @pytest.mark.parametrize(("name", "dtype"), CASES + IN_ORDER)
 @pytest.mark.parametrize("shape", [(7, 3), (1, 4)], ids=str)
 def test_reduce_accumulate_and_outer(device, name, dtype, shape):
-    def methods(xp, x, mask):
-        f = getattr(xp, name)
-        masked = f.reduce(x, initial=1, where=mask)
-        return (
-            f.reduce(x),
-            f.reduce(x, -1, keepdims=True),
-            masked,
-            f.accumulate(x),
-            f.accumulate(x, 1),
-            f.outer(x, x[0]),
-        )
-
-    agree(methods, moderate(shape, dtype), moderate(shape, bool), check=assert_close)
+    host, mask = moderate(shape, dtype), moderate(shape, bool)
+    f, ours, x = getattr(np, name), getattr(sr, name), sr.asarray(host)
+    down, across = running_fold(f, host, 0), running_fold(f, host, 1)
+    # `reduce` begins at the identity, which `accumulate` does not: the gcd of a lone -4 is 4.
+    assert_close(ours.reduce(x), down[-1] if f.identity is None else masked_fold(f, host, [True] * len(x), f.identity))
+    assert_close(ours.reduce(x, -1, keepdims=True), across[:, -1:])
+    assert_close(ours.reduce(x, initial=1, where=sr.asarray(mask)), masked_fold(f, host, mask, 1))
+    assert_close(ours.accumulate(x), down)
+    assert_close(ours.accumulate(x, 1), across)
+    assert_close(ours.outer(x, x[0]), f(host[..., None], host[0]))
 
 
 @on_cpu
