@@ -1,9 +1,12 @@
 """The lines of which `random_programs.py` makes its programs. They need not be valid: NumPy is the judge of that."""
 
 from math import prod
-from string import Formatter
+from typing import NamedTuple
 
 import numpy as np
+from program_libraries import Libraries
+from program_loops import Loops
+from program_operands import resized
 
 import program_forms as forms
 from program_guards import require
@@ -12,111 +15,117 @@ from support import DTYPES
 _IN_ORDER = ", order='C'"
 
 
-class Steps:
+class Line(NamedTuple):
+    text: str
+    made: str | None  # the name that it binds; such a line changes no array that was there before
+    is_refusable: bool  # whether we must refuse it if NumPy does
+
+
+class Steps(Libraries, Loops):
     """Each method returns the text of an expression or a statement, given an array's name and its shape."""
 
-    def __init__(self, rng, room, is_signed, is_jitted):
-        self.rng, self.room, self.arrays, self.made = rng, room, {}, 10
+    def __init__(self, rng, room, is_signed, is_jitted, is_brief):
+        super().__init__(rng, room, is_jitted, is_brief)
+        self.made = 10
         self.unary_forms = forms.UNARY + forms.SIGNED * is_signed
         self.write_forms = forms.WRITES[: -1 if is_jitted else None]
         # These leave their results in NumPy's memory order, on which it depends whether a reshape is a view.
         self.ordered = [self.unary, self.binary, self.cast, self.view, self.view, self.crowd]
         self.batchable = [self.unary, self.binary, self.rearrange, self.pad, self.gather, self.reduce, self.normalize]
         self.batchable += [self.scan, self.sort, self.product, self.fft]
-        self.writers = [self.assign, self.in_place, self.scatter, self.write, self.loop]
-        self.kinds = [*self.ordered, *self.batchable, *self.writers, self.statistic, self.batch]
-        self.kinds += [] if is_jitted else [self.select]
+        self.writers = [self.assign, self.in_place, self.scatter, self.write, self.loop, self.fused_write, self.sweep]
+        self.libraries = [self.linalg, self.nn, self.image, self.special]
+        self.refusable = [*self.ordered, *self.batchable, *self.writers[:4], self.statistic, self.batch]
+        self.refusable += [] if is_jitted else [self.select]
         # Uneven shares make the same few families meet again and again within one program.
-        self.shares = [rng.choice((0.1, 1, 1, 4)) / (4 if kind == self.loop else 1) for kind in self.kinds]
-        self.dropping = rng.choice((0.3, 0.8, 1))
+        kinds = self.kinds()
+        self.shares = {kind: share * rng.choice((0.1, 1, 1, 4)) for kind, share in kinds.items()}
+        self.dropping = 0 if is_brief else rng.choice((0.3, 0.8, 1))
+
+    def kinds(self):
+        """Return the kinds of lines, and their average shares."""
+        dense = {self.fused: 16, self.fused_write: 4, self.chain: 0.4}
+        dense |= {self.linalg: 0.6, self.nn: 1.5, self.image: 0.4, self.special: 0.4}
+        dense |= {} if self.is_jitted else {self.sweep: 8 if self.is_brief else 3}
+        if self.is_brief:
+            return dense
+        return dict.fromkeys(self.refusable, 1) | {self.view: 2, self.loop: 0.2, self.changing: 1.5} | dense
 
     def draw(self, arrays):
-        """Return the next line of a program that holds `arrays`, and the name that it makes, if any."""
-        rng, self.arrays, names = self.rng, arrays, list(arrays)
-        x = names[-1] if rng.random() < 0.6 and arrays[names[-1]].size > 1 else rng.choice(names)
-        (kind,) = rng.choices(self.kinds, self.shares)
-        text = kind(x, arrays[x].shape)
-        if kind in self.writers:
-            return text, None
+        """Return the next line of a program that holds `arrays`."""
+        rng, self.arrays, self.is_fusing, names = self.rng, arrays, False, list(arrays)
+        is_latest = rng.random() < (0.3 if self.is_brief else 0.6) and arrays[names[-1]].size > 1
+        x = names[-1] if is_latest else rng.choice(names)
+        # A single load out of alignment keeps a whole kernel from loading vectors.
+        self.grain = rng.choice((1, 16 // arrays[x].itemsize))
+        (kind,) = rng.choices(list(self.shares), list(self.shares.values()))
+        *statements, text = kind(x, arrays[x].shape).split("\n")
+        if kind in self.writers or text.startswith("estimate"):
+            return Line(text, None, kind in self.refusable)
+        if kind in self.libraries:
+            text = self.finished(text)
         self.made += 1
-        return f"v{self.made} = xp.asarray({text}{'' if kind in self.ordered else _IN_ORDER})", f"v{self.made}"
+        binding = f"v{self.made} = xp.asarray({text}{'' if kind in self.ordered else _IN_ORDER})"
+        return Line("\n".join([*statements, binding]), f"v{self.made}", kind in self.refusable)
 
     def aftermath(self, names):
         """Return lines that read, compute or drop some of the arrays."""
         rng, lines = self.rng, []
-        if rng.random() < 0.15:
+        if rng.random() < 0.15 and not self.is_brief:
             lines.append(f"{rng.choice(('read', 'compute'))}({rng.choice(names)})")
         if len(names) > 2 and rng.random() < self.dropping:
             lines.append(f"del {rng.choice(names[:-1])}")
         return lines
 
-    def filled(self, choices, x, shape, **given):
-        """Return one of the forms, with its blanks filled in."""
-        form, axis = self.rng.choice(choices), self.axis(shape) if shape else 0
-        n, is_complex = shape[axis] if shape else 1, self.arrays[x].dtype.kind == "c"
-        blanks = {
-            "y": lambda: self.fitting(shape),
-            "z": lambda: self.like(x, shape),
-            "w": lambda: self.whole(x, shape),
-            "mask": lambda: f"xp.broadcast_to({self.fitting(shape)}.real > {self.rng.choice('01s')}, {shape})",
-            "axes": lambda: self.axes(shape),
-            "picks": lambda: self.indices(n, (self.rng.choice((1, 3, n)),)),
-            "c": lambda: f"finite(small({x}, 100)).astype('{self.rng.choice(('c8', 'c8', 'c16'))}')",
-            "p": lambda: f"summable({f'finite({x})' if is_complex else x}, {16 * prod(shape)})",
-            "q": lambda: f"finite(small({self.whole(x, shape)}, 8))",
-        }
-        used = {name for _, name, _, _ in Formatter().parse(form)} - set(given)
-        drawn = {name: blank() for name, blank in blanks.items() if name in used}
-        return form.format(x=x, axis=axis, n=n, **drawn, **given)
+    def finished(self, text):
+        """Add an epilogue. The result is a copy, as it depends on memory order whether it would be a view."""
+        return f"{self.rng.choice(forms.EPILOGUES).format(f'({text})')}.copy()"
 
-    def axis(self, shape):
-        return self.rng.choice((len(shape) - 1, self.rng.randrange(len(shape))))
+    def fused(self, x, shape):
+        shape = self.rounded(shape)
+        require(prod(shape) <= self.room)
+        return self.fed(x, shape, self.load(x, shape, self.rng.choice((1, 1, 1, 2) if self.is_brief else (1, 1, 2, 3))))
 
-    def cut(self, size, length):
-        """Return a slice that takes `length` of `size` elements."""
-        step = self.rng.choice([1, 1, 1, -1] + [k for k in (2, -2, 3) if (length - 1) * abs(k) < size])
-        reach = max(0, (length - 1) * abs(step) + 1)
-        start = self.rng.choice((0, self.rng.randint(0, size - reach)))
-        if step > 0 or not length:
-            return f"{start}:{start + reach}:{abs(step)}"
-        return f"{start + reach - 1}:{start - 1 if start else ''}:{step}"
+    def sweep(self, x, shape):
+        """As `fused`, for a seam at each class of alignment. That costs few shaders, as they do not depend on it."""
+        shape = self.rounded(shape)
+        require(prod(shape) <= 1 << 16)
+        blanks = dict.fromkeys("ab", lambda: self.stretch(x, shape))
+        blanks |= {"n": lambda: shape[-1], "rest": lambda: "(0, 0), " * (len(shape) - 1)}
+        load = self.completed(self.rng.choice(forms.SWEPT), blanks)
+        seams = [k for unit in (1, 2, 4, 8) if (k := unit * self.rng.randrange(1, 16 // unit, 2) % shape[-1])]
+        return f"for k in {seams}: read({self.fed(x, shape, load)})"
 
-    def part(self, shape):
-        """Return a basic index, and the shape that it leaves."""
-        items, left = [], []
-        for size in shape:
-            length = self.rng.choice((size, size, size, max(size - 1, 1), -(-size // 2), self.rng.randint(0, size), -1))
-            items.append(str(self.rng.randrange(-size, size)) if length < 0 else self.cut(size, length))
-            left += [length] * (length >= 0)
-        return f"[{', '.join([*items, '...'])}]", tuple(left)
+    def fed(self, x, shape, load):
+        """Feed a load of `x`, perhaps in another width, to some family of kernel, and that to an epilogue."""
+        dtype = self.arrays[x].dtype
+        if self.rng.random() < 0.4:
+            return self.finished(load)
+        if self.rng.random() < 0.3:
+            dtype = np.dtype(self.rng.choice("? u1 i2 f2 i4 f4 f4 i8".split()))
+            load = self.converted(load, dtype)
+        self.arrays, self.is_fusing = self.arrays | {"t": np.broadcast_to(np.zeros((), dtype), shape)}, True
+        families = [self.unary, self.binary, self.transpose, self.scan, self.search, self.normalize, self.sort]
+        families += [self.reduce, self.product] * 2 + [self.fft, self.gather] + [self.statistic] * (not self.is_brief)
+        return self.finished(f"(lambda t: {self.rng.choice(families)('t', shape)})({load})")
 
-    def fitting(self, shape):
-        """Return an operand that broadcasts to `shape`."""
-        name, wanted = self.rng.choice(list(self.arrays)), [1 if self.rng.random() < 0.15 else n for n in shape]
-        have, size = self.arrays[name].shape, prod(wanted)
-        for turn, sides in (("", have), (".T", have[::-1])):
-            if len(sides) == len(wanted) and all(side >= n for side, n in zip(sides, wanted)):
-                return f"{name}{turn}[{', '.join([*map(self.cut, sides, wanted), '...'])}]"
-        if size <= self.arrays[name].size:
-            return f"{name}.flatten()[{self.cut(self.arrays[name].size, size)}].reshape({wanted})"
-        return f"xp.resize({name}, {wanted}).copy()"
+    def fused_write(self, x, shape):
+        self.is_fusing = True
+        if self.rng.random() < 0.6:
+            return self.rng.choice((self.assign, self.in_place, self.scatter, self.scatter, self.write))(x, shape)
+        axis = self.axis(shape)
+        length = shape[axis] // 4 * 4 or shape[axis]
+        start = self.rng.choice((0, self.rng.randint(0, shape[axis] - length)))
+        load = self.load(self.rng.choice(list(self.arrays)), resized(shape, axis, length), 2)
+        target = f"{x}[{':, ' * axis}{start}:{start + length}]"
+        return f"{target} {self.rng.choice(('=', '+='))} apart({self.converted(load, self.arrays[x].dtype)})"
 
-    def like(self, x, shape):
-        """As `fitting`, and in the dtype of `x`."""
-        return self.converted(self.fitting(shape), self.arrays[x].dtype)
+    def transpose(self, x, shape):
+        side = self.rng.choice([k for k in (1, 4, 16, 32, 48, 64, 128) if prod(shape) % k == 0][-3:])
+        return self.rng.choice((f"{x}.T", f"{x}.reshape(-1, {side}).T"))
 
-    def whole(self, x, shape):
-        """As `like`, and of that very shape."""
-        return f"xp.broadcast_to({self.like(x, shape)}, {shape})"
-
-    def converted(self, x, dtype):
-        return f"castable({x}.real).astype('i4').astype('{dtype}')" if dtype.kind in "iu" else f"{x}.astype('{dtype}')"
-
-    def indices(self, size, shape):
-        require(size)
-        if self.rng.random() < 0.5:
-            return f"xp.broadcast_to({self.converted(self.fitting(shape), np.dtype('i4'))} % {size}, {shape})"
-        return f"((xp.arange({prod(shape)}).reshape({shape}) * {self.rng.choice((1, 3, 7))} + s) % {2 * size} - {size})"
+    def search(self, x, shape):
+        return self.filled(forms.SEARCHING, x, shape)
 
     def unary(self, x, shape):
         return self.filled(self.unary_forms, x, shape)
@@ -172,10 +181,6 @@ class Steps:
 
     def folded(self, x, axes, keeps):
         return self.folding(x, "reduce", prod(self.arrays[x].shape[axis] for axis in axes), f"{axes}, keepdims={keeps}")
-
-    def axes(self, shape):
-        some = self.rng.sample(range(len(shape)), self.rng.randint(1, len(shape)))
-        return self.rng.choice(((self.axis(shape),), tuple(sorted(some))))
 
     def reduce(self, x, shape):
         axes, keeps = self.axes(shape), self.rng.random() < 0.5
@@ -257,3 +262,34 @@ class Steps:
         turns = [self.filled(forms.TURNS, x, shape) for _ in range(2)]
         body = self.rng.sample([*turns, self.assign(x, shape), self.in_place(x, shape)], self.rng.randint(1, 2))
         return f"for i in range({self.rng.choice((5, 40, 70, 210))}): {'; '.join(body)}"
+
+
+class ResizableSteps(Steps):
+    """Lines that name no size, for a program whose inputs have other sizes in each run."""
+
+    def kinds(self):
+        self.writers.append(self.resizable_write)
+        by_form = [self.unary, self.binary, self.sort, self.search, self.statistic, self.fft, self.write, self.changing]
+        return dict.fromkeys(by_form, 1) | {self.resizable: 8, self.resizable_write: 2, self.chain: 0.2}
+
+    def blanks(self, x, shape, axis):
+        n = f"{x}.shape[{axis}]"
+        return super().blanks(x, shape, axis) | {
+            "n": lambda: n,
+            "y": lambda: self.whole(x, shape),
+            "z": lambda: self.whole(x, shape),
+            "mask": lambda: f"({self.whole(x, shape)}.real > s)",
+            "picks": lambda: f"((xp.arange({n} // 2 + 1) * 3 + s) % {n})",
+        }
+
+    def whole(self, x, shape):
+        other = self.converted(f"xp.resize({self.rng.choice(list(self.arrays))}, {x}.shape)", self.arrays[x].dtype)
+        moved = f"xp.pad({x}.ravel(), (2, 0))[:-2].reshape({x}.shape)"
+        return self.rng.choice((f"xp.flip({x}).copy()", f"xp.roll({x}, 1, -1).copy()", other, moved))
+
+    def resizable(self, x, shape):
+        others = [forms.REARRANGING, forms.GATHERING, [f"loose({form})" for form in forms.CONTRACTIONS]]
+        return f"({self.filled(self.rng.choice([forms.RESIZABLE] * 5 + others), x, shape)}).copy()"
+
+    def resizable_write(self, x, shape):
+        return self.filled(forms.RESIZABLE_WRITES, x, shape)

@@ -1,9 +1,13 @@
 """Random whole programs, each made from a seed and compared with NumPy.
 
     python tests/random_programs.py 20000 --first 0 --devices cpu webgpu --processes 8
+    python tests/random_programs.py 30000 --devices webgpu webgpu-baseline webgl --shares 8 1 1 --processes 16
 
 A program is Python text, so that one which fails can be cut down and printed. It does only what has one right answer,
-so results must be equal, and a line that NumPy refuses must raise the same exception and change nothing.
+so results must be equal, and a line that NumPy refuses must raise the same exception and change nothing. The
+exception is what it hands to `estimate`, which may be off by `_TOLERANCE`.
+
+A brief program has one or two dense lines and one run, so that it needs few shaders.
 """
 
 import argparse
@@ -12,6 +16,7 @@ import multiprocessing
 import random
 import sys
 import warnings
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import lru_cache, partial
@@ -21,12 +26,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from program_references import LIBRARIES
 
 import shaderray as sr
 from shaderray._devices import laziness
 
 from program_guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
-from program_steps import Steps
+from program_steps import ResizableSteps, Steps
 from support import DEVICES, DTYPES, edge_values, moderate, random_bits
 
 _SPARE = 70  # elements around each input, within which it moves from run to run
@@ -58,6 +64,8 @@ _LARGE_SIDES = (
 )
 # Ranges of sizes, and their shares. Kernels change their form at 2**14 elements and at 2**22.
 _SIZES = {(1, 1 << 14): 600, (1 << 14, 1 << 16): 390, (1 << 17, 1 << 19): 9, (1 << 22, 5 << 20): 1}
+_BRIEF_SIZES = {(48, 1 << 10): 3, (1 << 14, 5 << 12): 1}
+_TOLERANCE = 512  # in units of the precision of the largest value, or of 8, which bounds the operands
 _REFUSALS = (TypeError, ValueError)
 _MISFITS = (Undefined, ArithmeticError, IndexError, *_REFUSALS)
 # With these bounds, work starts in the middle of most functions.
@@ -67,7 +75,7 @@ _HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT
 class Program(NamedTuple):
     seed: int
     inputs: tuple  # (dtype, shape) of v0, v1 ...
-    runs: tuple  # for each: the inputs' offsets, and the number s
+    runs: tuple  # for each: the inputs' offsets, the number s, and what some of the inputs' sides change to
     values: str  # "whole", "rough" or "special"
     is_signed: bool  # whether the signs of zeros count
     is_aliased: bool  # whether inputs of one dtype overlap
@@ -76,6 +84,10 @@ class Program(NamedTuple):
 
     def __str__(self):
         return "\n".join([f"# {self._replace(lines=())!r}", *self.lines])
+
+
+class Estimate(NamedTuple):
+    values: np.ndarray
 
 
 def _data(rng, size, dtype, values):
@@ -93,9 +105,10 @@ def _data(rng, size, dtype, values):
 
 def _arguments(program, xp, run):
     """Return the inputs' memories, and the arguments that lie in them."""
-    offsets, number = program.runs[run]
+    offsets, number, changes = program.runs[run]
     rng, memories, views = np.random.default_rng([program.seed, run]), {}, []
     for (dtype, shape), offset in zip(program.inputs, offsets):
+        shape = [changes.get(side, side) for side in shape]
         size = prod(shape) + (0 if offset is None else _SPARE)
         key = (dtype, size) if program.is_aliased else len(views)
         if key not in memories:
@@ -116,12 +129,15 @@ def _names(program, xp, seen, number, *arrays):
     names = {f"v{k}": x for k, x in enumerate(arrays)} | {"xp": xp, "s": number, "raises": pytest.raises}
     names["read"] = lambda x: seen is None or seen.append(np.array(x))
     names["loose"] = partial(_loose, program, xp)
+    names["estimates"] = []
+    names["estimate"] = names["estimates"].append
     if xp is sr:
+        names |= {name: getattr(sr, name) for name in LIBRARIES}
         return names | {"compute": sr.compute, "each": sr.vmap} | dict.fromkeys([*GUARDS, "apart"], lambda x, *_: x)
     names["held"] = lambda x: x[...] if isinstance(x, np.ndarray) else x
     names["each"] = lambda function: lambda x: np.stack([function(row) for row in x])
     # NumPy itself can go wrong when the two sides of an assignment overlap with different steps.
-    return names | GUARDS | {"compute": lambda x: None, "apart": np.copy}
+    return names | GUARDS | LIBRARIES | {"compute": lambda *_: None, "apart": np.copy}
 
 
 @lru_cache(maxsize=256)
@@ -145,28 +161,45 @@ def _body(program, xp, seen, *arguments):
     names = _names(program, xp, seen, *arguments)
     for line in program.lines:
         _execute(line, names)
-    return [names.pop(name) for name in _arrays(names)]
+    return [names.pop(name) for name in _arrays(names)], names["estimates"]
 
 
-def _shape(rng):
-    ((least, most),) = rng.choices(list(_SIZES), list(_SIZES.values()))
+def _shape(rng, sizes):
+    ((least, most),) = rng.choices(list(sizes), list(sizes.values()))
+    sides = _LARGE_SIDES if least >= 1 << 14 else _SMALL_SIDES
     while True:
-        shape = tuple(rng.choices(_LARGE_SIDES if least > 1 else _SMALL_SIDES, k=rng.choice((1, 2, 2, 2, 3, 3, 4, 5))))
+        shape = tuple(rng.choices(sides, k=rng.choice((1, 2, 2, 2, 3, 3, 4, 5))))
         if least <= prod(shape) < most:
             return shape
 
 
-def _empty_program(seed, rng):
-    shape, dtypes = _shape(rng), [*map(str, DTYPES), *["float32"] * 5, *["int32"] * 2]
+def _changes(rng, shape):
+    """Return other lengths for some of the sides, with the same remainders or not."""
+    changes = {n: rng.choice((n, n + 1, n + 4, n + 16, 2 * n, n // 2 + 1, n // 2 + 1, 1)) for n in shape}
+    return changes if prod(changes[n] for n in shape) <= 1 << 16 else {}
+
+
+def _empty_program(seed, rng, is_brief):
+    shape = _shape(rng, _BRIEF_SIZES if is_brief else _SIZES)
+    dtypes = [*map(str, DTYPES), *["float32"] * 5, *["int32", "int64"] * 2, "float64"]
     dtype, count = rng.choice(dtypes), rng.randint(1, 3)
     inputs = [
-        (dtype if rng.random() < 0.7 else rng.choice(dtypes), shape[:: rng.choice((1, -1))]) for _ in range(count)
+        (dtype if rng.random() < 0.6 else rng.choice(dtypes), shape[:: rng.choice((1, -1))]) for _ in range(count)
     ]
-    starts = [rng.choice((None, 0, 0, 1, 2, 4, 7)) for _ in inputs]
+    starts = [rng.choice((None, None, 0, 0, 0, 4, rng.randrange(16), rng.randrange(16))) for _ in inputs]
     # A move by 16 elements keeps the alignment, so the second run may take the plans of the first.
-    moves = [[0] * count, *([rng.randrange(0, 49, step) for _ in inputs] for step in (16, 1))][: rng.randint(1, 3)]
-    runs = [([None if at is None else at + by for at, by in zip(starts, move)], rng.randint(0, 3)) for move in moves]
-    values, mode = rng.choice(("whole", "rough", "special", "special")), rng.choice(("lazy", "lazy", "hasty", "jit"))
+    moves = [[0] * count, *([rng.randrange(0, 49, step) for _ in inputs] for step in (16, 1))]
+    is_resized = not is_brief and rng.random() < 0.15
+    runs = [
+        (
+            [None if at is None else at + by for at, by in zip(starts, move)],
+            rng.randint(0, 3),
+            _changes(rng, shape) if is_resized and run else {},
+        )
+        for run, move in enumerate(moves[: 1 if is_brief else 3 if is_resized else rng.choice((1, 1, 2, 2, 3))])
+    ]
+    values = rng.choice(("whole", "whole", "rough", "special", "special"))
+    mode = rng.choice(("lazy", "lazy", "lazy" if is_brief else "hasty", "jit"))
     return Program(seed, tuple(inputs), tuple(runs), values, rng.random() < 0.5, rng.random() < 0.3, mode)
 
 
@@ -182,10 +215,10 @@ def _attempt(line, made, names, room):
     return None
 
 
-def generate(seed):
+def generate(seed, is_brief=False):
     """Return the program of a seed. A line is kept if NumPy runs it on the arguments of every run, or refuses it."""
     rng = random.Random(seed)
-    program = _empty_program(seed, rng)
+    program = _empty_program(seed, rng, is_brief)
     room = max(MOST_ELEMENTS, 1.5 * prod(program.inputs[0][1]))
 
     def replayed(run):
@@ -194,22 +227,27 @@ def generate(seed):
         return names
 
     states = [replayed(run) for run in range(len(program.runs))]
-    steps = Steps(rng, room, program.is_signed, program.mode == "jit")
-    for _ in range(rng.randint(3, 20)):
+    is_resized = any(changes for *_, changes in program.runs)
+    steps = (ResizableSteps if is_resized else Steps)(rng, room, program.is_signed, program.mode == "jit", is_brief)
+    wanted = rng.choice((1, 1, 2)) if is_brief else rng.randint(2, 10)
+    for _ in range(wanted + 20):
+        if not wanted:
+            break
         try:
-            line, made = steps.draw(_arrays(states[0]))
+            line, made, is_refusable = steps.draw(_arrays(states[0]))
         except _MISFITS:
             continue
         errors = {_attempt(line, made, names, room) for names in states}
         if errors == {None}:
+            wanted -= 1
             # Later lines are written for one shape.
-            is_varying = made and len({names[made].shape for names in states}) > 1
+            is_varying = made and not is_resized and len({names[made].shape for names in states}) > 1
             lines = [f"read({made})", f"del {made}"] if is_varying else steps.aftermath(list(_arrays(states[0])))
             for names in states:
                 _execute("\n".join(lines), names)
             program = program._replace(lines=(*program.lines, line, *lines))
             continue
-        if len(errors) == 1 and errors <= set(_REFUSALS) and not line.startswith("for"):
+        if len(errors) == 1 and errors <= set(_REFUSALS) and is_refusable:
             program = program._replace(lines=(*program.lines, f"with raises({errors.pop().__name__}): {line}"))
         for run, names in enumerate(states):
             names.pop(made, None)
@@ -224,7 +262,7 @@ def _observe(program, xp):
     body = sr.jit(body) if program.mode == "jit" and xp is sr else body
     for run in range(len(program.runs)):
         memories, arguments = _arguments(program, xp, run)
-        results = body(*arguments)
+        results, estimates = body(*arguments)
         results += memories if rng.random() < 0.5 else []
         del memories, arguments
         rng.shuffle(results)
@@ -232,6 +270,7 @@ def _observe(program, xp):
             sr.compute(*results)
         while results:
             seen.append(np.array(results.pop()))
+        seen += [Estimate(np.array(x)) for x in estimates]
     return seen
 
 
@@ -248,7 +287,13 @@ def _fault(program, device, expected):
 
 
 def _compare(found, wanted, is_signed):
+    if is_estimate := isinstance(wanted, Estimate):
+        found, wanted = found.values, wanted.values
     assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
+    if is_estimate:
+        unit = np.finfo(wanted.dtype).eps * np.abs(wanted).max(initial=8)
+        np.testing.assert_allclose(found, wanted, rtol=0, atol=_TOLERANCE * unit)
+        return
     for part in (np.real, np.imag)[: 1 + (found.dtype.kind == "c")]:
         ours, theirs = part(found), part(wanted)
         np.testing.assert_array_equal(ours, theirs)
@@ -269,12 +314,13 @@ def _report(program, device, fault):
     return f"seed {program.seed} on {device}: {fault!r}\n{program}"
 
 
-def check(seed, devices):
+def check(seed, devices, is_brief=False):
     """Return a report for each device on which the program of `seed` goes wrong."""
     with warnings.catch_warnings(action="ignore"):
-        program = generate(seed)
+        program = generate(seed, is_brief)
         expected = _observe(program, np)
-        return [_report(program, device, fault) for device in devices if (fault := _fault(program, device, expected))]
+        faults = {device: _fault(program, device, expected) for device in devices}
+        return {device: _report(program, device, fault) for device, fault in faults.items() if fault}
 
 
 def main():
@@ -282,16 +328,28 @@ def main():
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--devices", nargs="+", default=DEVICES)
+    parser.add_argument("--shares", nargs="+", type=int, help="run each seed on one device, in these proportions")
+    parser.add_argument("--brief", action="store_true", help="make programs that need few shaders")
     parser.add_argument("--processes", type=int, default=1)
-    options, faults = parser.parse_args(), 0
+    options = parser.parse_args()
+    turns = [options.devices]
+    if options.shares:
+        if len(options.shares) != len(options.devices) or min(options.shares) < 1:
+            parser.error("--shares needs a positive number for each device")
+        turns = [[device] for device, share in zip(options.devices, options.shares) for _ in range(share)]
     seeds = range(options.first, options.first + options.count)
+    places, programs, faults = [turns[seed % len(turns)] for seed in seeds], Counter(), Counter()
     with ProcessPoolExecutor(options.processes, multiprocessing.get_context("spawn")) as pool:
-        for done, reports in enumerate(pool.map(partial(check, devices=options.devices), seeds), 1):
-            faults += len(reports)
-            for report in reports:
+        outcomes = pool.map(partial(check, is_brief=options.brief), seeds, places)
+        for done, (devices, reports) in enumerate(zip(places, outcomes), 1):
+            programs.update(devices)
+            faults.update(list(reports))
+            for report in reports.values():
                 print(report, end="\n\n", flush=True)
-            if done % 100 == 0 or done == options.count:
-                print(f"{done} programs, {faults} faults", flush=True)
+            if done % 100 == 0:
+                print(f"{done} programs, {faults.total()} faults", flush=True)
+    for device in options.devices:
+        print(f"{device}: {programs[device]} programs, {faults[device]} faults")
     return bool(faults)
 
 

@@ -1,14 +1,15 @@
-"""Random programs: some that mix just views, assignments and reads in any order, and a few of every family."""
+"""Random programs: some that mix just views, assignments and reads in any order, and fused ones of every family."""
 
 import hypothesis.extra.numpy as hnp
 import hypothesis.strategies as st
 import numpy as np
+import pytest
 from hypothesis import given
 
 import shaderray as sr
 
 from random_programs import check
-from support import assert_same, moderate
+from support import DEVICES, assert_same, moderate
 
 
 def same_shaped_view(draw, x, shape):
@@ -78,7 +79,19 @@ def test_random_programs(device, data, dtype):
         assert_same(ours[position], hosts[position])
 
 
-def test_programs_of_every_family(device, full):
-    count = (60 if device.kind == "cpu" else 2) * (20 if full else 1)
-    reports = [report for seed in range(count) for report in check(seed, [device])]
+def assert_programs_agree(name, seeds, is_brief):
+    first = 1_000_000 * DEVICES.index(name)  # each device gets programs of its own
+    reports = [report for seed in seeds for report in check(first + seed, [name], is_brief).values()]
     assert not reports, "\n\n".join(reports)
+
+
+@pytest.mark.parametrize("chunk", range(4))
+@pytest.mark.parametrize("name", DEVICES)
+def test_brief_fused_programs(name, chunk, full):
+    assert_programs_agree(name, range(chunk, 1000 if full else 200, 4), is_brief=True)
+
+
+@pytest.mark.parametrize("name", DEVICES)
+def test_programs_of_every_family(name, full):
+    count = (60 if name == "cpu" else 4) * (20 if full else 1)
+    assert_programs_agree(name, range(count), is_brief=False)
