@@ -143,6 +143,8 @@ def _announce_read(node: Node, view: View) -> None:
         raise trace.refused(HiddenValueError(message))
     for trace in stack():
         trace.see_read(node, calling_operation())
+    for trace in elsewhere():
+        trace.see_read_elsewhere(node, calling_operation())
 
 
 def _value(check: Check) -> int:

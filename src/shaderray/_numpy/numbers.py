@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 import sys
+import warnings
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -38,6 +39,19 @@ def _expect(outcome: bool, value: Any) -> bool | None:
     return None if bool(value) is outcome else False
 
 
+def _expect_error(message: str, function: Callable[..., Any], *operands: Any) -> bool | None:
+    try:
+        function(*operands)
+    except Exception as error:
+        return None if repr(error) == message else False
+    return False
+
+
+def _in_error_state(state: dict[str, Any], function: Callable[..., Any], *operands: Any) -> Any:
+    with np.errstate(**state):
+        return function(*operands)
+
+
 class HostTrace(Trace):
     """Writes down the host's part of a function, as steps over a list of slots. The parameters come first."""
 
@@ -48,6 +62,7 @@ class HostTrace(Trace):
         self.effects: list[Step] = []  # these change state, so they run last, once the trace is known to hold
         self.streams: dict[object, TracedNumber] = {}  # random streams that are others in each call
         self._recorded: dict[tuple[Any, ...], TracedNumber] = {}  # an unrolled loop repeats its `dt / 2`
+        self._error_state, self._filters = np.geterr(), list(warnings.filters)
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
@@ -68,20 +83,42 @@ class HostTrace(Trace):
 
     def record(self, function: Callable[..., Any], *operands: Any) -> Any:
         """Return `function(*operands)`, which is a number."""
-        key = (function, *map(_identity, operands))
+        state: Any = np.geterr()
+        key = (function, *state.values(), *map(_identity, operands))
         if key in self._recorded:
             return self._recorded[key]
         slots = tuple(map(self._slot_of, operands))
-        example = function(*map(_example, operands))
+        plain = function
+        # No replay enters the function's own `with errstate` or `with catch_warnings`.
+        if any(entry[0] == "error" and entry not in self._filters for entry in warnings.filters):
+            state = {kind: "raise" if action == "warn" else action for kind, action in state.items()}
+        if state != self._error_state:
+            function = partial(_in_error_state, state, function)
+        try:
+            example = plain(*map(_example, operands))
+        except Exception as error:
+            self._see_failure(error, function, slots)
+            raise
         if not isinstance(example, int | float | complex | np.generic | np.ndarray) or np.ndim(example):
-            raise TypeError(
+            message = (
                 f"{self.name}: this makes no single number of a traced "
                 "number. Use shaderray's function, or make the argument static with static_argnums"
             )
+            raise self.refused(TypeError(message))
         is_late = any(isinstance(x, TracedNumber) and x._is_late for x in operands)
         result = self._recorded[key] = self.parameter(example, is_late)
         (self.effects if is_late else self.steps).append(Step(function, slots, result._slot, type(example)))
         return result
+
+    def check(self, function: Callable[..., Any], *operands: Any) -> None:
+        """As `record`, for a function that is called only because it may raise."""
+        HostTrace.record(self, function, *operands)
+
+    def _see_failure(self, error: Exception, function: Callable[..., Any], operands: tuple[int, ...]) -> None:
+        """The function may catch `error`. The trace then holds only for calls in which this step fails alike."""
+        self.steps.append(
+            Step(partial(_expect_error, repr(error), function), operands, self._slot_of(None), type(None))
+        )
 
     def effect(self, example: Any, function: Callable[..., Any], *operands: Any) -> TracedNumber:
         """Return the result of a function that changes state. It is not called now; the result is like `example`."""
@@ -160,16 +197,17 @@ class TracedNumber:
         if self._trace not in stack():
             raise RuntimeError(
                 f"{self._trace.name}: this number was made while a function was traced, and has no value outside of "
-                "that. Return it from the function, rather than keep it in a list, an attribute or a global name"
+                "that, or in another thread. Return it, rather than keep it in a list, an attribute or a global name"
             )
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         self._require_running()
-        raise TypeError(
+        message = (
             f"{self._trace.name}: {calling_operation()} needs the value of a traced "
             f"{type(self._example).__name__}, which differs from call to call. Name that argument in static_argnums, "
             "to trace again for each value. Arithmetic and NumPy's functions (numpy.sqrt, not math.sqrt) need no value"
         )
+        raise self._trace.refused(TypeError(message))
 
     def __bool__(self) -> bool:
         # Our own functions choose among a few formulas, as `power` does for 2. A user's loop would never settle.

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from numbers import Number
 from typing import Any, TypeAlias
 
+from shaderray._transforms.exactness import exact
+
 # Hashable. A leaf's is None, and a container's is (its type, its keys, the structures of its items).
 Structure: TypeAlias = tuple[type, Any, tuple["Structure", ...]] | None
 
@@ -12,48 +14,70 @@ _DICTS = (dict, OrderedDict, defaultdict)
 _NOTHING: Structure = (type(None), None, ())
 
 
+class _Again:
+    """The type in the structure of a list or a dict that has come before. Its number stands in place of the keys."""
+
+
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     """Return the leaves of `tree` and its structure. None holds no leaf, and a dict keeps its order."""
     leaves: list[Any] = []
-    return leaves, _take_apart(tree, leaves)
+    return leaves, _take_apart(tree, leaves, None)
 
 
-def _is_tuple(tree: Any) -> bool:
-    return type(tree) is tuple or (isinstance(tree, tuple) and hasattr(tree, "_fields"))
+def flatten_shared(tree: Any, known: Iterable[Any] = ()) -> tuple[list[Any], Structure, list[Any]]:
+    """As `flatten`, but a list or a dict that comes again, even within itself, or that is `known`, is only referred to.
+
+    Also return all the lists and dicts in the order of their numbers, beginning with the `known`.
+    """
+    leaves: list[Any] = []
+    met = {id(container): (number, container) for number, container in enumerate(known)}
+    return leaves, _take_apart(tree, leaves, met), [container for _, container in met.values()]
 
 
-def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+def _take_apart(tree: Any, leaves: list[Any], met: dict[int, tuple[int, Any]] | None) -> Structure:
     kind = type(tree)
-    if kind is tuple or kind is list or (isinstance(tree, tuple) and _is_tuple(tree)):
-        return kind, None, tuple([_take_apart(item, leaves) for item in tree])
-    if kind in _DICTS:
-        # With the types, since the keys 1, 1.0 and True are equal.
-        keys = tuple(tree), tree.default_factory if kind is defaultdict else None, tuple(map(type, tree))
-        return kind, keys, tuple([_take_apart(item, leaves) for item in tree.values()])
+    if kind is tuple or (isinstance(tree, tuple) and hasattr(tree, "_fields")):
+        return kind, None, tuple([_take_apart(item, leaves, met) for item in tree])
+    if kind is list or kind in _DICTS:
+        if met is not None:
+            if id(tree) in met:
+                return _Again, met[id(tree)][0], ()
+            met[id(tree)] = len(met), tree
+        if kind is list:
+            return kind, None, tuple([_take_apart(item, leaves, met) for item in tree])
+        exactly = tuple([None if type(key) is str else exact(key) for key in tree])
+        keys = tuple(tree), tree.default_factory if kind is defaultdict else None, exactly
+        return kind, keys, tuple([_take_apart(item, leaves, met) for item in tree.values()])
     if tree is None:
         return _NOTHING
     leaves.append(tree)
     return None
 
 
-def rebuild(structure: Structure, leaves: Iterable[Any]) -> Any:
-    """Return the tree of `structure` that holds `leaves`."""
-    return _put_together(structure, iter(leaves))
+def rebuild(structure: Structure, leaves: Iterable[Any], containers: list[Any] | None = None) -> Any:
+    """Return the tree of `structure` that holds `leaves`. Its lists and dicts are added to the known `containers`."""
+    return _put_together(structure, iter(leaves), [] if containers is None else containers)
 
 
-def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
+def _put_together(structure: Structure, leaves: Iterator[Any], containers: list[Any]) -> Any:
     if structure is None:
         return next(leaves)
     kind, keys, parts = structure
     if kind is type(None):
         return None
-    items = [next(leaves) if part is None else _put_together(part, leaves) for part in parts]
-    if kind is tuple or kind is list:
-        return kind(items)
-    if keys is not None:
-        names, factory, _ = keys
-        return kind(factory, zip(names, items)) if kind is defaultdict else kind(zip(names, items))
-    return kind(*items)
+    if kind is _Again:
+        return containers[keys]
+    container = None
+    if kind is list or keys is not None:  # made before its items, which may refer to it
+        containers.append(container := kind(keys[1]) if kind is defaultdict else kind())
+    items = [next(leaves) if part is None else _put_together(part, leaves, containers) for part in parts]
+    if container is None:
+        return tuple(items) if kind is tuple else kind(*items)
+    if keys is None:
+        container += items
+    else:
+        container.update(zip(keys[0], items))
+    return container
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -73,19 +97,13 @@ def numeric(leaves: list[Any], operation: str) -> list[Any]:
     return leaves
 
 
-def mutable_containers(tree: Any) -> list[Any]:
-    """Return the lists and dicts in `tree`."""
-    found = [tree]
-    for item in found:
-        found += item.values() if type(item) in _DICTS else item if type(item) is list or _is_tuple(item) else ()
-    return [item for item in found if type(item) in (list, *_DICTS)]
-
-
 def paths(structure: Structure) -> list[str]:
     """Return the way to each leaf as Python would write it, such as `[0]['bias']`, for messages."""
     if structure is None:
         return [""]
     kind, keys, parts = structure
+    if not parts:
+        return []
     if hasattr(kind, "_fields"):
         steps = [f".{field}" for field in kind._fields]
     else:

@@ -37,7 +37,7 @@ class _Recording:
             leaves, self.result_structure = flatten(result)
             self.results = [self._as_result(leaf) for leaf in numeric(leaves, name)]
             self._results = [self._tape.operand(in_use(x._cell).node, x._view) for x in self.results]
-        self._tape.warn_of_numbers(x._cell.node for x in self.results if x.dtype.kind in "fc")
+        self._tape.check_results([x._cell.node for x in self.results if x.dtype.kind in "fc"])
         self._checks = [check for x in self.results for check in in_use(x._cell).node.checks]
 
     def _as_result(self, value: Any) -> Array:

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import ref
@@ -89,9 +89,10 @@ class Tape(Follower):
         self._handed_over_by: str | None = None
         self._first_number: tuple[int, Callable[[], None]] | None = None  # the last step before it, and its warning
         self._markers: list[ref[Node]] = []
+        self._astray: set[int] = set()  # serials of what depends on an argument by way of another thread
 
     def follows(self, node: Node) -> bool:
-        return node.serial in self.steps
+        return node.serial in self.steps or node.serial in self._astray
 
     def watch(self, x: Array) -> Array:
         """Return a copy of `x` to differentiate by. It is a node of its own, though `x` may be used elsewhere too."""
@@ -103,11 +104,18 @@ class Tape(Follower):
     def operand(self, node: Node, view: View, is_kept: bool = False) -> Operand:
         is_followed = node.serial in self.steps
         if is_followed and not _is_same_numbers(view.dtype, node.dtype):
-            raise TypeError(f"{self.name}: a view of {node.dtype} as {view.dtype} has no gradient. {_WAY_OUT}")
+            message = f"{self.name}: a view of {node.dtype} as {view.dtype} has no gradient. {_WAY_OUT}"
+            raise self.refused(TypeError(message))
         memory = Memory(node.serial, node.dtype, node.shape, node.size)
         return Operand(memory, view, Cell(node) if is_kept or view.dtype.kind not in "fc" else None, is_followed)
 
+    def see_elsewhere(self, node: Node, sources: list[Node]) -> None:
+        if node.dtype.kind in "fc" and any(map(self.follows, sources)):
+            self._astray.add(node.serial)
+
     def see(self, node: Node) -> None:
+        if self._astray and node.op not in _CONSTANT_IN_PIECES:
+            self.see_elsewhere(node, [source for source, _ in node.inputs if source.serial in self._astray])
         if not any(source.serial in self.steps for source, _ in node.inputs):
             return
         op = node.attr.op if node.op == primitives.REDUCE else node.attr if node.op == primitives.SCAN else node.op
@@ -120,7 +128,9 @@ class Tape(Follower):
         self._markers.append(ref(node))
         self.steps.pop(node.serial, None)
         if tie is None:
+            self._astray.discard(node.serial)
             return
+        self.see_elsewhere(node, [x._cell.node for x in tie.arrays if x._cell.node.serial in self._astray])
         # A function may have closed over a followed array. Then its own steps lead there.
         arrays = tie.arrays if tie.rules is None else (*tie.arrays, tie.result)
         if any(self.follows(x._cell.node) for x in arrays):
@@ -129,6 +139,11 @@ class Tape(Follower):
             self.steps[node.serial] = Step(op, attr, self.operand(node, tie.result._view, True), inputs)
 
     def see_read(self, node: Node, operation: str) -> None:
+        self.see_read_elsewhere(node, operation)
+        if all(isinstance(trace, Tape) for trace in stack()):
+            catch_up([node])
+
+    def see_read_elsewhere(self, node: Node, operation: str) -> None:
         if self.follows(node):
             self.read_by = operation
             if operation in _GIVING_NUMBERS and self._first_number is None:
@@ -140,26 +155,33 @@ class Tape(Follower):
             if operation in _HANDING_OVER:
                 self._handed_over_by = operation
             elif operation not in _LOOKING:
-                raise TypeError(f"{self.name}: {operation} takes values to the host, and has no gradient. {_WAY_OUT}")
-        if all(isinstance(trace, Tape) for trace in stack()):
-            catch_up([node])
+                message = f"{self.name}: {operation} takes values to the host, and has no gradient. {_WAY_OUT}"
+                raise self.refused(TypeError(message))
 
     def see_upload(self, dtype: DType) -> None:
         if self._handed_over_by is not None and dtype.kind in "fc":
             self.refuse_round_trip(self._handed_over_by)
 
-    def warn_of_numbers(self, results: Iterable[Node]) -> None:
-        """Warn if a followed value became a host number, unless all the `results` were already made by then."""
+    def check_results(self, results: list[Node]) -> None:
+        """Raise if the gradient of `results` would be wrong, and warn if they may rest on a followed host number."""
+        if self.refusal is not None:  # the function caught it
+            raise self.refusal
+        if any(node.serial in self._astray for node in results):
+            raise TypeError(
+                f"{self.name}: the result depends on work that another thread did with a differentiated array, where "
+                f"no gradient can follow it. Do that in the function's own thread. {_WAY_OUT}"
+            )
         if self._first_number is not None:
             last, warn = self._first_number
             if not all(self.follows(node) and node.serial <= last for node in results):
                 warn()
 
     def refuse_round_trip(self, operation: str) -> None:
-        raise TypeError(
+        message = (
             f"{self.name}: {operation} took a differentiated array to the host, where no gradient can follow it, "
             f"and then numbers came from there. {_WAY_OUT}"
         )
+        raise self.refused(TypeError(message))
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)

@@ -54,7 +54,13 @@ class _Example(Follower):
             self._inputs[node], self._markers[node] = arrays, tie
 
     def see_draw(self) -> None:
-        raise TypeError("vmap: every example would get the same random numbers; draw them outside, and map over them")
+        message = "vmap: every example would get the same random numbers; draw them outside, and map over them"
+        raise self.refused(TypeError(message))
+
+    def see_use_elsewhere(self, cell: Cell, is_write: bool) -> None:
+        if self.hides(cell.node):
+            message = "vmap: another thread uses an array that differs by example; do that in the function's own thread"
+            raise self.refused(TypeError(message))
 
     def stand_in_for(self, x: Array, axis: int) -> Array:
         """Return one example of `x`, without values."""
@@ -207,6 +213,8 @@ def _map(
     args, keywords = rebuild(structure, given)
     with example:
         found, result_structure = flatten(fun(*args, **keywords))
+        if example.refusal is not None:  # the function caught it
+            raise example.refusal
         device = common_device([x for x in given if isinstance(x, Array)][:1], "vmap")
         arrays = [on_device(leaf, device, "vmap") for leaf in numeric(found, "vmap")]
     example.repeat(arrays)

@@ -19,6 +19,12 @@ from shaderray._numpy.numbers import TracedNumber, host_trace
 _advancing = fork_safe_lock()  # one for all streams, so that they can be pickled and copied
 
 
+def _require_seed(seed: Any) -> Any:
+    if type(seed) is not int or seed < 0:
+        np.random.SeedSequence(seed)
+    return seed
+
+
 class Stream:
     """Its blocks of 64 bits are Threefry of `counter`, `counter + 1` ... under `key`.
 
@@ -29,6 +35,8 @@ class Stream:
     def __init__(self, seed: Any) -> None:
         """`seed` is a SeedSequence, or what makes one."""
         if (trace := host_trace()) is not None:
+            if isinstance(seed, TracedNumber):
+                trace.check(_require_seed, seed)  # an effect would raise only where the function cannot catch it
             trace.streams[self] = trace.effect(self, Stream, seed)
             seed = 0 if isinstance(seed, TracedNumber) else seed
         seeds = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple, NoReturn
+from weakref import WeakSet
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class _BrowserTracer(Tracer):
     def __init__(self, device: Device, inputs: Sequence[Port]) -> None:
         nodes = [stand_in(port.dtype, port.shape, device, self.name) for port in inputs]
         arrays = [new_array(Cell(n), contiguous(n.dtype, n.shape), port.mode) for n, port in zip(nodes, inputs)]
-        super().__init__(device, arrays, [], {})
+        super().__init__(device, arrays, [], {}, WeakSet())
         self._numbers: dict[int, Array] = {}  # by slot: what a traced number is on the GPU
         self.conditions: list[Array] = []  # these carry only checks
 
@@ -62,16 +63,21 @@ class _BrowserTracer(Tracer):
         return self.device
 
     def _see_write(self) -> NoReturn:
-        raise TypeError(
+        message = (
             f"export: {calling_operation()} writes to an array that the function closes over, and those are frozen "
             "as weights. Pass it as an argument, or write to a copy"
         )
+        raise self.refused(TypeError(message))
+
+    def _see_failure(self, error: Exception, function: Callable[..., Any], operands: tuple[int, ...]) -> None:
+        self.refused(TypeError(f"export: the function catches {error!r}, which a browser would not raise"))
 
     def effect(self, example: Any, function: Callable[..., Any], *operands: Any) -> NoReturn:
-        raise TypeError(
+        message = (
             f"export: {calling_operation()} uses a random generator, whose state stays in Python. "
             "Draw the numbers in JavaScript, and pass them as an argument"
         )
+        raise self.refused(TypeError(message))
 
     def number(self, example: Any, array: Array) -> TracedNumber:
         number = self.parameter(example)
@@ -96,7 +102,7 @@ class _BrowserTracer(Tracer):
         return outcome
 
     def node_of(self, number: TracedNumber, dtype: DType, device: Device) -> Node:
-        np.array(number._example, dtype)  # raises as the plain function would
+        self.check(np.array, number, dtype)  # raises as the plain function would
         given = self._numbers[self._slot_of(number)]
         result = cast(given, dtype)
         if isinstance(number, int) and dtype.kind in "iu" and not np.can_cast(given.dtype, dtype):

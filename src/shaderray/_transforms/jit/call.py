@@ -15,7 +15,8 @@ from shaderray._numpy.conversion import common_device, on_device
 from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array
 from shaderray._numpy.numbers import TracedNumber
 from shaderray._numpy.random.generator import Generator
-from shaderray._transforms.containers import Structure, flatten, paths
+from shaderray._transforms.containers import Structure, flatten_shared, paths
+from shaderray._transforms.exactness import exact
 
 Key: TypeAlias = tuple[Any, ...]
 
@@ -31,24 +32,20 @@ class Static:
     key: Any
 
 
-def _exact(value: Any) -> Any:
-    """Return a key that tells apart 1, 1.0 and True, and 0.0 and -0.0, and by which a NaN equals itself."""
-    if isinstance(value, tuple):
-        return type(value), tuple(map(_exact, value))
-    if isinstance(value, Array | np.ndarray):
-        raise TypeError("it is an array")
-    return type(value), repr(value) if isinstance(value, float | complex | np.inexact) else value
+def _is_array(value: Any) -> bool:
+    return any(map(_is_array, value)) if isinstance(value, tuple) else isinstance(value, Array | np.ndarray)
 
 
 def static(value: Any, name: int | str) -> Static:
     try:
-        key = _exact(value)
-        hash(key)
+        if _is_array(value):
+            raise TypeError("it is an array")
+        hash(value)
     except TypeError as error:
         raise TypeError(
             f"jit: the static argument {name!r}, a {type(value).__name__}, is not hashable: {error}"
         ) from None
-    return Static(value, key)
+    return Static(value, exact(value))
 
 
 def read(leaves: Sequence[Any]) -> tuple[Key, list[Array], list[Any], list[int]] | None:
@@ -107,16 +104,16 @@ def _aliasing(arrays: list[Array]) -> Key:
     return tuple(found)
 
 
-def as_leaves(args: Sequence[Any], keywords: dict[str, Any], operation: str) -> tuple[list[Any], Structure]:
-    """Return the leaves of a call, in the forms that `read` takes, and their structure."""
-    leaves, structure = flatten((args, keywords))
+def as_leaves(args: Sequence[Any], keywords: dict[str, Any], operation: str) -> tuple[list[Any], Structure, list[Any]]:
+    """Return the leaves of a call, in the forms that `read` takes, their structure, and its lists and dicts."""
+    leaves, structure, containers = flatten_shared((args, keywords))
     for number, x in enumerate(leaves):
         if type(x) in (Array, float, int, complex, Static, Generator):
             continue
         if isinstance(x, TracedNumber):
             x._require_running()
         elif isinstance(x, CONSTANTS):
-            leaves[number] = Static(x, _exact(x))
+            leaves[number] = Static(x, exact(x))
         elif isinstance(x, np.generic):
             supported(x.dtype, operation)
         elif isinstance(x, np.ndarray):
@@ -128,4 +125,4 @@ def as_leaves(args: Sequence[Any], keywords: dict[str, Any], operation: str) -> 
                 "numbers, generators, strings, dtypes and None, in any nest of tuples, lists and dicts. "
                 "Name any other in jit's static_argnums or static_argnames"
             )
-    return leaves, structure
+    return leaves, structure, containers

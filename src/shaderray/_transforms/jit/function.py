@@ -6,19 +6,21 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, update_wrapper
+from threading import Thread
 from types import MethodType
 from typing import Any, ParamSpec, TypeVar, overload
 
 from shaderray._devices.cache import Cache, WeighedCache
 from shaderray._devices.process import fork_safe_lock
 from shaderray._devices.registry import resolve
-from shaderray._errors import DeviceError
+from shaderray._errors import DeviceError, warn_performance
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import running, stack
 from shaderray._numpy.ndarray import Array
-from shaderray._transforms.containers import Structure, flatten, mutable_containers
+from shaderray._transforms.containers import Structure, flatten
 from shaderray._transforms.jit.call import Key, Static, as_leaves, read, static
 from shaderray._transforms.jit.replay import MISS, Replay
+from shaderray._transforms.jit.threads import are_unchanged
 from shaderray._transforms.jit.tracer import Tracer
 
 __all__ = ["jit"]
@@ -94,6 +96,7 @@ def _statics(function: Callable[..., Any], argnums: Any, argnames: Any) -> tuple
 
 
 def _new_traces() -> Cache[Key, list[Replay]]:
+    """A key has an empty list if the plain function is to run for it."""
     return WeighedCache(_KEYS, lambda replays: sum(replay.nbytes for replay in replays))
 
 
@@ -105,6 +108,7 @@ class Jitted:
         self._is_method = False
         self._traces: Cache[Key, list[Replay]] = _new_traces()
         self._by_object: dict[int, Cache[Key, list[Replay]]] = {}
+        self._helpers: weakref.WeakSet[Thread] = weakref.WeakSet()
 
     def __repr__(self) -> str:
         return f"<jit of {self._function!r}>"
@@ -128,28 +132,35 @@ class Jitted:
             return self._function(*args, **keywords)
         traces, structure = self._traces, None
         leaves: Sequence[Any] = args
+        containers = [keywords]
         inputs = None if keywords or self._has_statics else read(args)
         if inputs is None:
-            args, keywords = self._with_statics(args, keywords)
-            if self._is_method and args and isinstance(args[0], self._owner):
-                traces, args = self._traces_of(args[0]), (Static(args[0], None), *args[1:])
-            leaves, structure = as_leaves(args, keywords, "jit")
+            given, named = self._with_statics(args, keywords)
+            if self._is_method and given and isinstance(given[0], self._owner):
+                traces, given = self._traces_of(given[0]), (Static(given[0], None), *given[1:])
+            leaves, structure, containers = as_leaves(given, named, "jit")
             inputs = read(leaves)
             assert inputs is not None
         key, arrays, parameters, parts = inputs
-        for replay in traces.get((structure, key), ()):
-            if (result := replay.run(arrays, parameters, leaves)) is not MISS:
+        replays = traces.get((structure, key))
+        for replay in replays or ():
+            seen = replay.recording.seen_by_helpers
+            if seen and not are_unchanged(seen):
+                continue
+            if (result := replay.run(arrays, parameters, leaves, containers)) is not MISS:
                 break
         else:
-            replay = self._trace(leaves, structure or flatten((args, {}))[1], arrays, parts)
-            with _lock:
-                earlier = traces.pop((structure, key), [])
-                traces.put((structure, key), [replay, *earlier[: _TRACES_A_KEY - 1]])
-            if (result := replay.run(arrays, parameters, leaves)) is MISS:
-                raise DeviceError("jit: the device was lost while the function was traced")
+            new = None if replays == [] else self._trace(leaves, structure or flatten((args, {}))[1], arrays, parts)
+            _remember(traces, (structure, key), new)
+            if new is None or (result := new.run(arrays, parameters, leaves, containers)) is MISS:
+                if new is not None and new.is_lost:
+                    raise DeviceError("jit: the device was lost while the function was traced")
+                # A trace misses its own call if a step raised only under the function's filters for warnings.
+                return self._function(*args, **keywords)
+            replay = new
         if replay.recording.changed:
             result, *contents = result
-            _refill(mutable_containers((args, keywords)), replay.recording.changed, contents)
+            _refill(containers, replay.recording.changed, contents)
         return result
 
     def _with_statics(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -170,14 +181,32 @@ class Jitted:
             self._by_object.setdefault(id(instance), _new_traces())
         return self._by_object[id(instance)]
 
-    def _trace(self, leaves: Sequence[Any], structure: Structure, arrays: list[Array], parts: list[int]) -> Replay:
+    def _trace(
+        self, leaves: Sequence[Any], structure: Structure, arrays: list[Array], parts: list[int]
+    ) -> Replay | None:
+        """Return None if the function caught an error that it meets only when traced."""
         device, merged = arrays[0].device if arrays else resolve(None), dict[int, Cell]()
         while True:
-            replay = Replay(Tracer(device, arrays, parts, merged).run(self._function, leaves, structure))
+            tracer = Tracer(device, arrays, parts, merged, self._helpers)
+            try:
+                replay = Replay(tracer.run(self._function, leaves, structure))
+            except TypeError as error:
+                if error is not tracer.refusal:
+                    raise
+                tracer.refusal = None  # its traceback leads back to the tracer
+                warn_performance(f"jit: the function runs without replay, because it catches this error. {error}")
+                return None
             # Only now is it known what the function closes over and writes. If an argument is such, both must be one.
             if not (clashes := replay.clashes(arrays)):
                 return replay
             merged = merged | clashes
+
+
+def _remember(traces: Cache[Key, list[Replay]], key: Key, replay: Replay | None) -> None:
+    if replay is None or replay.recording.is_reusable:
+        with _lock:
+            earlier = [old for old in traces.pop(key, []) if are_unchanged(old.recording.seen_by_helpers)]
+            traces.put(key, [] if replay is None else [replay, *earlier[: _TRACES_A_KEY - 1]])
 
 
 def _refill(containers: list[Any], changed: list[int], contents: list[Any]) -> None:

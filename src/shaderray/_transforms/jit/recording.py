@@ -9,6 +9,7 @@ from shaderray._numpy.ndarray import Array
 from shaderray._numpy.numbers import Step
 from shaderray._transforms.containers import Structure
 from shaderray._transforms.jit.graph import Graph
+from shaderray._transforms.jit.threads import Seen
 
 # The kinds of leaf in a result. Each comes with: a number among the arrays, a slot, the number of a leaf of the
 # arguments, or the leaf itself.
@@ -37,3 +38,5 @@ class Recording:
     leaves: list[tuple[str, Any]]
     structure: Structure
     changed: list[int]  # the lists and dicts among the arguments that get other items; these follow the result
+    seen_by_helpers: list[Seen]
+    is_reusable: bool  # False if another thread did a part of the work

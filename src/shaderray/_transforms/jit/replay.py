@@ -5,7 +5,8 @@ from typing import Any
 
 from shaderray._compiler.snapshot import ALIGNMENT
 from shaderray._devices.cache import Cache
-from shaderray._graph.node import Cell
+from shaderray._graph.node import Cell, in_use
+from shaderray._graph.tracing import elsewhere, running
 from shaderray._numpy.ndarray import Array, new_array
 from shaderray._transforms.containers import rebuild
 from shaderray._transforms.jit.call import Static, byte_offset
@@ -56,12 +57,19 @@ class Replay:
             arrays
         )
 
-    def run(self, arrays: list[Array], parameters: list[Any], leaves: Sequence[Any]) -> Any:
+    @property
+    def is_lost(self) -> bool:
+        return self._losses != self._backend.losses
+
+    def run(self, arrays: list[Array], parameters: list[Any], leaves: Sequence[Any], containers: list[Any]) -> Any:
         """Return the result; or MISS, before anything has changed, if the recording does not hold for this call."""
         recording = self.recording
         slots = parameters + recording.slots
         for function, operands, slot, kind in recording.steps:
-            value = slots[slot] = function(*[slots[operand] for operand in operands])
+            try:
+                value = slots[slot] = function(*[slots[operand] for operand in operands])
+            except Exception:  # the function may have a handler for it, which only running it will show
+                return MISS
             if type(value) is not kind:
                 return MISS
         if self._may_clash and not self._aliases_alike(arrays):
@@ -83,7 +91,10 @@ class Replay:
                 program = self._programs.put(layout, Program(recording.graph, placements))
             for function, operands, slot, _ in recording.effects:
                 slots[slot] = function(*[slots[operand] for operand in operands])
-            program.run(cells, slots, shifts)
+            if running:
+                self._run_beside_traces(program, cells, slots, shifts)
+            else:
+                program.run(cells, slots, shifts)
 
         for output, memory in self._outputs:
             if isinstance(output, Array):
@@ -93,10 +104,22 @@ class Replay:
             base = None if owner is None else arrays[owner] if arrays[owner]._base is None else arrays[owner]._base
             arrays.append(new_array(cells[cell], moved(view, shifts[memory]) if memory in shifts else view, mode, base))
         if self._array_leaves is None:
-            return rebuild(recording.structure, [_leaf(*leaf, arrays, slots, leaves) for leaf in recording.leaves])
+            found = [_leaf(*leaf, arrays, slots, leaves) for leaf in recording.leaves]
+            return rebuild(recording.structure, found, containers)
         if recording.structure is None:
             return arrays[self._array_leaves[0]]
-        return rebuild(recording.structure, map(arrays.__getitem__, self._array_leaves))
+        return rebuild(recording.structure, map(arrays.__getitem__, self._array_leaves), containers)
+
+    def _run_beside_traces(self, program: Program, cells: list[Cell], slots: list[Any], shifts: dict[int, int]) -> None:
+        """Tell the traces of other threads what the results are made from. Their nodes do not show it."""
+        graph = self.recording.graph
+        sources = [in_use(cell, number in graph.written).node for number, cell in enumerate(cells)]
+        program.run(cells, slots, shifts)
+        for cell, final in zip([*(cells[number] for number in graph.written), *cells[graph.sources :]], graph.finals):
+            used = [node for number, node in enumerate(sources) if graph.entries[final].sources >> number & 1]
+            if cell.node not in sources:
+                for trace in elsewhere():
+                    trace.see_elsewhere(cell.node, used)
 
 
 def _leaf(kind: str, detail: Any, arrays: list[Array], slots: list[Any], leaves: Sequence[Any]) -> Any:

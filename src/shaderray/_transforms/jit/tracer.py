@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from threading import Thread
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -13,12 +15,14 @@ from shaderray._numpy.conversion import on_device
 from shaderray._numpy.ndarray import Array, new_array
 from shaderray._numpy.numbers import HostTrace, TracedNumber
 from shaderray._numpy.random.generator import Generator
-from shaderray._transforms.containers import Structure, flatten, mutable_containers, paths, rebuild
+from shaderray._transforms.containers import Structure, flatten_shared, paths, rebuild
 from shaderray._transforms.jit.call import CONSTANTS, Static, byte_offset
 from shaderray._transforms.jit.graph import Graph
 from shaderray._transforms.jit.recording import ARGUMENT, ARRAY, CONSTANT, NUMBER, Output, Recording
+from shaderray._transforms.jit.threads import OtherThreads
 
 _ITSELF = -1  # in place of a base: the array is one that the function closes over
+_IN_ONE_THREAD = "Do that work in the function's own thread"
 
 
 class Tracer(HostTrace):
@@ -30,7 +34,9 @@ class Tracer(HostTrace):
         "or return the array and read it outside of the function"
     )
 
-    def __init__(self, device: Device, arrays: list[Array], parts: list[int], merged: dict[int, Cell]) -> None:
+    def __init__(
+        self, device: Device, arrays: list[Array], parts: list[int], merged: dict[int, Cell], helpers: WeakSet[Thread]
+    ) -> None:
         """`parts` are the arrays that view a part of their memory. Those in `merged` are closed over too."""
         super().__init__(device)
         self._arrays, self._parts, self._merged = arrays, parts, merged
@@ -40,15 +46,30 @@ class Tracer(HostTrace):
         self._stand_ins: list[Node] = []
         self._closed_over: dict[Cell, Cell] = {}  # for a real cell, that of its source
         self._movable: list[int] = []
+        self._written: set[Cell] = set()  # real cells
+        self._others = OtherThreads(helpers)
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
-        self._cells, self._closed_over = [], {}  # their nodes lead back here, by way of traced numbers
+        self._cells, self._closed_over, self._written = (
+            [],
+            {},
+            set(),
+        )  # their nodes lead back here, by way of traced numbers
 
     def see(self, node: Node) -> None:
         self._made.add(node.serial)
         if isinstance(node.attr, TracedNumber) or any(source.serial in self._hidden for source, _ in node.inputs):
             self._hidden.add(node.serial)
+
+    def see_elsewhere(self, node: Node, sources: list[Node]) -> None:
+        self._others.see_node(node)
+
+    def see_use_elsewhere(self, cell: Cell, is_write: bool) -> None:
+        if self.hides(cell.node):
+            message = f"{self.name}: another thread uses a traced array, which has no values. {_IN_ONE_THREAD}"
+            raise self.refused(TypeError(message))
+        self._others.see_use(cell, is_write, cell in self._written)
 
     def hides(self, node: Node) -> bool:
         return node.serial in self._hidden or any(check.node.serial in self._hidden for check in node.checks)
@@ -74,7 +95,11 @@ class Tracer(HostTrace):
             return cell
         if is_write:
             self._see_write()
+            self._written.add(cell)
         if cell not in self._closed_over:
+            if not self._others.take(cell):
+                message = f"{self.name}: another thread computed an array without seeing the function's writes"
+                raise self.refused(TypeError(f"{message}. {_IN_ONE_THREAD}"))
             self._closed_over[cell] = self._new_source(cell)
         return self._closed_over[cell]
 
@@ -101,17 +126,21 @@ class Tracer(HostTrace):
         return generator
 
     def run(self, function: Callable[..., Any], leaves: Sequence[Any], structure: Structure) -> Recording:
-        """`structure` is that of `(args, keywords)`."""
+        """`structure` is that of `(args, keywords)`. If the function catches the `refusal`, that is raised."""
         with self:
             arrays = self._stand_in_arrays()
             unused = iter(arrays)
             given = [next(unused) if type(x) is Array else self._stand_in(x) for x in leaves]
             parameters = len(self.slots)
-            args, keywords = tree = rebuild(structure, given)
-            containers = [(container, _items(container)) for container in mutable_containers(tree)]
+            containers: list[Any] = []
+            args, keywords = rebuild(structure, given, containers)
+            before = list(map(_items, containers))
             result = function(*args, **keywords)
-            changed = [n for n, (container, items) in enumerate(containers) if not _holds(container, items)]
-            found, layout = flatten((result, *(containers[n][0] for n in changed)) if changed else result)
+            if self.refusal is not None:
+                raise self.refusal
+            changed = [n for n, items in enumerate(before) if not _holds(containers[n], items)]
+            contents = [containers[n].copy() for n in changed]
+            found, layout, _ = flatten_shared((result, *contents) if changed else result, containers)
 
             results = _Results(self, arrays, given)
             described = [results.describe(leaf, path) for leaf, path in zip(found, paths(layout))]
@@ -134,6 +163,8 @@ class Tracer(HostTrace):
                 leaves=described,
                 structure=layout,
                 changed=changed,
+                seen_by_helpers=self._others.seen(),
+                is_reusable=not self._others.have_contributed,
             )
 
     def _only_device(self, nodes: list[Node]) -> Device:
