@@ -10,6 +10,8 @@ from hypothesis import given
 
 import shaderray as sr
 from shaderray._transforms.containers import flatten
+from shaderray._transforms.export.targets import browser
+from shaderray._transforms.export.tracer import trace
 
 from differentiables import CASES, UNBATCHED, inputs_of
 from support import assert_same, moderate
@@ -89,6 +91,8 @@ def test_every_function_sees_the_present_values_of_what_it_closes_over(device, n
         x[...] = new
     for one, other in zip(flatten(jitted())[0], flatten(function(*arrays))[0], strict=True):
         assert_same(one, np.asarray(other), any_nan=True)
+    if "random" not in name:
+        trace(lambda: function(*arrays), [], browser("webgl"))  # raises if a node is left on the arrays' own device
 
 
 def _assign(x, index, value):

@@ -144,7 +144,7 @@ def in_use(cell: Cell, is_write: bool = False) -> Cell:
     """Return the cell to read or write for `cell`: itself, unless jit is tracing a function that closes over it.
 
     Whatever takes the value of a caller's array, or writes to it, goes through here while a trace is running.
-    What wants only the device or the size of its memory need not.
+    So does what asks for its device, since `export` moves what is closed over to a device of its own.
     """
     if running:
         for trace in stack():

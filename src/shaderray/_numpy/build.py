@@ -160,7 +160,7 @@ def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
     recipe = recipe_for(op, (dtype,), *map(_view_of, arrays))
     operands = zip(map(_cell_of, arrays), recipe.views)
-    return make(op, dtype, recipe.shape, arrays[0]._cell.node.device, operands, None, recipe.view)
+    return make(op, dtype, recipe.shape, arrays[0].device, operands, None, recipe.view)
 
 
 def node_by(recipe: Recipe, device: Device, a: Any, b: Any) -> Node | None:

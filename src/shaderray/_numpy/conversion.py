@@ -11,7 +11,7 @@ from shaderray._devices.device import Device
 from shaderray._devices.evaluation import upload
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, DType, supported
-from shaderray._graph.node import Cell
+from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._numpy import build
@@ -49,11 +49,12 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
         if value is None or type(value) in WEAK:
             continue
         for x in (value,) if type(value) is Array else arrays_within(value):
-            if found is not None and x._cell.node.device is not found:
+            own = (in_use(x._cell) if running else x._cell).node.device
+            if found is not None and own is not found:
                 raise ValueError(
                     f"{operation}: the arrays are on different devices, {found} and {x.device}; move one with to_device"
                 )
-            found = x._cell.node.device
+            found = own
     return found or resolve(device)
 
 

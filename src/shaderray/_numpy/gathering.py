@@ -59,7 +59,7 @@ def flat_positions(indices: Sequence[Array], sizes: Sequence[int], strides: Sequ
 
 def _gathered(inputs: tuple[build.Operand, ...]) -> Array:
     (cell, source), (_, index) = inputs[:2]
-    return build.make(primitives.GATHER, source.dtype, index.shape, cell.node.device, inputs)
+    return build.make(primitives.GATHER, source.dtype, index.shape, in_use(cell).node.device, inputs)
 
 
 def _spread(operation: str, source: View, *indices: View) -> list[View]:

@@ -15,6 +15,7 @@ from shaderray._devices.device import Device
 from shaderray._devices.evaluation import download
 from shaderray._graph.dtypes import DType, supported
 from shaderray._graph.node import Cell, in_use
+from shaderray._graph.tracing import running
 from shaderray._graph.view import Shape, View
 from shaderray._numpy.lacking import Lacking
 from shaderray._numpy.methods import Methods
@@ -132,7 +133,7 @@ class Array(Methods):
     @property
     def device(self) -> Device:
         """The device that holds the array."""
-        device: Device = self._cell.node.device
+        device: Device = (in_use(self._cell) if running else self._cell).node.device
         return device
 
     @property

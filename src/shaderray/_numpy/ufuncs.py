@@ -159,7 +159,8 @@ class ufunc:
         """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
         recipe = _recipe(self, a._view if type(a) is Array else type(a), b._view if type(b) is Array else type(b))
         if recipe:
-            device = (a if type(a) is Array else b)._cell.node.device
+            cell = (a if type(a) is Array else b)._cell
+            device = (in_use(cell) if running else cell).node.device
             with device._backend.lock:
                 if node := build.node_by(recipe, device, a, b):
                     array = new_array(cell_for(node), recipe.view, WRITEABLE if node.shape else SCALAR)
@@ -175,6 +176,8 @@ class ufunc:
         recipe = _recipe(self, view, b._view if type(b) is Array else type(b))
         if not recipe or (recipe.view is not view and recipe.view[:2] != view[:2]):
             return False
+        if running:
+            cell = in_use(cell, is_write=True)
         device = cell.node.device
         with device._backend.lock:
             node = build.node_by(recipe, device, a, b)
@@ -182,7 +185,7 @@ class ufunc:
                 return False
             if type(b) is Array and b._cell.node.size > 2 * cell.node.size:
                 bound(node)  # the update will not show that it keeps so large an array alive
-            write_node(in_use(cell, is_write=True) if running else cell, view, node, recipe.view)
+            write_node(cell, view, node, recipe.view)
         return True
 
     def _operands(self, args: Sequence[ArrayLike], device: Device) -> tuple[list[Any], tuple[Any, ...]]:

@@ -34,7 +34,7 @@ def require_writeable(target: Any, operation: str) -> None:
 def as_value(value: ArrayLike, target: Array, operation: str = "assignment") -> Array:
     """Return `value` with the dtype and the device of `target`."""
     if type(value) in WEAK:
-        return build.constant(value, target._view.dtype, target._cell.node.device)
+        return build.constant(value, target._view.dtype, target.device)
     device = common_device((target, value), operation)
     if isinstance(value, np.generic) and value.dtype.kind in "iuf" and target.dtype.kind == "i":
         value = value.item()  # NumPy refuses to wrap these, as it does Python's numbers
