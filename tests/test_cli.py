@@ -1,8 +1,14 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 
 from shaderray._cli import check
 from shaderray._cli.main import main
 
+from onnx_files import one_node, saved
 from support import DEVICES
 
 
@@ -30,3 +36,21 @@ def test_check_reports_a_wrong_result(capsys, monkeypatch):
 def test_check_of_an_unknown_device(capsys):
     assert main(["check", "cuda"]) == 2
     assert "unknown device 'cuda'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", ["info", "check cpu", "run model.onnx --device cpu", "export model.onnx out", "-h"])
+def test_a_closed_pipe_ends_a_command_quietly(command, unbuffered, tmp_path):
+    saved(one_node("Relu", np.ones(3, "f4")), tmp_path)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        ended = subprocess.run(
+            [sys.executable, "-W", "ignore", "-m", "shaderray", *command.split()],
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+        )
+    assert ended.stderr == b""
+    assert ended.returncode == 141 or (command, ended.returncode) == ("-h", 0)  # argparse ignores a failed write

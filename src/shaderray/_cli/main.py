@@ -1,6 +1,7 @@
 """Reads the command line."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -10,9 +11,29 @@ from shaderray._cli.info import info
 from shaderray._errors import DeviceError
 
 _OF_MODELS = (DeviceError, ImportError, IndexError, MemoryError, NotImplementedError, OSError, TypeError, ValueError)
+_PIPE_CLOSED = 141  # what a shell reports of a program that SIGPIPE ended
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            return _dispatch(arguments)
+        finally:
+            _flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python flushes once more as it exits, which must not fail again.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for descriptor in (1, 2):
+            os.dup2(nowhere, descriptor)
+        return _PIPE_CLOSED
+
+
+def _flush() -> None:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+
+
+def _dispatch(arguments: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(prog="shaderray", description="NumPy on any GPU.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="list the devices, their limits and what each emulates")
@@ -42,6 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "export":
             return models.export(options.model, options.out, options.inputs, options.shape)
         return info() if options.command == "info" else check(options.device)
+    except BrokenPipeError:  # an OSError, but no fault of a model's
+        raise
     except refusals as error:
         print(f"shaderray: {error}", file=sys.stderr)
         return 2

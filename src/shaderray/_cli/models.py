@@ -97,10 +97,10 @@ def run(path: str, files: Sequence[str], shapes: Sequence[str], device: str | No
     print("inputs" if files else "inputs (made up)", *model.inputs, sep="\n  ", flush=True)
     inputs = _inputs(model, files, shapes)
     (outputs, first), (_, second) = _timed(model, inputs), _timed(model, inputs)
+    if save is not None:  # first, since a reader that leaves early ends the command
+        _save(outputs, save)
     print("outputs", *(_summary(name, x) for name, x in outputs.items()), sep="\n  ")
     print(f"time on {model._device}\n  {second:.3g} ms; the first call, which compiles, {first:,.0f} ms")
-    if save is not None:
-        _save(outputs, save)
     return 0
 
 
