@@ -122,6 +122,19 @@ def test_a_forked_child_is_told_to_spawn_and_leaves_its_parent_unharmed():
     ]
 
 
+def test_a_forked_child_ends_with_its_own_status_and_flushes_its_files(shader_device):
+    code = f"""
+        import os, sys, warnings, shaderray as sr
+        warnings.simplefilter("ignore")
+        (sr.ones(3, "i4", device="{shader_device}") + 1).tolist()
+        if not (child := os.fork()):
+            print("child")
+            sys.exit(3)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert python(code) == "child\n3\n"
+
+
 def _destroy(backend):
     backend._gpu.destroy()
 

@@ -7,6 +7,7 @@ import threading
 from typing import Any, NoReturn, Protocol
 from weakref import WeakSet
 
+from shaderray._devices.forked_exit import skip_drivers_exit_handlers
 from shaderray._errors import ForkError
 
 
@@ -52,11 +53,7 @@ def disown_drivers() -> None:
         keep_forever(backend)
         backend.lock = Refusal()
     driven.clear()
-    # Mesa's own exit handler would join those threads, and crash. With glibc a later handler can end the process
-    # before it, with the same status, once Python has finished.
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "on_exit"):
-        libc.on_exit(libc._exit, None)
+    skip_drivers_exit_handlers()
 
 
 opening = fork_safe_lock()  # held while a driver is loaded
