@@ -113,8 +113,10 @@ assert type(da.__loader__) is type(da.__spec__.loader) is type(dask.__loader__)
 print(dask.tokenize.tokenize(x), sr.stats("cpu").bytes_downloaded, protocol.serialize(x)[0]["serializer"])
 """
 OURS_FIRST = """
-import importlib.util, sys, shaderray
-assert not {"dask", "distributed"} & set(sys.modules)
+import importlib.util, sys
+finders = list(sys.meta_path)
+import shaderray
+assert sys.meta_path == finders and not {"dask", "distributed"} & set(sys.modules)
 assert importlib.util.find_spec("dask.array").loader.is_package("dask.array")
 """
 DASKS_FIRST = """
@@ -132,6 +134,13 @@ def test_either_library_may_be_imported_first_and_two_processes_share_no_token()
     (token, *ours_first), (other, *dasks_first) = map(str.split, runs)
     assert ours_first == dasks_first == ["0", "dask"]
     assert token != other
+
+
+@pytest.mark.parametrize(
+    "order", ["shaderray, distributed", "dask, shaderray", "dask.array, shaderray", "distributed, shaderray.dask"]
+)
+def test_shaderray_may_be_imported_between_the_parts_of_dask(order):
+    assert subprocess.check_output([sys.executable, "-c", f"import {order}" + USE], text=True).endswith(" 0 dask\n")
 
 
 def test_dask_still_imports_with_its_experimental_query_planning(monkeypatch):

@@ -1,31 +1,12 @@
-"""What Dask asks of a chunk: a token, a size, and frames to send."""
+"""What Dask asks of a chunk: a size, and frames to send."""
 
-import os
 import pickle
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from shaderray._graph import primitives
-from shaderray._graph.node import Node
 from shaderray._numpy import build, pickling
 from shaderray._numpy.creation import zeros
 from shaderray._numpy.execution import compute
 from shaderray._numpy.ndarray import Array
-
-# Random, since a node's serial number or address comes up again in other processes.
-_names: WeakKeyDictionary[Node, bytes] = WeakKeyDictionary()
-
-
-def token(x: Array) -> tuple[Any, ...]:
-    """Name the values of `x` without reading them: a node never changes, and a write makes another."""
-    node = x._cell.node
-    if not x.size:
-        values: tuple[Any, ...] = ()
-    elif node.op == primitives.SCALAR:
-        values = node.attr.tobytes(), x._view.offset
-    else:
-        values = _names.setdefault(node, os.urandom(16)), x._view.offset, x.strides
-    return "shaderray", str(x.device), x.dtype.str, x.shape, x._mode, values
 
 
 def settled_size(x: Array) -> int:

@@ -1,7 +1,8 @@
 """Calls a function once another library's module has been imported, without importing it.
 
-Dask has no entry point for chunk types, tokens or serialisers, and its one for `sizeof` would make every
-`import dask` import shaderray.
+Dask has no entry point or protocol for chunk types and serialisers, and needs both before it calls anything of ours.
+Its one entry point runs in the midst of `import dask`, when `dask.array` and `distributed` cannot be imported yet. So a
+finder waits for those two, only in a program that has imported both Dask and shaderray.
 """
 
 import sys
