@@ -13,8 +13,10 @@ from shaderray._numpy.conversion import cast, common_device, on_device, widened
 from shaderray._numpy.elementwise import add, isnan, sqrt
 from shaderray._numpy.folding import as_mask, axes_of, finish, length_along, reduce_by, restore_axes
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.reductions import count_true
 from shaderray._numpy.shapes import moveaxis
+from shaderray._numpy.unused import flat_at_zero
 
 
 def inexact(dtype: DType) -> DType:
@@ -78,14 +80,14 @@ def spread_of(
     mean: ArrayLike,
     correction: float | None,
 ) -> Array:
-    if correction is not None and ddof != 0:
+    if correction is not None and decide(ddof != 0):
         raise ValueError(f"{operation}: takes ddof or correction, but not both: {ddof} and {correction}")
     ddof = ddof if correction is None else correction
     x = on_device(a, common_device((a, out, where, mean), operation), operation)
     axes = axes_of(x, axis, operation)
     summed = inexact(x.dtype) if dtype is None else supported(dtype, operation)
     where = _counted(operation, x, summed, where)
-    if length_along(x, axes) <= ddof:
+    if decide(length_along(x, axes) <= ddof):
         warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=3)
     if mean is None:
         mean = restore_axes(_quotient(operation, x, axes, summed, where), axes)
@@ -93,4 +95,6 @@ def spread_of(
     squares = deviations.real**2 + deviations.imag**2 if deviations.dtype.kind == "c" else deviations**2
     wanted = real_dtype(summed) if dtype is None else summed
     result = _quotient(operation, squares, axes, wanted, where, ddof)
-    return finish(cast(sqrt(result) if operation.endswith("std") else result, wanted), axes, keepdims, out, operation)
+    if operation.endswith("std"):
+        result = sqrt(flat_at_zero(result))
+    return finish(cast(result, wanted), axes, keepdims, out, operation)

@@ -19,6 +19,7 @@ from shaderray._numpy.ndarray import Array
 from shaderray._numpy.segments import segment_sums
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.unused import any_used, cleared, times
 from shaderray._transforms.tape import Step
 from shaderray._transforms.transposition import overwritten, permuted, summed, viewed, zero
 
@@ -111,9 +112,8 @@ def _of_reduce(cotangent: Array, step: Step, number: int) -> Array:
     x = operand.value
     if step.attr.op == "multiply":
         rows = reshaped(x, (*shape[:kept], prod(shape[kept:])))
-        return reshaped(
-            cotangent[..., None] * _products_before(rows) * _flipped(_products_before(_flipped(rows))), shape
-        )
+        others = times(_products_before(rows), _flipped(_products_before(_flipped(rows))))
+        return reshaped(times(cotangent[..., None], others), shape)
     is_chosen = (x == step.result.value[behind]) | isnan(x)
     ties = summed(build.cast(is_chosen, index_dtype(x.size)), tuple(range(kept, x.ndim)))
     return where(is_chosen, widened(cotangent)[behind] / build.cast(ties, real_dtype(widened(cotangent).dtype)), 0)
@@ -128,9 +128,9 @@ def _of_scan(cotangent: Array, step: Step, number: int) -> Array:
         # Solves total[i] = cotangent[i] + x[i + 1] * total[i + 1], doubling its reach at each turn.
         total, factors = cotangent, x[..., 1:]
         for reach in (1 << level for level in range((length - 1).bit_length())):
-            total = concatenate([total[..., :-reach] + factors * total[..., reach:], total[..., -reach:]], -1)
+            total = concatenate([total[..., :-reach] + times(factors, total[..., reach:]), total[..., -reach:]], -1)
             factors = factors[..., :-reach] * factors[..., reach:]
-        return _products_before(x) * total
+        return times(_products_before(x), total)
     is_record = (x == step.result.value) | isnan(x)
     holders = algorithms.scan("maximum", where(is_record, build.iota(length, x.device), 0))
     rows = (x.size // length, length)
@@ -154,6 +154,7 @@ def _of_matmul(cotangent: Array, step: Step, number: int) -> Array:
     kept = [axis for axis in ordered if axis in batch and own.strides[axis]]
     spent = [axis for axis in batch if axis not in kept]
     folded = spent + (columns, rows)[number]
+    other = cleared(other, lambda: _used_lines(cotangent, (rows, columns)[number], names[1 - number]))
     sides = [
         (cotangent, list(range(rank)), [axis for axis in ordered if axis in (rows, columns)[number]]),
         (other, names[1 - number], [axis for axis in ordered if axis in inner]),
@@ -167,6 +168,12 @@ def _of_matmul(cotangent: Array, step: Step, number: int) -> Array:
     result = _product(a, b, primitives.Product(len(a_free), len(folded), len(b_free)))
     found = kept + a_free + b_free + spent
     return permuted(result[(..., *(None,) * len(spent))], [found.index(axis) for axis in names[number]])
+
+
+def _used_lines(cotangent: Array, along: list[int], names: list[int]) -> Array:
+    """Tell which rows or columns of a product are used, over the axes `names` of the factor that they come from."""
+    is_used = any_used(cotangent, tuple(along))
+    return reshaped(is_used, tuple(cotangent.shape[axis] if axis < cotangent.ndim else 1 for axis in names))
 
 
 def _product(a: Array, b: Array, axes: primitives.Product) -> Array:

@@ -7,10 +7,10 @@ from shaderray._graph import primitives
 from shaderray._graph.view import Shape, View, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
-from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.unused import if_used, selecting
 from shaderray._transforms.adjoints import ADJOINTS
-from shaderray._transforms.derivatives import DERIVATIVES
+from shaderray._transforms.derivatives import DERIVATIVES, KEEPING_ZEROS
 from shaderray._transforms.tape import TIE, Operand, Step, Tape
 from shaderray._transforms.transposition import (
     Spread,
@@ -19,12 +19,12 @@ from shaderray._transforms.transposition import (
     laid_out,
     normalized,
     overwritten,
-    permuted,
     summed,
     viewed,
 )
 
 _PADDED_TERMS = 4  # after so many, the cotangent of a small slice is added in place and costs only that slice
+_CHOICES = frozenset({"maximum", "minimum", "fmax", "fmin"})
 
 
 @dataclass(slots=True)
@@ -32,24 +32,18 @@ class _Sum:
     """The cotangent of one node, so far."""
 
     value: Array
-    # False where `where` passed an element over. Its derivative is then left out, rather than multiplied by zero:
-    # it may well be infinite or NaN.
-    mask: Array | None
+    is_selected: bool  # each term came through a selection, which may have left whole rows unused
     terms: int = 1
 
-    def add(self, term: Array, mask: Array | None, shape: Shape) -> None:
+    def add(self, term: Array, shape: Shape) -> None:
         self.value, self.terms = reshaped(self.value, shape) + reshaped(term, shape), self.terms + 1
-        if mask is None or self.mask is None:
-            self.mask = None
-        elif mask._cell.node is not self.mask._cell.node or mask._view != self.mask._view:
-            self.mask = reshaped(self.mask, shape) | reshaped(mask, shape)
 
     def takes_in_place(self, view: View) -> bool:
         return self.terms >= _PADDED_TERMS and _PADDED_TERMS * view.size <= self.value.size and is_nested(view)
 
     def add_in_place(self, spread: Spread) -> None:
         before = self.value.copy()
-        self.value, self.mask = overwritten(before, spread.view, viewed(before, spread.view) + spread.values), None
+        self.value = overwritten(before, spread.view, viewed(before, spread.view) + spread.values)
 
 
 class Cotangents:
@@ -59,37 +53,35 @@ class Cotangents:
         self._sums: dict[int, _Sum] = {}
         for operand, cotangent in seeds:
             if operand.is_followed and cotangent.size:
-                self._add(operand, cotangent)
+                self._add(operand, cotangent, cotangent.size > 1)  # it may pick a row of the Jacobian
         for serial, step in reversed(tape.steps.items()):
             if step is not None and serial in self._sums:
                 found = self._sums.pop(serial)
-                mask = None if found.mask is None else viewed(found.mask, step.result.view)
-                for term in self._terms(step, viewed(found.value, step.result.view), mask):
-                    self._add(*term)
+                with selecting(found.is_selected):
+                    for operand, term in self._terms(step, viewed(found.value, step.result.view)):
+                        self._add(operand, term, found.is_selected or _selects(step))
 
     def of(self, argument: Operand) -> Array | None:
         """Return the cotangent of an argument, or None if no result depends on it."""
         found = self._sums.get(argument.memory.serial)
         return None if found is None else viewed(found.value, argument.view)
 
-    def _terms(self, step: Step, cotangent: Array, mask: Array | None) -> Iterator[tuple[Operand, Array, Array | None]]:
+    def _terms(self, step: Step, cotangent: Array) -> Iterator[tuple[Operand, Array]]:
         # The value of a write comes before the old memory, which can then be overwritten.
         for number, operand in reversed(list(enumerate(step.inputs))):
             if not operand.is_followed:
                 continue
             if step.op == TIE:
-                yield operand, self._by_own_rule(step, number, cotangent), None
+                yield operand, self._by_own_rule(step, number, cotangent)
             elif step.op in ADJOINTS:
                 if step.op in primitives.WRITES and not number:
                     operand = operand._replace(view=step.result.view)
-                yield operand, ADJOINTS[step.op](cotangent, step, number), None
+                yield operand, ADJOINTS[step.op](cotangent, step, number)
             elif step.op not in DERIVATIVES:
                 raise NotImplementedError(f"{self._name}: {getattr(step.attr, 'name', step.op)} has no gradient")
             elif (rule := DERIVATIVES[step.op][number]) is not None:
                 term = rule(cotangent, *(x.cell and x.value for x in (step.result, *step.inputs)))
-                if mask is not None and step.inputs[number].cell is not None:  # linear rules keep zeros as they are
-                    term = where(mask, term, 0)
-                yield operand, term, _narrowed(mask, step, number) if step.op == primitives.WHERE else mask
+                yield operand, term if step.op in KEEPING_ZEROS else if_used(cotangent, term)
 
     def _by_own_rule(self, step: Step, number: int, cotangent: Array) -> Array:
         (name, rules), shape = step.attr, step.inputs[number].view.shape
@@ -99,7 +91,7 @@ class Cotangents:
             raise NotImplementedError(f"{self._name}: {name} has no gradient with respect to its array {number}")
         return unbroadcast(rules[number](cotangent, step.result.value, *(x.value for x in step.inputs[:-1])), shape)
 
-    def _add(self, operand: Operand, term: Array, mask: Array | None = None) -> None:
+    def _add(self, operand: Operand, term: Array, is_selected: bool) -> None:
         memory, view = operand.memory, operand.view
         if not term.size:
             return
@@ -110,19 +102,23 @@ class Cotangents:
                 found.add_in_place(spread)
                 return
             term = laid_out(spread, memory.dtype, memory.size)
-            if mask is not None:
-                mask = permuted(mask, view.memory_order()) if is_plain and is_rearrangement(view, memory.size) else None
+            is_selected = is_selected or not is_rearrangement(spread.view, memory.size)
         if found is None:
-            self._sums[memory.serial] = _Sum(term, mask)
+            self._sums[memory.serial] = _Sum(term, is_selected)
         else:
-            found.add(term, mask, memory.shape)
+            found.add(term, memory.shape)
+            found.is_selected &= is_selected
 
 
-def _narrowed(mask: Array | None, step: Step, number: int) -> Array:
-    """Return where a branch of `where` counts."""
-    condition = step.inputs[0].value
-    chosen = condition if number == 1 else ~condition
-    return chosen if mask is None else mask & chosen
+def _selects(step: Step) -> bool:
+    """Tell whether a step may leave parts of its inputs out of its result. A rectifier does not count."""
+    if step.op in _CHOICES:
+        return all(x.memory.size > 1 for x in step.inputs) or step.op in ("fmax", "fmin")
+    if step.op in (primitives.REDUCE, primitives.SCAN):
+        return getattr(step.attr, "op", step.attr) in _CHOICES
+    if step.op == primitives.PAD:
+        return step.inputs[0].is_followed
+    return step.op in (primitives.WHERE, primitives.GATHER, *primitives.WRITES)
 
 
 def unbroadcast(x: Array, shape: Shape) -> Array:

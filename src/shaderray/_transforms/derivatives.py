@@ -1,7 +1,7 @@
 """The rules of the elementwise operations: for each operand, `rule(cotangent, result, *operands)`.
 
 None stands for a derivative of zero. Complex cotangents are not conjugated, as in JAX, so one rule serves the real
-and the complex form of a holomorphic function.
+and the complex form of a holomorphic function. The caller sees to it that a cotangent of zero gives zero.
 """
 
 import math
@@ -11,11 +11,14 @@ from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32
 from shaderray._numpy import build, reductions
 from shaderray._numpy.complexes import from_parts
-from shaderray._numpy.elementwise import hypot, isinf, isnan, rint, sign, signbit, sqrt
+from shaderray._numpy.conversion import widened
+from shaderray._numpy.elementwise import copysign, hypot, isinf, isnan, rint, sign, signbit, sqrt
 from shaderray._numpy.gradients import Rule
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
-from shaderray._numpy.transcendental import cos, cosh, exp, exp2, log, sin, sinh, tan
+from shaderray._numpy.special.functions import expit
+from shaderray._numpy.transcendental import cos, cosh, exp, log, sin, sinh, tan
+from shaderray._numpy.unused import if_used, is_ordinary, times
 from shaderray._transforms.transposition import zero
 
 _LN2, _ROOT_PI = math.log(2), math.sqrt(math.pi)
@@ -52,13 +55,17 @@ def _of_sign(cotangent: Array, result: Array, z: Array) -> Array:
     return 1j * (cotangent * result).imag / _nonzero(z)
 
 
-def _below(total: Array, term: Array) -> Array:
-    return where(isinf(total) & (term == total), 0, term - total)
+def _lead(a: Array, b: Array) -> Array:
+    return where(isinf(a) & (a == b), 0, widened(a) - widened(b))
+
+
+def _direction(x: Array, length: Array) -> Array:
+    return where(isinf(x), copysign(1, x), x / _nonzero(length))
 
 
 def _over_squared_length(x: Array, a: Array, b: Array) -> Array:
     length = _nonzero(hypot(a, b))
-    return x / length / length
+    return where(isinf(length), 0, x / length / length)
 
 
 def _polynomial(coefficients: tuple[float, ...], x: Array) -> Array:
@@ -72,8 +79,9 @@ def _digamma(x: Array) -> Array:
     is_reflected = x < 0
     positive = where(is_reflected, 1 - x, x)
     steps = build.cast(build.iota(_DIGAMMA_SHIFT, x.device), x.dtype)
-    inverse = 1 / (positive + _DIGAMMA_SHIFT)
-    far = -log(inverse) - inverse * (0.5 + inverse * _polynomial(_DIGAMMA_SERIES, inverse * inverse))
+    shifted = positive + _DIGAMMA_SHIFT
+    inverse = 1 / shifted
+    far = log(shifted) - inverse * (0.5 + inverse * _polynomial(_DIGAMMA_SERIES, inverse * inverse))
     near = far - reductions.sum(1 / (positive[..., None] + steps), axis=-1)
     return where(is_reflected, near - math.pi / tan(math.pi * (x - rint(x))), near)
 
@@ -81,7 +89,7 @@ def _digamma(x: Array) -> Array:
 def _of_sinc(cotangent: Array, result: Array, x: Array) -> Array:
     angle = math.pi * x
     near_zero = math.pi * angle * _polynomial(_SINC_SERIES, angle * angle)
-    return cotangent * where(abs(angle) < 0.5, near_zero, (cos(angle) - result) / x)
+    return cotangent * where(abs(angle) < 0.5, near_zero, where(isinf(angle), 0, (cos(angle) - result) / x))
 
 
 def _scaled(power: Array, x: Array) -> Array:
@@ -100,11 +108,14 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "negative": (_negated,),
     "add": (_same, _same),
     "subtract": (_same, _negated),
-    "multiply": _mirrored(lambda ct, _, a, b: ct * b),
-    "divide": (lambda ct, _, a, b: ct / b, lambda ct, result, a, b: -ct * result / b),
+    "multiply": _mirrored(lambda ct, _, a, b: times(ct, b)),
+    "divide": (
+        lambda ct, _, a, b: ct / b if is_ordinary(b) else if_used(ct, ct / b),
+        lambda ct, result, a, b: if_used(ct, -ct * result / b),
+    ),
     "remainder": (_same, lambda ct, _, a, b: -ct * (a // b)),
     "fmod": (_same, lambda ct, result, a, b: ct * rint((result - a) / b)),
-    "absolute": (lambda ct, _, x: ct * sign(x).conj(),),
+    "absolute": (lambda ct, _, x: times(ct, sign(x).conj()),),
     "sign": (_of_sign,),
     "copysign": (lambda ct, _, a, b: where(signbit(a) == signbit(b), ct, -ct), None),
     "heaviside": (None, lambda ct, _, x, at_zero: where(x == 0, ct, 0)),
@@ -115,12 +126,12 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "minimum": _unless(lambda a, b: a > b),
     "fmax": _unless(lambda a, b: (a < b) | isnan(a)),
     "fmin": _unless(lambda a, b: (a > b) | isnan(a)),
-    "hypot": _mirrored(lambda ct, result, a, b: ct * (a / _nonzero(result))),
+    "hypot": _mirrored(lambda ct, result, a, b: times(ct, _direction(a, result))),
     "sqrt": (lambda ct, result, x: 0.5 * ct / result,),
     "cbrt": (lambda ct, result, x: ct / (3 * result * result),),
     "power": (
-        lambda ct, _, x, y: ct * (y * x ** where((x == 0) & (y == 0), 1, y - 1)),
-        lambda ct, result, x, y: ct * (result * log(_nonzero(x))),
+        lambda ct, _, x, y: times(ct, times(y, x ** where((x == 0) & (y == 0), 1, y - 1))),
+        lambda ct, result, x, y: times(ct, times(result, log(_nonzero(x)))),
     ),
     "exp": (lambda ct, result, x: ct * result,),
     "exp2": (lambda ct, result, x: ct * result * _LN2,),
@@ -129,8 +140,8 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "log2": (lambda ct, _, x: ct / x * (1 / _LN2),),
     "log10": (lambda ct, _, x: ct / x * (1 / math.log(10)),),
     "log1p": (lambda ct, _, x: ct / (1 + x),),
-    "logaddexp": _mirrored(lambda ct, result, a, b: ct * exp(_below(result, a))),
-    "logaddexp2": _mirrored(lambda ct, result, a, b: ct * exp2(_below(result, a))),
+    "logaddexp": _mirrored(lambda ct, _, a, b: ct * expit(_lead(a, b))),
+    "logaddexp2": _mirrored(lambda ct, _, a, b: ct * expit(_LN2 * _lead(a, b))),
     "sin": (lambda ct, _, x: ct * cos(x),),
     "cos": (lambda ct, _, x: -ct * sin(x),),
     "tan": (lambda ct, result, x: ct * (1 + result * result),),
@@ -158,3 +169,10 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "gammaln": (lambda ct, _, x: ct * _digamma(x),),
     "xlogy": (lambda ct, _, x, y: ct * log(y), lambda ct, _, x, y: ct * (x / where((x == 0) & (y == 0), 1, y))),
 }
+
+# The rules of these give zero for a cotangent of zero as they are, whatever the operands.
+KEEPING_ZEROS = frozenset(
+    {primitives.COPY, primitives.CAST, primitives.WHERE, primitives.COMPLEX, "real", "imag", "conjugate", "positive"}
+    | {"negative", "add", "subtract", "copysign", "heaviside", "nextafter", "scale", "mantissa"}
+    | {"maximum", "minimum", "fmax", "fmin", "multiply", "divide", "absolute", "hypot", "power"}
+)

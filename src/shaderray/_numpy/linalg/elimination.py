@@ -14,7 +14,7 @@ from shaderray._numpy.gathering import pick
 from shaderray._numpy.gradients import has_gradient
 from shaderray._numpy.gufuncs import multiplied
 from shaderray._numpy.joining import concatenate
-from shaderray._numpy.linalg.gradients import as_read, chain, conjugated, of_cholesky
+from shaderray._numpy.linalg.gradients import as_read, chain, conjugated, of_cholesky, stacked
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
     checked,
@@ -31,8 +31,10 @@ from shaderray._numpy.linalg.stacks import (
 )
 from shaderray._numpy.matrices import diagonal
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import moveaxis, reshaped
+from shaderray._numpy.unused import any_used, cleared
 
 
 class SlogdetResult(NamedTuple):
@@ -74,10 +76,11 @@ def _unknowns(work: Array) -> Array:
 
 def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], system: Array) -> Array:
     to_right = solved(system[..., : system.shape[1]].mT, cotangents[0])[0]
-    return concatenate([-multiplied(to_right, results[0].mT), to_right], axis=2)
+    solutions = cleared(results[0], lambda: any_used(cotangents[0], (1,)))
+    return concatenate([-multiplied(to_right, solutions.mT), to_right], axis=2)
 
 
-@has_gradient(_of_system)
+@has_gradient(stacked(_of_system))
 def _solved(system: Array) -> tuple[Array, Array]:
     work = _triangular(system)
     return _unknowns(work), reductions.any(diagonal(work, 0, 1, 2) == 0, axis=1)
@@ -129,7 +132,7 @@ def inv(a: ArrayLike) -> Array:
     return _inverse(as_matrices(a, "inv", square=True))
 
 
-@has_gradient(lambda cotangent, inverse, a: -chain(inverse.mT, cotangent, inverse.mT))
+@has_gradient(stacked(lambda cotangent, inverse, a: -chain(inverse.mT, cotangent, inverse.mT)))
 def _inverse(a: Array) -> Array:
     return _solved_or_raised(a, identities(a), "inv")
 
@@ -158,7 +161,7 @@ def _of_slogdet(cotangents: tuple[Array, Array], results: tuple[Array, Array], a
     return factor[..., None, None] * inverted(a).mT
 
 
-@has_gradient(_of_slogdet)
+@has_gradient(stacked(_of_slogdet))
 def _slogdet(a: Array) -> tuple[Array, Array]:
     pivots = _pivots(a)
     return _sign(pivots), reductions.sum(transcendental.log(abs(pivots)), axis=-1)
@@ -179,7 +182,7 @@ def _of_cofactors(cotangent: Array, cofactors: Array, a: Array) -> Array:
     return weight * inverse - chain(cofactors, cotangent.mT, inverse)
 
 
-@has_gradient(_of_cofactors)
+@has_gradient(stacked(_of_cofactors))
 def _cofactors(a: Array) -> Array:
     """Return `det(a) * inv(a).mT`. That is finite for a singular matrix too, so a zero pivot is taken to be tiny."""
     work = _triangular(concatenate([flattened(a), flattened(identities(a))], axis=2))
@@ -188,7 +191,7 @@ def _cofactors(a: Array) -> Array:
     return reshaped(_product(diagonal(work, 0, 1, 2))[:, None, None] * _unknowns(work), a.shape).mT
 
 
-@has_gradient(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a))
+@has_gradient(stacked(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a)))
 def _det(a: Array) -> Array:
     return _product(_pivots(a))
 
@@ -216,11 +219,11 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     [[2.0, 0.0], [1.0, 3.0]]
     """
     x = as_matrices(a, "cholesky", square=True)
-    lower = _cholesky(as_read(x.mT if upper else x))
-    return asarray(lower.mT if upper else lower, order="C")
+    lower = _cholesky(as_read(x.mT if decide(upper) else x))
+    return asarray(lower.mT if decide(upper) else lower, order="C")
 
 
-@has_gradient(conjugated(lambda cotangent, lower, x: of_cholesky(cotangent, lower, inverted(lower))))
+@has_gradient(stacked(conjugated(lambda cotangent, lower, x: of_cholesky(cotangent, lower, inverted(lower)))))
 def _cholesky(x: Array) -> Array:
     (work,) = sweep(_deflate, range(x.shape[-1] - 1), flattened(x))
     pivots = diagonal(work, 0, 1, 2).real

@@ -4,6 +4,8 @@ They are written, as is usual, with adjoints and conjugated cotangents; `conjuga
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from shaderray._numpy.gradients import Rule, is_differentiated
@@ -11,6 +13,20 @@ from shaderray._numpy.gufuncs import multiplied
 from shaderray._numpy.linalg.stacks import numbering
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
+from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.unused import any_used, if_used
+
+
+def stacked(rule: Rule) -> Rule:
+    """Return a rule for stacks, by which a matrix whose results are unused gets zeros, though it be singular or NaN."""
+
+    def of_used(cotangent: Any, *args: Any, **options: Any) -> Array:
+        term = rule(cotangent, *args, **options)
+        batch, parts = term.shape[:-2], cotangent if isinstance(cotangent, tuple) else (cotangent,)
+        used = [any_used(x, tuple(range(len(batch), x.ndim))) for x in parts if x is not None and x.size]
+        return if_used(reduce(or_, (reshaped(x, (*batch, 1, 1)) for x in used)), term)
+
+    return of_used
 
 
 def conjugated(rule: Callable[..., Array]) -> Rule:
@@ -71,6 +87,7 @@ def of_qr(cotangents: tuple[Array, Array], q: Array, r: Array, inverse: Array) -
     return multiplied(cotangents[0] + multiplied(q, inner), adjoint(inverse))
 
 
+@stacked
 @conjugated
 def of_eigh(cotangents: tuple[Array, Array], results: tuple[Array, Array], *args: Any, **options: Any) -> Array:
     values, vectors = results
@@ -85,6 +102,7 @@ def of_eig(cotangents: tuple[Array, Array], values: Array, vectors: Array, inver
     return chain(adjoint(inverse), _with_diagonal(_over(turns, _gaps(values).conj()), cotangents[0]), adjoint(vectors))
 
 
+@stacked
 @conjugated
 def of_svd(cotangents: tuple[Array, ...], results: tuple[Array, ...], *args: Any, **options: Any) -> Array:
     (to_u, to_s, to_vh), (u, s, vh) = cotangents, results
@@ -100,6 +118,7 @@ def of_svd(cotangents: tuple[Array, ...], results: tuple[Array, ...], *args: Any
     return total
 
 
+@stacked
 @conjugated
 def of_pinv(cotangent: Array, inverse: Array, a: Array, *args: Any) -> Array:
     """This holds where the rank stays as it is, and whether or not singular values repeat."""

@@ -16,8 +16,10 @@ from shaderray._numpy.linalg.elimination import solved
 from shaderray._numpy.linalg.spectra import svdvals
 from shaderray._numpy.linalg.stacks import as_matrices, identities, squared_size
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide, is_among
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import expand_dims, moveaxis
+from shaderray._numpy.unused import flat_at_zero
 
 
 def _of_vectors(x: Array, order: Any, axes: Shape) -> Array:
@@ -25,29 +27,29 @@ def _of_vectors(x: Array, order: Any, axes: Shape) -> Array:
         raise ValueError(f"norm: {order!r} is no order of a norm of vectors")
     order = 2 if order is None else float(order)
     if order == 2:
-        return sqrt(reductions.sum(squared_size(x), axis=axes))
+        return sqrt(flat_at_zero(reductions.sum(squared_size(x), axis=axes)))
     if order == 0:
         return reductions.sum(x != 0, axis=axes, dtype=real_dtype(x.dtype))
     if abs(order) == inf:
         return _extreme(abs(x), order, axes)
-    total: Array = reductions.sum(abs(x) ** order, axis=axes) ** (1 / order)
+    total: Array = flat_at_zero(reductions.sum(abs(x) ** order, axis=axes)) ** (1 / order)
     return total
 
 
 def _extreme(sizes: Array, order: float, axes: Shape) -> Array:
-    return reductions.max(sizes, axis=axes, initial=0) if order > 0 else reductions.min(sizes, axis=axes)
+    return reductions.max(sizes, axis=axes, initial=0) if decide(order > 0) else reductions.min(sizes, axis=axes)
 
 
 def _of_matrices(x: Array, order: Any, axes: Shape) -> Array:
-    if order in (None, "fro", "f"):
+    if is_among(order, None, "fro", "f"):
         return _of_vectors(x, 2, axes)
     x = moveaxis(x, axes, (-2, -1))
     if order == "nuc":
-        return reductions.sum(svdvals(x), axis=-1)
-    if order in (2, -2):
-        return _extreme(svdvals(x), order, (-1,))
-    if order in (1, -1, inf, -inf):
-        return _extreme(reductions.sum(abs(x), axis=-2 if abs(order) == 1 else -1), order, (-1,))
+        return reductions.sum(flat_at_zero(svdvals(x)), axis=-1)
+    if is_among(order, 2, -2):
+        return _extreme(flat_at_zero(svdvals(x)), order, (-1,))
+    if is_among(order, 1, -1, inf, -inf):
+        return _extreme(reductions.sum(abs(x), axis=-2 if decide(abs(order) == 1) else -1), order, (-1,))
     raise ValueError(f"norm: {order!r} is no order of a norm of matrices")
 
 
@@ -56,7 +58,7 @@ def _norm(x: Array, order: Any, axis: Any, keepdims: bool, of_matrices: bool) ->
     dtype = x.dtype if x.dtype.kind in "fc" else FLOAT64
     wide = build.cast(x, FLOAT32 if dtype == FLOAT16 else dtype)
     result = build.cast((_of_matrices if of_matrices else _of_vectors)(wide, order, axes), real_dtype(dtype))
-    return build.as_result(expand_dims(result, axes) if keepdims else result)
+    return build.as_result(expand_dims(result, axes) if decide(keepdims) else result)
 
 
 def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
@@ -102,7 +104,7 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
     >>> float(sr.linalg.cond([[2, 0], [0, 8]]))
     4.0
     """
-    is_spectral = p in (None, 2, -2)
+    is_spectral = is_among(p, None, 2, -2)
     a = as_matrices(x, "cond", square=not is_spectral)
     if 0 in a.shape[-2:]:
         raise LinAlgError(f"cond: not defined for empty matrices, as in an array of shape {a.shape}")

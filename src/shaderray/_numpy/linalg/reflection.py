@@ -12,7 +12,7 @@ from shaderray._numpy.gradients import has_gradient, is_differentiated
 from shaderray._numpy.gufuncs import multiplied
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.linalg.elimination import inverted
-from shaderray._numpy.linalg.gradients import adjoint, conjugated, of_qr
+from shaderray._numpy.linalg.gradients import adjoint, conjugated, of_qr, stacked
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
     column,
@@ -100,7 +100,7 @@ def qr(a: ArrayLike, mode: str = "reduced") -> QRResult | tuple[Array, Array] | 
 
 
 @has_gradient(
-    conjugated(lambda cotangents, factors, x: of_qr(cotangents, factors[0], factors[1], inverted(factors[1])))
+    stacked(conjugated(lambda cotangents, factors, x: of_qr(cotangents, factors[0], factors[1], inverted(factors[1]))))
 )
 def _reduced(x: Array) -> tuple[Array, ...]:
     return _factored(x, "reduced")

@@ -13,9 +13,10 @@ from shaderray._numpy.elementwise import greater
 from shaderray._numpy.gradients import detached, has_gradient, is_differentiated
 from shaderray._numpy.gufuncs import multiplied
 from shaderray._numpy.linalg.elimination import inverted
-from shaderray._numpy.linalg.gradients import adjoint, as_read, conjugated, of_eig, of_eigh, of_pinv, of_svd
+from shaderray._numpy.linalg.gradients import adjoint, as_read, conjugated, of_eig, of_eigh, of_pinv, of_svd, stacked
 from shaderray._numpy.linalg.stacks import as_matrices, inexact, squared_size
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 
 _UNSET: Any = object()
@@ -53,7 +54,9 @@ def _svd(x: Array, hermitian: bool = False) -> tuple[Array, ...]:
     return _on_host("svd", x, full_matrices=False, hermitian=hermitian)
 
 
-@has_gradient(conjugated(lambda cotangents, found, x: of_eig(cotangents, found[0], found[1], inverted(found[1]))))
+@has_gradient(
+    stacked(conjugated(lambda cotangents, found, x: of_eig(cotangents, found[0], found[1], inverted(found[1]))))
+)
 def _eig(x: Array) -> tuple[Array, ...]:
     return tuple(map(_as_complex, _on_host("eig", x)))
 
@@ -79,11 +82,11 @@ def svd(
     x = as_matrices(a, "svd")
     if not is_differentiated(x):
         parts = _on_host("svd", x, full_matrices=full_matrices, compute_uv=compute_uv, hermitian=hermitian)
-        return SVDResult(*parts) if compute_uv else parts[0]
-    if full_matrices and compute_uv and x.shape[-2] != x.shape[-1]:
+        return SVDResult(*parts) if decide(compute_uv) else parts[0]
+    if decide(full_matrices) and decide(compute_uv) and x.shape[-2] != x.shape[-1]:
         raise NotImplementedError(f"svd: full_matrices=True has no gradient for shape {x.shape}, which is not square")
-    parts = _svd(as_read(x) if hermitian else x, hermitian)
-    return SVDResult(*parts) if compute_uv else parts[1]
+    parts = _svd(as_read(x) if decide(hermitian) else x, hermitian)
+    return SVDResult(*parts) if decide(compute_uv) else parts[1]
 
 
 def svdvals(x: ArrayLike, /) -> Array:
@@ -164,7 +167,7 @@ def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol
     if rcond is None:
         rcond = 1e-15 if rtol is _UNSET else _noise(x) if rtol is None else rtol
     u, s, vh = _svd(detached(x), hermitian)
-    return _as_pseudo_inverse(as_read(x) if hermitian else x, _solution(u, s, vh, _exceeds(s, rcond, "pinv")))
+    return _as_pseudo_inverse(as_read(x) if decide(hermitian) else x, _solution(u, s, vh, _exceeds(s, rcond, "pinv")))
 
 
 def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
@@ -197,7 +200,13 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
         raise LinAlgError(f"lstsq: takes a matrix and as many right-hand rows, not {matrix.shape} and {given.shape}")
     # NumPy's cutoff is float64's for every dtype, and LAPACK replaces one outside (0, 1).
     eps = float(np.finfo(np.float64).eps)
-    cutoff = eps * max(matrix.shape) if rcond is None else float(rcond) if 0 < rcond < 1 else eps / 2
+    cutoff = (
+        eps * max(matrix.shape)
+        if rcond is None
+        else float(rcond)
+        if decide(rcond > 0) and decide(rcond < 1)
+        else eps / 2
+    )
     u, s, vh = _svd(matrix)
     counts = _exceeds(s, cutoff, "lstsq")
     rank = reductions.sum(counts, dtype=INT32)

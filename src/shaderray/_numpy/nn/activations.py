@@ -8,12 +8,16 @@ from shaderray._numpy.folding import axes_of
 from shaderray._numpy.gradients import has_gradient
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.nn.operands import finished, floats, real_arrays, require_fit
-from shaderray._numpy.selection import where
+from shaderray._numpy.numbers import decide
+from shaderray._numpy.selection import clip, where
 from shaderray._numpy.special import normalizing
 from shaderray._numpy.special.functions import expit, ndtr
 from shaderray._numpy.transcendental import exp, expm1, log, log1p
+from shaderray._numpy.unused import piecewise, weighted
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+_GELU_SLOPE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715
+_STRAIGHT = 1000  # past this, gelu and silu have their last slope in every dtype, and their rules could overflow
 
 
 # These rules read the result, which the next layer keeps in any case, so the argument need not be kept.
@@ -53,12 +57,11 @@ def leaky_relu(x: ArrayLike, slope: ArrayLike = 0.01) -> Array:
     """
     dtype, (x, slope) = floats("leaky_relu", x, slope)
     require_fit("leaky_relu", "slope", slope, x.shape)
-    return finished(where(x > 0, x, slope * x), dtype)
+    return finished(piecewise(x > 0, x, slope * x), dtype)
 
 
 def _exponential_linear(x: Array, alpha: ArrayLike) -> Array:
-    # The branch that is not taken must not overflow, or its gradient would be NaN.
-    return where(x > 0, x, alpha * expm1(where(x > 0, 0, x)))
+    return piecewise(x > 0, x, alpha * expm1(x))
 
 
 def elu(x: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
@@ -82,6 +85,32 @@ def selu(x: ArrayLike) -> Array:
     return finished(_SELU_SCALE * _exponential_linear(x, _SELU_ALPHA), dtype)
 
 
+def _of_gelu(g: Array, _: Array, x: Array) -> Array:
+    x = clip(x, -_STRAIGHT, _STRAIGHT)
+    return weighted(g, ndtr(x) + x * (1 / math.sqrt(2 * math.pi) * exp(-0.5 * x * x)))
+
+
+@has_gradient(_of_gelu)
+def _gelu(x: Array) -> Array:
+    return x * ndtr(x)
+
+
+def _rough_share(x: Array) -> Array:
+    # (1 + tanh(u)) / 2 is expit(2 * u), which does not cancel for negative u.
+    return expit(_GELU_SLOPE * (x + _GELU_CUBIC * (x * x * x)))
+
+
+def _of_rough_gelu(g: Array, _: Array, x: Array) -> Array:
+    x = clip(x, -_STRAIGHT, _STRAIGHT)
+    share, slope = _rough_share(x), _GELU_SLOPE + 3 * _GELU_SLOPE * _GELU_CUBIC * (x * x)
+    return weighted(g, share * (1 + x * (1 - share) * slope))
+
+
+@has_gradient(_of_rough_gelu)
+def _rough_gelu(x: Array) -> Array:
+    return x * _rough_share(x)
+
+
 def gelu(x: ArrayLike, *, approximate: bool = False) -> Array:
     """Return `x` times the normal distribution function of `x`; if `approximate`, by the usual formula with tanh.
 
@@ -89,9 +118,7 @@ def gelu(x: ArrayLike, *, approximate: bool = False) -> Array:
     Array([-0.1587,  0.8413])
     """
     dtype, (x,) = floats("gelu", x)
-    # (1 + tanh(u)) / 2 is expit(2 * u), which does not cancel for negative u.
-    share = expit(math.sqrt(8 / math.pi) * (x + 0.044715 * (x * x * x))) if approximate else ndtr(x)
-    return finished(x * share, dtype)
+    return finished(_rough_gelu(x) if decide(approximate) else _gelu(x), dtype)
 
 
 def sigmoid(x: ArrayLike) -> Array:
@@ -104,6 +131,17 @@ def sigmoid(x: ArrayLike) -> Array:
     return finished(expit(x), dtype)
 
 
+def _of_silu(g: Array, _: Array, x: Array) -> Array:
+    x = clip(x, -_STRAIGHT, _STRAIGHT)
+    share = expit(x)
+    return weighted(g, share * (1 + x * (1 - share)))
+
+
+@has_gradient(_of_silu)
+def _silu(x: Array) -> Array:
+    return x * expit(x)
+
+
 def silu(x: ArrayLike) -> Array:
     """Return `x * sigmoid(x)`, which is also called swish.
 
@@ -111,10 +149,10 @@ def silu(x: ArrayLike) -> Array:
     Array([0.    , 0.7311])
     """
     dtype, (x,) = floats("silu", x)
-    return finished(x * expit(x), dtype)
+    return finished(_silu(x), dtype)
 
 
-@has_gradient(lambda g, _, x: g * expit(x))
+@has_gradient(lambda g, _, x: weighted(g, expit(x)))
 def _softplus(x: Array) -> Array:
     return maximum(x, 0) + log1p(exp(-abs(x)))
 
@@ -140,7 +178,7 @@ def softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
     return finished(normalizing.softmax(x, axes) if x.size else x.copy(), dtype)
 
 
-@has_gradient(lambda g, result, x, axis: g - exp(result) * reductions.sum(g, axis, keepdims=True))
+@has_gradient(lambda g, result, x, axis: g - weighted(reductions.sum(g, axis, keepdims=True), exp(result)))
 def log_shares(x: Array, *, axis: int | tuple[int, ...]) -> Array:
     shifted = x - reductions.max(x, axis, keepdims=True, initial=None if x.size else 0)
     return shifted - log(reductions.sum(exp(shifted), axis, keepdims=True))

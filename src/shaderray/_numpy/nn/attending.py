@@ -7,12 +7,15 @@ from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.gradients import has_gradient
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.nn.operands import finished, floats, require_fit
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
+from shaderray._numpy.special.normalizing import of_softmax
 from shaderray._numpy.transcendental import exp
+from shaderray._numpy.unused import piecewise
 from shaderray._numpy.writing import as_value
 
 
-@has_gradient(lambda g, weights, _: weights * (g - reductions.sum(g * weights, -1, keepdims=True)))
+@has_gradient(of_softmax)
 def _weights(scores: Array) -> Array:
     """As softmax, but a row that is wholly masked gives zeros."""
     top = reductions.max(scores, -1, keepdims=True, initial=None if scores.size else 0)
@@ -59,7 +62,8 @@ def attention(
             raise TypeError(f"{name}: a mask holds bools, or floats to add to the scores, not {mask.dtype}")
         require_fit(name, "mask", mask, scores.shape)
         scores = where(mask, scores, -inf) if mask.dtype.kind == "b" else scores + build.cast(mask, scores.dtype)
-    if causal:
+    if decide(causal):
         queries, keys = (build.iota(size, scores.device) for size in scores.shape[-2:])
-        scores = where(queries[:, None] >= keys, scores, -inf)
+        choose = piecewise if len(keys) <= len(queries) else where  # else the last keys are seen by none
+        scores = choose(queries[:, None] >= keys, scores, -inf)
     return finished(_weights(scores) @ value, dtype)

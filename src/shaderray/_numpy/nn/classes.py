@@ -12,9 +12,9 @@ from shaderray._numpy.conversion import as_arrays, common_device
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.nn.activations import log_shares
 from shaderray._numpy.nn.operands import finished, floats, index_array, real_arrays, whole_number
-from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import along, expand_dims, moveaxis
 from shaderray._numpy.sorting import order_of
+from shaderray._numpy.unused import piecewise
 
 
 def _is_class(labels: Array, classes: int, axis: int) -> Array:
@@ -51,12 +51,12 @@ def cross_entropy(logits: ArrayLike, labels: ArrayLike, *, axis: int = -1) -> Ar
     logarithms = log_shares(scores, axis=axis)
     if given.shape == logits.shape and given.dtype.kind != "c":
         shares = build.cast(given, scores.dtype)
-        terms = shares * where((shares == 0) & (logarithms == -inf), 0, logarithms)
+        terms = shares * piecewise((shares == 0) & (logarithms == -inf), 0, logarithms)
     elif given.shape == examples and (given.dtype.kind in "iu" or not given.size):
         checked = given if isinstance(labels, Array) else np.asarray(labels)
         error = IndexError(f"{name}: a label is outside [0, {classes}), for logits of shape {logits.shape}")
         given = unless((checked < 0) | (checked >= classes), given, error)
-        terms = where(_is_class(given, classes, axis), logarithms, 0)
+        terms = piecewise(_is_class(given, classes, axis), logarithms, 0)
     else:
         raise ValueError(
             f"{name}: logits of shape {logits.shape} need integer labels of shape {examples} or probabilities of "

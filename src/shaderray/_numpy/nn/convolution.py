@@ -1,8 +1,9 @@
 """Convolution, as a matrix product of a view of windows. Three products are each other's gradients."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from shaderray._graph.dtypes import FLOAT32
 from shaderray._graph.view import Shape
 from shaderray._numpy import algorithms, build
 from shaderray._numpy.conversion import widened
@@ -22,6 +23,7 @@ from shaderray._numpy.nn.sliding import (
     windows,
 )
 from shaderray._numpy.shapes import moveaxis, reshaped
+from shaderray._numpy.unused import any_used, cleared
 
 
 def _grouped(x: Array, groups: int) -> Array:
@@ -50,20 +52,32 @@ def _is_depthwise(groups: int, inputs: int, outputs: int) -> bool:
     return groups > 1 and groups in (inputs, outputs)
 
 
-@has_gradient(
-    lambda g, _, x, kernel, **options: _to_input(g, kernel, **options),  # type: ignore[has-type]
-    lambda g, _, x, kernel, **options: _to_kernel(x, g, **options),  # type: ignore[has-type]
-)
+def _reached(g: Array, through: Callable[..., Array], slides: Slides) -> Array:
+    """Tell which pixels share a window with a used one of `g`. `through` leads from its space to theirs."""
+    taps = build.stretch(build.constant(1, FLOAT32, g.device), (*(slide.taps for slide in slides), 1, 1))
+    return through(build.cast(any_used(g, (g.ndim - 1,)), FLOAT32), taps, slides=slides, groups=1) > 0
+
+
+def _of_input(g: Array, _: Array, x: Array, kernel: Array, **options: Any) -> Array:
+    return _to_input(g, cleared(kernel, lambda: any_used(g, tuple(range(g.ndim - 1)))), **options)
+
+
+def _of_kernel(g: Array, _: Array, x: Array, kernel: Array, **options: Any) -> Array:
+    return _to_kernel(cleared(x, lambda: _reached(g, _to_input, options["slides"])), g, **options)
+
+
+def _of_transposed_kernel(g: Array, _: Array, y: Array, kernel: Array, **options: Any) -> Array:
+    return _to_kernel(g, cleared(y, lambda: _reached(g, correlate, options["slides"])), **options)
+
+
+@has_gradient(_of_input, _of_kernel)
 def correlate(x: Array, kernel: Array, *, slides: Slides, groups: int) -> Array:
     """Return `conv` of operands that have been checked."""
     axes, is_depthwise = len(slides) + 1, _is_depthwise(groups, x.shape[-1], kernel.shape[-1])
     return _product(_grouped(windows(x, slides), groups), _grouped(kernel, groups), axes, axes, is_depthwise)
 
 
-@has_gradient(
-    lambda g, _, y, kernel, **options: correlate(g, kernel, **options),
-    lambda g, _, y, kernel, **options: _to_kernel(g, y, **options),  # type: ignore[has-type]
-)
+@has_gradient(lambda g, _, y, kernel, **options: correlate(g, kernel, **options), _of_transposed_kernel)
 def _to_input(y: Array, kernel: Array, *, slides: Slides, groups: int) -> Array:
     rank, channels = len(slides), kernel.shape[-2] * groups
     is_depthwise = _is_depthwise(groups, channels, y.shape[-1])

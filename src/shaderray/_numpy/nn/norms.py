@@ -15,6 +15,7 @@ from shaderray._numpy.nn.operands import finished, floats, require_fit, whole_nu
 from shaderray._numpy.nn.pooling import window_sums
 from shaderray._numpy.nn.sliding import slides_over
 from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.unused import weighted
 from shaderray._numpy.writing import as_value
 
 
@@ -23,7 +24,7 @@ def _mean(x: Array, axes: Shape) -> Array:
 
 
 def _variance_gradient(g: Array, _: Array, x: Array, mean: Array, axes: Shape) -> Array:
-    return (x - mean) * (g * (2 / max(length_along(x, axes), 1)))
+    return weighted(g * (2 / max(length_along(x, axes), 1)), x - mean)
 
 
 # About its own mean the variance is least, so it does not change with that mean: no sum is needed to find so.

@@ -11,9 +11,11 @@ from shaderray._numpy.conversion import as_arrays, promote, widened
 from shaderray._numpy.elementwise import isfinite, sign
 from shaderray._numpy.gradients import detached, has_gradient, is_differentiated
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import squeeze
 from shaderray._numpy.transcendental import exp, log, log1p
+from shaderray._numpy.unused import piecewise, weighted
 
 
 def logsumexp(
@@ -30,24 +32,32 @@ def logsumexp(
     powers, *weights = (build.stretch(widened(build.cast(x, dtype)), shape) for x in given)
     x = where(weights[0] == 0, -math.inf, powers) if weights else powers
     top = reductions.max(detached(x).real, axis, keepdims=True, initial=-math.inf)
-    shift = where(isfinite(top), top, 0)
-    terms = math.prod(weights, start=exp(x - shift))
+    if is_differentiated(x) and dtype.kind == "f" and not weights and not decide(return_sign):
+        shift, terms = top, exp(_below(x, top))  # infinite terms share the gradient, as in `max`
+    else:
+        shift = where(isfinite(top), top, 0)
+        terms = math.prod(weights, start=exp(x - shift))
     if is_differentiated(*weights):  # a weight of zero has a gradient all the same
         dropped = exp(powers - shift)
         terms = where((weights[0] == 0) & isfinite(dropped), weights[0] * dropped, terms)
 
     # The largest terms are summed apart, or a 1 among them would round the small ones away.
     is_top = x.real == top
-    leading, rest = (reductions.sum(where(mask, terms, 0), axis, keepdims=True) for mask in (is_top, ~is_top))
+    leading, rest = (reductions.sum(piecewise(mask, terms, 0), axis, keepdims=True) for mask in (is_top, ~is_top))
     total, excess = leading + rest, leading - 1 + rest
-    logarithm = where(abs(excess) < 0.5, log1p(excess), log(abs(total) if return_sign else total)) + shift
+    logarithm = piecewise(abs(excess) < 0.5, log1p(excess), log(abs(total) if decide(return_sign) else total)) + shift
 
     def finish(result: Array, wanted: Any) -> Array:
-        return build.as_result(build.cast(result if keepdims else squeeze(result, axis), wanted))
+        return build.as_result(build.cast(result if decide(keepdims) else squeeze(result, axis), wanted))
 
-    if return_sign:
+    if decide(return_sign):
         return finish(logarithm, real_dtype(dtype)), finish(sign(total), dtype)
     return finish(logarithm, dtype)
+
+
+@has_gradient(lambda cotangent, *_: cotangent)
+def _below(x: Array, top: Array) -> Array:
+    return where(x == top, 0, x - top)
 
 
 def softmax(x: ArrayLike, axis: Any = None) -> Array:
@@ -62,7 +72,11 @@ def softmax(x: ArrayLike, axis: Any = None) -> Array:
     return build.as_result(build.cast(_softmax(widened(build.cast(scores, dtype)), axis), dtype))
 
 
-@has_gradient(lambda ct, shares, scores, axis: shares * (ct - reductions.sum(ct * shares, axis, keepdims=True)))
+def of_softmax(cotangent: Array, shares: Array, scores: Array, axis: Any = -1) -> Array:
+    return weighted(cotangent - reductions.sum(weighted(cotangent, shares), axis, keepdims=True), shares)
+
+
+@has_gradient(of_softmax)
 def _softmax(scores: Array, axis: Any) -> Array:
     terms = exp(scores - reductions.max(scores, axis, keepdims=True))
     return terms / reductions.sum(terms, axis, keepdims=True)
