@@ -109,7 +109,8 @@ def load_aligned(buffer: Buffer, start: Value, lane: int, run: int, dtype: DType
     group = min(run, 16 // dtype.itemsize)
     if group * dtype.itemsize < 4:
         return load(buffer, start + lane, dtype, guarded)
-    index = (start >> group.bit_length() - 1) + lane // group
+    # A run may start before a piece of a pad, at a position that has wrapped. So the lane is added before dividing.
+    index = start + lane // group * group >> group.bit_length() - 1
     words = words_of(buffer.load(index, group * dtype.itemsize // 4, guarded))
     first, byte = divmod(lane % group * dtype.itemsize, 4)
     return from_words([word >> 8 * byte for word in words[first : first + word_count(dtype)]], dtype)
