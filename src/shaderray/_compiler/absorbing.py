@@ -9,7 +9,7 @@ from math import prod
 
 from shaderray._compiler.dealing import most_held
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.parameters import Expression, Parameters, TooManyParameters
 from shaderray._compiler.storing import BUDGET, MOST_PARAMETERS, Storing, is_check
 from shaderray._graph.primitives import DATA, MATMUL, REDUCE, SCAN, STORED, WRITES
 from shaderray._kernels.program import PRODUCT
@@ -107,7 +107,10 @@ def _fits(storing: Storing, root: int, group: set[int]) -> bool:
         return False
 
     expression, parameters = Expression(fusion, results), Parameters()
-    expression.program(parameters)
+    try:
+        expression.program(parameters)
+    except TooManyParameters:
+        return False
     cost = expression.cost(target)
     return (
         all(spent <= allowed for spent, allowed in zip(cost, BUDGET))

@@ -34,6 +34,12 @@ from shaderray._shader.target import Target
 from shaderray._shader.work import LINE_BYTES
 
 _CACHE_BYTES = 1 << 20  # of a small GPU
+_FREE_TERMS = 4  # of a position; the lanes of a thread share most of that work
+MOST_WORDS = 768  # a launch's window holds 4,096, which leaves the rest to the tables of the math functions
+
+
+class TooManyParameters(MemoryError):
+    """A kernel is past its budget, so that less must be fused into it."""
 
 
 class Parameters:
@@ -53,6 +59,8 @@ class Parameters:
         return tuple(map(self.add, numbers, numbers.values()))
 
     def add(self, role: str, word: Linear | int) -> Param:
+        if len(self.words) == MOST_WORDS:
+            raise TooManyParameters(f"one operation needs over {MOST_WORDS} sizes and strides; use fewer axes")
         self.words.append(word if isinstance(word, Linear) else Linear(word))
         index = HEADER_WORDS + len(self.words) - 1
         return index, f"{role}{index}"
@@ -108,7 +116,9 @@ class Expression:
                 total = total.plus(operation_cost(attr, (dtype, dtype), dtype, target))
             elif op in (LOAD, QUOTIENT, PICK, BELOW, NUMBER):
                 total = total.plus(Cost(4))
-            elif op not in (COORDINATE, LINEAR, PARAMETER, PRODUCT):
+            elif op == LINEAR:
+                total = total.plus(Cost(2 * max(len(args) - _FREE_TERMS, 0)))
+            elif op not in (COORDINATE, PARAMETER, PRODUCT):
                 total = total.plus(operation_cost(op, tuple(self._dtypes[arg] for arg in args), dtype, target))
         return total
 

@@ -7,6 +7,7 @@ from shaderray._compiler.custom import schedule_custom
 from shaderray._compiler.groups import schedule_group
 from shaderray._compiler.maps import schedule_elementwise
 from shaderray._compiler.orderings import schedule_search, schedule_sort
+from shaderray._compiler.parameters import TooManyParameters
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.products import schedule_matmul
 from shaderray._compiler.reductions import schedule_reduce
@@ -14,6 +15,7 @@ from shaderray._compiler.scans import schedule_scan
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.snapshot import Graph
 from shaderray._compiler.spectra import schedule_fft
+from shaderray._compiler.storing import MOST_INSTANCES
 from shaderray._compiler.updates import schedule_scatter, schedule_update
 from shaderray._graph import primitives
 from shaderray._shader.target import Target
@@ -33,8 +35,18 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
 }
 
 
-def make_plan(graph: Graph, target: Target) -> Plan:
-    schedule = Schedule(graph, target)
+def make_plan(graph: Graph, target: Target, most_instances: int = MOST_INSTANCES) -> Plan:
+    """Only fusing shows how many divisions a chain of views needs. If there are too many, fuse half as much."""
+    try:
+        return _scheduled(Schedule(graph, target, most_instances))
+    except TooManyParameters:
+        if most_instances == 1:
+            raise
+    return make_plan(graph, target, most_instances // 2)
+
+
+def _scheduled(schedule: Schedule) -> Plan:
+    graph, target = schedule.graph, schedule.target
     for position in schedule.order:
         record, schedule.position = graph[position], position
         if record.op == primitives.EMPTY:

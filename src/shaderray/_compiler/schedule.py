@@ -28,9 +28,9 @@ STAGED = -1  # the source of an edge that reads `Schedule.staged`: a value that 
 
 
 class Schedule:
-    def __init__(self, graph: Graph, target: Target) -> None:
+    def __init__(self, graph: Graph, target: Target, most_instances: int) -> None:
         self.graph, self.target = graph, target
-        self.storing = Storing(graph, target)
+        self.storing = Storing(graph, target, most_instances)
         self.cores, self.order = absorb(self.storing)
         self._inputs = [position for position, record in enumerate(graph) if record.op == DATA]
         self.buffers = {position: buffer for buffer, position in enumerate(self._inputs)}  # of stored records

@@ -27,7 +27,7 @@ from shaderray._shader.target import Target
 # What one element's code may ask of a driver. Compile time grows faster than the size, and on Mesa's GL
 # exponentially with the loops; its software drivers end a thread silently after 65,535 turns.
 BUDGET = Cost(size=2400, loops=6, turns=3500)
-_MOST_INSTANCES = 160
+MOST_INSTANCES = 160
 MOST_PARAMETERS = 600
 
 # Up to these, computing a value again costs less than a trip through memory.
@@ -60,8 +60,8 @@ class _Weight(NamedTuple):
 
 
 class Storing:
-    def __init__(self, graph: Graph, target: Target) -> None:
-        self.graph, self.target = graph, target
+    def __init__(self, graph: Graph, target: Target, most_instances: int) -> None:
+        self.graph, self.target, self._most_instances = graph, target, most_instances
         self.stored = {position for position, record in enumerate(graph) if record.stored}
         self.readers: list[list[tuple[int, int]]] = [[] for _ in graph]
         for position, record in enumerate(graph):
@@ -164,7 +164,7 @@ class Storing:
             *(spent / allowed for spent, allowed in zip(weight.cost, BUDGET)),
             weight.buffers / self.target.max_inputs,
             weight.parameters / MOST_PARAMETERS,
-            weight.instances / _MOST_INSTANCES,
+            weight.instances / self._most_instances,
         )
 
     def _can_store(self, position: int) -> bool:
