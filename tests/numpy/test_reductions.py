@@ -190,3 +190,29 @@ def test_reducing_downloads_nothing(device):
     with counting() as moved:
         sr.compute(sr.argmax(x, axis=1), sr.std(x, axis=1))
     assert moved.bytes_downloaded == 0
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("f4", "f8", "c8")], ids=str)
+@pytest.mark.parametrize("length", [40, 2002, 40_000])
+def test_a_product_stays_in_range_wherever_numpys_does(device, dtype, length):
+    large = 2.0 ** (np.finfo(dtype).maxexp * 3 // 4)
+    alternating = np.tile([2, 0.5], length // 2), np.tile([large, 1 / large], length // 2)
+    # No running product leaves the range, but that of the two factors in the middle does.
+    rows = np.stack([*alternating, np.resize([1 / large, large, large, 1 / large], length)]).astype(dtype)
+    agree(lambda xp, x: (x.prod(1), x[0].prod(), xp.nanprod(x.T, 0), x.cumprod(1)), rows)
+
+
+def test_a_product_leaves_the_range_where_its_result_does(device):
+    rows = np.array([[1e30], [-1e30], [1e-30], [np.inf], [np.nan]], "f4").repeat(5001, 1)
+    agree(lambda xp, x: (x.prod(1), x.cumprod(1)), rows, any_nan=True)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(("dtype", "offset"), [("f4", 3e6), ("f8", 1.6e15)])
+@pytest.mark.parametrize(("shape", "axis"), [((300_000,), 0), ((5, 30_000), 1), ((30_000, 5), 0)], ids=str)
+def test_the_variance_of_data_far_from_zero(device, dtype, offset, shape, axis):
+    x = (offset + 8 * np.random.default_rng(0).normal(size=shape)).astype(dtype)
+    near_zero, ours = x.astype(float) - offset, sr.asarray(x)
+    np.testing.assert_allclose(np.asarray(ours.var(axis)), near_zero.var(axis), rtol=0.005)
+    np.testing.assert_allclose(np.asarray(ours.mean(axis) - offset), near_zero.mean(axis), atol=2 * np.spacing(x.max()))

@@ -19,7 +19,7 @@ from shaderray._compiler.limits import require_countable
 from shaderray._compiler.linear import combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
-from shaderray._graph.dtypes import DType
+from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.primitives import REDUCE
 from shaderray._graph.view import Shape
 from shaderray._kernels.folding import BLOCK
@@ -68,6 +68,7 @@ def _launch_teams(
     pieces: int,
     levels: int,
     parts: int = 1,
+    is_compensated: bool = False,
 ) -> int:
     (rows, length), parameters = map(prod, expression.shapes), Parameters()
     program, stride = expression.program(parameters, run), pieces << levels
@@ -76,13 +77,13 @@ def _launch_teams(
     sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
     inside = 0 if rows * length < LARGE or form == "looped" else length // run >> levels
     kernel = team_reduce_kernel(
-        TeamReduce(form, program, is_columns, run, pieces, inside, team, *sizes), schedule.target
+        TeamReduce(form, program, is_columns, is_compensated, run, pieces, inside, team, *sizes), schedule.target
     )
     size = rows * (length if form == "spread" else parts)
     return schedule.fill(kernel, size, program.dtype, parameters, rows * parts, WORKGROUP_SIZE >> levels)
 
 
-def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool) -> int:
+def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool, is_later: bool = False) -> int:
     """Return a buffer of step `result`, which rests on one fold over the fusion's second group of axes."""
     target, whole = schedule.target, Expression(fusion, [result])
     (fold,), (rows, length) = whole.find(FOLD), map(prod, fusion.groups)
@@ -90,6 +91,8 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool)
     require_countable(length, f"folding by {op}")
     partial = Expression(fusion, [fold])
     affordable, room = most_turns(whole.cost(target)), min(_PARTIAL_BYTES, target.max_bytes)
+    # Compensation takes four additions for one. Where they are emulated, only the later, short passes afford that.
+    is_compensated = is_later or target.float64 or real_dtype(dtype).itemsize < 8
 
     # Complex numbers have no factor that leaves each of them as it is, which a team needs for its spare threads.
     in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c") and (length > BLOCK or rows * length >= SMALL)
@@ -99,7 +102,8 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool)
         in_teams = parts == 1 or rows * parts * dtype.itemsize <= room
     if in_teams:
         form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
-        out = _launch_teams(schedule, partial if parts > 1 else whole, form, is_columns, run, pieces, levels, parts)
+        expression = partial if parts > 1 else whole
+        out = _launch_teams(schedule, expression, form, is_columns, run, pieces, levels, parts, is_compensated)
     else:
         turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
         if rows * ceil_divide(length, turns) * dtype.itemsize > room:
@@ -108,9 +112,8 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool)
         parts = ceil_divide(length, max(2, min(turns, affordable // smallest_run(narrowest, target))))
         parameters = Parameters()
         program = (partial if parts > 1 else whole).program(parameters)
-        spec = Reduce(
-            program, is_columns, length > parts * BLOCK, *parameters.sizes(rows=rows, length=length, parts=parts)
-        )
+        sizes = parameters.sizes(rows=rows, length=length, parts=parts)
+        spec = Reduce(program, is_columns, is_compensated, length > parts * BLOCK, *sizes)
         out = schedule.fill(reduce_kernel(spec, target), rows * parts, program.dtype, parameters)
     return out if parts == 1 else fold_partials(schedule, out, dtype, fusion.groups[0], parts, op, is_columns)
 
@@ -143,4 +146,4 @@ def fold_partials(
     fusion = schedule.fusion(shape, (parts,))
     at = combine(0, [(fusion.flat(0, 1), 1), (fusion.flat(1), prod(shape))]) if is_columns else fusion.flat(0)
     fold = fusion.step(FOLD, dtype, (fusion.load(buffer, dtype, at),), op)
-    return fold_rows(schedule, fusion, schedule.finished(fusion, fold, 1), is_columns)
+    return fold_rows(schedule, fusion, schedule.finished(fusion, fold, 1), is_columns, is_later=True)

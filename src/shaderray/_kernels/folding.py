@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from shaderray._graph.dtypes import UINT32, UINT64, DType
+from shaderray._graph.dtypes import BOOL, UINT32, UINT64, DType
 from shaderray._kernels.elements import Element, ElementVariable, float_format, scalar, select_element, zero
 from shaderray._kernels.operations import apply
 from shaderray._shader.control import loop
@@ -30,6 +30,26 @@ class Fold(NamedTuple):
         with loop(count, most) as turn:
             x = term(turn)
             total.set(select_element(turn.eq(0), x, self.join(total.get(), x)))
+        return total.get()
+
+    def compensated(self, count: Value, most: int, term: Callable[[Value], Element]) -> Element:
+        """As `in_turn`, but a sum of floats carries each rounding error on to the next term, as Kahan's does.
+
+        Terms that are nearly equal, as partial sums are, round the same way each time, and the errors add up.
+        """
+        if self.op != "add" or self.dtype.kind not in "fc":
+            return self.in_turn(count, most, term)
+        total, excess, less = (
+            ElementVariable(self.dtype),
+            ElementVariable(self.dtype),
+            Fold("subtract", self.dtype).join,
+        )
+        with loop(count, most) as turn:
+            before, x = total.get(), less(term(turn), excess.get())
+            after = self.join(before, x)
+            error = less(less(after, before), x)
+            excess.set(select_element(scalar(apply("isfinite", [error], self.dtype, BOOL)), error, zero(self.dtype)))
+            total.set(after)
         return total.get()
 
     def padded(self, x: Element, counts: Value) -> Element:

@@ -31,6 +31,7 @@ class Reduce(NamedTuple):
 
     program: Program
     is_columns: bool
+    is_compensated: bool
     is_blocked: bool  # a thread has more than one block to fold
     rows: Param
     length: Param
@@ -48,6 +49,7 @@ class TeamReduce(NamedTuple):
     form: Form
     program: Program
     is_columns: bool
+    is_compensated: bool
     run: int
     pieces: int
     inside: int  # how many of the pieces lie within the row for every member
@@ -65,12 +67,13 @@ def _finish(program: Program, buffers: Sequence[Buffer], kept: list[Value], tota
 
 @lru_cache(maxsize=2048)
 def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
-    program, is_columns, is_blocked = spec[:3]
-    rows, length, parts = (parameter(*param) for param in spec[3:])
+    program, is_columns, is_compensated, is_blocked = spec[:4]
+    rows, length, parts = (parameter(*param) for param in spec[4:])
     buffers = [Buffer("result", "write"), *input_buffers(program.inputs)]
     (number,) = program.find(FOLD)
     step = program.steps[number]
     reducer = Reducer(step.attr, step.dtype)
+    in_turn = reducer.fold.compensated if is_compensated else reducer.fold.in_turn
 
     def fold_part(index: Value) -> Element:
         row, first = row_and_part(index, rows, parts, is_columns)
@@ -82,12 +85,12 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
 
         def block(number: Value) -> Element:
             start = number * BLOCK
-            return reducer.fold.in_turn(minimum(count - start, BLOCK), BLOCK, lambda k: term(start + k))
+            return in_turn(minimum(count - start, BLOCK), BLOCK, lambda k: term(start + k))
 
         if is_blocked:
-            total = reducer.fold.in_turn((count + BLOCK - 1) // BLOCK, MOST_BLOCKS, block)
+            total = reducer.fold.compensated((count + BLOCK - 1) // BLOCK, MOST_BLOCKS, block)
         else:
-            total = reducer.fold.in_turn(count, BLOCK, term)
+            total = in_turn(count, BLOCK, term)
         return _finish(program, buffers, kept, {number: reducer.leave(total)})
 
     def build() -> None:
@@ -98,8 +101,8 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
 
 @lru_cache(maxsize=2048)
 def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
-    form, program, is_columns, run, pieces, inside, levels = spec[:7]
-    rows, length, parts, span = (parameter(*param) for param in spec[7:])
+    form, program, is_columns, is_compensated, run, pieces, inside, levels = spec[:8]
+    rows, length, parts, span = (parameter(*param) for param in spec[8:])
     buffers = [output_buffer(program.dtype, run if form == "spread" else 1), *input_buffers(program.inputs)]
 
     def fold_part(team: Team, item: Value, has_item: Value) -> None:
@@ -124,7 +127,8 @@ def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
                 runs = [(fold.in_pairs([*map(reducer.enter, lanes(at, step))]), exists) for at, exists in places(turn)]
                 return fold.in_pairs([fold.padded(*pair) for pair in runs])
 
-            own = fold.in_turn(span // stride, BLOCK, share) if form == "looped" else share(const(U32, 0))
+            in_turn = fold.compensated if is_compensated else fold.in_turn
+            own = in_turn(span // stride, BLOCK, share) if form == "looped" else share(const(U32, 0))
             return reducer.leave(team.total(own, fold.dtype, fold.join))
 
         for number in program.find(FOLD):

@@ -10,9 +10,11 @@ from shaderray._numpy import algorithms, build
 from shaderray._numpy.arguments import axis_order
 from shaderray._numpy.conversion import as_arrays, cast, common_device, on_device, require_cast, widened
 from shaderray._numpy.elementwise import add, multiply, not_equal, subtract
-from shaderray._numpy.folding import PRIMITIVE, REORDERABLE, folded_dtype, run_primitive
+from shaderray._numpy.folding import PRIMITIVE, REORDERABLE, folded_dtype
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import decide
+from shaderray._numpy.scaled_products import running_product
 from shaderray._numpy.shapes import moveaxis, reshaped, section
 from shaderray._numpy.ufuncs import ufunc
 from shaderray._numpy.writing import as_value, deliver
@@ -32,8 +34,10 @@ def _scan(function: ufunc, rows: Array) -> Array:
     name, length = function.__name__, rows.shape[-1]
     if not rows.size or length == 1:
         return rows
+    if name == "multiply" and rows.dtype.kind in "fc":
+        return build.cast(running_product(widened(rows)), rows.dtype)
     if name in PRIMITIVE:
-        return build.cast(run_primitive(name, rows, algorithms.scan), rows.dtype)
+        return build.cast(algorithms.scan(PRIMITIVE[name], widened(rows)), rows.dtype)
     if name in REORDERABLE:
         result = widened(rows)
         for reach in (1 << level for level in range((length - 1).bit_length())):
@@ -58,10 +62,10 @@ def accumulate_by(
     x = on_device(a, common_device((a, out), operation), operation)
     if axis is None or not x.ndim:
         x = reshaped(x, (x.size,))
-    axis = normalize_axis_index(axis or 0, x.ndim, operation)
+    axis = normalize_axis_index(axis if decide(axis) else 0, x.ndim, operation)
     x = cast(x, folded_dtype(function._model, x.dtype, dtype, getattr(out, "dtype", None)))
     result = along_axis(lambda rows: _scan(function, rows), x, axis)
-    if include_initial:
+    if decide(include_initial):
         corner = [int(other == axis) for other in range(x.ndim)]
         result = place(result, corner, as_value(function.identity, x), tuple(map(operator.add, x.shape, corner)))
     return deliver(result, out, operation, "unsafe")
@@ -134,11 +138,11 @@ def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, ap
     >>> sr.diff([1, 4, 9], prepend=0)
     Array([1, 3, 5])
     """
-    if n < 0:
+    if decide(n < 0):
         raise ValueError(f"diff: the order must not be negative, but is {n}")
     pieces = as_arrays("diff", *([] if prepend is None else [prepend]), a, *([] if append is None else [append]))
     x = pieces[prepend is not None]
-    if not n:
+    if not decide(n):
         return x
     if not x.ndim:
         raise ValueError("diff: the array must have at least one dimension")

@@ -10,13 +10,15 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shaderray._compiler.limits import MOST_ELEMENTS
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, FLOAT16, INT32, DType, supported
+from shaderray._graph.dtypes import BOOL, FLOAT16, DType, supported
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
 from shaderray._numpy import build, selection
 from shaderray._numpy.arguments import integers
 from shaderray._numpy.conversion import cast, common_device, on_device, require_cast, widened
-from shaderray._numpy.elementwise import isfinite, isnan
+from shaderray._numpy.elementwise import isnan
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike, view_of
+from shaderray._numpy.numbers import decide
+from shaderray._numpy.scaled_products import product
 from shaderray._numpy.shapes import reshaped
 from shaderray._numpy.ufuncs import ufunc
 from shaderray._numpy.writing import as_value, deliver
@@ -57,7 +59,7 @@ def _restored(view: View, axes: Shape) -> View:
 
 def finish(result: Array, axes: Shape, keepdims: bool, out: Array | None, operation: str) -> Array:
     """Return the new result of a fold as `keepdims` and `out` ask."""
-    return deliver(restore_axes(result, axes) if keepdims else result, out, operation, "unsafe")
+    return deliver(restore_axes(result, axes) if decide(keepdims) else result, out, operation, "unsafe")
 
 
 def as_mask(where: ArrayLike, x: Array, operation: str) -> Array:
@@ -76,6 +78,8 @@ def fold(op: str, x: Array, axes: Shape) -> Array:
     if prod(ordered.shape[len(back) :]) == 1:
         lone = source + build.constant(0, x.dtype, x.device) if op == "add" else source  # -0.0 sums to 0.0
         result = reshaped(lone.copy(), ordered.shape[: len(back)])
+    elif op == "multiply" and x.dtype.kind in "fc":
+        result = product(reshaped(source, (*ordered.shape[: len(back)], length_along(x, axes))))
     else:
         result = build.reduce(op, source, len(axes))
     return view_of(result, result._view.transpose(back)) if len(back) > 1 else result
@@ -87,16 +91,6 @@ def _with_axes_last(view: View, axes: Shape) -> tuple[View, Shape]:
     order = view.memory_order()
     kept = [axis for axis in order if axis not in axes]
     return view.transpose(kept + [axis for axis in order if axis in axes]), inverse_permutation(kept)
-
-
-def run_primitive(name: str, x: Array, run: Callable[[str, Array], Array]) -> Array:
-    """Return `run(op, x)`, a fold or a scan, for the ufunc `name`."""
-    result = run(PRIMITIVE[name], widened(x))
-    if name != "multiply" or x.dtype.kind not in "fc":
-        return result
-    # Taken in blocks, finite factors may overflow before they meet a zero, which would make that NaN.
-    kinds = selection.where(isfinite(x), build.cast(x == 0, INT32), 2)
-    return selection.where((run("maximum", kinds) == 1) & isnan(result), 0, result)
 
 
 def _fold_skipping_nan(op: str, x: Array, axes: Shape) -> Array:
@@ -159,7 +153,12 @@ def _one_fold(
     if not prod(shape) < view.size <= MOST_ELEMENTS or folded_dtype(function._model, dtype, None, None) != dtype:
         return None
     result = contiguous(dtype, shape).transpose(back)
-    return ordered, shape, primitives.Reduction(name, len(axes), False), _restored(result, axes) if keepdims else result
+    return (
+        ordered,
+        shape,
+        primitives.Reduction(name, len(axes), False),
+        _restored(result, axes) if decide(keepdims) else result,
+    )
 
 
 def reduce_by(
@@ -177,8 +176,7 @@ def reduce_by(
     is_plain = type(a) is Array and dtype is out is initial is None and where is True and type(keepdims) is bool
     if is_plain and type(axis) in _ONE_OR_ALL and (found := _one_fold(function, a._view, axis, keepdims)):
         ordered, shape, reduction, view = found
-        cell = a._cell
-        result = build.make(primitives.REDUCE, view[0], shape, cell.node.device, ((cell, ordered),), reduction, view)
+        result = build.make(primitives.REDUCE, view[0], shape, a.device, ((a._cell, ordered),), reduction, view)
         return build.as_result(result)
     x = on_device(a, common_device((a, out, where), operation), operation)
     axes, name = axes_of(x, axis, operation), function.__name__
@@ -206,7 +204,7 @@ def reduce_by(
     elif neutral is not None and mask is not None:
         x = build.apply(primitives.WHERE, wanted, mask, x, neutral)
     if name in PRIMITIVE:
-        result = run_primitive(name, x, lambda op, y: fold(op, y, axes))
+        result = fold(PRIMITIVE[name], widened(x), axes)
     elif name in _SKIPPING_NAN:
         result = _fold_skipping_nan(_SKIPPING_NAN[name], x, axes)
     else:
