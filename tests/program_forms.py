@@ -114,7 +114,8 @@ WRITES = parted("""
 
 # What a kernel does to its result before it writes it. Most change the width of the elements.
 EPILOGUES = parted("""
-    {}   {}   ({}.real > 0)   ({}.real > s)   ({} != 0)   ({} == 1)   castable({}.real).astype('i4').astype('u1')
+    {}   {}   ({} != 0)   ({}.real > 0)   ({}.real < 2)   ({}.real > 0).astype('u1')   {}.astype('?')
+    ({}.real > 0).astype('i2')   ({}.real > s)   ({} == 1)   castable({}.real).astype('i4').astype('u1')
     castable({}.real).astype('i4').astype('i2')   castable({}.real).astype('i8')   {}.real.astype('f2')
     {}.real.astype('f4')   {}.real.astype('f8')   {}.astype('c8')   xp.where({}.real > 0, 2, s).astype('i1')
 """)

@@ -92,7 +92,9 @@ class Operands:
     def fitting(self, shape):
         """Return an operand that broadcasts to `shape`."""
         name, wanted = self.rng.choice(list(self.arrays)), tuple(1 if self.rng.random() < 0.15 else n for n in shape)
-        return self.load(name, wanted, 1) if self.is_fusing else self.piece(name, wanted)
+        if not self.is_fusing:
+            return self.piece(name, wanted)
+        return self.load(name, wanted, self.rng.randint(0, 1))
 
     def like(self, x, shape):
         """As `fitting`, and in the dtype of `x`."""

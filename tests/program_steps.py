@@ -46,7 +46,7 @@ class Steps(Libraries, Loops):
         """Return the kinds of lines, and their average shares."""
         dense = {self.fused: 16, self.fused_write: 4, self.chain: 0.4}
         dense |= {self.linalg: 0.6, self.nn: 1.5, self.image: 0.4, self.special: 0.4}
-        dense |= {} if self.is_jitted else {self.sweep: 8 if self.is_brief else 3}
+        dense |= {} if self.is_jitted else {self.sweep: 16 if self.is_brief else 4}
         if self.is_brief:
             return dense
         return dict.fromkeys(self.refusable, 1) | {self.view: 2, self.loop: 0.2, self.changing: 1.5} | dense
@@ -88,7 +88,8 @@ class Steps(Libraries, Loops):
 
     def sweep(self, x, shape):
         """As `fused`, for a seam at each class of alignment. That costs few shaders, as they do not depend on it."""
-        shape = self.rounded(shape)
+        x = self.rng.choice((x, max(self.arrays, key=lambda name: self.arrays[name].real.itemsize)))
+        shape, self.grain = self.rounded(self.arrays[x].shape), self.rng.choice((1, 16, 16))
         require(prod(shape) <= 1 << 16)
         blanks = dict.fromkeys("ab", lambda: self.stretch(x, shape))
         blanks |= {"n": lambda: shape[-1], "rest": lambda: "(0, 0), " * (len(shape) - 1)}
@@ -99,14 +100,15 @@ class Steps(Libraries, Loops):
     def fed(self, x, shape, load):
         """Feed a load of `x`, perhaps in another width, to some family of kernel, and that to an epilogue."""
         dtype = self.arrays[x].dtype
-        if self.rng.random() < 0.4:
+        if self.rng.random() < (0.5 if self.is_brief else 0.35):
             return self.finished(load)
         if self.rng.random() < 0.3:
             dtype = np.dtype(self.rng.choice("? u1 i2 f2 i4 f4 f4 i8".split()))
             load = self.converted(load, dtype)
         self.arrays, self.is_fusing = self.arrays | {"t": np.broadcast_to(np.zeros((), dtype), shape)}, True
         families = [self.unary, self.binary, self.transpose, self.scan, self.search, self.normalize, self.sort]
-        families += [self.reduce, self.product] * 2 + [self.fft, self.gather] + [self.statistic] * (not self.is_brief)
+        families += [self.reduce, self.product] * 2 + [self.gather] + [self.statistic] * (not self.is_brief)
+        families += [self.fft] * (max(shape) <= 4096 or not self.is_brief)  # a longer one takes many shaders
         return self.finished(f"(lambda t: {self.rng.choice(families)('t', shape)})({load})")
 
     def fused_write(self, x, shape):

@@ -64,7 +64,7 @@ _LARGE_SIDES = (
 )
 # Ranges of sizes, and their shares. Kernels change their form at 2**14 elements and at 2**22.
 _SIZES = {(1, 1 << 14): 600, (1 << 14, 1 << 16): 390, (1 << 17, 1 << 19): 9, (1 << 22, 5 << 20): 1}
-_BRIEF_SIZES = {(48, 1 << 10): 3, (1 << 14, 5 << 12): 1}
+_BRIEF_SIZES = {(48, 1 << 10): 5, (1 << 14, 5 << 12): 1}
 _TOLERANCE = 512  # in units of the precision of the largest value, or of 8, which bounds the operands
 _REFUSALS = (TypeError, ValueError)
 _MISFITS = (Undefined, ArithmeticError, IndexError, *_REFUSALS)
@@ -119,7 +119,7 @@ def _arguments(program, xp, run):
 
 def _loose(program, xp, x):
     """Make all zeros alike, and all complex NaNs."""
-    if x.dtype.kind == "c" and program.values == "special":
+    if x.dtype.kind == "c" and program.values != "whole":
         x = xp.where(xp.isnan(x), np.nan, x)
     return x + 0 if program.is_signed and x.dtype.kind in "fc" else x
 
@@ -199,7 +199,7 @@ def _empty_program(seed, rng, is_brief):
         for run, move in enumerate(moves[: 1 if is_brief else 3 if is_resized else rng.choice((1, 1, 2, 2, 3))])
     ]
     values = rng.choice(("whole", "whole", "rough", "special", "special"))
-    mode = rng.choice(("lazy", "lazy", "lazy" if is_brief else "hasty", "jit"))
+    mode = rng.choice(("lazy", "lazy", "jit", *(["lazy"] * 4 if is_brief else ["hasty"])))
     return Program(seed, tuple(inputs), tuple(runs), values, rng.random() < 0.5, rng.random() < 0.3, mode)
 
 
@@ -229,7 +229,7 @@ def generate(seed, is_brief=False):
     states = [replayed(run) for run in range(len(program.runs))]
     is_resized = any(changes for *_, changes in program.runs)
     steps = (ResizableSteps if is_resized else Steps)(rng, room, program.is_signed, program.mode == "jit", is_brief)
-    wanted = rng.choice((1, 1, 2)) if is_brief else rng.randint(2, 10)
+    wanted = rng.choice((1, 1, 1, 1, 2)) if is_brief else rng.randint(2, 10)
     for _ in range(wanted + 20):
         if not wanted:
             break
