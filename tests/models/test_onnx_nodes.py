@@ -1,4 +1,4 @@
-"""The node tests that ship in `onnx`: each passes or is refused as unsupported, but for two that are inexact."""
+"""The node tests that ship in `onnx`: each gives the right values, or is refused as unsupported."""
 
 import random
 import warnings
@@ -13,10 +13,11 @@ import shaderray as sr
 from onnx_files import saved
 
 SAMPLE = 30  # cases on each shader device, without --full
-PASSING = 1500
+PASSING = 1900
+PASSING_OF_SAMPLE = {"webgpu": 24, "webgpu-baseline": 25, "webgl": 25}
 
 # The exact answer fails these. Where it is 0 they expect 1.9e-7, the rounding error of NumPy's complex64 transform, and
-# allow 1e-7. They have a test of their own, and do not count as passed.
+# allow 1e-7. The exact answer counts as right, so they have a test of their own.
 INEXACT = ("test_dft_inverse", "test_dft_inverse_opset19")
 
 # onnx 1.24 changed what these expect.
@@ -63,7 +64,7 @@ def test_no_node_test_gives_a_wrong_value(device, cases, full, tmp_path):
             wrong[case.name] = " ".join(str(error).split())[:300]
     print(f"{device}: {passed} pass")
     assert not wrong, "\n".join(f"{name}: {error}" for name, error in wrong.items())
-    assert passed >= (PASSING if is_whole else SAMPLE // 2)
+    assert passed >= (PASSING if is_whole else PASSING_OF_SAMPLE[device.kind])
 
 
 @pytest.mark.parametrize("name", ["test_attention_4d_causal_fp16", "test_attention_4d_causal_fp16_expanded"])

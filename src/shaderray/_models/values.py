@@ -37,7 +37,9 @@ def known(value: Value) -> Any:
 
 
 def known_list(value: Value) -> Any:
-    """As `known`, as one flat list."""
+    """As `known`, as one flat list. A matrix has no one order to be read in, so it is refused."""
+    if sum(size > 1 for size in np.shape(value)) > 1:
+        raise ValueError(f"needs a list of numbers, not an array of shape {value.shape}")
     return None if value is None else np.asarray(value).ravel().tolist()
 
 

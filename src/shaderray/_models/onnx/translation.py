@@ -12,8 +12,10 @@ from shaderray._models.errors import refuse_unsupported, within
 from shaderray._models.graph import Graph, Step
 from shaderray._models.onnx.functions import DEFINED, definition, instance, nodes_within
 from shaderray._models.onnx.operators import OPERATORS
+from shaderray._models.onnx.ranks import RANKS
 from shaderray._models.onnx.rewriting import stabilized
 from shaderray._models.onnx.tensors import dtype_of, read_tensor
+from shaderray._models.shared.ranks import with_ranks
 from shaderray._models.values import Value, placed
 
 _STANDARD = ("", "ai.onnx")
@@ -160,13 +162,14 @@ class Scope(NamedTuple):
         with within(label):
             if (function := self._own_function(node)) is not None:
                 return Step(label, self._function(instance(function, node), node), inputs, outputs, False)
+            rule = RANKS.get(node.op_type)
             if node.op_type in DEFINED:
-                return Step(label, partial(self._as_defined, node), inputs, outputs, False)
+                return Step(label, with_ranks(rule, partial(self._as_defined, node)), inputs, outputs, False)
             attributes = {attribute.name: _plain(attribute) for attribute in node.attribute}
             attributes |= {name: self._weight(x) for name, x in attributes.items() if isinstance(x, TensorProto)}
             bind = partial(OPERATORS[node.op_type].bound, opset=self.opset, outputs=len(outputs))
             if not (subgraphs := {name: x for name, x in attributes.items() if isinstance(x, GraphProto)}):
-                return Step(label, bind(attributes), inputs, outputs)
+                return Step(label, with_ranks(rule, bind(attributes)), inputs, outputs)
             captured = _captured(subgraphs.values())
             graphs = {name: self.graph(x, [*captured, *(i.name for i in x.input)]) for name, x in subgraphs.items()}
             call = partial(_with_subgraphs, lambda bodies: bind(attributes | bodies), len(inputs), graphs)

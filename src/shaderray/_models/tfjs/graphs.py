@@ -9,8 +9,10 @@ import shaderray as sr
 from shaderray._models.errors import refuse_unsupported, within
 from shaderray._models.graph import Graph, Step
 from shaderray._models.model import Function, Port
+from shaderray._models.shared.ranks import with_ranks
 from shaderray._models.tfjs import dataflow
 from shaderray._models.tfjs.nodes import FunctionName, Node, Type, maker_of, read_nodes, shape_of, tensor_name
+from shaderray._models.tfjs.operators.ranks import RANKS
 from shaderray._models.tfjs.operators.table import OPERATORS, unsupported
 from shaderray._models.tfjs.signatures import options_of, require_arguments
 from shaderray._models.tfjs.weights import Weights
@@ -105,7 +107,8 @@ class _Builder:
                 seeds = [node.attribute(name, 0) % 2**64 for name in ("seed", "seed2")]
                 options["rng"] = sr.random.default_rng(seeds if any(seeds) else None)
             require_arguments(function, len(node.inputs), options)
-        return Step(str(node), partial(function, **options), node.inputs, outputs, folds=options == saved)
+        call = with_ranks(RANKS.get(node.op), partial(function, **options))
+        return Step(str(node), call, node.inputs, outputs, folds=options == saved)
 
     def _resolved(self, value: Any) -> Any:
         """Return an attribute with a graph for each function that it names."""

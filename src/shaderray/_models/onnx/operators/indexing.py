@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import shaderray as sr
 from shaderray import Array
 from shaderray._models.onnx.table import Number, operator
+from shaderray._models.shared.ranks import require_updates
 from shaderray._models.values import Value
 from shaderray._numpy.shapes import along
 
@@ -58,6 +59,7 @@ def scatter_elements(x: Array, indices: Value, updates: Array, *, axis: int = 0,
 
 @operator("ScatterND")
 def scatter_nd(x: Array, indices: Value, updates: Array, *, reduction: Reduction = "none") -> Array:
+    require_updates(x, indices, updates)
     if not indices.shape[-1]:
         return _scattered(x[None], (sr.zeros(indices.shape[:-1], sr.int32),), updates, reduction)[0, ...]
     return _scattered(x, tuple(indices[..., axis] for axis in range(indices.shape[-1])), updates, reduction)

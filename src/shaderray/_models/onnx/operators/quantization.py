@@ -18,6 +18,8 @@ def _spread(parameter: Array, x: Array, axis: int, block_size: int = 0) -> Array
     """Return a scale or a zero point, which is for the whole, an axis or blocks, such that it broadcasts with `x`."""
     if parameter.size == 1:
         return parameter.reshape(())
+    if parameter.ndim != (rank := x.ndim if block_size else 1):
+        raise ValueError(f"a scale or zero point needs one element or {rank} dimensions, not shape {parameter.shape}")
     if block_size:
         return sr.take(parameter, sr.arange(x.shape[axis], dtype=sr.int32) // block_size, axis, mode="clip")
     return along(parameter, normalize_axis_index(axis, x.ndim), x.ndim)
@@ -25,11 +27,16 @@ def _spread(parameter: Array, x: Array, axis: int, block_size: int = 0) -> Array
 
 def _centred(x: Array, zero: Array | None, axis: int, block_size: int = 0) -> Array:
     wide = x.astype(sr.int32, copy=False)
-    return (
-        wide
-        if zero is None
-        else wide - (zero if zero.ndim > 1 and not block_size else _spread(zero, x, axis, block_size))
-    )
+    return wide if zero is None else wide - _spread(zero, x, axis, block_size)
+
+
+def _of_matrices(parameter: Array, x: Array, axis: int) -> Array:
+    """As `_spread`, for the rows (-2) or the columns (-1) of matrices. Each matrix of a stack may have its own."""
+    if parameter.ndim < 2 or parameter.size == 1:
+        return _spread(parameter, x, axis)
+    if parameter.ndim > x.ndim or parameter.shape[-3 - axis] != 1:
+        raise ValueError(f"shape {parameter.shape} is no scale or zero point for axis {axis} of shape {x.shape}")
+    return parameter
 
 
 def _saturated(x: Array, zero: Array | int, dtype: DType) -> Array:
@@ -71,7 +78,11 @@ def dequantize(
 
 @operator("MatMulInteger")
 def matmul_integer(a: Array, b: Array, a_zero: Array | None = None, b_zero: Array | None = None) -> Array:
-    return _centred(a, a_zero, -2) @ _centred(b, b_zero, -1)
+    left, right = (
+        x.astype(sr.int32) if zero is None else x.astype(sr.int32) - _of_matrices(zero, x, axis)
+        for x, zero, axis in ((a, a_zero, -2), (b, b_zero, -1))
+    )
+    return left @ right
 
 
 @operator("ConvInteger")
@@ -95,8 +106,8 @@ def _requantized(totals: Array, first: Array, second: Array, scale: Array, zero:
 def quantized_matmul(
     a: Array, a_scale: Array, a_zero: Array, b: Array, b_scale: Array, b_zero: Array, scale: Array, zero: Array
 ) -> Array:
-    rows = a_scale if a_scale.ndim > 1 else _spread(a_scale, a, -2)
-    return _requantized(matmul_integer(a, b, a_zero, b_zero), rows, b_scale, scale, zero)
+    rows, columns = _of_matrices(a_scale, a, -2), _of_matrices(b_scale, b, -1)
+    return _requantized(matmul_integer(a, b, a_zero, b_zero), rows, columns, scale.reshape(()), zero.reshape(()))
 
 
 @operator("QLinearConv")

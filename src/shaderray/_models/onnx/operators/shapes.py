@@ -11,6 +11,7 @@ import shaderray as sr
 from shaderray import Array
 from shaderray._graph.dtypes import DType
 from shaderray._models.onnx.table import Number, Numbers, operator
+from shaderray._models.shared.ranks import tiled
 from shaderray._models.values import Value, known_item
 
 
@@ -98,7 +99,7 @@ def expand(x: Array, shape: Numbers) -> Array:
 
 @operator("Tile")
 def tile(x: Array, repeats: Numbers) -> Array:
-    return sr.tile(x, repeats)
+    return tiled(x, repeats)
 
 
 @operator("Concat")

@@ -41,6 +41,8 @@ def divide_no_nan(x: Value, y: Value) -> Value:
 
 def select(condition: Value, x: Value, y: Value) -> Value:
     """Choose elements, or with a vector for a condition, rows."""
+    if 1 < condition.ndim < x.ndim:
+        raise ValueError(f"a condition of shape {condition.shape} chooses neither rows nor elements of {x.shape}")
     return sr.where(sr.reshape(condition, condition.shape + (1,) * (x.ndim - condition.ndim)), x, y)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 import shaderray as sr
+from shaderray._models.shared.ranks import require_updates
 from shaderray._models.tfjs.signatures import Operator
 from shaderray._models.values import Value, known_item, known_list
 
@@ -48,11 +49,15 @@ def gather(x: Value, indices: Value, axis: Value = None, *, batch_dims: int = 0)
 
 
 def _scatter(combine: str | None) -> Operator:
-    return lambda x, indices, updates: sr.nn.scatter_nd(x, indices, updates, combine=combine)
+    def scatter(x: Value, indices: Value, updates: Value) -> Value:
+        require_updates(x, indices, updates)
+        return sr.nn.scatter_nd(x, indices, updates, combine=combine)
+
+    return scatter
 
 
 def scatter_nd(indices: Value, updates: Value, shape: Value) -> Value:
-    return sr.nn.scatter_nd(sr.zeros(known_list(shape), updates.dtype), indices, updates, combine="add")
+    return _scatter("add")(sr.zeros(known_list(shape), updates.dtype), indices, updates)
 
 
 def sparse_to_dense(indices: Value, shape: Value, values: Value, default: Value) -> Value:

@@ -46,6 +46,8 @@ def top_k(x: Value, k: Value) -> tuple[Value, Value]:
 
 
 def bincount(x: Value, size: Value, weights: Value) -> Value:
+    if weights.size and weights.shape != x.shape:
+        raise ValueError(f"values of shape {x.shape} cannot have weights of shape {weights.shape}")
     return sr.nn.segment_sum(weights if weights.size else sr.ones(x.shape, weights.dtype), x, known_item(size))
 
 

@@ -5,6 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 import shaderray as sr
+from shaderray._models.shared.ranks import tiled
 from shaderray._models.tfjs.signatures import Operator
 from shaderray._models.tfjs.spatial import cropped, with_channels_last
 from shaderray._models.values import Value, known, known_item, known_list
@@ -91,7 +92,7 @@ OPERATORS: dict[str, Operator] = {
     "Split": split,
     "SplitV": split_v,
     "Squeeze": lambda x, *, squeeze_dims=(): sr.squeeze(x, tuple(squeeze_dims) or None),
-    "Tile": lambda x, counts: sr.tile(x, known_list(counts)),
+    "Tile": lambda x, counts: tiled(x, known_list(counts)),
     "Transpose": lambda x, order: sr.transpose(x, known_list(order)),
     "Unpack": lambda x, *, axis=0: tuple(sr.unstack(x, axis=axis)),
 }

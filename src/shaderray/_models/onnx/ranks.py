@@ -1,0 +1,47 @@
+"""The ranks of the inputs of each ONNX operator that does not take all. `shared/ranks.py` explains the rules."""
+
+from shaderray._models.shared.ranks import rules
+
+RANKS = rules(
+    {
+        "AffineGrid": "3 1",
+        "Attention": "3-4 = = any 4 4 1",
+        "AveragePool LpPool MaxPool": "3+",
+        "BatchNormalization": "1+ 1 1 1 1",
+        "BlackmanWindow HammingWindow HannWindow": "one",
+        "CausalConvWithState": "3 3 1 3",
+        "CenterCropPad": "any 1",
+        "Col2Im": "3",
+        "Compress": "1+ 1",
+        "Conv ConvTranspose": "3+ = 1",
+        "ConvInteger": "3+ = one 0-1",
+        "DFT": "2+",
+        "DepthToSpace SpaceToDepth": "4",
+        "Det Trilu": "2+",
+        "EyeLike": "2",
+        "Gather": "1+",
+        "GatherElements": "1+ =",
+        "GatherND ScatterND": "1+ 1+",
+        "Gemm": "1+ 2",
+        "GlobalAveragePool GlobalLpPool GlobalMaxPool": "2+",
+        "GridSample": "3+ =",
+        "GroupNormalization": "2+",
+        "GRU RNN": "3 3 3 2 1 3",
+        "InstanceNormalization": "3+ 1 1",
+        "LRN": "3+",
+        "LSTM": "3 3 3 2 1 3 3 2",
+        "LinearAttention": "3 3 3 4",
+        "MaxUnpool": "3+ =",
+        "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": "2+ 1+ 1",
+        "NonMaxSuppression": "3 3",
+        "OneHot": "any one 1",
+        "QLinearConv": "3+ one one = 0-1 0-1 one one 1",
+        "QLinearMatMul": "any any any any any any one one",
+        "ReverseSequence": "2+ 1",
+        "RoiAlign": "4 2 1",
+        "RotaryEmbedding": "3-4 2-3 2-3 1-2",
+        "STFT": "2-3 one 1",
+        "Scatter ScatterElements": "1+ = =",
+        "TensorScatter": "2+ = 1",
+    }
+)

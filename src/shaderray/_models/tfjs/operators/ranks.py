@@ -1,0 +1,45 @@
+"""The ranks of the inputs of each operator that does not take all. `shared/ranks.py` explains the rules."""
+
+from shaderray._models.shared.ranks import rules
+
+RANKS = rules(
+    {
+        "All Any EuclideanNorm Max Mean Min Prod Sum": "any 0-1",
+        "AvgPool MaxPool": "4",
+        "AvgPool3D MaxPool3D": "5",
+        "BatchMatMul BatchMatMulV2 BatchMatMulV3 MatMul _FusedMatMul": "2+ 2+",
+        "BatchToSpaceND SpaceToBatchND": "2+ 1 2",
+        "BroadcastTo Reshape Reverse ReverseV2 Tile Transpose": "any 0-1",
+        "Conv2D DepthwiseConv2d DepthwiseConv2dNative": "4 4",
+        "Conv2DBackpropInput": "1 4 4",
+        "Conv3D": "5 5",
+        "Conv3DBackpropInputV2": "1 5 5",
+        "CropAndResize": "4 2 1 1",
+        "DenseBincount": "1-2",
+        "DepthToSpace MaxPoolWithArgmax SpaceToDepth": "4",
+        "Dilation2D": "4 3",
+        "FakeQuantWithMinMaxVars": "any one one",
+        "FakeQuantWithMinMaxVarsPerChannel": "1+ 1 1",
+        "Fill": "any one",
+        "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": "any 1 1 1 1",
+        "FusedDepthwiseConv2dNative _FusedConv2D _FusedDepthwiseConv2dNative": "4 4",
+        "ImageProjectiveTransformV2 ImageProjectiveTransformV3": "4 2 1 one",
+        "LRN": "3-4",
+        "LinSpace": "one one",
+        "ListDiff": "1 1",
+        "LowerBound UpperBound": "2 2",
+        "MatrixBandPart": "2+ one one",
+        "MaxPoolV2": "4 1 1",
+        "MirrorPad Pad PadV2": "any 2 one",
+        "Multinomial": "2",
+        "NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5": "2 1",
+        "OneHot": "any one one one",
+        "ResizeBilinear ResizeNearestNeighbor": "3-4 1",
+        "Slice StridedSlice": "any 0-1 0-1 0-1",
+        "SparseFillEmptyRows": "2 1 1 one",
+        "SparseReshape": "2 1 1",
+        "SparseSegmentMean SparseSegmentSum": "1+ 1 1",
+        "SparseToDense": "0-2 1 0-1 one",
+        "Unique": "1",
+    }
+)
