@@ -103,6 +103,36 @@ def test_the_other_transforms_raise_a_refusal_that_was_caught(device, tmp_path):
         sr.export(catching(lambda k: 1 / k), 0.0, path=tmp_path)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda x, flag: x.sum(keepdims=flag),
+        lambda x, flag: sr.sort(x, descending=flag),
+        lambda x, flag: sr.nn.gelu(x, approximate=flag),
+        lambda x, flag: sr.linspace(0, x[0], 3, endpoint=flag),
+    ],
+)
+def test_our_functions_decide_on_an_option_that_is_traced(device, body):
+    jitted, traces = counted(lambda x, k: body(x, k > 0))
+    for k in (1, -1, 2, -2):
+        assert jitted(f(1, 2), k).tolist() == body(f(1, 2), k > 0).tolist()
+    assert len(traces) == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda p: f(1, 2, 4).var(ddof=p),
+        lambda p: sr.linalg.norm(f(1, 2), p),
+        lambda p: sr.linalg.lstsq(f([1.0]), f(1), p / 2)[0].sum(),
+        lambda p: sr.mgrid[0:p].sum(),
+    ],
+)
+def test_an_option_without_a_gradient_is_no_silent_constant(device, body):
+    with pytest.raises(TypeError, match="takes values to the host"):
+        sr.grad(body)(f(1)[0])
+
+
 # Containers
 
 

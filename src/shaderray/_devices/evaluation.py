@@ -17,8 +17,9 @@ from shaderray._errors import GoneError
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node, in_use
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
-from shaderray._graph.tracing import HiddenValueError, calling_operation, elsewhere, hiding, running, stack
+from shaderray._graph.tracing import HiddenValueError, Purpose, elsewhere, hiding, running, stack
 from shaderray._graph.view import View, contiguous, host_view, inverse_permutation
+from shaderray._graph.wording import calling_operation
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
 
@@ -114,14 +115,14 @@ def upload(device: Device, data: NDArray[Any], dtype: DType, operation: str) -> 
     return node
 
 
-def download(cell: Cell, view: View) -> NDArray[Any]:
+def download(cell: Cell, view: View, operation: str, purpose: Purpose) -> NDArray[Any]:
     """Return the elements of `view` as a new NumPy array, or raise for a check that has failed."""
     if running:
         cell = in_use(cell)
     with cell.node.device._backend.lock:
         node, checks = cell.node, cell.node.checks
         if running:
-            _announce_read(node, view)
+            _announce_read(node, view, operation, purpose)
         data = _download(node, view) if view.size else np.empty(view.shape, view.dtype)
         require_passed(checks)
     return data
@@ -134,7 +135,7 @@ def require_passed(checks: Iterable[Check]) -> None:
             raise check.error(_value(check))
 
 
-def _announce_read(node: Node, view: View) -> None:
+def _announce_read(node: Node, view: View, operation: str, purpose: Purpose) -> None:
     if (trace := hiding(node)) is not None:
         message = (
             f"{trace.name}: {calling_operation()} needs the values of a traced array ({view.dtype}, shape "
@@ -142,9 +143,9 @@ def _announce_read(node: Node, view: View) -> None:
         )
         raise trace.refused(HiddenValueError(message))
     for trace in stack():
-        trace.see_read(node, calling_operation())
+        trace.see_read(node, operation, purpose)
     for trace in elsewhere():
-        trace.see_read_elsewhere(node, calling_operation())
+        trace.see_read_elsewhere(node, operation, purpose)
 
 
 def _value(check: Check) -> int:

@@ -67,10 +67,11 @@ class Node:
         self.oldest: int = oldest
         self.born: float = born  # how many bytes its device had ever allocated when that graph began
         if running:
-            for trace in stack():
+            for trace in (own := stack()):
                 trace.see(self)
-            for trace in elsewhere():
-                trace.see_elsewhere(self, [source for source, _ in inputs])
+            if len(running) > len(own):
+                for trace in elsewhere():
+                    trace.see_elsewhere(self, [source for source, _ in inputs])
 
     @property
     def nbytes(self) -> int:
@@ -147,10 +148,11 @@ def in_use(cell: Cell, is_write: bool = False) -> Cell:
     So does what asks for its device, since `export` moves what is closed over to a device of its own.
     """
     if running:
-        for trace in stack():
+        for trace in (own := stack()):
             cell = trace.in_place_of(cell, is_write)
-        for trace in elsewhere():
-            trace.see_use_elsewhere(cell, is_write)
+        if len(running) > len(own):
+            for trace in elsewhere():
+                trace.see_use_elsewhere(cell, is_write)
     return cell
 
 

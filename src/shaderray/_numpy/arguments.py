@@ -5,10 +5,15 @@ from copy import copy
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from shaderray._graph.dtypes import UINT32
+from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
 from shaderray._numpy.ndarray import Array
+from shaderray._numpy.numbers import decide
 
 MOST_DIMENSIONS = 64  # NumPy's
 _INDEX_MODES = ("clip", "wrap", "raise")  # in the order of NumPy's numbers for them
@@ -64,10 +69,20 @@ def refuse(operation: str, **arguments: Any) -> None:
             raise NotImplementedError(f"{operation}: shaderray does not support the argument {name}={value!r}")
 
 
+def to_host(value: Any, operation: str, purpose: Purpose = Purpose.COMPUTING) -> NDArray[Any]:
+    """Return an argument as a NumPy array. By default a result rests on it, so `grad` refuses one that it follows."""
+    return value._read(operation, purpose) if isinstance(value, Array) else np.asarray(value)
+
+
+def as_float(value: Any, operation: str) -> float:
+    """Return an option that has no gradient, such as `ddof`."""
+    return float(value._number(operation, Purpose.COMPUTING) if isinstance(value, Array) else value)
+
+
 def unless(is_wrong: Any, value: Any, error: Exception) -> Any:
     """Return `value`, or raise if any of `is_wrong` is true: at once on the host, and on a device when it is read."""
     if not isinstance(is_wrong, Array):
-        if is_wrong.any():
+        if decide(is_wrong.any()):
             raise error
     elif is_wrong.size:
         return build.checked(value, build.largest(build.cast(is_wrong, UINT32)), 1, lambda _: copy(error))

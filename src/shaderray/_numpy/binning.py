@@ -15,6 +15,7 @@ from shaderray._numpy.creation import linspace
 from shaderray._numpy.elementwise import isfinite, maximum, minimum
 from shaderray._numpy.moments import inexact
 from shaderray._numpy.ndarray import Array
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.quantiles import percentile
 from shaderray._numpy.reductions import max as max_of
 from shaderray._numpy.reductions import min as min_of
@@ -59,9 +60,9 @@ def _ends(operation: str, x: Array, limits: Any) -> tuple[Any, Any]:
         is_wrong = ~(isfinite(low) & isfinite(high) & (low <= high))
         low = unless(is_wrong, low, ValueError(f"{operation}: the range is not finite and ascending"))
         return where(low == high, low - 0.5, low), where(low == high, high + 0.5, high)
-    if not -np.inf < low <= high < np.inf:
+    if not (decide(-np.inf < low) and decide(low <= high) and decide(high < np.inf)):
         raise ValueError(f"{operation}: the range [{low}, {high}] is not finite and ascending")
-    return (low - 0.5, high + 0.5) if low == high else (low, high)
+    return (low - 0.5, high + 0.5) if decide(low == high) else (low, high)
 
 
 def _count_by_rule(operation: str, x: Array, rule: str, low: Any, high: Any, is_trimmed: bool) -> int:

@@ -16,8 +16,9 @@ from shaderray._devices.laziness import bound
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Input, Node, cell_for, in_use
-from shaderray._graph.tracing import calling_operation, running, stack
+from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
+from shaderray._graph.wording import calling_operation
 from shaderray._numpy.ndarray import SCALAR, Array, new_array, view_of
 from shaderray._numpy.numbers import TracedNumber
 

@@ -19,6 +19,7 @@ from shaderray._numpy.elementwise import (
     subtract,
 )
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 from shaderray._numpy.writing import as_value, fitted, write
 
@@ -39,11 +40,11 @@ def isclose(
     x, y, rtol, atol = (v if type(v) in WEAK else on_device(v, device, "isclose") for v in (a, b, rtol, atol))
     y = y * 1.0 if not isinstance(y, Array) else build.cast(y, np.result_type(y.dtype, 1.0))
     # Python's numbers stay on the host, where they take the dtype of whatever they meet.
-    is_finite = isfinite(y) if isinstance(y, Array) else bool(np.isfinite(y))
+    is_finite = isfinite(y) if isinstance(y, Array) else decide(np.isfinite(y))
     if not isinstance(x, Array) and not isinstance(y, Array):
         x = on_device(x, device, "isclose")
     result: Array = (absolute(subtract(x, y)) <= atol + rtol * abs(y)) & is_finite | equal(x, y)
-    return result | (x != x) & (y != y) if equal_nan else result
+    return result | (x != x) & (y != y) if decide(equal_nan) else result
 
 
 def allclose(
@@ -67,7 +68,7 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     if arrays is None or arrays[0].shape != arrays[1].shape:
         return False
     a, b = arrays
-    return bool(reductions.all((a == b) | isnan(a) & isnan(b) if equal_nan else a == b))
+    return bool(reductions.all((a == b) | isnan(a) & isnan(b) if decide(equal_nan) else a == b))
 
 
 def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
@@ -126,7 +127,7 @@ def nan_to_num(
     """
     (array,) = as_arrays("nan_to_num", x)
     if array.dtype.kind not in "fc":
-        return build.as_result(array.copy("K")) if copy or not array.shape else array
+        return build.as_result(array.copy("K")) if decide(copy) or not array.shape else array
     most = np.finfo(real_dtype(array.dtype)).max
     above, below = most if posinf is None else posinf, -most if neginf is None else neginf
 
@@ -139,6 +140,6 @@ def nan_to_num(
         return result
 
     result = from_parts(replaced(array.real), replaced(array.imag)) if array.dtype.kind == "c" else replaced(array)
-    if not copy and array._mode != SCALAR:
+    if not decide(copy) and array._mode != SCALAR:
         write(array, result, "nan_to_num")
-    return build.as_result(result) if copy or not array.shape else array
+    return build.as_result(result) if decide(copy) or not array.shape else array

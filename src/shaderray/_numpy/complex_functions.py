@@ -25,6 +25,7 @@ from shaderray._numpy.elementwise import (
     sqrt,
 )
 from shaderray._numpy.ndarray import Array
+from shaderray._numpy.numbers import is_among
 from shaderray._numpy.selection import where
 
 # Below this size a number's square is lost beside 1, and above the other 1 is lost beside it.
@@ -193,7 +194,7 @@ def power(base: Array, exponent: Array, number: complex | None) -> Array:
     real, imag = _parts(exponent)
     result = _complete_power(_modest_power(base, exponent), base, exponent)
     result = where(isfinite(base) & isfinite(exponent), result, _limit_of_power(base, exponent))
-    if number is None or number in range(1 - _MOST_MULTIPLIED, _MOST_MULTIPLIED):
+    if number is None or is_among(number, *range(1 - _MOST_MULTIPLIED, _MOST_MULTIPLIED)):
         is_whole = (imag == 0) & (real == rint(real)) & (abs(real) < _MOST_MULTIPLIED)
         count = where(is_whole, real, 1)
         product = build.apply("whole_power", base.dtype, build.cast(abs(count), INT32), base)

@@ -10,6 +10,7 @@ from shaderray._graph.view import View
 from shaderray._numpy import build
 from shaderray._numpy.conversion import as_arrays
 from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.reinterpreting import reinterpret
 
 __all__ = ["angle", "imag", "iscomplex", "isreal", "real"]
@@ -66,7 +67,7 @@ def angle(z: ArrayLike, deg: bool = False) -> Array:
     (x,) = as_arrays("angle", z)
     dtype = np.arctan2.resolve_dtypes((int, real_dtype(x.dtype), None))[-1]
     radians = build.apply("arctan2", dtype, build.cast(imag(x), dtype), build.cast(real(x), dtype))
-    return build.as_result(radians * (180 / math.pi) if deg else radians)
+    return build.as_result(radians * (180 / math.pi) if decide(deg) else radians)
 
 
 def isreal(x: ArrayLike) -> Array:

@@ -12,6 +12,7 @@ from shaderray._numpy import conversion
 from shaderray._numpy.arguments import refuse
 from shaderray._numpy.labels import is_labelled
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike
+from shaderray._numpy.numbers import decide
 
 __all__ = ["array", "asanyarray", "asarray"]
 
@@ -38,7 +39,7 @@ def asarray(
     >>> sr.asarray([1, 2], dtype=sr.float32)
     Array([1., 2.], dtype=float32)
     """
-    if type(a) is Array and a._mode != SCALAR and dtype is order is device is like is None and not copy:
+    if type(a) is Array and a._mode != SCALAR and dtype is order is device is like is copy is None:
         return a
     return conversion.asarray(_bare(a, dtype), dtype, order, device=device, copy=copy, like=like)
 
@@ -63,6 +64,6 @@ def array(
     >>> sr.array([1, 2], ndmin=2)
     Array([[1, 2]])
     """
-    refuse("array", ndmax=ndmax or None)
+    refuse("array", ndmax=ndmax if decide(ndmax) else None)
     x = asarray(object, dtype, order, device=device, copy=copy, like=like)
     return conversion.with_rank(x, ndmin)

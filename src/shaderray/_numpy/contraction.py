@@ -14,6 +14,7 @@ from shaderray._graph.view import View
 from shaderray._numpy import build, reductions
 from shaderray._numpy.conversion import as_arrays, cast, convert, require_cast
 from shaderray._numpy.ndarray import Array, DTypeLike, view_of
+from shaderray._numpy.numbers import type_of
 from shaderray._numpy.products import contracted
 from shaderray._numpy.shapes import reshaped, transpose
 from shaderray._numpy.writing import deliver, require_writeable
@@ -119,7 +120,7 @@ def _paired(a: _Tensor, b: _Tensor, kept: set[_Label]) -> _Tensor:
 
 def _path(subscripts: str, arrays: Sequence[Array], optimize: Any) -> list[tuple[int, ...]]:
     """Return which operands to contract at each step. Their product goes to the end of the list."""
-    if isinstance(optimize, bool | None):
+    if issubclass(type_of(optimize), bool | None):
         if len(arrays) <= 2:
             return [tuple(range(len(arrays)))]
         # Past its memory limit NumPy gives up ordering, and runs one big loop, which we don't have.

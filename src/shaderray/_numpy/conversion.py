@@ -15,10 +15,10 @@ from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._numpy import build
-from shaderray._numpy.arguments import axis_order, refuse
+from shaderray._numpy.arguments import axis_order, refuse, to_host
 from shaderray._numpy.labels import is_labelled, warn_of_labels
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike, new_array, view_of
-from shaderray._numpy.numbers import TracedNumber, WeakNumber
+from shaderray._numpy.numbers import TracedNumber, WeakNumber, decide
 
 __all__ = ["ascontiguousarray", "asfortranarray", "astype", "copy"]
 
@@ -130,7 +130,7 @@ def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> 
 def convert(x: Array, dtype: DTypeLike, order: str | None, casting: Any = "unsafe", copy: bool = True) -> Array:
     """Return `x` in `dtype` and memory `order`: itself, if that needs no change and no `copy` is asked for."""
     wanted, axes = supported(dtype, "astype"), axis_order(x, order, "astype")
-    if not copy and wanted == x.dtype and (order in ("K", None) or x._view.transpose(axes).is_contiguous()):
+    if not decide(copy) and wanted == x.dtype and (order in ("K", None) or x._view.transpose(axes).is_contiguous()):
         return x
     if casting != "unsafe":
         require_cast(x.dtype, wanted, casting, "astype")
@@ -148,14 +148,14 @@ def asarray(
     like: None = None,
 ) -> Array:
     """Return an operand as an array. Unlike the public `asarray`, this warns if it has labels."""
-    if type(a) is Array and a._mode != SCALAR and dtype is order is device is like is None and not copy:
+    if type(a) is Array and a._mode != SCALAR and dtype is order is device is like is copy is None:
         return a
     refuse("asarray", like=like)
     wanted = None if dtype is None else supported(dtype, "asarray")
     x = on_device(a, common_device([a], "asarray", device), "asarray", wanted)
     if device is not None and resolve(device) is not x.device:
-        x = from_host(x.__array__(), resolve(device), "asarray")
-    x = convert(x, x.dtype, order, copy=bool(copy) and x is a)
+        x = from_host(to_host(x, "to_device"), resolve(device), "asarray")
+    x = convert(x, x.dtype, order, copy=decide(copy) and x is a)
     if copy is False and x is not a:
         raise ValueError("asarray: copy=False, but host data, or another dtype, order or device, needs a copy")
     return view_of(x, x._view) if x._mode == SCALAR else x
@@ -163,7 +163,7 @@ def asarray(
 
 def with_rank(x: Array, least: int) -> Array:
     """Return `x` with leading axes of size 1, if it has fewer than `least` axes."""
-    return x if x.ndim >= least else build.stretch(x, (1,) * (least - x.ndim) + x.shape)
+    return x if decide(x.ndim >= least) else build.stretch(x, (1,) * (least - x.ndim) + x.shape)
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None, *, like: None = None) -> Array:

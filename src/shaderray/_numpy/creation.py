@@ -10,11 +10,11 @@ from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape, axis_order, refuse
+from shaderray._numpy.arguments import as_shape, axis_order, refuse, to_host
 from shaderray._numpy.conversion import WEAK, as_arrays, asarray, common_device, on_device
 from shaderray._numpy.elementwise import floor
 from shaderray._numpy.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
-from shaderray._numpy.numbers import on_host
+from shaderray._numpy.numbers import decide, on_host
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import along, broadcast_to, moveaxis, reshaped
 from shaderray._numpy.writing import fitted
@@ -187,7 +187,7 @@ def arange(
         1 if step is None else step,
     )
     place = resolve(device) if device is not None else common_device(given, "arange")
-    start, stop, step = (value if type(value) in WEAK else np.asarray(value)[()] for value in given)
+    start, stop, step = (value if type(value) in WEAK else to_host(value, "arange")[()] for value in given)
     kinds = [supported(np.asarray(value).dtype, "arange") for value in (start, stop, step)] if dtype is None else []
     wanted = supported(np.result_type(INT64, *kinds) if dtype is None else dtype, "arange")
     if step == 0:
@@ -244,23 +244,23 @@ def linspace(
     first, last = (
         asarray(x, working, device=place) if isinstance(x, Array) else on_host(np.asarray, x, working) for x in ends
     )
-    span, intervals = last - first, num - 1 if endpoint else num
+    span, intervals = last - first, num - 1 if decide(endpoint) else num
     places = reshaped(build.iota(num, place), (num, *(1,) * span.ndim))
     numbers = build.cast(places, working)
     step = span / intervals if intervals > 0 else np.full((), np.nan)[()]
     if intervals <= 0:
         numbers = numbers * span
-    elif isinstance(step, Array) or (step == 0).any():
+    elif isinstance(step, Array) or decide((step == 0).any()):
         numbers = where(step == 0, numbers / intervals * span, numbers * step)
     else:
         numbers = numbers * step
     numbers = numbers + first
-    if endpoint and num > 1:
+    if decide(endpoint) and num > 1:
         numbers = where(places == num - 1, last, numbers)
     if dtype is not None and supported(dtype, "linspace").kind in "iu":
         numbers = floor(numbers)
     result = moveaxis(asarray(numbers, dtype), 0, axis)
-    return (result, build.as_result(asarray(step, device=place))) if retstep else result
+    return (result, build.as_result(asarray(step, device=place))) if decide(retstep) else result
 
 
 def eye(
@@ -304,7 +304,7 @@ def meshgrid(*xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: 
     for number, x in enumerate(as_arrays("meshgrid", *xi) if xi else []):
         axis = 1 - number if indexing == "xy" and number < 2 <= len(xi) else number
         grids.append(along(x, axis, len(xi)))
-    if not sparse:
+    if not decide(sparse):
         shape = build.broadcast_shapes([grid.shape for grid in grids], "meshgrid")
         grids = [broadcast_to(grid, shape) for grid in grids]
-    return tuple(grid.copy() if copy else grid for grid in grids)
+    return tuple(grid.copy() if decide(copy) else grid for grid in grids)

@@ -62,7 +62,7 @@ def accumulate_by(
     x = on_device(a, common_device((a, out), operation), operation)
     if axis is None or not x.ndim:
         x = reshaped(x, (x.size,))
-    axis = normalize_axis_index(axis if decide(axis) else 0, x.ndim, operation)
+    axis = normalize_axis_index(0 if axis is None or not decide(axis) else axis, x.ndim, operation)
     x = cast(x, folded_dtype(function._model, x.dtype, dtype, getattr(out, "dtype", None)))
     result = along_axis(lambda rows: _scan(function, rows), x, axis)
     if decide(include_initial):

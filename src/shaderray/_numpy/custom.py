@@ -18,6 +18,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape, integers
 from shaderray._numpy.conversion import WEAK, common_device, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
+from shaderray._numpy.numbers import type_of
 from shaderray._shader.custom import Declaration, Source
 
 _CODES = {"f32": "f4", "i32": "i4", "u32": "u4", "f64": "f8", "i64": "i8", "u64": "u8", "bool": "?"}
@@ -109,7 +110,7 @@ def _require_support(source: Source, device: Device) -> None:
 def _argument(value: ArrayLike, declared: Declaration, device: Device) -> Array:
     dtype = _DTYPES[declared.scalar]
     given = value if type(value) in WEAK else on_device(value, device, "kernel")
-    found = given.dtype if isinstance(given, Array) else np.dtype(given.__class__)
+    found = given.dtype if isinstance(given, Array) else np.dtype(type_of(given))
     if found.kind not in _KINDS_TAKEN[dtype.kind]:
         raise TypeError(f"kernel: {declared.name} is {declared.type}, which cannot hold {found}; convert it first")
     return build.cast(on_device(given, device, "kernel", dtype), _DTYPES[declared.stored])

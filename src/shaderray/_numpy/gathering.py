@@ -17,6 +17,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import mode_name
 from shaderray._numpy.conversion import arrays_within, common_device, from_host, on_device
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import clip, where
 from shaderray._numpy.shapes import moveaxis, reshaped
 from shaderray._numpy.writing import as_value, deliver
@@ -165,7 +166,7 @@ def take(
     x, given = on_device(a, device, "take"), as_indices(indices, device, "take")
     if axis is None or not x.ndim:
         x = reshaped(x, (x.size,))
-    axis = normalize_axis_index(axis or 0, x.ndim, "take")
+    axis = normalize_axis_index(0 if axis is None or not decide(axis) else axis, x.ndim, "take")
     size = x.shape[axis]
     given = given.astype(np.int32) if given.dtype.kind == "b" else given
     if mode == "fill":

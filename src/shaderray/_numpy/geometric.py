@@ -11,6 +11,7 @@ from shaderray._numpy.conversion import asarray, common_device, on_device
 from shaderray._numpy.creation import linspace
 from shaderray._numpy.inspection import ndim, where_it_is
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import along, moveaxis
 from shaderray._numpy.transcendental import exp, power
@@ -63,6 +64,6 @@ def geomspace(
     narrow = dtype if dtype is not None and np.dtype(dtype).kind == working.kind == "f" else None
     numbers = logspace(logarithms[0], logarithms[1], num, endpoint, dtype=narrow) * turn
     places = along(build.iota(len(numbers), device), 0, numbers.ndim)
-    if endpoint:
+    if decide(endpoint):
         numbers = where(places == num - 1, last, numbers)
     return asarray(moveaxis(where(places == 0, first, numbers), 0, axis), dtype)

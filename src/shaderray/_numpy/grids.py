@@ -11,12 +11,13 @@ from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, INT32, INT64, supported
 from shaderray._graph.view import Shape, contiguous_strides
 from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape, mode_name, refuse, unless
+from shaderray._numpy.arguments import as_shape, mode_name, refuse, to_host, unless
 from shaderray._numpy.conversion import common_device, on_device, promote
 from shaderray._numpy.creation import arange, empty, linspace
 from shaderray._numpy.gathering import as_indices
 from shaderray._numpy.joining import concatenate, stack
 from shaderray._numpy.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.shapes import along, moveaxis, with_rank
 
 __all__ = [
@@ -28,7 +29,7 @@ __all__ = [
 def _grid(vectors: Sequence[Array], is_sparse: bool) -> Any:
     """Return each vector along its own axis; or, all of them broadcast and stacked."""
     axes = tuple(along(x, axis, len(vectors)) for axis, x in enumerate(vectors))
-    return axes if is_sparse else stack([build.stretch(x, tuple(map(len, vectors))) for x in axes])
+    return axes if decide(is_sparse) else stack([build.stretch(x, tuple(map(len, vectors))) for x in axes])
 
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
@@ -38,7 +39,7 @@ def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = Fa
     [[[0, 0]], [[0, 1]]]
     """
     shape, wanted = as_shape(tuple(dimensions), "indices"), supported(dtype, "indices")
-    if not shape and not sparse:
+    if not shape and not decide(sparse):
         return empty(0, wanted)
     return _grid([build.iota(size, resolve(None)).astype(wanted) for size in shape], sparse)
 
@@ -74,7 +75,7 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
 def _bounds(item: slice) -> tuple[Any, Any, Any]:
     """Return the start, stop and step of a slice, as numbers on the host, since they set a shape."""
     given = (0 if item.start is None else item.start, item.stop, 1 if item.step is None else item.step)
-    start, stop, step = (np.asarray(value)[()] if isinstance(value, Array) else value for value in given)
+    start, stop, step = (to_host(value, "indexing")[()] if isinstance(value, Array) else value for value in given)
     return start, stop, step
 
 

@@ -11,6 +11,7 @@ from shaderray._numpy.arguments import integers, refuse
 from shaderray._numpy.conversion import as_arrays, cast, common_device, convert
 from shaderray._numpy.creation import zeros
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.shapes import moveaxis, reshaped
 from shaderray._numpy.ufuncs import ufunc
 from shaderray._numpy.writing import deliver, require_writeable
@@ -62,10 +63,10 @@ class gufunc(ufunc):
         ranks = self._ranks or (1 if a.ndim == 1 else 2, 1 if b.ndim == 1 else 2)
         if a.ndim < ranks[0] or b.ndim < ranks[1]:
             raise ValueError(f"{name}: operands of shapes {a.shape} and {b.shape} do not have enough dimensions")
-        if (axis is not None or keepdims) and self._ranks != (1, 1):
+        if (axis is not None or decide(keepdims)) and self._ranks != (1, 1):
             raise TypeError(f"{name}: axis and keepdims are for products of two vectors; use axes")
 
-        core = tuple(range(-(sum(ranks) - 2 + bool(keepdims)), 0))
+        core = tuple(range(-(sum(ranks) - 2 + decide(keepdims)), 0))
         places = self._core_axes(axes, axis, ranks, core)
         if places:
             a, b = (moveaxis(x, place, range(-len(place), 0)) for x, place in zip((a, b), places))
@@ -74,7 +75,7 @@ class gufunc(ufunc):
             (a.dtype, b.dtype, getattr(out, "dtype", None)), signature=wanted, casting=casting
         )
         result = self._product(cast(a, supported(loop[0], name)), cast(b, loop[1]), ranks)
-        result = result[..., None] if keepdims else result
+        result = result[..., None] if decide(keepdims) else result
         if places:
             result = moveaxis(result, core, places[2])
         if out is None:

@@ -16,6 +16,7 @@ from shaderray._numpy.cumulative import diff
 from shaderray._numpy.elementwise import add
 from shaderray._numpy.joining import stack
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.reductions import max as max_of
 from shaderray._numpy.reductions import sum as sum_of
 from shaderray._numpy.selection import where
@@ -97,7 +98,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     descends = sum_of(edges[:1] > edges[-1:], dtype=bool)
     edges = where(descends, edges[::-1], edges)
     edges = unless(edges[:-1] > edges[1:], edges, ValueError("digitize: bins must ascend or descend throughout"))
-    below = _insertion_points("digitize", edges, values, "left" if right else "right")
+    below = _insertion_points("digitize", edges, values, "left" if decide(right) else "right")
     return build.as_result(build.cast(where(descends, len(edges) - below, below), INT64))
 
 
@@ -138,7 +139,7 @@ def histogram(
     numbers, is_inside = _bin_numbers("histogram", x, edges)
     size = max(len(edges) - 1, 0)
     counts = _tally(where(is_inside, numbers, size), size, weights)
-    return counts / build.cast(diff(edges), FLOAT64) / sum_of(counts) if density else counts, edges
+    return counts / build.cast(diff(edges), FLOAT64) / sum_of(counts) if decide(density) else counts, edges
 
 
 def _is_sequence(bins: Any) -> bool:
@@ -163,7 +164,7 @@ def _histogramdd(
     weights = _weights_for(operation, weights, table[0])
     weights = None if weights is None else build.cast(weights, FLOAT64)
     counts = reshaped(build.cast(_tally(where(is_counted, cells, prod(shape)), prod(shape), weights), FLOAT64), shape)
-    if density:
+    if decide(density):
         counts = counts / sum_of(counts)
         for later, row in enumerate(reversed(edges)):
             counts = counts / diff(row)[(..., *(None,) * later)]

@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shaderray._graph.view import Shape, host_view
 from shaderray._numpy.conversion import arrays_within, asarray
 from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import TracedNumber, type_of
 
 __all__ = [
     "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "may_share_memory", "ndim",
@@ -61,6 +62,8 @@ def isscalar(element: Any) -> bool:
     >>> sr.isscalar(sr.arange(3)[0]), sr.isscalar(sr.asarray(0))
     (True, False)
     """
+    if isinstance(element, TracedNumber):
+        return type_of(element) is not np.ndarray
     return element._mode == SCALAR if isinstance(element, Array) else np.isscalar(element)
 
 

@@ -15,6 +15,7 @@ from shaderray._numpy.conversion import asarray, on_device
 from shaderray._numpy.creation import arange, eye
 from shaderray._numpy.joining import place
 from shaderray._numpy.ndarray import Array, ArrayLike, DeviceLike, DTypeLike, view_of
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.rearranging import repeat, resize
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import read_only
@@ -95,7 +96,7 @@ def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     values = as_value(val, a, "fill_diagonal")
     if not (values.size and a.size):
         return
-    if wrap and a.ndim == 2:
+    if decide(wrap) and a.ndim == 2:
         a.flat[:: a.shape[1] + 1] = values
     else:
         target = view_of(a, View(a.dtype, (min(a.shape),), (sum(a._view.strides),), a._view.offset))

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, real_dtype, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy import build, selection
+from shaderray._numpy.arguments import as_float
 from shaderray._numpy.conversion import cast, common_device, on_device, widened
 from shaderray._numpy.elementwise import add, isnan, sqrt
 from shaderray._numpy.folding import as_mask, axes_of, finish, length_along, reduce_by, restore_axes
@@ -51,9 +52,11 @@ def _quotient(operation: str, x: Array, axes: Shape, dtype: DType, where: ArrayL
     total = reduce_by(add, operation, x, axes, FLOAT32 if dtype == FLOAT16 else dtype, where=where)
     if where is not True:
         count = build.cast(count_true(as_mask(where, x, operation), axes), real_dtype(inexact(total.dtype)))
-        divisor = selection.where(count > ddof, count - float(ddof), np.nan if operation.startswith("nan") else 0)
+        divisor = selection.where(
+            count > ddof, count - as_float(ddof, operation), np.nan if operation.startswith("nan") else 0
+        )
         return build.cast(total / divisor, total.dtype)
-    return build.cast(total / max(length_along(x, axes) - float(ddof), 0), total.dtype)
+    return build.cast(total / max(length_along(x, axes) - as_float(ddof, operation), 0), total.dtype)
 
 
 def mean_of(

@@ -15,10 +15,11 @@ from shaderray._devices.device import Device
 from shaderray._devices.evaluation import download
 from shaderray._graph.dtypes import DType, supported
 from shaderray._graph.node import Cell, in_use
-from shaderray._graph.tracing import running
+from shaderray._graph.tracing import Purpose, running
 from shaderray._graph.view import Shape, View
 from shaderray._numpy.lacking import Lacking
 from shaderray._numpy.methods import Methods
+from shaderray._numpy.numbers import TracedNumber
 
 __all__ = ["Array", "ndarray"]
 
@@ -29,7 +30,8 @@ DeviceLike: TypeAlias = Device | str | None
 # How an array may be written. A scalar stands where NumPy would return one: no view or operator changes it.
 WRITEABLE, READ_ONLY, SCALAR = "writeable", "read-only", "scalar"
 
-_PLAIN = (int, float, complex, np.ndarray, np.generic)
+_ANY_USE = Purpose.NUMBERS | Purpose.HANDING_OVER
+_PLAIN = (int, float, complex, np.ndarray, np.generic, TracedNumber)
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
@@ -231,21 +233,25 @@ class Array(Methods):
         element = self[index[0] if len(index) == 1 else index] if index else self
         if element.size != 1:
             raise ValueError(f"item: an array of shape {element.shape} is not one element")
-        return element.__array__().item()
+        return element._read("item", Purpose.NUMBERS).item()
+
+    def _read(self, operation: str, purpose: Purpose) -> NDArray[Any]:
+        return download(self._cell, self._view, operation, purpose)
 
     def tolist(self) -> Any:
         """Return the elements as nested lists of Python numbers."""
-        return self.__array__().tolist()
+        return self._read("tolist", _ANY_USE).tolist()
 
     def tobytes(self, order: Any = "C") -> bytes:
         """Return the bytes of the elements."""
-        return self.__array__().tobytes("C" if order in ("A", "a") and not self.flags.fnc else order)
+        data = self._read("tobytes", Purpose.HANDING_OVER)
+        return data.tobytes("C" if order in ("A", "a") and not self.flags.fnc else order)
 
     def tofile(self, file: Any = None, sep: str = "", format: str = "%s", *, fid: Any = None) -> None:
         """Write the elements to a file, as bytes or as text. `fid` is a second name for `file`."""
         if (file is None) == (fid is None):
             raise TypeError("tofile: takes one file")
-        self.__array__().tofile(fid if file is None else file, sep, format)
+        self._read("tofile", Purpose.HANDING_OVER).tofile(fid if file is None else file, sep, format)
 
     byteswap, choose, ctypes, data, dump, dumps, getfield, put, resize, setfield = (Lacking() for _ in range(10))
 
@@ -254,7 +260,7 @@ class Array(Methods):
             raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
         if strided.is_numpys_as_strided(sys._getframe().f_back):
             return strided.within_its_memory(self._cell, self._view)
-        data = download(self._cell, self._view)
+        data = download(self._cell, self._view, "conversion to NumPy", _ANY_USE)
         return data if dtype is None else data.astype(dtype, copy=False)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
@@ -309,43 +315,43 @@ class Array(Methods):
     def __bool__(self) -> bool:
         if self.size != 1:
             raise ValueError(f"the truth value of an array of shape {self.shape} is ambiguous; use any() or all()")
-        return bool(self.item())
+        return bool(self._read("bool()", Purpose.LOOKING).item())
 
-    def _number(self) -> Any:
+    def _number(self, operation: str, purpose: Purpose) -> Any:
         if self.shape:
             raise TypeError(f"only a 0-d array can become a Python number, not one of shape {self.shape}")
-        return self.item()
+        return self._read(operation, purpose).item()
 
     def __int__(self) -> int:
-        return int(self._number())
+        return int(self._number("int()", Purpose.LOOKING))
 
     def __float__(self) -> float:
-        return float(self._number())
+        return float(self._number("float()", Purpose.NUMBERS))
 
     def __complex__(self) -> complex:
-        return complex(self._number())
+        return complex(self._number("complex()", Purpose.NUMBERS))
 
     def __index__(self) -> int:
         if self.dtype.kind not in "iu":
             raise TypeError(f"only an integer array can be an index, not one of {self.dtype}")
-        return operator.index(self._number())
+        return operator.index(self._number("indexing", Purpose.LOOKING))
 
     def __round__(self, ndigits: int | None = None) -> Any:
         if self._mode != SCALAR:
             raise TypeError(f"round() takes a scalar, not an array of shape {self.shape}; use the method round")
-        return round(self.item()) if ndigits is None else self.round(ndigits)
+        return round(self._number("round()", Purpose.LOOKING)) if ndigits is None else self.round(ndigits)
 
     def __trunc__(self) -> int:
         return int(self)
 
     def is_integer(self) -> bool:
         """Tell whether a real scalar is a whole number."""
-        return float(self).is_integer()
+        return float(self._number("is_integer", Purpose.LOOKING)).is_integer()
 
     def __hash__(self) -> int:
         if self._mode != SCALAR:
             raise TypeError("unhashable type: 'shaderray.Array'")
-        return hash(self.item())
+        return hash(self._number("hashing", Purpose.LOOKING))
 
     def __repr__(self) -> str:
         return printing.array_repr(self)
@@ -354,7 +360,7 @@ class Array(Methods):
         return printing.array_str(self)
 
     def __format__(self, spec: str) -> str:
-        return format(self.__array__()[()], spec) if spec else str(self)
+        return format(self._read("formatting", Purpose.LOOKING)[()], spec) if spec else str(self)
 
     def __copy__(self) -> Array:
         return self.copy("K")

@@ -7,7 +7,6 @@ own arithmetic, and a Python number stays weakly typed until it meets an array.
 from __future__ import annotations
 
 import operator
-import sys
 import warnings
 from collections.abc import Callable, Collection
 from functools import partial
@@ -20,7 +19,9 @@ from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Node
 from shaderray._graph.primitives import SCALAR
-from shaderray._graph.tracing import Trace, calling_operation, is_ours, stack
+from shaderray._graph.tracing import Trace, running, stack
+from shaderray._graph.wording import calling_operation
+from shaderray._numpy.disguise import Disguised
 
 if TYPE_CHECKING:
     from shaderray._numpy.ndarray import Array
@@ -128,6 +129,8 @@ class HostTrace(Trace):
 
     def decide(self, condition: TracedNumber) -> bool:
         """Return the truth of `condition`. The trace then holds only for calls in which it is the same."""
+        if condition._is_late:
+            condition._refuse()
         outcome, operands = bool(condition._example), (self._slot_of(condition),)
         self.steps.append(Step(partial(_expect, outcome), operands, self._slot_of(None), type(None)))
         return outcome
@@ -145,6 +148,29 @@ def on_host(function: Callable[..., Any], *operands: Any) -> Any:
     """Return `function(*operands)`, for a function that cannot itself tell that a number is traced."""
     traced = next((x for x in operands if isinstance(x, TracedNumber)), None)
     return function(*operands) if traced is None else traced._trace.record(function, *operands)
+
+
+def decide(condition: Any) -> bool:
+    """Return the truth of a condition or an option that may be traced. The trace then holds only while it is the same.
+
+    This is for choosing among a few formulas, as `power` does for 2. `bool` refuses, since a loop would never settle.
+    """
+    if running and isinstance(condition, TracedNumber):
+        return condition._trace.decide(condition)
+    return bool(condition)
+
+
+def is_among(value: Any, *options: Any) -> bool:
+    """Return `value in options`, for a value that may be traced."""
+    if not isinstance(value, TracedNumber):
+        return value in options
+    return any(decide(value == option) for option in options)
+
+
+def type_of(value: Any) -> type:
+    """Return the type of `value`, or of the number that it stands for."""
+    kind = type(value)
+    return type(value._example) if kind is WeakNumber or kind is TracedNumber else kind
 
 
 def call_method(name: str, value: Any, /, *args: Any, **keywords: Any) -> Any:
@@ -166,6 +192,7 @@ def _identity(operand: Any) -> Any:
 
 
 def _is_number(value: Any) -> bool:
+    value = _example(value)
     return isinstance(value, int | float | complex | np.generic) or (isinstance(value, np.ndarray) and not value.ndim)
 
 
@@ -180,18 +207,13 @@ def _recorded(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *others: self._trace.record(function, self, *others)
 
 
-class TracedNumber:
+class TracedNumber(Disguised):
     """Stands for one of NumPy's scalars, or for a bool."""
 
-    __slots__ = ("_example", "_is_late", "_slot", "_trace")
+    __slots__ = ("_is_late", "_slot", "_trace")
 
     def __init__(self, trace: HostTrace, slot: int, example: Any, is_late: bool) -> None:
         self._trace, self._slot, self._example, self._is_late = trace, slot, example, is_late
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        """The type of the number, so that `isinstance` takes the branch that it would without a trace."""
-        return type(self._example)
 
     def _require_running(self) -> None:
         if self._trace not in stack():
@@ -210,10 +232,7 @@ class TracedNumber:
         raise self._trace.refused(TypeError(message))
 
     def __bool__(self) -> bool:
-        # Our own functions choose among a few formulas, as `power` does for 2. A user's loop would never settle.
-        if self._is_late or not is_ours(sys._getframe(1)):
-            self._refuse()
-        return self._trace.decide(self)
+        self._refuse()
 
     def __index__(self) -> int:
         self._refuse()

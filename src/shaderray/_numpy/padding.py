@@ -16,7 +16,7 @@ from shaderray._numpy.elementwise import maximum, minimum
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import place
 from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.numbers import on_host
+from shaderray._numpy.numbers import decide, on_host, type_of
 from shaderray._numpy.writing import as_value
 
 __all__ = ["pad", "pad_to"]
@@ -63,10 +63,10 @@ def _source_positions(x: Array, axis: int, before: int, after: int, mode: str) -
 
 
 def _pad_constant(x: Array, widths: list[list[int]], shape: Shape, values: ArrayLike) -> Array:
-    if not isinstance(values, (Array, np.generic, *WEAK)):
+    if not issubclass(type_of(values), (Array, np.generic, *WEAK)):
         values = np.asarray(values)
         values = values.reshape(())[()] if values.size == 1 else values
-    if x.dtype.kind == "u" and isinstance(values, int) and values < 0:
+    if x.dtype.kind == "u" and issubclass(type_of(values), int) and decide(values < 0):
         values = on_host(np.int64, values)  # NumPy lets it wrap into an unsigned dtype
     if not getattr(values, "ndim", 0):
         return place(x, [before for before, _ in widths], as_value(values, x, "pad"), shape)

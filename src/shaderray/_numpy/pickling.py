@@ -14,6 +14,7 @@ from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import EMPTY
 from shaderray._graph.view import contiguous
 from shaderray._numpy import build
+from shaderray._numpy.arguments import to_host
 from shaderray._numpy.conversion import from_host
 from shaderray._numpy.ndarray import SCALAR, Array, new_array
 
@@ -56,7 +57,7 @@ def _opening(device: Device) -> tuple[int, str | None]:
 def arguments(x: Array) -> tuple[tuple[Any, ...], NDArray[np.uint8], tuple[Any, ...]]:
     """Return the arguments of `_restore`: those before the bytes of `x`, the bytes, and those after."""
     order: Any = "F" if x.flags.fnc else "C"
-    data = x.__array__().ravel(order).view(np.uint8)
+    data = to_host(x, "pickling").ravel(order).view(np.uint8)
     return (*_opening(x.device), x.dtype.str, x.shape, order), data, (x._mode == SCALAR,)
 
 

@@ -15,6 +15,7 @@ from shaderray._numpy.linalg.elimination import inv
 from shaderray._numpy.linalg.norms import norm
 from shaderray._numpy.linalg.spectra import lstsq
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.products import dot, outer
 from shaderray._numpy.selection import where
 
@@ -48,7 +49,7 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
         raise ValueError(f"vander: takes a vector and a count of columns, not shape {points.shape} and N={N}")
     points = build.cast(points, np.promote_types(points.dtype, INT64))
     powers = cumprod(where(build.iota(count, points.device) == 0, 1, points[:, None]), axis=1)
-    return powers if increasing else powers[:, ::-1].copy()
+    return powers if decide(increasing) else powers[:, ::-1].copy()
 
 
 def polyfit(
@@ -83,11 +84,11 @@ def polyfit(
     design = design / lengths
     solution, residuals, rank, singular_values = lstsq(design, values, rcond)
     coefficients = (solution.T / lengths).T
-    if full:
+    if decide(full):
         return coefficients, residuals, rank, singular_values, rcond
     if int(rank) != count:
         warnings.warn("Polyfit may be poorly conditioned", np.exceptions.RankWarning, stacklevel=2)
-    if not cov:
+    if not decide(cov):
         return coefficients
 
     if cov != "unscaled" and len(points) <= count:

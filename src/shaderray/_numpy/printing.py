@@ -6,7 +6,9 @@ import numpy as np
 from numpy import get_printoptions, printoptions, set_printoptions
 from numpy.typing import NDArray
 
+from shaderray._graph.tracing import Purpose
 from shaderray._numpy import build
+from shaderray._numpy.arguments import to_host
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.selection import where
@@ -18,13 +20,13 @@ def _shown(x: Array) -> tuple[NDArray[Any], int]:
     """Return the elements that NumPy would print, and the threshold under which it prints them so."""
     options = np.get_printoptions()
     if x.size <= options["threshold"]:
-        return x.__array__(), options["threshold"]
+        return x._read("printing", Purpose.LOOKING), options["threshold"]
     edge = options["edgeitems"]
     for axis, size in enumerate(x.shape):
         if size > 2 * edge + 1:
             places = build.iota(2 * edge + 1, x.device)
             x = pick(x, axis, where(places <= edge, places, places - places.size))
-    return x.__array__(), 0
+    return x._read("printing", Purpose.LOOKING), 0
 
 
 def array_repr(arr: ArrayLike, *args: Any, **keywords: Any) -> str:
@@ -60,4 +62,4 @@ def array2string(a: ArrayLike, *args: Any, **keywords: Any) -> str:
     >>> sr.array2string(sr.arange(3), separator=",")
     '[0,1,2]'
     """
-    return np.array2string(np.asarray(a), *args, **keywords)
+    return np.array2string(to_host(a, "array2string", Purpose.LOOKING), *args, **keywords)

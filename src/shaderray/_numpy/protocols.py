@@ -10,6 +10,7 @@ import numpy as np
 from shaderray._devices import registry
 from shaderray._devices.device import Device
 from shaderray._graph.dtypes import DType
+from shaderray._graph.tracing import Purpose
 from shaderray._numpy.arguments import MOST_DIMENSIONS
 from shaderray._numpy.constructors import asarray
 from shaderray._numpy.lacking import ADVICE
@@ -85,7 +86,8 @@ def call_ours(
 def to_dlpack(x: Array, stream: Any, max_version: tuple[int, int] | None, dl_device: Any, copy: bool | None) -> Any:
     if copy is False:
         raise BufferError(f"__dlpack__: copy=False, but an array on {x.device} is exported as a copy on the host")
-    return x.__array__().__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+    data = x._read("__dlpack__", Purpose.HANDING_OVER)
+    return data.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:

@@ -11,6 +11,7 @@ from shaderray._numpy.conversion import as_arrays, asarray, promote
 from shaderray._numpy.gathering import pick, take
 from shaderray._numpy.joining import concatenate, stack
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.writing import deliver
 
 __all__ = ["argwhere", "compress", "extract", "flatnonzero", "nonzero", "searchsorted"]
@@ -98,7 +99,7 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: A
     if mask.ndim != 1:
         raise ValueError(f"compress: the condition must have one dimension, not shape {mask.shape}")
     x = x.ravel() if axis is None or not x.ndim else x
-    axis = normalize_axis_index(axis or 0, x.ndim, "compress")
+    axis = normalize_axis_index(0 if axis is None or not decide(axis) else axis, x.ndim, "compress")
     if mask.size > x.shape[axis]:
         return take(x, true_places(mask), axis, out)
     return deliver(pick(x, axis, true_places(mask)), out, "compress")

@@ -10,6 +10,7 @@ from shaderray._numpy import build
 from shaderray._numpy.conversion import common_device, on_device, promote
 from shaderray._numpy.elementwise import maximum, minimum, positive
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide, type_of
 
 __all__ = ["clip", "where"]
 
@@ -57,8 +58,8 @@ def clip(
     low, high = a_min if min is None else min, a_max if max is None else max
     x = on_device(a, common_device((a, low, high), "clip"), "clip")
     if x.dtype.kind in "iu":
-        low = None if isinstance(low, int) and low <= np.iinfo(x.dtype).min else low
-        high = None if isinstance(high, int) and high >= np.iinfo(x.dtype).max else high
+        low = None if issubclass(type_of(low), int) and decide(low <= np.iinfo(x.dtype).min) else low
+        high = None if issubclass(type_of(high), int) and decide(high >= np.iinfo(x.dtype).max) else high
     if low is None:
         return positive(x, out=out, **keywords) if high is None else minimum(x, high, out=out, **keywords)
     if high is None:

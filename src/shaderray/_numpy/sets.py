@@ -15,6 +15,7 @@ from shaderray._numpy.elementwise import isnan, minimum
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.reductions import any as any_of
 from shaderray._numpy.searching import true_places
 from shaderray._numpy.shapes import moveaxis, reshaped
@@ -49,7 +50,7 @@ def _grouped(x: Array, equal_nan: bool) -> tuple[Array, Array]:
         order = order_of(x)
         ordered = pick(x, 0, order)
         differs = ordered[1:] != ordered[:-1]
-        if equal_nan and x.dtype.kind in "fc":
+        if decide(equal_nan) and x.dtype.kind in "fc":
             differs = differs & ~isnan(ordered[:-1])
     else:
         table = reshaped(x, (len(x), prod(x.shape[1:])))
@@ -80,13 +81,13 @@ def unique(
     starts = true_places(is_first)
     firsts = pick(order, 0, starts)
     results = [moveaxis(pick(items, 0, firsts), 0, axis or 0)]
-    if return_index:
+    if decide(return_index):
         results.append(build.cast(firsts, INT64))
-    if return_inverse:
+    if decide(return_inverse):
         inverse = empty_like(order)
         inverse[order] = cumsum(is_first, dtype=INT32) - 1
         results.append(reshaped(build.cast(inverse, INT64), x.shape if axis is None else order.shape))
-    if return_counts:
+    if decide(return_counts):
         results.append(build.cast(diff(starts, append=np.int32(len(order))), INT64))
     return tuple(results) if len(results) > 1 else results[0]
 
@@ -146,13 +147,13 @@ def isin(
     if kind not in (None, "sort", "table") or (kind == "table" and not are_integers):
         raise ValueError(f"isin: kind must be None, 'sort' or, for integers, 'table'; not {kind!r} for {x.dtype}")
     if not (x.size and members.size):
-        return full_like(x, bool(invert), BOOL)
+        return full_like(x, decide(invert), BOOL)
     if not are_integers:  # one of those may wrap for the search, since the comparison after it is exact
         x, members = promote("isin", x, members)
     ordered = sorted_rows(members.ravel())
     places = algorithms.search(ordered, build.cast(x, ordered.dtype), "left")
     nearest = pick(ordered, 0, minimum(places, len(ordered) - 1))
-    return asarray(nearest != x if invert else nearest == x)
+    return asarray(nearest != x if decide(invert) else nearest == x)
 
 
 def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False) -> Any:
@@ -166,7 +167,7 @@ def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, ret
     values, places = unique(joined[: first.size], return_index=True)
     shared = true_places(isin(values, joined[first.size :]))
     common = pick(values, 0, shared)
-    if not return_indices:
+    if not decide(return_indices):
         return common
     others, other_places = unique(joined[first.size :], return_index=True)
     among_others = algorithms.search(others, common, "left") if common.size else shared
@@ -190,7 +191,7 @@ def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Ar
     Array([1, 3])
     """
     first, second = as_arrays("setdiff1d", ar1, ar2)
-    values: Array = first.ravel() if assume_unique else unique(first)
+    values: Array = first.ravel() if decide(assume_unique) else unique(first)
     return values[isin(values, second, invert=True)]
 
 
@@ -200,6 +201,6 @@ def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Arr
     >>> sr.setxor1d([3, 1], [2, 3])
     Array([1, 2])
     """
-    sets = [x if assume_unique else unique(x) for x in as_arrays("setxor1d", ar1, ar2)]
+    sets = [x if decide(assume_unique) else unique(x) for x in as_arrays("setxor1d", ar1, ar2)]
     values, counts = unique_counts(concatenate(sets, None))
     return values[counts == 1]

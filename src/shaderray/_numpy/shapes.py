@@ -12,6 +12,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape, axis_order, integers, require_rank
 from shaderray._numpy.conversion import as_arrays, asarray
 from shaderray._numpy.ndarray import READ_ONLY, Array, ArrayLike, view_of
+from shaderray._numpy.numbers import decide
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "expand_dims",
@@ -66,7 +67,7 @@ def reshape(a: ArrayLike, /, shape: Any, order: str = "C", *, copy: bool | None 
         return reshape(x.T, sizes[::-1], copy=copy).T
     if copy is False and x._view.reshape(sizes) is None:
         raise ValueError(f"reshape: copy=False, but strides {x.strides} of shape {x.shape} cannot give {sizes}")
-    return reshaped(x.copy() if copy else x, sizes)
+    return reshaped(x.copy() if decide(copy) else x, sizes)
 
 
 def ravel(a: ArrayLike, order: str = "C") -> Array:

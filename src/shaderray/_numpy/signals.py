@@ -27,6 +27,7 @@ from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.moments import inexact
 from shaderray._numpy.ndarray import Array, ArrayLike, view_of
+from shaderray._numpy.numbers import decide, is_among
 from shaderray._numpy.reductions import sum as sum_of
 from shaderray._numpy.selection import clip, where
 from shaderray._numpy.shapes import section
@@ -61,7 +62,7 @@ def interp(
         raise ValueError(f"interp: xp and fp need one dimension of one length, not shapes {xp.shape} and {fp.shape}")
     require_cast(np.result_type(x.dtype, xp.dtype), FLOAT64, "safe", "interp")
     x, xp, fp = build.cast(x, FLOAT64), build.cast(xp, FLOAT64), build.cast(fp, np.result_type(fp.dtype, FLOAT64))
-    if period == 0:
+    if decide(period == 0):
         raise ValueError("interp: the period must not be zero")
     if not x.size:
         return convert(x, fp.dtype, "C")
@@ -91,7 +92,7 @@ def _slopes(f: Array, spacing: Any, edge_order: int) -> Array:
         inner = (chords[..., :-1] * after + chords[..., 1:] * before) / (before + after)
     else:
         inner = (f[..., 2:] - f[..., :-2]) / (2.0 * spacing)
-    if edge_order == 2:
+    if decide(edge_order == 2):
         first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
     return concatenate([first, inner, last], -1, dtype=f.dtype, casting="unsafe")
 
@@ -118,7 +119,7 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Any = None, edge_order: in
         varargs = (varargs or (1.0,)) * len(axes)
     if len(varargs) != len(axes):
         raise TypeError(f"gradient: {len(varargs)} spacings do not match {len(axes)} axes")
-    if edge_order not in (1, 2) or any(x.shape[place] <= edge_order for place in axes):
+    if not is_among(edge_order, 1, 2) or any(decide(x.shape[place] <= edge_order) for place in axes):
         raise ValueError(f"gradient: edge_order={edge_order} must be 1 or 2, and below the sizes in shape {x.shape}")
     if x.dtype.kind == "b":
         raise TypeError("gradient: cannot subtract bools")

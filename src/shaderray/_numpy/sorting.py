@@ -15,6 +15,7 @@ from shaderray._numpy.cumulative import along_axis
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import moveaxis, reshaped
 
@@ -25,13 +26,13 @@ def order_of(rows: Array, descending: bool | None = False) -> Array:
     """Return, as int32, the positions that sort the last axis. NaN comes last in both directions."""
     if not rows.size:
         return build.stretch(build.constant(0, INT32, rows.device), rows.shape).copy()
-    if descending:
+    if decide(descending):
         rows = -rows if rows.dtype.kind in "fc" else ~rows
     return algorithms.argsort(rows)
 
 
 def sorted_rows(rows: Array, descending: bool | None = False) -> Array:
-    if rows.size and not descending:
+    if rows.size and not decide(descending):
         return _sorted_by_halves(rows) if _has_too_many_entries(rows) else algorithms.sort(rows)
     return algorithms.permute_last(rows, order_of(rows, descending))
 
@@ -72,7 +73,7 @@ def _prepared(operation: str, a: ArrayLike, axis: int | None, *kth: Any, **optio
     (x,) = as_arrays(operation, a)
     if axis is None or (not x.ndim and operation.startswith("arg")):
         x = reshaped(x, (x.size,))
-    axis = normalize_axis_index(axis or 0, x.ndim, operation)
+    axis = normalize_axis_index(0 if axis is None or not decide(axis) else axis, x.ndim, operation)
     places = [np.asarray(given) for given in kth]
     try:
         getattr(np, operation)(np.empty((0, x.shape[axis])), *places, **options)

@@ -15,6 +15,7 @@ from shaderray._numpy.gathering import gather_elements
 from shaderray._numpy.joining import concatenate
 from shaderray._numpy.moments import inexact, mean_of, spread_of, spread_weights
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.reductions import sum as sum_of
 from shaderray._numpy.selection import clip
 
@@ -97,7 +98,7 @@ def average(
         total = sum_of(weights, axis, keepdims=keepdims)
         total = unless(total == 0, total, ZeroDivisionError("average: the weights sum to zero"))
         result = build.as_result(build.cast(sum_of(x * weights, axis, keepdims=keepdims) / total, dtype))
-    if not returned:
+    if not decide(returned):
         return result
     return result, build.as_result(build.stretch(total, result.shape).astype(result.dtype))
 
@@ -108,7 +109,7 @@ def _variables(operation: str, m: ArrayLike, y: ArrayLike, rowvar: bool, dtype: 
     wanted = np.result_type(FLOAT64, *(x.dtype for x in arrays)) if dtype is None else supported(dtype, operation)
     if any(x.ndim > 2 for x in arrays):
         raise ValueError(f"{operation}: takes two dimensions at most, not shapes {[x.shape for x in arrays]}")
-    tables = [x.reshape(1, x.size) if x.ndim < 2 else x if rowvar else x.T for x in arrays]
+    tables = [x.reshape(1, x.size) if x.ndim < 2 else x if decide(rowvar) else x.T for x in arrays]
     if y is not None and arrays[1].shape[:-1] == (1,):
         tables[1] = arrays[1]  # NumPy takes a second array of one row as one variable, whatever `rowvar` says
     return cast(tables[0] if y is None else concatenate(tables), wanted)
@@ -151,7 +152,7 @@ def cov(
     """
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"cov: ddof must be an integer, not {ddof}")
-    ddof = int(not bias if ddof is None else ddof)
+    ddof = int(not decide(bias) if ddof is None else ddof)
     variables = _variables("cov", m, y, rowvar, dtype)
     table = widened(variables)
     if not len(table):

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from shaderray._devices.registry import resolve
-from shaderray._numpy.arguments import refuse
+from shaderray._graph.tracing import Purpose
+from shaderray._numpy.arguments import refuse, to_host
 from shaderray._numpy.conversion import asarray
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
 
@@ -42,17 +43,22 @@ class Archive(Mapping[str, Array]):
         self.close()
 
 
+def _saved(value: ArrayLike, operation: str) -> Any:
+    return to_host(value, operation, Purpose.HANDING_OVER)
+
+
 def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
     """Write an array to a .npy file.
 
     >>> import io
     >>> sr.save(io.BytesIO(), sr.arange(2))
     """
-    np.save(file, np.asarray(arr), allow_pickle)
+    np.save(file, _saved(arr, "save"), allow_pickle)
 
 
 def _save_several(writer: Any, file: Any, args: Iterable[Any], allow_pickle: bool, named: dict[str, Any]) -> None:
-    writer(file, *map(np.asarray, args), allow_pickle=allow_pickle, **{key: np.asarray(named[key]) for key in named})
+    arrays = [_saved(x, writer.__name__) for x in args]
+    writer(file, *arrays, allow_pickle=allow_pickle, **{key: _saved(named[key], writer.__name__) for key in named})
 
 
 def savez(file: Any, *args: ArrayLike, allow_pickle: bool = True, **kwds: ArrayLike) -> None:
@@ -95,7 +101,7 @@ def savetxt(fname: Any, X: ArrayLike, *args: Any, **keywords: Any) -> None:
     >>> sr.savetxt(sys.stdout, sr.eye(1, 2), "%d")
     1 0
     """
-    np.savetxt(fname, np.asarray(X), *args, **keywords)
+    np.savetxt(fname, _saved(X, "savetxt"), *args, **keywords)
 
 
 def loadtxt(fname: Any, *args: Any, like: None = None, **keywords: Any) -> Array:

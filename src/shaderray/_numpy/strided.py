@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from shaderray._devices.evaluation import download
 from shaderray._graph.node import Cell
+from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import View, contiguous, host_view
 
 _AS_STRIDED = unwrap(as_strided).__code__
@@ -27,6 +28,7 @@ def is_numpys_as_strided(frame: FrameType | None) -> bool:
 
 def within_its_memory(cell: Cell, view: View) -> NDArray[Any]:
     """Return `view` with its own strides, in a download of the whole cell. It is read-only: a write would be lost."""
-    memory = download(cell, contiguous(view.dtype, (cell.node.nbytes // view.dtype.itemsize,)))
+    whole = contiguous(view.dtype, (cell.node.nbytes // view.dtype.itemsize,))
+    memory = download(cell, whole, "conversion to NumPy", Purpose.NUMBERS | Purpose.HANDING_OVER)
     memory.flags.writeable = False
     return host_view(memory, view if view.size else view._replace(offset=min(max(view.offset, 0), memory.size)))

@@ -15,6 +15,7 @@ from shaderray._numpy.conversion import as_arrays, widened
 from shaderray._numpy.elementwise import rint, sqrt
 from shaderray._numpy.gradients import has_derivative
 from shaderray._numpy.ndarray import Array, ArrayLike
+from shaderray._numpy.numbers import decide, is_among
 from shaderray._numpy.selection import where
 from shaderray._numpy.ufuncs import ufunc
 
@@ -36,20 +37,20 @@ def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array
 def _power(base: Array, exponent: Array) -> Array:
     node = in_use(exponent._cell).node
     number = node.attr.item() if node.op == primitives.SCALAR and not exponent.shape else None
-    if number == 1:
+    if is_among(number, 1):
         return base
-    if number in (2, 3, 4):
+    if is_among(number, 2, 3, 4):
         squared = base * base
-        return squared if number == 2 else squared * (base if number == 3 else squared)
-    if base.dtype.kind in "fc" and number in (0.5, -1):
-        return sqrt(base) if number == 0.5 else 1 / base
+        return squared if decide(number == 2) else squared * (base if decide(number == 3) else squared)
+    if base.dtype.kind in "fc" and is_among(number, 0.5, -1):
+        return sqrt(base) if decide(number == 0.5) else 1 / base
     if base.dtype.kind == "c":
         return has_derivative("power", partial(complex_functions.power, number=number))(base, exponent)
     if base.dtype.kind == "i" and exponent.size:
         error = ValueError("power: integers to negative integer powers are not allowed")
         if number is None:
             exponent = unless(exponent < 0, exponent, error)
-        elif number < 0:
+        elif decide(number < 0):
             raise error
     return build.apply("power", base.dtype, base, exponent)
 

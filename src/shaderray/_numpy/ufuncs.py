@@ -17,7 +17,7 @@ from shaderray._numpy.arguments import refuse
 from shaderray._numpy.conversion import as_arrays, asarray, cast, common_device, convert, on_device
 from shaderray._numpy.lacking import ADVICE
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, DTypeLike, new_array
-from shaderray._numpy.numbers import TracedNumber, WeakNumber
+from shaderray._numpy.numbers import TracedNumber, WeakNumber, decide, type_of
 from shaderray._numpy.writing import require_writeable, write_node, write_where
 
 __all__ = ["ufunc"]
@@ -191,7 +191,7 @@ class ufunc:
     def _operands(self, args: Sequence[ArrayLike], device: Device) -> tuple[list[Any], tuple[Any, ...]]:
         """Return the operands as arrays and Python numbers, and their dtypes or types."""
         given = [x if type(x) is Array or type(x) in _WEAK else on_device(x, device, self.__name__) for x in args]
-        return given, tuple([x._view[0] if type(x) is Array else x.__class__ for x in given])
+        return given, tuple([x._view[0] if type(x) is Array else type_of(x) for x in given])
 
     def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         """Return the result for arrays and Python numbers, given the dtypes of the operands and the result."""
@@ -240,9 +240,9 @@ class Comparison(ufunc):
 
     def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
         for side, x in enumerate(given):
-            if x.__class__ is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
+            if type_of(x) is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
                 other = given[1 - side]
-                number = other if other.__class__ is int else 0
+                number = other if type_of(other) is int else 0
                 answer = build.constant(self._model(*((x, number), (number, x))[side]), BOOL, device)
                 return convert(build.stretch(answer, getattr(other, "shape", ())), BOOL, "C")
         if loop[0] == loop[1]:
@@ -262,7 +262,7 @@ def _only(out: Any) -> Any:
 def _fits(number: int, dtype: DType) -> bool:
     span = 1 << 8 * dtype.itemsize
     lowest = -span // 2 if dtype.kind == "i" else 0
-    return bool(lowest <= number <= lowest + span - 1)
+    return decide(lowest <= number) and decide(number < lowest + span)
 
 
 @lru_cache(maxsize=4096)

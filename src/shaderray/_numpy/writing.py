@@ -18,6 +18,7 @@ from shaderray._graph.view import View, collapse, contiguous
 from shaderray._numpy import build
 from shaderray._numpy.conversion import WEAK, as_arrays, common_device, on_device, require_cast
 from shaderray._numpy.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
+from shaderray._numpy.numbers import type_of
 
 __all__ = ["copyto"]
 
@@ -36,7 +37,7 @@ def as_value(value: ArrayLike, target: Array, operation: str = "assignment") -> 
     if type(value) in WEAK:
         return build.constant(value, target._view.dtype, target.device)
     device = common_device((target, value), operation)
-    if isinstance(value, np.generic) and value.dtype.kind in "iuf" and target.dtype.kind == "i":
+    if issubclass(type_of(value), np.generic) and value.dtype.kind in "iuf" and target.dtype.kind == "i":
         value = value.item()  # NumPy refuses to wrap these, as it does Python's numbers
     return on_device(value, device, operation, target.dtype)
 
@@ -188,7 +189,7 @@ def copyto(dst: Array, src: ArrayLike, casting: Any = "same_kind", where: ArrayL
     Array([7., 0., 7.])
     """
     require_writeable(dst, "copyto")
-    if src.__class__ in (int, float, complex):
+    if type_of(src) in (int, float, complex):
         require_cast(np.result_type(dst.dtype, src), dst.dtype, casting, "copyto")
     else:
         _, src = as_arrays("copyto", dst, src)

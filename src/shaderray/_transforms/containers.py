@@ -67,7 +67,7 @@ def _put_together(structure: Structure, leaves: Iterator[Any], containers: list[
         return None
     if kind is _Again:
         return containers[keys]
-    container = None
+    container: Any = None
     if kind is list or keys is not None:  # made before its items, which may refer to it
         containers.append(container := kind(keys[1]) if kind is defaultdict else kind())
     items = [next(leaves) if part is None else _put_together(part, leaves, containers) for part in parts]

@@ -27,7 +27,7 @@ class _Itself:
 
 def exact(value: Any, outer: tuple[int, ...] = ()) -> Hashable:
     """Return a key for `value`, by which a NaN equals itself. `outer` identifies the objects that it lies within."""
-    kind: type = type(value)
+    kind: Any = type(value)
     if kind in _ALIKE_IF_EQUAL:
         return kind, value
     if kind is float or kind is complex:

@@ -10,8 +10,9 @@ from weakref import ref
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.node import Cell, Node
-from shaderray._graph.tracing import is_ours, stack
+from shaderray._graph.tracing import Purpose, stack
 from shaderray._graph.view import Shape, View, contiguous
+from shaderray._graph.wording import is_ours
 from shaderray._numpy.gradients import Follower, Tie, marked
 from shaderray._numpy.ndarray import READ_ONLY, Array, new_array
 from shaderray._transforms.backlog import catch_up
@@ -24,16 +25,6 @@ _LINEAR = frozenset(
     | {primitives.COMPLEX, primitives.WHERE, primitives.GATHER, primitives.PAD, primitives.FFT, *primitives.WRITES}
 )
 
-# The operations that may read a followed value: to show it or to decide on it, and to pass it to other code.
-_LOOKING = frozenset(
-    "printing formatting hashing float() int() complex() item is_integer __round__ __trunc__ array_repr array_str "
-    "array2string".split()
-) | {"bool(), or a condition,"}
-_HANDING_OVER = frozenset("tolist tobytes tofile __dlpack__ save savetxt savez savez_compressed".split()) | {
-    "conversion to NumPy"
-}
-# What these give can come back as a Python number, which no type or value tells from any other.
-_GIVING_NUMBERS = frozenset({"float()", "complex()", "item", "tolist", "conversion to NumPy"})
 _WAY_OUT = "If no gradient is meant to pass that way, use stop_gradient first"
 
 
@@ -138,23 +129,23 @@ class Tape(Follower):
             op, attr = (tie.name, None) if tie.rules is None else (TIE, (tie.name, tie.rules))
             self.steps[node.serial] = Step(op, attr, self.operand(node, tie.result._view, True), inputs)
 
-    def see_read(self, node: Node, operation: str) -> None:
-        self.see_read_elsewhere(node, operation)
+    def see_read(self, node: Node, operation: str, purpose: Purpose) -> None:
+        self.see_read_elsewhere(node, operation, purpose)
         if all(isinstance(trace, Tape) for trace in stack()):
             catch_up([node])
 
-    def see_read_elsewhere(self, node: Node, operation: str) -> None:
+    def see_read_elsewhere(self, node: Node, operation: str, purpose: Purpose) -> None:
         if self.follows(node):
             self.read_by = operation
-            if operation in _GIVING_NUMBERS and self._first_number is None:
+            if Purpose.NUMBERS in purpose and self._first_number is None:
                 message = (
                     f"{self.name}: {operation} took a differentiated value to the host, and the gradient treats "
                     f"whatever is computed from it there as a constant. {_WAY_OUT}"
                 )
                 self._first_number = max(self.steps), _warning_here(message)
-            if operation in _HANDING_OVER:
+            if Purpose.HANDING_OVER in purpose:
                 self._handed_over_by = operation
-            elif operation not in _LOOKING:
+            elif Purpose.COMPUTING in purpose:
                 message = f"{self.name}: {operation} takes values to the host, and has no gradient. {_WAY_OUT}"
                 raise self.refused(TypeError(message))
 

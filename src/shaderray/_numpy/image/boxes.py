@@ -4,11 +4,13 @@ from math import inf
 
 from shaderray._graph.dtypes import INT64
 from shaderray._numpy import build, reductions
+from shaderray._numpy.arguments import as_float
 from shaderray._numpy.creation import full
 from shaderray._numpy.elementwise import maximum, minimum
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.ndarray import Array, ArrayLike
 from shaderray._numpy.nn.operands import floats, whole_number
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.selection import where
 from shaderray._numpy.transcendental import exp
 
@@ -52,24 +54,32 @@ def non_max_suppression(
         raise ValueError(
             f"{name}: boxes and scores need the shapes (n, 4) and (n,), not {boxes.shape} and {scores.shape}"
         )
-    if not (0 <= iou_threshold <= 1 and sigma >= 0 and score_threshold == score_threshold):
+    if not (0 <= iou_threshold <= 1 and decide(sigma >= 0) and score_threshold == score_threshold):
         raise ValueError(
             f"{name}: needs an iou_threshold in [0, 1], a sigma that is not negative and a score_threshold that is a "
             f"number, not {iou_threshold}, {sigma} and {score_threshold}"
         )
     low, high = minimum(boxes[:, :2], boxes[:, 2:]), maximum(boxes[:, :2], boxes[:, 2:])
     numbers, steps = build.iota(len(scores), scores.device), min(limit, len(scores))
-    indices, kept = (full(limit if pad else steps, v, t, device=scores.device) for v, t in ((-1, INT64), (0, dtype)))
+    indices, kept = (
+        full(limit if decide(pad) else steps, v, t, device=scores.device) for v, t in ((-1, INT64), (0, dtype))
+    )
     for step in range(steps):
-        scores = where(scores > float(score_threshold), scores, -inf)
+        scores = where(scores > as_float(score_threshold, "non_max_suppression"), scores, -inf)
         chosen = reductions.argmax(scores)
         best = pick(scores, 0, chosen)
         indices[step], kept[step] = where(best > -inf, chosen, -1), where(best > -inf, best, 0)
-        if not pad and step % _STEPS_A_LOOK == _STEPS_A_LOOK - 1 and indices[step] < 0:
+        if not decide(pad) and step % _STEPS_A_LOOK == _STEPS_A_LOOK - 1 and indices[step] < 0:
             break
         overlaps = _overlaps(low, high, chosen)
-        is_dropped = (overlaps > float(iou_threshold)) | (numbers == chosen) | (scores == -inf)
-        scores = where(is_dropped, 0, scores) * exp(overlaps * overlaps * (-0.5 / float(sigma))) if sigma else scores
+        is_dropped = (
+            (overlaps > as_float(iou_threshold, "non_max_suppression")) | (numbers == chosen) | (scores == -inf)
+        )
+        scores = (
+            where(is_dropped, 0, scores) * exp(overlaps * overlaps * (-0.5 / as_float(sigma, "non_max_suppression")))
+            if decide(sigma)
+            else scores
+        )
         scores = where(is_dropped, -inf, scores)
-    count = limit if pad else int(reductions.count_nonzero(indices >= 0))
+    count = limit if decide(pad) else int(reductions.count_nonzero(indices >= 0))
     return indices[:count], kept[:count]

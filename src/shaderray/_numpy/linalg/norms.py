@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, real_dtype
 from shaderray._graph.view import Shape
 from shaderray._numpy import build, reductions
+from shaderray._numpy.arguments import as_float
 from shaderray._numpy.conversion import asarray
 from shaderray._numpy.elementwise import isnan, sqrt
 from shaderray._numpy.linalg.elimination import solved
@@ -25,7 +26,7 @@ from shaderray._numpy.unused import flat_at_zero
 def _of_vectors(x: Array, order: Any, axes: Shape) -> Array:
     if isinstance(order, str):
         raise ValueError(f"norm: {order!r} is no order of a norm of vectors")
-    order = 2 if order is None else float(order)
+    order = 2 if order is None else as_float(order, "norm")
     if order == 2:
         return sqrt(flat_at_zero(reductions.sum(squared_size(x), axis=axes)))
     if order == 0:

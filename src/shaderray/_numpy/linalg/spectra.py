@@ -7,6 +7,7 @@ from numpy.linalg import LinAlgError
 
 from shaderray._graph.dtypes import COMPLEX64, INT32, INT64
 from shaderray._numpy import build, reductions
+from shaderray._numpy.arguments import as_float, to_host
 from shaderray._numpy.conversion import as_arrays, asarray
 from shaderray._numpy.creation import zeros
 from shaderray._numpy.elementwise import greater
@@ -40,7 +41,7 @@ class EighResult(NamedTuple):
 
 def _on_host(name: str, x: Array, **options: Any) -> tuple[Array, ...]:
     """Return the results of NumPy's function of that name, on the device of `x`."""
-    found = getattr(np.linalg, name)(np.asarray(x), **options)
+    found = getattr(np.linalg, name)(to_host(x, name), **options)
     return tuple(asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found]))
 
 
@@ -203,7 +204,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
     cutoff = (
         eps * max(matrix.shape)
         if rcond is None
-        else float(rcond)
+        else as_float(rcond, "lstsq")
         if decide(rcond > 0) and decide(rcond < 1)
         else eps / 2
     )

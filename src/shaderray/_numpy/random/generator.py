@@ -13,6 +13,7 @@ from shaderray._numpy import build
 from shaderray._numpy.conversion import asarray
 from shaderray._numpy.gathering import pick
 from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._numpy.numbers import decide
 from shaderray._numpy.random import distributions
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.stream import Stream
@@ -150,10 +151,10 @@ class Generator:
         if prod(shape):
             least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
             given.forbid(low < least, f"low is out of bounds for {wanted}")
-            given.forbid(high > most + (not endpoint), f"high is out of bounds for {wanted}")
+            given.forbid(high > most + (not decide(endpoint)), f"high is out of bounds for {wanted}")
             given.require_order(low, high, endpoint)
         start = given.wrapped(low)
-        offsets = distributions.below(self._stream, shape, given.wrapped(high) - start + int(bool(endpoint)))
+        offsets = distributions.below(self._stream, shape, given.wrapped(high) - start + int(decide(endpoint)))
         return given.finish(build.cast(start + offsets, wanted), size)
 
     def choice(
@@ -179,19 +180,19 @@ class Generator:
         elif x.dtype.kind not in "iu":
             raise ValueError(f"choice: a must be a sequence or an integer, not {a!r}")
         population, count = x.shape[axis] if x.ndim else operator.index(x), prod(shape)
-        if count and population < (1 if replace else count):
+        if count and population < (1 if decide(replace) else count):
             raise ValueError(f"choice: cannot take {count} of a population of {population} with replace={replace}")
         if p is not None:
             p = given.probabilities(p, population)
-            if not replace:
+            if not decide(replace):
                 given.forbid((p > 0).sum() < count, f"p has fewer entries above zero than the {count} to be taken")
 
         if not count:
             positions = build.iota(0, given.device)
         elif p is not None:
-            draw = distributions.weighted if replace else distributions.weighted_distinct
+            draw = distributions.weighted if decide(replace) else distributions.weighted_distinct
             positions = draw(self._stream, count, given.placed(p))
-        elif replace:
+        elif decide(replace):
             positions = distributions.below(self._stream, (count,), build.constant(population, UINT64, given.device))
         else:
             positions = distributions.distinct(self._stream, count, population, given.device)

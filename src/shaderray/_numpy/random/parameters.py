@@ -10,7 +10,7 @@ from shaderray._numpy import build
 from shaderray._numpy.arguments import as_shape, unless
 from shaderray._numpy.conversion import arrays_within, asarray, common_device, on_device, require_cast
 from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.numbers import on_host
+from shaderray._numpy.numbers import decide, on_host
 
 
 class Parameters:
@@ -40,7 +40,9 @@ class Parameters:
     def require_order(self, low: Any, high: Any, may_meet: bool) -> None:
         if isinstance(low, Array) or isinstance(high, Array):
             low, high = (x.tolist() if x.dtype.kind == "O" else x for x in (low, high))
-        self.forbid(low > high if may_meet else low >= high, "low > high" if may_meet else "low >= high")
+        self.forbid(
+            low > high if decide(may_meet) else low >= high, "low > high" if decide(may_meet) else "low >= high"
+        )
 
     def wrapped(self, whole: Any) -> Array:
         """Return integers modulo 2**64, on the device."""
@@ -71,7 +73,7 @@ class Parameters:
     def forbid(self, is_wrong: Any, message: str, error: type[Exception] = ValueError) -> None:
         failure = error(f"{self.name}: {message}")
         if not isinstance(is_wrong, Array):
-            if np.any(is_wrong):
+            if decide(np.any(is_wrong)):
                 raise failure
         elif is_wrong.size:
             self._checks.append((is_wrong, failure))

@@ -11,6 +11,7 @@ from shaderray._compiler.watchdog import LONGEST
 from shaderray._devices.batching import grid_of
 from shaderray._devices.evaluation import download
 from shaderray._graph.node import Cell
+from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import View
 from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._transforms.export.tracer import Traced
@@ -57,7 +58,7 @@ def _trimmed(graph: Graph, first: int) -> dict[int, Placement]:
 def _frozen(cell: Cell, start: int, size: int) -> bytes:
     """Return `size` elements of a cell's memory, from the byte `start`."""
     dtype = cell.node.dtype
-    return download(cell, View(dtype, (size,), (1,), start // dtype.itemsize)).tobytes()
+    return download(cell, View(dtype, (size,), (1,), start // dtype.itemsize), "export", Purpose.HANDING_OVER).tobytes()
 
 
 def _packed(source: str) -> str:

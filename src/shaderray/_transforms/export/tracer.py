@@ -14,13 +14,13 @@ from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node, stand_in
 from shaderray._graph.primitives import COPY, DATA
-from shaderray._graph.tracing import calling_operation
 from shaderray._graph.view import Shape, contiguous
+from shaderray._graph.wording import calling_operation
 from shaderray._numpy import build
 from shaderray._numpy.arguments import unless
 from shaderray._numpy.conversion import cast, on_device
 from shaderray._numpy.ndarray import WRITEABLE, Array, new_array
-from shaderray._numpy.numbers import TracedNumber, call_method
+from shaderray._numpy.numbers import TracedNumber, call_method, type_of
 from shaderray._transforms.containers import flatten, paths
 from shaderray._transforms.jit.graph import Graph
 from shaderray._transforms.jit.recording import Output
@@ -105,7 +105,7 @@ class _BrowserTracer(Tracer):
         self.check(np.array, number, dtype)  # raises as the plain function would
         given = self._numbers[self._slot_of(number)]
         result = cast(given, dtype)
-        if isinstance(number, int) and dtype.kind in "iu" and not np.can_cast(given.dtype, dtype):
+        if issubclass(type_of(number), int) and dtype.kind in "iu" and not np.can_cast(given.dtype, dtype):
             result = unless(result != given, result, OverflowError(f"an integer is out of bounds for {dtype}"))
         node = _in_own_memory(result)._cell.node if result._view != contiguous(dtype, ()) else result._cell.node
         node.recomputed = True  # so that it is computed once, and not for each element that meets it
@@ -121,7 +121,7 @@ def _in_own_memory(x: Array) -> Array:
 
 
 def _as_output(leaf: Any, name: str, device: Device) -> Array:
-    if not isinstance(leaf, Array | int | float | complex | np.generic | np.ndarray):
+    if not isinstance(leaf, Array | TracedNumber | int | float | complex | np.generic | np.ndarray):
         raise TypeError(f"export: {name} is a {type(leaf).__name__}; only arrays and numbers can be returned")
     x = on_device(leaf, device, "export")
     require_fit(x.size, x.dtype, device._backend.target, f"export, {name}")
