@@ -15,6 +15,7 @@ from shaderray._numpy.joining import concatenate, place
 from shaderray._numpy.ndarray import Array
 from shaderray._numpy.selection import where
 from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.unused import times
 
 _BLOCK = 64  # mantissas are at least 0.5, so a block's product is at least 2**-64
 _FARTHEST = 1 << 16  # a power of two past which everything is zero or infinite
@@ -83,16 +84,16 @@ def _products_before(rows: Array) -> Array:
 
 
 def _of_product(cotangent: Array, result: Array, rows: Array) -> Array:
-    return cotangent[..., None] * _products_before(rows) * _products_before(rows[..., ::-1])[..., ::-1]
+    return times(cotangent[..., None], times(_products_before(rows), _products_before(rows[..., ::-1])[..., ::-1]))
 
 
 def _of_running_product(cotangent: Array, result: Array, rows: Array) -> Array:
     """Solve `total[i] = cotangent[i] + rows[i + 1] * total[i + 1]`, doubling its reach at each turn."""
     total, factors = cotangent, rows[..., 1:]
     for reach in (1 << level for level in range((rows.shape[-1] - 1).bit_length())):
-        total = concatenate([total[..., :-reach] + factors * total[..., reach:], total[..., -reach:]], -1)
+        total = concatenate([total[..., :-reach] + times(factors, total[..., reach:]), total[..., -reach:]], -1)
         factors = factors[..., :-reach] * factors[..., reach:]
-    return _shifted(result[..., :-1], 1, rows.shape[-1], 1) * total
+    return times(_shifted(result[..., :-1], 1, rows.shape[-1], 1), total)
 
 
 @has_gradient(_of_product)

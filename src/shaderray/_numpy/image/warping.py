@@ -17,6 +17,7 @@ from shaderray._numpy.nn.operands import host_or_device_indices, per_axis, real_
 from shaderray._numpy.selection import clip, where
 from shaderray._numpy.shapes import moveaxis
 from shaderray._numpy.transcendental import cos, sin
+from shaderray._numpy.unused import weighted
 from shaderray._numpy.writing import as_value
 
 _FAR = 2.0**30  # int32 holds any pixel up to here, and its neighbour
@@ -30,9 +31,9 @@ _MODES: dict[str, Callable[[Array, int], Array]] = {
 }
 
 _between = has_gradient(
-    lambda g, _, low, high, fraction: g * (1 - fraction),
-    lambda g, _, low, high, fraction: g * fraction,
-    lambda g, _, low, high, fraction: g * (high - low),
+    lambda g, _, low, high, fraction: weighted(g, 1 - fraction),
+    lambda g, _, low, high, fraction: weighted(g, fraction),
+    lambda g, _, low, high, fraction: weighted(g, high - low),
 )(between)
 
 
