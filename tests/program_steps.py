@@ -45,7 +45,8 @@ class Steps(Libraries, Loops):
     def kinds(self):
         """Return the kinds of lines, and their average shares."""
         dense = {self.fused: 16, self.fused_write: 4, self.chain: 0.4}
-        dense |= {self.linalg: 0.6, self.nn: 1.5, self.image: 0.4, self.special: 0.4}
+        libraries = {self.linalg: 0.8, self.nn: 2, self.image: 0.5, self.special: 0.5}  # each needs several shaders
+        dense |= {kind: share / (2 if self.is_brief else 1) for kind, share in libraries.items()}
         dense |= {} if self.is_jitted else {self.sweep: 16 if self.is_brief else 4}
         if self.is_brief:
             return dense

@@ -29,7 +29,7 @@ import pytest
 from program_references import LIBRARIES
 
 import shaderray as sr
-from shaderray._devices import laziness
+from shaderray._runtime import laziness
 
 from program_guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
 from program_steps import ResizableSteps, Steps
@@ -229,7 +229,7 @@ def generate(seed, is_brief=False):
     states = [replayed(run) for run in range(len(program.runs))]
     is_resized = any(changes for *_, changes in program.runs)
     steps = (ResizableSteps if is_resized else Steps)(rng, room, program.is_signed, program.mode == "jit", is_brief)
-    wanted = rng.choice((1, 1, 1, 1, 2)) if is_brief else rng.randint(2, 10)
+    wanted = 1 + (rng.random() < 0.1) if is_brief else rng.randint(2, 10)
     for _ in range(wanted + 20):
         if not wanted:
             break
