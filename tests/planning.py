@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import numpy as np
 
 import shaderray as sr
-from shaderray._devices.cpu import CpuBackend
-from shaderray._devices.device import Device
+from shaderray._devices.cpu.backend import CpuBackend
+from shaderray._runtime.backend import Device
 from shaderray._shader.target import Target
 
 # The limits of a large card, and what it has without optional features.

@@ -11,58 +11,58 @@ from shaderray import models as models
 from shaderray import nn as nn
 from shaderray import random as random
 from shaderray import special as special
+from shaderray._array.assignment import *
+from shaderray._array.conversion import *
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._array.ndarray import *
+from shaderray._array.ufuncs import *
 from shaderray._errors import DeviceError as DeviceError
 from shaderray._errors import PerformanceWarning as PerformanceWarning
-from shaderray._numpy.applying import *
-from shaderray._numpy.choosing import *
-from shaderray._numpy.closeness import *
-from shaderray._numpy.complexes import *
 from shaderray._numpy.constants import *
-from shaderray._numpy.constructors import *
-from shaderray._numpy.contraction import *
-from shaderray._numpy.conversion import *
-from shaderray._numpy.creation import *
-from shaderray._numpy.cumulative import *
-from shaderray._numpy.elementwise import *
+from shaderray._numpy.creation.arrays import *
+from shaderray._numpy.creation.diagonals import *
+from shaderray._numpy.creation.from_data import *
+from shaderray._numpy.creation.grids import *
+from shaderray._numpy.creation.logarithmic import *
 from shaderray._numpy.errorstate import *
 from shaderray._numpy.execution import *
-from shaderray._numpy.gathering import *
-from shaderray._numpy.geometric import *
-from shaderray._numpy.grids import *
-from shaderray._numpy.histograms import *
+from shaderray._numpy.indexing.choose_put import *
+from shaderray._numpy.indexing.gather import *
+from shaderray._numpy.indexing.masks import *
+from shaderray._numpy.indexing.where_clip import *
 from shaderray._numpy.inspection import *
-from shaderray._numpy.joining import *
-from shaderray._numpy.lacking import missing_attribute as _missing_attribute
-from shaderray._numpy.matrices import *
-from shaderray._numpy.nanfunctions import *
-from shaderray._numpy.ndarray import *
-from shaderray._numpy.padding import *
-from shaderray._numpy.pickling import _restore as _restore  # every pickle names this path
-from shaderray._numpy.polynomials import *
-from shaderray._numpy.printing import *
-from shaderray._numpy.products import *
-from shaderray._numpy.protocols import *
-from shaderray._numpy.quantiles import *
-from shaderray._numpy.rearranging import *
-from shaderray._numpy.reductions import *
-from shaderray._numpy.rounding import *
-from shaderray._numpy.searching import *
-from shaderray._numpy.selection import *
-from shaderray._numpy.sets import *
-from shaderray._numpy.shapes import *
-from shaderray._numpy.signals import *
-from shaderray._numpy.sorting import *
-from shaderray._numpy.splitting import *
-from shaderray._numpy.statistics import *
-from shaderray._numpy.storage import *
-from shaderray._numpy.transcendental import *
-from shaderray._numpy.ufuncs import *
-from shaderray._numpy.wgsl import *
-from shaderray._numpy.writing import *
-from shaderray._transforms.differentiation import *
+from shaderray._numpy.interop.protocols import *
+from shaderray._numpy.io.files import *
+from shaderray._numpy.io.pickling import _restore as _restore  # every pickle names this path
+from shaderray._numpy.io.printing import *
+from shaderray._numpy.linalg.dot_products import *
+from shaderray._numpy.linalg.einsum import *
+from shaderray._numpy.manipulation.along_axis import *
+from shaderray._numpy.manipulation.joining import *
+from shaderray._numpy.manipulation.padding import *
+from shaderray._numpy.manipulation.rearranging import *
+from shaderray._numpy.manipulation.shapes import *
+from shaderray._numpy.manipulation.splitting import *
+from shaderray._numpy.math.arithmetic import *
+from shaderray._numpy.math.comparisons import *
+from shaderray._numpy.math.complex_parts import *
+from shaderray._numpy.math.interpolation_calculus import *
+from shaderray._numpy.math.polynomials import *
+from shaderray._numpy.math.rounding import *
+from shaderray._numpy.math.transcendental import *
+from shaderray._numpy.reductions.cumulative import *
+from shaderray._numpy.reductions.nanfunctions import *
+from shaderray._numpy.reductions.sums_extremes import *
+from shaderray._numpy.sorting.sets import *
+from shaderray._numpy.sorting.sorts import *
+from shaderray._numpy.statistics.averages import *
+from shaderray._numpy.statistics.histograms import *
+from shaderray._numpy.statistics.quantiles import *
+from shaderray._numpy.user_kernels.wgsl import *
 from shaderray._transforms.export.function import *
+from shaderray._transforms.grad.functions import *
 from shaderray._transforms.jit.function import *
-from shaderray._transforms.vectorizing import *
+from shaderray._transforms.vmap.function import *
 
 __version__ = "0.1.0"
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._numpy.fft.frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from shaderray._numpy.fft.transforms import (
     fft,
@@ -19,7 +20,6 @@ from shaderray._numpy.fft.transforms import (
     rfft2,
     rfftn,
 )
-from shaderray._numpy.lacking import missing_attribute as _missing_attribute
 
 __all__ = [
     "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift", "ihfft", "irfft",

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from numpy.linalg import LinAlgError
 
-from shaderray._numpy.lacking import missing_attribute as _missing_attribute
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._numpy.linalg.array_api import cross, diagonal, matmul, outer, tensordot, trace, vecdot
 from shaderray._numpy.linalg.chains import matrix_power, multi_dot, tensorinv, tensorsolve
-from shaderray._numpy.linalg.elimination import cholesky, det, inv, slogdet, solve
+from shaderray._numpy.linalg.lu_cholesky import cholesky, det, inv, slogdet, solve
 from shaderray._numpy.linalg.norms import cond, matrix_norm, norm, vector_norm
-from shaderray._numpy.linalg.reflection import qr
-from shaderray._numpy.linalg.spectra import eig, eigh, eigvals, eigvalsh, lstsq, matrix_rank, pinv, svd, svdvals
-from shaderray._numpy.linalg.standard import cross, diagonal, matmul, outer, tensordot, trace, vecdot
-from shaderray._numpy.shapes import matrix_transpose
+from shaderray._numpy.linalg.qr import qr
+from shaderray._numpy.linalg.svd_eig import eig, eigh, eigvals, eigvalsh, lstsq, matrix_rank, pinv, svd, svdvals
+from shaderray._numpy.manipulation.shapes import matrix_transpose
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv",

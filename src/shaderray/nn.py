@@ -1,6 +1,6 @@
 """The layers of neural networks, as functions. Channels come last: an image is (batch, height, width, channels)."""
 
-from shaderray._numpy.nn.activations import (
+from shaderray._nn.activations import (
     elu,
     gelu,
     leaky_relu,
@@ -13,14 +13,14 @@ from shaderray._numpy.nn.activations import (
     softmax,
     softplus,
 )
-from shaderray._numpy.nn.attending import attention
-from shaderray._numpy.nn.blocks import batch_to_space, depth_to_space, space_to_batch, space_to_depth
-from shaderray._numpy.nn.classes import cross_entropy, one_hot, top_k
-from shaderray._numpy.nn.convolution import conv, conv_transpose
-from shaderray._numpy.nn.indexed import gather_nd, scatter_nd, segment_mean, segment_sum
-from shaderray._numpy.nn.norms import batch_norm, layer_norm, local_response_norm
-from shaderray._numpy.nn.pooling import argmax_pool, avg_pool, max_pool, morphological_dilation
-from shaderray._numpy.nn.ragged import ragged_gather, ragged_range, ragged_to_dense, sparse_fill_empty_rows
+from shaderray._nn.attention import attention
+from shaderray._nn.classes import cross_entropy, one_hot, top_k
+from shaderray._nn.convolution import conv, conv_transpose
+from shaderray._nn.gather_scatter import gather_nd, scatter_nd, segment_mean, segment_sum
+from shaderray._nn.norms import batch_norm, layer_norm, local_response_norm
+from shaderray._nn.pooling import argmax_pool, avg_pool, max_pool, morphological_dilation
+from shaderray._nn.ragged import ragged_gather, ragged_range, ragged_to_dense, sparse_fill_empty_rows
+from shaderray._nn.space_to_depth import batch_to_space, depth_to_space, space_to_batch, space_to_depth
 
 __all__ = [
     "argmax_pool", "attention", "avg_pool", "batch_norm", "batch_to_space", "conv", "conv_transpose", "cross_entropy",

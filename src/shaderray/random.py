@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from shaderray._numpy.lacking import missing_attribute as _missing_attribute
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._numpy.random.generator import Generator, default_rng
 from shaderray._numpy.random.legacy import (
     choice,

@@ -3,9 +3,9 @@
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from shaderray._numpy.lacking import missing_attribute as _missing_attribute
-from shaderray._numpy.special.functions import erf, erfc, erfinv, expit, gammaln, logit, ndtr, xlogy
-from shaderray._numpy.special.normalizing import logsumexp, softmax
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._scipy.special.functions import erf, erfc, erfinv, expit, gammaln, logit, ndtr, xlogy
+from shaderray._scipy.special.softmax import logsumexp, softmax
 
 __all__ = ["erf", "erfc", "erfinv", "expit", "gammaln", "logit", "logsumexp", "ndtr", "softmax", "xlogy"]
 

@@ -12,7 +12,7 @@ from test_docstrings import examples
 import shaderray as sr
 from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import as_graph
-from shaderray._devices.device import Device
+from shaderray._runtime.backend import Device
 from shaderray._transforms.export.description import _packed
 from shaderray._transforms.export.targets import TARGETS, BrowserBackend
 

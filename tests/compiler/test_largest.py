@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import shaderray as sr
-from shaderray._devices.cache import Cache
+from shaderray._runtime.cache import Cache
 
 from support import SHADER_DEVICES, assert_close, assert_same, edge_values
 

@@ -7,7 +7,7 @@ from planning import LARGE_TARGETS, planning, stored
 import shaderray as sr
 from shaderray._compiler import watchdog
 from shaderray._compiler.linear import Linear
-from shaderray._devices.cache import Cache
+from shaderray._runtime.cache import Cache
 from shaderray._shader.ir import HEADER_WORDS
 
 from support import assert_same, counting, moderate

@@ -19,7 +19,7 @@ from PIL import Image
 import shaderray as sr
 from shaderray._dask.worker import _adapter
 from shaderray._devices import registry
-from shaderray._devices.device import Device
+from shaderray._runtime.backend import Device
 
 from support import assert_close, assert_same, moderate
 

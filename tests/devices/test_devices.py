@@ -10,10 +10,11 @@ import pytest
 from children import python
 
 import shaderray as sr
-from shaderray._devices import webgl, webgpu
-from shaderray._devices.batching import Batch
-from shaderray._devices.cache import Cache
-from shaderray._devices.staging import CHUNK_BYTES
+from shaderray._devices.webgl import backend as webgl
+from shaderray._devices.webgpu import backend as webgpu
+from shaderray._devices.webgpu.staging import CHUNK_BYTES
+from shaderray._runtime.cache import Cache
+from shaderray._runtime.queue import Batch
 
 from support import DEVICES, DTYPES, assert_same, moderate, random_bits
 

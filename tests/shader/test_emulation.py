@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import shaderray as sr
-from shaderray._devices import webgpu
+from shaderray._devices.webgpu import backend
 
 from support import agree, assert_same, edge_values, every_pair, random_bits
 
@@ -80,7 +80,7 @@ def test_float64_casts(device):
 @pytest.mark.parametrize("name", FLOAT[:5])
 def test_float64_over_native_int64(name):
     """Apple's GPUs have int64 and no float64."""
-    device = webgpu.find_devices("webgpu")[0]
+    device = backend.find_devices("webgpu")[0]
     device._backend.target = dataclasses.replace(device._backend.target, float64=False)
     inputs = [x[-300_000:] for x in float_operands()][: getattr(np, name).nin]
     with sr.default_device(device), np.errstate(all="ignore"):

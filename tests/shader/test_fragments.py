@@ -3,7 +3,7 @@
 import numpy as np
 
 import shaderray as sr
-from shaderray._devices.cache import Cache
+from shaderray._runtime.cache import Cache
 from shaderray._shader.glsl import GlslPrinter
 
 from support import agree, moderate

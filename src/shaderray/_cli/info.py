@@ -3,8 +3,8 @@
 import warnings
 
 from shaderray._devices import registry
-from shaderray._devices.device import Device
 from shaderray._errors import DeviceError, PerformanceWarning
+from shaderray._runtime.backend import Device
 
 
 def describe(device: Device) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, Literal, NamedTuple
 
-from shaderray._compiler.dealing import LARGE
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.limits import require_countable
 from shaderray._compiler.linear import Linear, variable
+from shaderray._compiler.sizing import LARGE
 from shaderray._graph.dtypes import UINT32, DType
 from shaderray._graph.view import Shape, collapse_axes
 from shaderray._kernels.elements import word_count

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from math import prod
 
-from shaderray._compiler.custom import schedule_custom
-from shaderray._compiler.groups import schedule_group
-from shaderray._compiler.maps import schedule_elementwise
-from shaderray._compiler.orderings import schedule_search, schedule_sort
+from shaderray._compiler.materialize import MOST_INSTANCES
 from shaderray._compiler.parameters import TooManyParameters
 from shaderray._compiler.plan import Plan
-from shaderray._compiler.products import schedule_matmul
-from shaderray._compiler.reductions import schedule_reduce
-from shaderray._compiler.scans import schedule_scan
 from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.schedules.cpu import schedule_group
+from shaderray._compiler.schedules.custom import schedule_custom
+from shaderray._compiler.schedules.fft import schedule_fft
+from shaderray._compiler.schedules.map import schedule_elementwise
+from shaderray._compiler.schedules.matmul import schedule_matmul
+from shaderray._compiler.schedules.reduce import schedule_reduce
+from shaderray._compiler.schedules.scan import schedule_scan
+from shaderray._compiler.schedules.sort import schedule_search, schedule_sort
+from shaderray._compiler.schedules.update import schedule_scatter, schedule_update
 from shaderray._compiler.snapshot import Graph
-from shaderray._compiler.spectra import schedule_fft
-from shaderray._compiler.storing import MOST_INSTANCES
-from shaderray._compiler.updates import schedule_scatter, schedule_update
 from shaderray._graph import primitives
 from shaderray._shader.target import Target
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from shaderray._compiler.absorbing import absorb
-from shaderray._compiler.dealing import ceil_divide
+from shaderray._compiler.absorb import absorb
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.limits import require_countable, require_fit
 from shaderray._compiler.linear import Linear, combine
+from shaderray._compiler.materialize import Storing, is_check, nbytes
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
+from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.snapshot import Edge, Graph
-from shaderray._compiler.storing import Storing, is_check, nbytes
 from shaderray._compiler.watchdog import pieces, workgroup_seconds
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR

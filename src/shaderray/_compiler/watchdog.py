@@ -5,9 +5,9 @@ Times are estimated for a small integrated GPU, whatever the device, so that a p
 
 from collections.abc import Iterator, Sequence
 
-from shaderray._compiler.dealing import ceil_divide, power_below
 from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Parameters
+from shaderray._compiler.sizing import ceil_divide, power_below
 from shaderray._kernels.kernel import Kernel
 from shaderray._shader.ir import HEADER_WORDS
 from shaderray._shader.memory import WORKGROUP_SIZE

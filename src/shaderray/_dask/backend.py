@@ -10,10 +10,10 @@ from dask.array.chunk_types import register_chunk_type
 from dask.array.dispatch import nannumel_lookup, percentile_lookup, to_numpy_dispatch
 from dask.base import tokenize  # older releases, which must still import, have no dask.tokenize
 
+from shaderray._array.conversion import asarray, common_device
+from shaderray._array.ndarray import Array, DeviceLike
 from shaderray._devices.registry import resolve
-from shaderray._numpy.conversion import asarray, common_device
-from shaderray._numpy.creation import empty
-from shaderray._numpy.ndarray import Array, DeviceLike
+from shaderray._numpy.creation.arrays import empty
 from shaderray._numpy.random.generator import Generator
 
 # Given a `meta` or a `like`, NumPy's backend makes its chunks through `__array_function__`, and so on that device.

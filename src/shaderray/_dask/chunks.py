@@ -3,10 +3,11 @@
 import pickle
 from typing import Any
 
-from shaderray._numpy import build, pickling
-from shaderray._numpy.creation import zeros
+from shaderray._array import build
+from shaderray._array.ndarray import Array
+from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.execution import compute
-from shaderray._numpy.ndarray import Array
+from shaderray._numpy.io import pickling
 
 
 def settled_size(x: Array) -> int:

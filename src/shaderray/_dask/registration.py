@@ -5,9 +5,9 @@ from types import ModuleType
 
 from dask.sizeof import sizeof
 
+from shaderray._array.ndarray import Array
 from shaderray._dask import chunks
 from shaderray._dask.imports import when_imported
-from shaderray._numpy.ndarray import Array
 
 
 def _register_serializers(protocol: ModuleType) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from distributed import WorkerPlugin
 
+from shaderray._array.ndarray import Array
 from shaderray._devices import registry
-from shaderray._devices.device import Device
-from shaderray._numpy import pickling
-from shaderray._numpy.ndarray import Array
+from shaderray._numpy.io import pickling
+from shaderray._runtime.backend import Device
 
 
 def _adapter(worker_name: object) -> Device:

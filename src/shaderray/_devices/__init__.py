@@ -1,1 +1,1 @@
-"""The devices, which own the memory and run plans."""
+"""The drivers, a folder each, and the registry that finds them by name."""

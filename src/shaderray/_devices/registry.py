@@ -8,9 +8,9 @@ from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 
-from shaderray._devices import process
-from shaderray._devices.device import Device
 from shaderray._errors import DeviceError, warn_performance
+from shaderray._runtime import process
+from shaderray._runtime.backend import Device
 
 # Imported on first use, so that importing shaderray loads no driver.
 _MODULES = {"webgpu": "webgpu", "webgpu-baseline": "webgpu", "webgl": "webgl", "cpu": "cpu"}
@@ -55,7 +55,7 @@ def opened_devices() -> list[Device]:
 def _after_fork() -> None:
     """Once one driver is loaded, no other is safe in a child either. Each kind gets a device that says so."""
     if process.driven:
-        from shaderray._devices.cpu import CpuBackend
+        from shaderray._devices.cpu.backend import CpuBackend
 
         process.disown_drivers()
         for kind in set(KINDS) - {"cpu", *_found}:

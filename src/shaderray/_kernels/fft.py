@@ -11,7 +11,7 @@ from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.primitives import LARGEST_RADIX
 from shaderray._kernels import elements
 from shaderray._kernels.elements import Element, from_words, scalar, select_element
-from shaderray._kernels.folding import Fold
+from shaderray._kernels.fold import Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.operations import apply
 from shaderray._kernels.plain import write_elements

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from shaderray._kernels.elements import Element, output_buffer, store_run
-from shaderray._kernels.folding import BLOCK, Reducer
+from shaderray._kernels.fold import BLOCK, Reducer
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import FOLD, Param, Program, evaluate, unravel

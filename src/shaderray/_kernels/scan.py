@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from shaderray._kernels import elements
 from shaderray._kernels.elements import Element, ElementVariable, SharedElements, select_element
-from shaderray._kernels.folding import BLOCK, Fold
+from shaderray._kernels.fold import BLOCK, Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import Param, Program, evaluate, unravel

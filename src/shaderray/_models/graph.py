@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shaderray._array.ndarray import Array
 from shaderray._models.errors import within
 from shaderray._models.values import Value, folded, results_of
 from shaderray._numpy.execution import compute
-from shaderray._numpy.ndarray import Array
 
 
 class Step(NamedTuple):

@@ -4,10 +4,10 @@ import os
 from importlib import import_module
 from pathlib import Path
 
+from shaderray._array.ndarray import DeviceLike
 from shaderray._devices.registry import resolve, using
 from shaderray._models.errors import within
 from shaderray._models.model import Model
-from shaderray._numpy.ndarray import DeviceLike
 
 # Each has `read(path) -> Model`. They are imported when needed, as they are large and `onnx` is optional.
 _READERS = {".json": "shaderray._models.tfjs.reader", ".onnx": "shaderray._models.onnx.reader"}

@@ -8,17 +8,17 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from shaderray._devices.device import Device
+from shaderray._array.arguments import unless
+from shaderray._array.conversion import arrays_within, asarray
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.traced_numbers import TracedNumber
 from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.tracing import HiddenValueError, stack
 from shaderray._models.errors import within
 from shaderray._models.values import Value
-from shaderray._numpy.arguments import unless
-from shaderray._numpy.conversion import arrays_within, asarray
-from shaderray._numpy.creation import empty
-from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.numbers import TracedNumber
+from shaderray._numpy.creation.arrays import empty
+from shaderray._runtime.backend import Device
 from shaderray._transforms.jit.function import jit
 
 Function: TypeAlias = Callable[..., Sequence[Value]]

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from shaderray._numpy.ndarray import DeviceLike
+from shaderray._array.ndarray import DeviceLike
 
 if TYPE_CHECKING:
     from shaderray._models.model import Model

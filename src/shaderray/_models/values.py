@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from shaderray._array.conversion import asarray
+from shaderray._array.ndarray import Array
 from shaderray._devices.registry import resolve, using
-from shaderray._numpy.conversion import asarray
-from shaderray._numpy.ndarray import Array
 
 # An Array or a NumPy array. None stands for an input that is left out, and formats add their own, such as lists.
 Value: TypeAlias = Any

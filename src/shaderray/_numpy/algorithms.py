@@ -5,18 +5,18 @@ from math import prod
 
 import numpy as np
 
+from shaderray._array import build
+from shaderray._array.constant_tables import kept_on_device
+from shaderray._array.conversion import from_host
+from shaderray._array.ndarray import Array, view_of
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
-from shaderray._devices.device import Device
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, UINT32, DType
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
-from shaderray._numpy import build
-from shaderray._numpy.complexes import imag, real, scaled
-from shaderray._numpy.conversion import from_host
-from shaderray._numpy.gathering import gather_elements
-from shaderray._numpy.joining import concatenate
-from shaderray._numpy.ndarray import Array, view_of
-from shaderray._numpy.tables import kept_on_device
+from shaderray._numpy.indexing.gather import gather_elements
+from shaderray._numpy.manipulation.joining import concatenate
+from shaderray._numpy.math.complex_parts import imag, real, scaled
+from shaderray._runtime.backend import Device
 
 _NEIGHBOURS = 8  # with this many transforms side by side in memory, they are made where they lie
 

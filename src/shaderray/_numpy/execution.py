@@ -3,12 +3,13 @@
 from contextlib import AbstractContextManager
 from operator import attrgetter
 
-from shaderray._devices import evaluation, profiling, registry
-from shaderray._devices.device import Device, Stats
+from shaderray._array.conversion import common_device
+from shaderray._array.ndarray import Array, DeviceLike
+from shaderray._devices import registry
 from shaderray._graph.node import Cell, in_use
-from shaderray._numpy.conversion import common_device
 from shaderray._numpy.explanation import Explanation
-from shaderray._numpy.ndarray import Array, DeviceLike
+from shaderray._runtime import evaluation, profiling
+from shaderray._runtime.backend import Device, Stats
 
 __all__ = ["compute", "default_device", "devices", "explain", "free_memory", "profile", "stats", "synchronize"]
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from shaderray._array.conversion import arrays_within, asarray
+from shaderray._array.ndarray import SCALAR, Array, ArrayLike, DTypeLike
+from shaderray._array.traced_numbers import TracedNumber, type_of
 from shaderray._graph.view import Shape, host_view
-from shaderray._numpy.conversion import arrays_within, asarray
-from shaderray._numpy.ndarray import SCALAR, Array, ArrayLike, DTypeLike
-from shaderray._numpy.numbers import TracedNumber, type_of
 
 __all__ = [
     "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "may_share_memory", "ndim",

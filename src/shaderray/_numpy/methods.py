@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+    from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 
     Out = Array | None
 
@@ -62,31 +62,31 @@ class Methods:
 
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
         """Return a read-only view of a diagonal."""
-        return matrices.diagonal(self, offset, axis1, axis2)
+        return diagonals.diagonal(self, offset, axis1, axis2)
 
     def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None, out: Out = None) -> Array:
         """Return the sum along a diagonal."""
-        return matrices.trace(self, offset, axis1, axis2, dtype, out)
+        return diagonals.trace(self, offset, axis1, axis2, dtype, out)
 
     def take(self, indices: ArrayLike, axis: int | None = None, out: Out = None, mode: Any = "raise") -> Array:
         """Return the elements at `indices` along an axis."""
-        return gathering.take(self, indices, axis, out, mode)
+        return gather.take(self, indices, axis, out, mode)
 
     def compress(self, condition: ArrayLike, axis: int | None = None, out: Out = None) -> Array:
         """Return the positions along an axis at which `condition` is true."""
-        return searching.compress(condition, self, axis, out)
+        return masks.compress(condition, self, axis, out)
 
     def nonzero(self) -> tuple[Array, ...]:
         """Return the indices of the elements that are not zero, an array for each axis."""
-        return searching.nonzero(self)
+        return masks.nonzero(self)
 
     def searchsorted(self, v: ArrayLike, side: Any = "left", sorter: ArrayLike = None) -> Array:
         """Return where `v` would go in this sorted vector."""
-        return searching.searchsorted(self, v, side, sorter)
+        return masks.searchsorted(self, v, side, sorter)
 
     def clip(self, min: ArrayLike = None, max: ArrayLike = None, out: Out = None, **keywords: Any) -> Array:
         """Return the elements limited to a range."""
-        return selection.clip(self, min, max, out, **keywords)
+        return where_clip.clip(self, min, max, out, **keywords)
 
     def round(self, decimals: int = 0, out: Out = None) -> Array:
         """Return the elements rounded to some decimals, with halves going to the even neighbour."""
@@ -96,23 +96,23 @@ class Methods:
         """Return the dot product. `other` is a second name for `b`."""
         if (b is None) == (other is None):
             raise TypeError("dot: takes one operand, b")
-        return products.dot(self, other if b is None else b, out)
+        return dot_products.dot(self, other if b is None else b, out)
 
     def sum(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the sum."""
-        return reductions.sum(self, axis, dtype, out, *more, **keywords)
+        return sums_extremes.sum(self, axis, dtype, out, *more, **keywords)
 
     def prod(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the product."""
-        return reductions.prod(self, axis, dtype, out, *more, **keywords)
+        return sums_extremes.prod(self, axis, dtype, out, *more, **keywords)
 
     def max(self, axis: Any = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the largest element."""
-        return reductions.max(self, axis, out, *more, **keywords)
+        return sums_extremes.max(self, axis, out, *more, **keywords)
 
     def min(self, axis: Any = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the smallest element."""
-        return reductions.min(self, axis, out, *more, **keywords)
+        return sums_extremes.min(self, axis, out, *more, **keywords)
 
     def all(
         self,
@@ -125,7 +125,7 @@ class Methods:
     ) -> Array:
         """Tell whether every element is true."""
         _require_bool(dtype, "all")
-        return reductions.all(self, axis, out, keepdims, where=where)
+        return sums_extremes.all(self, axis, out, keepdims, where=where)
 
     def any(
         self,
@@ -138,27 +138,27 @@ class Methods:
     ) -> Array:
         """Tell whether some element is true."""
         _require_bool(dtype, "any")
-        return reductions.any(self, axis, out, keepdims, where=where)
+        return sums_extremes.any(self, axis, out, keepdims, where=where)
 
     def argmax(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
         """Return the index of the first largest element."""
-        return reductions.argmax(self, axis, out, keepdims=keepdims)
+        return sums_extremes.argmax(self, axis, out, keepdims=keepdims)
 
     def argmin(self, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Array:
         """Return the index of the first smallest element."""
-        return reductions.argmin(self, axis, out, keepdims=keepdims)
+        return sums_extremes.argmin(self, axis, out, keepdims=keepdims)
 
     def mean(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the mean."""
-        return statistics.mean(self, axis, dtype, out, *more, **keywords)
+        return averages.mean(self, axis, dtype, out, *more, **keywords)
 
     def var(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the variance."""
-        return statistics.var(self, axis, dtype, out, *more, **keywords)
+        return averages.var(self, axis, dtype, out, *more, **keywords)
 
     def std(self, axis: Any = None, dtype: DTypeLike = None, out: Out = None, *more: Any, **keywords: Any) -> Array:
         """Return the standard deviation."""
-        return statistics.std(self, axis, dtype, out, *more, **keywords)
+        return averages.std(self, axis, dtype, out, *more, **keywords)
 
     def cumsum(self, axis: int | None = None, dtype: DTypeLike = None, out: Out = None) -> Array:
         """Return the running sums."""
@@ -172,26 +172,20 @@ class Methods:
         self, axis: int | None = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
     ) -> Array:
         """Return the indices that sort the array."""
-        return sorting.argsort(self, axis, kind, order, stable=stable)
+        return sorts.argsort(self, axis, kind, order, stable=stable)
 
     def argpartition(self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
         """Return indices that put element `kth` in its sorted place, with no larger one before it."""
-        return sorting.argpartition(self, kth, axis, kind, order)
+        return sorts.argpartition(self, kth, axis, kind, order)
 
 
 # The chapters all need the array, which needs the class above. So they come last, and the array first of them.
 import shaderray._numpy.ndarray  # noqa: E402, F401
-from shaderray._numpy import (  # noqa: E402
-    cumulative,
-    gathering,
-    matrices,
-    products,
-    rearranging,
-    reductions,
-    rounding,
-    searching,
-    selection,
-    shapes,
-    sorting,
-    statistics,
-)
+from shaderray._numpy.creation import diagonals
+from shaderray._numpy.indexing import gather, masks, where_clip
+from shaderray._numpy.linalg import dot_products
+from shaderray._numpy.manipulation import rearranging, shapes
+from shaderray._numpy.math import rounding
+from shaderray._numpy.reductions import cumulative, sums_extremes
+from shaderray._numpy.sorting import sorts
+from shaderray._numpy.statistics import averages

@@ -9,9 +9,9 @@ from operator import attrgetter
 from weakref import ref
 
 from shaderray._compiler.snapshot import pending_nodes
-from shaderray._devices.evaluation import compute
 from shaderray._graph.node import Node
 from shaderray._graph.primitives import STORED, WRITES
+from shaderray._runtime.evaluation import compute
 
 _SHORTEST, _LONGEST = 128, 320  # nodes in a piece
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shaderray._numpy.ndarray import Array
+from shaderray._array.ndarray import Array
 
 _ALIKE_IF_EQUAL = frozenset({type(None), bool, int, str, bytes, MethodType, BuiltinMethodType})
 

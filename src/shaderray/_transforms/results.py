@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from shaderray._array import build
+from shaderray._array.ndarray import Array
 from shaderray._graph import primitives
 from shaderray._graph.node import Check, in_use
 from shaderray._graph.tracing import Trace, stack
-from shaderray._numpy import build
-from shaderray._numpy.ndarray import Array
 from shaderray._transforms.backlog import catch_up
 
 

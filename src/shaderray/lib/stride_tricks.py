@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from shaderray._numpy.lacking import missing_attribute as _missing_attribute
-from shaderray._numpy.windows import sliding_window_view
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._numpy.manipulation.sliding_windows import sliding_window_view
 
 __all__ = ["sliding_window_view"]
 

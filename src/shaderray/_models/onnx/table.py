@@ -15,11 +15,11 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
+from shaderray._array.conversion import asarray
+from shaderray._array.ndarray import Array
 from shaderray._graph.dtypes import DType
 from shaderray._models.onnx.tensors import dtype_of
 from shaderray._models.values import Value, known_item, known_list
-from shaderray._numpy.conversion import asarray
-from shaderray._numpy.ndarray import Array
 
 Numbers: TypeAlias = Annotated[Any, known_list]
 Number: TypeAlias = Annotated[Any, known_item]

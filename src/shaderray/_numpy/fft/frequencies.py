@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from shaderray._array import build
+from shaderray._array.arguments import as_shape
+from shaderray._array.conversion import asarray, common_device
+from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, supported
-from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape
-from shaderray._numpy.conversion import asarray, common_device
-from shaderray._numpy.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
-from shaderray._numpy.rearranging import roll
-from shaderray._numpy.selection import where
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.manipulation.rearranging import roll
 
 
 def _frequencies(name: str, n: int, d: ArrayLike, device: DeviceLike, dtype: DTypeLike, is_half: bool) -> Array:

@@ -5,18 +5,19 @@ The tables depend on the length alone. They are built on the host in double prec
 
 import numpy as np
 
+from shaderray._array import build
+from shaderray._array.constant_tables import kept_on_device
+from shaderray._array.conversion import from_host
+from shaderray._array.ndarray import Array
 from shaderray._compiler.limits import require_fit
-from shaderray._devices.device import Device
 from shaderray._graph.dtypes import DType
-from shaderray._numpy import algorithms, build
-from shaderray._numpy.complexes import from_parts
-from shaderray._numpy.conversion import from_host
-from shaderray._numpy.gathering import pick
-from shaderray._numpy.joining import concatenate
-from shaderray._numpy.ndarray import Array
-from shaderray._numpy.padding import pad_to
-from shaderray._numpy.selection import where
-from shaderray._numpy.tables import kept_on_device
+from shaderray._numpy import algorithms
+from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.manipulation.joining import concatenate
+from shaderray._numpy.manipulation.padding import pad_to
+from shaderray._numpy.math.complex_parts import from_parts
+from shaderray._runtime.backend import Device
 
 
 def resized(x: Array, n: int) -> Array:

@@ -8,14 +8,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._array import build
+from shaderray._array.arguments import axis_order, integers
+from shaderray._array.assignment import deliver
+from shaderray._array.conversion import common_device, on_device
+from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import real_dtype
-from shaderray._numpy import build
-from shaderray._numpy.arguments import axis_order, integers
-from shaderray._numpy.conversion import common_device, on_device
 from shaderray._numpy.fft.lengths import complex_transform, from_real, resized, to_real
-from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.shapes import moveaxis
-from shaderray._numpy.writing import deliver
+from shaderray._numpy.manipulation.shapes import moveaxis
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Sizes: TypeAlias = Sequence[int] | None

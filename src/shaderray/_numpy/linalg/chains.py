@@ -6,12 +6,12 @@ from math import prod
 
 from numpy.linalg import LinAlgError
 
-from shaderray._numpy.conversion import as_arrays, asarray
-from shaderray._numpy.linalg.elimination import inv, solve
+from shaderray._array.conversion import as_arrays, asarray
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._numpy.linalg.dot_products import dot, matmul
+from shaderray._numpy.linalg.lu_cholesky import inv, solve
 from shaderray._numpy.linalg.stacks import identities, require_matrices
-from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.products import dot, matmul
-from shaderray._numpy.shapes import moveaxis
+from shaderray._numpy.manipulation.shapes import moveaxis
 
 
 def matrix_power(a: ArrayLike, n: int) -> Array:

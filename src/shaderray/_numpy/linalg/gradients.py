@@ -8,13 +8,13 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from shaderray._numpy.gradients import Rule, is_differentiated
-from shaderray._numpy.gufuncs import multiplied
+from shaderray._array.ndarray import Array
+from shaderray._numpy.custom_gradients import Rule, is_differentiated
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import numbering
-from shaderray._numpy.ndarray import Array
-from shaderray._numpy.selection import where
-from shaderray._numpy.shapes import reshaped
-from shaderray._numpy.unused import any_used, if_used
+from shaderray._numpy.manipulation.shapes import reshaped
+from shaderray._numpy.unused_gradients import any_used, if_used
 
 
 def stacked(rule: Rule) -> Rule:

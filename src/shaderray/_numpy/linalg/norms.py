@@ -7,20 +7,21 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
+from shaderray._array import build
+from shaderray._array.arguments import as_float
+from shaderray._array.conversion import asarray
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.traced_numbers import decide, is_among
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, real_dtype
 from shaderray._graph.view import Shape
-from shaderray._numpy import build, reductions
-from shaderray._numpy.arguments import as_float
-from shaderray._numpy.conversion import asarray
-from shaderray._numpy.elementwise import isnan, sqrt
-from shaderray._numpy.linalg.elimination import solved
-from shaderray._numpy.linalg.spectra import svdvals
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.lu_cholesky import solved
 from shaderray._numpy.linalg.stacks import as_matrices, identities, squared_size
-from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.numbers import decide, is_among
-from shaderray._numpy.selection import where
-from shaderray._numpy.shapes import expand_dims, moveaxis
-from shaderray._numpy.unused import flat_at_zero
+from shaderray._numpy.linalg.svd_eig import svdvals
+from shaderray._numpy.manipulation.shapes import expand_dims, moveaxis
+from shaderray._numpy.math.arithmetic import isnan, sqrt
+from shaderray._numpy.reductions import sums_extremes
+from shaderray._numpy.unused_gradients import flat_at_zero
 
 
 def _of_vectors(x: Array, order: Any, axes: Shape) -> Array:
@@ -28,17 +29,17 @@ def _of_vectors(x: Array, order: Any, axes: Shape) -> Array:
         raise ValueError(f"norm: {order!r} is no order of a norm of vectors")
     order = 2 if order is None else as_float(order, "norm")
     if order == 2:
-        return sqrt(flat_at_zero(reductions.sum(squared_size(x), axis=axes)))
+        return sqrt(flat_at_zero(sums_extremes.sum(squared_size(x), axis=axes)))
     if order == 0:
-        return reductions.sum(x != 0, axis=axes, dtype=real_dtype(x.dtype))
+        return sums_extremes.sum(x != 0, axis=axes, dtype=real_dtype(x.dtype))
     if abs(order) == inf:
         return _extreme(abs(x), order, axes)
-    total: Array = flat_at_zero(reductions.sum(abs(x) ** order, axis=axes)) ** (1 / order)
+    total: Array = flat_at_zero(sums_extremes.sum(abs(x) ** order, axis=axes)) ** (1 / order)
     return total
 
 
 def _extreme(sizes: Array, order: float, axes: Shape) -> Array:
-    return reductions.max(sizes, axis=axes, initial=0) if decide(order > 0) else reductions.min(sizes, axis=axes)
+    return sums_extremes.max(sizes, axis=axes, initial=0) if decide(order > 0) else sums_extremes.min(sizes, axis=axes)
 
 
 def _of_matrices(x: Array, order: Any, axes: Shape) -> Array:
@@ -46,11 +47,11 @@ def _of_matrices(x: Array, order: Any, axes: Shape) -> Array:
         return _of_vectors(x, 2, axes)
     x = moveaxis(x, axes, (-2, -1))
     if order == "nuc":
-        return reductions.sum(flat_at_zero(svdvals(x)), axis=-1)
+        return sums_extremes.sum(flat_at_zero(svdvals(x)), axis=-1)
     if is_among(order, 2, -2):
         return _extreme(flat_at_zero(svdvals(x)), order, (-1,))
     if is_among(order, 1, -1, inf, -inf):
-        return _extreme(reductions.sum(abs(x), axis=-2 if decide(abs(order) == 1) else -1), order, (-1,))
+        return _extreme(sums_extremes.sum(abs(x), axis=-2 if decide(abs(order) == 1) else -1), order, (-1,))
     raise ValueError(f"norm: {order!r} is no order of a norm of matrices")
 
 
@@ -117,4 +118,4 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
         inverse, is_singular = solved(a, identities(a))
         ratio = matrix_norm(a, ord=p) * matrix_norm(where(is_singular[..., None, None], 0, inverse), ord=p)
         is_singular = is_singular | isnan(ratio)
-    return build.as_result(where(is_singular & ~reductions.any(isnan(a), axis=(-2, -1)), inf, ratio))
+    return build.as_result(where(is_singular & ~sums_extremes.any(isnan(a), axis=(-2, -1)), inf, ratio))

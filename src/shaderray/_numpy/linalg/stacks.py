@@ -10,17 +10,17 @@ from math import prod
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from shaderray._array import build
+from shaderray._array.arguments import unless
+from shaderray._array.conversion import as_arrays
+from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import FLOAT16, FLOAT64, INT32
 from shaderray._graph.tracing import stack
-from shaderray._numpy import build
-from shaderray._numpy.arguments import unless
-from shaderray._numpy.complexes import from_parts
-from shaderray._numpy.conversion import as_arrays
-from shaderray._numpy.creation import eye
+from shaderray._numpy.creation.arrays import eye
 from shaderray._numpy.execution import compute
-from shaderray._numpy.gathering import pick
-from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.shapes import reshaped
+from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.manipulation.shapes import reshaped
+from shaderray._numpy.math.complex_parts import from_parts
 
 
 def inexact(operation: str, *values: ArrayLike) -> list[Array]:

@@ -4,17 +4,18 @@ from math import tau
 
 import numpy as np
 
-from shaderray._devices.device import Device
+from shaderray._array import build
+from shaderray._array.ndarray import Array
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, UINT32, UINT64, DType
 from shaderray._graph.view import Shape
-from shaderray._numpy import algorithms, build
-from shaderray._numpy.elementwise import sqrt
-from shaderray._numpy.gathering import pick
-from shaderray._numpy.joining import concatenate
-from shaderray._numpy.ndarray import Array
+from shaderray._numpy import algorithms
+from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.manipulation.joining import concatenate
+from shaderray._numpy.math.arithmetic import sqrt
+from shaderray._numpy.math.transcendental import cos, log
 from shaderray._numpy.random.stream import Stream
-from shaderray._numpy.selection import where
-from shaderray._numpy.transcendental import cos, log
+from shaderray._runtime.backend import Device
 
 
 def _fraction(bits: Array, dtype: DType) -> Array:

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._array import build
+from shaderray._array.assignment import deliver, require_writeable, write
+from shaderray._array.conversion import asarray
+from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64, supported
-from shaderray._numpy import build
-from shaderray._numpy.conversion import asarray
-from shaderray._numpy.gathering import pick
-from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._numpy.numbers import decide
+from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.random import distributions
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.stream import Stream
-from shaderray._numpy.writing import deliver, require_writeable, write
 
 
 class Generator:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from shaderray._numpy.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._numpy.random.generator import Generator, default_rng
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.stream import Stream

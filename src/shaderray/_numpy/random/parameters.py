@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from shaderray._array import build
+from shaderray._array.arguments import as_shape, unless
+from shaderray._array.conversion import arrays_within, asarray, common_device, on_device, require_cast
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.traced_numbers import decide, on_host
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64
 from shaderray._graph.view import Shape
-from shaderray._numpy import build
-from shaderray._numpy.arguments import as_shape, unless
-from shaderray._numpy.conversion import arrays_within, asarray, common_device, on_device, require_cast
-from shaderray._numpy.ndarray import Array, ArrayLike
-from shaderray._numpy.numbers import decide, on_host
 
 
 class Parameters:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from shaderray._devices.device import Device
-from shaderray._devices.process import fork_safe_lock
+from shaderray._array import build
+from shaderray._array.ndarray import Array
+from shaderray._array.traced_numbers import TracedNumber, host_trace
 from shaderray._graph.dtypes import UINT64
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape
-from shaderray._numpy import build
-from shaderray._numpy.ndarray import Array
-from shaderray._numpy.numbers import TracedNumber, host_trace
+from shaderray._runtime.backend import Device
+from shaderray._runtime.process import fork_safe_lock
 
 _advancing = fork_safe_lock()  # one for all streams, so that they can be pickled and copied
 

@@ -8,11 +8,11 @@ from shaderray._compiler.plan import Launch
 from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import ALIGNMENT, as_graph
 from shaderray._compiler.watchdog import LONGEST
-from shaderray._devices.batching import grid_of
-from shaderray._devices.evaluation import download
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import View
+from shaderray._runtime.evaluation import download
+from shaderray._runtime.queue import grid_of
 from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._transforms.export.tracer import Traced
 from shaderray._transforms.jit.graph import Graph, Placement

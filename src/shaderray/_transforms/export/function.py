@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from shaderray._array.ndarray import WRITEABLE, Array
 from shaderray._graph.dtypes import supported
 from shaderray._graph.tracing import stack
-from shaderray._numpy.ndarray import WRITEABLE, Array
 from shaderray._transforms.containers import flatten, paths, rebuild
 from shaderray._transforms.export.tracer import Port, trace
 from shaderray._transforms.jit.call import CONSTANTS, Static

@@ -4,8 +4,8 @@ from functools import cache
 
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.snapshot import Key
-from shaderray._devices.cpu import CpuBackend
-from shaderray._devices.device import Device
+from shaderray._devices.cpu.backend import CpuBackend
+from shaderray._runtime.backend import Device
 from shaderray._shader.target import Target
 
 # What every browser guarantees. WebGL2 gets WebGPU's limit on an array, which a texture of side 4096 holds.

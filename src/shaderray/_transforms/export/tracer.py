@@ -8,19 +8,19 @@ from weakref import WeakSet
 
 import numpy as np
 
+from shaderray._array import build
+from shaderray._array.arguments import unless
+from shaderray._array.conversion import cast, on_device
+from shaderray._array.ndarray import WRITEABLE, Array, new_array
+from shaderray._array.traced_numbers import TracedNumber, call_method, type_of
 from shaderray._compiler.limits import require_fit
-from shaderray._devices.device import Device
 from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node, stand_in
 from shaderray._graph.primitives import COPY, DATA
 from shaderray._graph.view import Shape, contiguous
 from shaderray._graph.wording import calling_operation
-from shaderray._numpy import build
-from shaderray._numpy.arguments import unless
-from shaderray._numpy.conversion import cast, on_device
-from shaderray._numpy.ndarray import WRITEABLE, Array, new_array
-from shaderray._numpy.numbers import TracedNumber, call_method, type_of
+from shaderray._runtime.backend import Device
 from shaderray._transforms.containers import flatten, paths
 from shaderray._transforms.jit.graph import Graph
 from shaderray._transforms.jit.recording import Output

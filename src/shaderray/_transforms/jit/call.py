@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from shaderray._array.conversion import common_device, on_device
+from shaderray._array.ndarray import READ_ONLY, SCALAR, Array
+from shaderray._array.traced_numbers import TracedNumber
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import supported
 from shaderray._graph.node import Cell
 from shaderray._graph.view import View
-from shaderray._numpy.conversion import common_device, on_device
-from shaderray._numpy.ndarray import READ_ONLY, SCALAR, Array
-from shaderray._numpy.numbers import TracedNumber
 from shaderray._numpy.random.generator import Generator
 from shaderray._transforms.containers import Structure, flatten_shared, paths
 from shaderray._transforms.exactness import exact

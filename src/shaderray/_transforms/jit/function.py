@@ -10,13 +10,13 @@ from threading import Thread
 from types import MethodType
 from typing import Any, ParamSpec, TypeVar, overload
 
-from shaderray._devices.cache import Cache, WeighedCache
-from shaderray._devices.process import fork_safe_lock
+from shaderray._array.ndarray import Array
 from shaderray._devices.registry import resolve
 from shaderray._errors import DeviceError, warn_performance
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import running, stack
-from shaderray._numpy.ndarray import Array
+from shaderray._runtime.cache import Cache, WeighedCache
+from shaderray._runtime.process import fork_safe_lock
 from shaderray._transforms.containers import Structure, flatten
 from shaderray._transforms.jit.call import Key, Static, as_leaves, read, static
 from shaderray._transforms.jit.replay import MISS, Replay

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+from shaderray._array.traced_numbers import TracedNumber
 from shaderray._compiler.snapshot import Key, take_snapshot
-from shaderray._devices.device import Device
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node, stand_in
 from shaderray._graph.primitives import DATA, WRITES
 from shaderray._graph.view import Shape, View
-from shaderray._numpy.numbers import TracedNumber
+from shaderray._runtime.backend import Device
 
 # How many bytes a source has moved since the trace, and the size of its memory.
 Placement: TypeAlias = tuple[int, int]

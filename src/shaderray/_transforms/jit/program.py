@@ -7,12 +7,12 @@ from typing import Any
 
 from shaderray._compiler.plan import scalar_words
 from shaderray._compiler.snapshot import ALIGNMENT, as_graph
-from shaderray._devices.evaluation import GONE, compute, compute_early, require_passed
-from shaderray._devices.laziness import bound
-from shaderray._devices.pool import Buffer
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR
 from shaderray._graph.view import contiguous
+from shaderray._runtime.evaluation import GONE, compute, compute_early, require_passed
+from shaderray._runtime.laziness import bound
+from shaderray._runtime.pool import Buffer
 from shaderray._transforms.jit.graph import Graph, Placement
 
 

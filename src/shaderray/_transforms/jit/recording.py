@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from shaderray._array.ndarray import Array
+from shaderray._array.traced_numbers import Step
 from shaderray._graph.node import Cell
 from shaderray._graph.view import View
-from shaderray._numpy.ndarray import Array
-from shaderray._numpy.numbers import Step
 from shaderray._transforms.containers import Structure
 from shaderray._transforms.jit.graph import Graph
 from shaderray._transforms.jit.threads import Seen

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from shaderray._array.ndarray import Array, new_array
 from shaderray._compiler.snapshot import ALIGNMENT
-from shaderray._devices.cache import Cache
 from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import elsewhere, running
-from shaderray._numpy.ndarray import Array, new_array
+from shaderray._runtime.cache import Cache
 from shaderray._transforms.containers import rebuild
 from shaderray._transforms.jit.call import Static, byte_offset
 from shaderray._transforms.jit.graph import moved

@@ -8,13 +8,13 @@ from weakref import WeakSet
 
 import numpy as np
 
+from shaderray._array.conversion import on_device
+from shaderray._array.ndarray import Array, new_array
+from shaderray._array.traced_numbers import HostTrace, TracedNumber
 from shaderray._compiler.snapshot import ALIGNMENT
-from shaderray._devices.device import Device
 from shaderray._graph.node import Cell, Node, stand_in
-from shaderray._numpy.conversion import on_device
-from shaderray._numpy.ndarray import Array, new_array
-from shaderray._numpy.numbers import HostTrace, TracedNumber
 from shaderray._numpy.random.generator import Generator
+from shaderray._runtime.backend import Device
 from shaderray._transforms.containers import Structure, flatten_shared, paths, rebuild
 from shaderray._transforms.jit.call import CONSTANTS, Static, byte_offset
 from shaderray._transforms.jit.graph import Graph

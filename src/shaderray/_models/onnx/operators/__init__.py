@@ -3,6 +3,7 @@
 from shaderray._models.onnx.operators import (
     control,
     elementwise,
+    fft,
     indexing,
     norms,
     products,
@@ -12,7 +13,6 @@ from shaderray._models.onnx.operators import (
     resizing,
     sampling,
     shapes,
-    spectra,
     windows,
 )
 from shaderray._models.onnx.table import OPERATORS

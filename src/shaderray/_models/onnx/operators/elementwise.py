@@ -8,11 +8,11 @@ import numpy as np
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._graph.dtypes import DType
 from shaderray._models.onnx.table import Number, operator
 from shaderray._models.shared import arithmetic
 from shaderray._models.values import Value, known_item
-from shaderray._numpy.conversion import widened
 
 
 def leaky_relu(x: Array, alpha: float = 0.01) -> Array:

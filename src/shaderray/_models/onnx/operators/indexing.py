@@ -9,7 +9,7 @@ from shaderray import Array
 from shaderray._models.onnx.table import Number, operator
 from shaderray._models.shared.ranks import require_updates
 from shaderray._models.values import Value
-from shaderray._numpy.shapes import along
+from shaderray._numpy.manipulation.shapes import along
 
 Reduction = Literal["none", "add", "mul", "max", "min"]
 _COMBINERS = {"add": sr.add, "mul": sr.multiply, "max": sr.maximum, "min": sr.minimum}

@@ -7,9 +7,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._models.onnx.table import operator
-from shaderray._numpy.conversion import widened
-from shaderray._numpy.shapes import along
+from shaderray._numpy.manipulation.shapes import along
 
 
 def _from(axis: int, x: Array) -> tuple[int, ...]:

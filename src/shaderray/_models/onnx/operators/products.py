@@ -2,8 +2,8 @@
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._models.onnx.table import operator
-from shaderray._numpy.conversion import widened
 
 
 @operator("MatMul")

@@ -7,11 +7,11 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._graph.dtypes import DType
 from shaderray._models.onnx.operators.windows import AutoPad, conv
 from shaderray._models.onnx.table import operator
-from shaderray._numpy.conversion import widened
-from shaderray._numpy.shapes import along
+from shaderray._numpy.manipulation.shapes import along
 
 
 def _spread(parameter: Array, x: Array, axis: int, block_size: int = 0) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._models.onnx.table import Number, Numbers, operator
-from shaderray._numpy.conversion import widened
 
 
 def _limits(x: Array) -> tuple[Any, Any]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._models.onnx.table import Numbers, operator
-from shaderray._numpy.conversion import widened
 
 Table: TypeAlias = NDArray[Any]
 Coordinates = Literal[

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeAlias
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._models.onnx.operators.resizing import cubic
 from shaderray._models.onnx.table import Number, operator
-from shaderray._numpy.conversion import widened
-from shaderray._numpy.gathering import gather_elements, in_range
-from shaderray._numpy.shapes import along
+from shaderray._numpy.indexing.gather import gather_elements, in_range
+from shaderray._numpy.manipulation.shapes import along
 
 Taps: TypeAlias = list[tuple[Array, Array]]  # along one axis: whole positions, and their weights
 

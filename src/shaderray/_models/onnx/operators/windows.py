@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import shaderray as sr
 from shaderray import Array
+from shaderray._array.conversion import widened
 from shaderray._models.onnx.operators.shapes import padded
 from shaderray._models.onnx.table import Numbers, operator
-from shaderray._numpy.conversion import widened
-from shaderray._numpy.nn.pooling import window_sums
-from shaderray._numpy.nn.sliding import slides_over
+from shaderray._nn.pooling import window_sums
+from shaderray._nn.windows import slides_over
 
 AutoPad = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
 Sizes = list[int] | None

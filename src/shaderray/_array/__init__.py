@@ -1,0 +1,1 @@
+"""The core of the array: its class, views, ufuncs, assignment, and the calls that make graph nodes."""

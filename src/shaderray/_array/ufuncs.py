@@ -1,0 +1,302 @@
+"""The ufunc: NumPy's promotion and keywords around one elementwise operation."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from shaderray._array import build
+from shaderray._array.arguments import refuse
+from shaderray._array.assignment import require_writeable, write_node, write_where
+from shaderray._array.conversion import as_arrays, asarray, cast, common_device, convert, on_device
+from shaderray._array.missing_names import ADVICE
+from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, DTypeLike, new_array
+from shaderray._array.traced_numbers import TracedNumber, WeakNumber, decide, type_of
+from shaderray._graph.dtypes import BOOL, DType, supported
+from shaderray._graph.node import cell_for, in_use
+from shaderray._graph.tracing import running
+from shaderray._graph.view import View, contiguous
+from shaderray._runtime.backend import Device
+from shaderray._runtime.laziness import bound
+
+__all__ = ["ufunc"]
+
+BY_NAME: dict[str, "ufunc"] = {}
+
+_NUMBERS = (int, float, complex)
+_WEAK = (*_NUMBERS, WeakNumber)
+
+
+class ufunc:
+    """An elementwise function, with NumPy's broadcasting, promotion, `out`, `where` and `dtype`."""
+
+    __module__ = "shaderray"
+
+    def __init__(self, model: np.ufunc, doc: str, body: Callable[..., Array] | None = None) -> None:
+        """`model` settles the dtypes. `body` takes arrays of those; by default it is the primitive's name."""
+        self.__name__, self.__doc__ = model.__name__, doc
+        self.__module__ = "shaderray"  # where a pickle looks for its name
+        self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
+        self._model, self._body = model, body
+        BY_NAME[self.__name__] = self
+
+    def __repr__(self) -> str:
+        return f"<ufunc {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __call__(
+        self,
+        *args: ArrayLike,
+        out: Any = None,
+        where: ArrayLike = True,
+        dtype: DTypeLike = None,
+        casting: str = "same_kind",
+        order: str = "K",
+        subok: bool = True,
+        signature: None = None,
+    ) -> Array:
+        is_plain = out is dtype is signature is None and where is True and casting == "same_kind" and order == "K"
+        if is_plain and len(args) == self.nin:
+            return self._plain(*args)
+        name = self.__name__
+        if len(args) == self.nin + 1 and out is None:
+            args, out = args[:-1], args[-1]
+        if len(args) != self.nin:
+            raise TypeError(f"{name}: takes {self.nin} arrays and an optional out, not {len(args)} arguments")
+        if signature is not None:
+            refuse(name, signature=signature)
+        if out is ...:
+            return asarray(self(*args, where=where, dtype=dtype, casting=casting, order=order))
+        out = _only(out)
+        if out is not None:
+            require_writeable(out, name)
+
+        device = common_device((*args, out, where), name)
+        given, kinds = self._operands(args, device)
+        loop = _resolve(self._model, kinds, None if out is None else out.dtype, dtype, casting)
+        result = self._evaluate(given, loop, device)
+
+        if out is not None:
+            if result.shape != out.shape and not build.fits_broadcast(result.shape, out.shape):
+                raise ValueError(f"{name}: a result of shape {result.shape} does not fit out, of shape {out.shape}")
+            write_where(out, result, where, name)
+            return out  # type: ignore[no-any-return]
+        if where is not True:
+            # NumPy leaves the other elements undefined, so they may as well be computed.
+            mask = on_device(where, device, name)
+            shape = build.broadcast_shapes([result.shape, mask.shape], name)
+            result = convert(build.stretch(result, shape), result.dtype, "K")
+        return build.as_result(result if order == "K" else convert(result, result.dtype, order))
+
+    def reduce(
+        self,
+        array: ArrayLike,
+        axis: Any = 0,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: ArrayLike = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        """Fold some axes by this function. One that is not associative, such as `subtract`, takes a step an element.
+
+        >>> sr.maximum.reduce([[1, 5], [3, 4]])
+        Array([3, 5])
+        """
+        from shaderray._numpy.reductions.reduce import reduce_by  # which, like the modules below, needs this one
+
+        return reduce_by(self, f"{self.__name__}.reduce", array, axis, dtype, _only(out), keepdims, initial, where)
+
+    def accumulate(self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None) -> Array:
+        """Return the running fold along an axis.
+
+        >>> sr.maximum.accumulate([1, 3, 2, 4])
+        Array([1, 3, 3, 4])
+        """
+        from shaderray._numpy.reductions.ufunc_methods import accumulate
+
+        return accumulate(self, array, axis, dtype, _only(out))
+
+    def reduceat(
+        self, array: ArrayLike, indices: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> Array:
+        """Fold each slice that runs from one of `indices` to the next. The function must be associative.
+
+        >>> sr.add.reduceat(sr.arange(6), [0, 2, 5])
+        Array([1, 9, 5])
+        """
+        from shaderray._numpy.reductions.ufunc_methods import reduce_at
+
+        return reduce_at(self, array, indices, axis, dtype, _only(out))
+
+    def at(self, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
+        """Apply the function in place to `a[indices]`, once for each time that an element is named.
+
+        >>> a = sr.zeros(3)
+        >>> sr.add.at(a, [0, 2, 2], 1)
+        >>> a
+        Array([1., 0., 2.])
+        """
+        from shaderray._numpy.reductions.ufunc_methods import apply_at
+
+        apply_at(self, a, indices, b)
+
+    def outer(self, A: ArrayLike, B: ArrayLike, /, **keywords: Any) -> Array:
+        """Apply the function to every pair of an element of `A` and one of `B`.
+
+        >>> sr.subtract.outer([10, 20], [1, 2]).tolist()
+        [[9, 8], [19, 18]]
+        """
+        if self.nin != 2:
+            raise ValueError(f"{self.__name__}.outer: the function must take two operands, not {self.nin}")
+        first, second = as_arrays(f"{self.__name__}.outer", A, B)
+        return self(first[(..., *(None,) * second.ndim)], second, **keywords)
+
+    def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
+        """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
+        recipe = _recipe(self, a._view if type(a) is Array else type(a), b._view if type(b) is Array else type(b))
+        if recipe:
+            cell = (a if type(a) is Array else b)._cell
+            device = (in_use(cell) if running else cell).node.device
+            with device._backend.lock:
+                if node := build.node_by(recipe, device, a, b):
+                    array = new_array(cell_for(node), recipe.view, WRITEABLE if node.shape else SCALAR)
+                    bound(node)
+                    return array
+        device = common_device((a, b), self.__name__)
+        given, kinds = self._operands((a, b)[: self.nin], device)
+        return build.as_result(self._evaluate(given, _resolve(self._model, kinds), device))
+
+    def _in_place(self, a: Array, b: ArrayLike) -> bool:
+        """Do `a = self(a, b)` in the memory of `a`, if that needs no cast and no broadcast. Tell whether it did."""
+        cell, view = a._cell, a._view
+        recipe = _recipe(self, view, b._view if type(b) is Array else type(b))
+        if not recipe or (recipe.view is not view and recipe.view[:2] != view[:2]):
+            return False
+        if running:
+            cell = in_use(cell, is_write=True)
+        device = cell.node.device
+        with device._backend.lock:
+            node = build.node_by(recipe, device, a, b)
+            if node is None or node.checks:
+                return False
+            if type(b) is Array and b._cell.node.size > 2 * cell.node.size:
+                bound(node)  # the update will not show that it keeps so large an array alive
+            write_node(cell, view, node, recipe.view)
+        return True
+
+    def _operands(self, args: Sequence[ArrayLike], device: Device) -> tuple[list[Any], tuple[Any, ...]]:
+        """Return the operands as arrays and Python numbers, and their dtypes or types."""
+        given = [x if type(x) is Array or type(x) in _WEAK else on_device(x, device, self.__name__) for x in args]
+        return given, tuple([x._view[0] if type(x) is Array else type_of(x) for x in given])
+
+    def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
+        """Return the result for arrays and Python numbers, given the dtypes of the operands and the result."""
+        arrays = []
+        for x, dtype in zip(given, loop):
+            if type(x) is not Array:
+                x = build.constant(x, dtype, device)
+            arrays.append(x if x._view[0] is dtype else cast(x, dtype))
+        if self._body is None:
+            return build.apply(self.__name__, loop[-1], *arrays)
+        build.broadcast_shapes([x.shape for x in arrays], self.__name__)
+        result = self._body(*arrays)
+        # The body may hand back an operand, or a view of one.
+        return convert(result, loop[-1], "K", copy=any(result._cell is x._cell for x in arrays))
+
+
+def _find_recipe(function: ufunc, *forms: Any) -> build.Recipe | None:
+    """Return how one node serves operands with these views or types, if one does."""
+    forms = forms[: function.nin]
+    arrays = sum(isinstance(form, View) for form in forms)
+    if (
+        function._body
+        or function._model.signature
+        or function.nout != 1
+        or not arrays
+        or arrays + sum(form is kind for form in forms for kind in _NUMBERS) < len(forms)
+    ):
+        return None
+    loop = _resolve(function._model, tuple(form.dtype if isinstance(form, View) else form for form in forms))
+    is_special = isinstance(function, Comparison) and loop[0].kind in "iu" and (arrays < 2 or loop[0] != loop[1])
+    if is_special:
+        return None
+    views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
+    try:
+        recipe = build.recipe_for(function.__name__, loop, *views)
+    except ValueError:
+        return None  # the general way raises it, unless NumPy would first refuse the cast to `out`
+    return recipe if 0 not in recipe.shape else None
+
+
+_recipe: Callable[..., build.Recipe | None] = lru_cache(maxsize=4096)(_find_recipe)
+
+
+class Comparison(ufunc):
+    """Compares integers by value, whether or not one dtype can hold both."""
+
+    def _evaluate(self, given: Sequence[Any], loop: tuple[DType, ...], device: Device) -> Array:
+        for side, x in enumerate(given):
+            if type_of(x) is int and loop[side].kind in "iu" and not _fits(x, loop[side]):
+                other = given[1 - side]
+                number = other if type_of(other) is int else 0
+                answer = build.constant(self._model(*((x, number), (number, x))[side]), BOOL, device)
+                return convert(build.stretch(answer, getattr(other, "shape", ())), BOOL, "C")
+        if loop[0] == loop[1]:
+            return super()._evaluate(given, loop, device)
+        signed = 0 if loop[0].kind == "i" else 1
+        unsigned = super()._evaluate(given, (loop[1 - signed],) * 2 + (BOOL,), device)
+        if_negative = build.constant(self._model(*((-1, 0), (0, -1))[signed]), BOOL, device)
+        return build.apply("where", BOOL, given[signed] < 0, if_negative, unsigned)
+
+
+def _only(out: Any) -> Any:
+    """Return the array in NumPy's `out` argument, which may come in a tuple."""
+    (out,) = out if isinstance(out, tuple) else (out,)
+    return out
+
+
+def _fits(number: int, dtype: DType) -> bool:
+    span = 1 << 8 * dtype.itemsize
+    lowest = -span // 2 if dtype.kind == "i" else 0
+    return decide(lowest <= number) and decide(number < lowest + span)
+
+
+@lru_cache(maxsize=4096)
+def _resolve(
+    model: np.ufunc,
+    kinds: tuple[Any, ...],
+    out: DType | None = None,
+    dtype: DTypeLike = None,
+    casting: Any = "same_kind",
+) -> tuple[DType, ...]:
+    if all(isinstance(kind, type) for kind in kinds) and dtype is None:
+        kinds = (np.result_type(*(kind() for kind in kinds)),) * len(kinds)
+    signature = (None,) * model.nin + (None if dtype is None else np.dtype(dtype),)
+    loop = model.resolve_dtypes((*kinds, out), signature=signature, casting=casting)
+    return tuple(supported(found, model.__name__) for found in loop)
+
+
+def dispatch(model: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Serve a call of NumPy's ufunc on our arrays."""
+    known = (Array, np.ndarray, np.generic, TracedNumber)
+    if any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
+        return NotImplemented
+    if model.__name__ not in BY_NAME:
+        raise TypeError(f"shaderray lacks the ufunc {model.__name__}; {ADVICE}")
+    function = getattr(BY_NAME[model.__name__], method)
+    outs = keywords.get("out", ())
+    if not any(isinstance(out, np.ndarray) for out in outs):
+        return function(*inputs, **keywords)
+    # As in `host += ours`: the caller asks for the result on the host.
+    device = common_device((*inputs, *outs, keywords.get("where")), model.__name__)
+    staged = tuple(out if out is None else on_device(out, device, model.__name__) for out in outs)
+    results = function(*inputs, **{**keywords, "out": staged})
+    results = list(results) if model.nout > 1 else [results]
+    for number, out in enumerate(outs):
+        if isinstance(out, np.ndarray):
+            out[...], results[number] = results[number], out
+    return tuple(results) if model.nout > 1 else results[0]

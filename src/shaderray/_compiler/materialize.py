@@ -1,0 +1,281 @@
+"""Decides which nodes are stored. Every other node is fused into the kernels that read it."""
+
+from math import inf, prod
+from typing import Any, NamedTuple, TypeAlias
+
+from shaderray._compiler.sizing import SMALL
+from shaderray._compiler.snapshot import Graph, Record
+from shaderray._graph.primitives import (
+    COPY,
+    GATHER,
+    IOTA,
+    MATMUL,
+    PAD,
+    REDUCE,
+    REREADING,
+    SCALAR,
+    SCAN,
+    SORTED,
+    STORED,
+    WRITES,
+)
+from shaderray._graph.view import contiguous_strides, is_part
+from shaderray._kernels.operations import operation_cost
+from shaderray._shader.control import Cost
+from shaderray._shader.target import Target
+
+# What one element's code may ask of a driver. Compile time grows faster than the size, and on Mesa's GL
+# exponentially with the loops; its software drivers end a thread silently after 65,535 turns.
+BUDGET = Cost(size=2400, loops=6, turns=3500)
+MOST_INSTANCES = 160
+MOST_PARAMETERS = 600
+
+# Up to these, computing a value again costs less than a trip through memory.
+_CHEAP_SIZE, _CHEAP_LOADS = 64, 2
+_TRIVIAL_SIZE = 12  # and up to this, no more than loading it
+_SHARED_SIZE, _MOST_KERNELS = 200, 3
+_FEW_CHAINS = 4
+_WASTED_INSTRUCTIONS = 1 << 26  # about the time of a launch
+_SMALL_BYTES = 1 << 26
+
+# One evaluation of a node within a kernel: its position, and the views on the way to it.
+_Instance: TypeAlias = tuple[int, tuple[Any, ...]]
+
+
+def nbytes(record: Record) -> int:
+    return prod(record.shape) * record.dtype.itemsize
+
+
+def is_check(record: Record) -> bool:
+    return record.op == REDUCE and record.attr.is_check
+
+
+class _Weight(NamedTuple):
+    cost: Cost
+    loads: int
+    buffers: int
+    parameters: int
+    instances: int
+    largest: int  # the size of the largest array that it loads from
+
+
+class Storing:
+    def __init__(self, graph: Graph, target: Target, most_instances: int) -> None:
+        self.graph, self.target, self._most_instances = graph, target, most_instances
+        self.stored = {position for position, record in enumerate(graph) if record.stored}
+        self.readers: list[list[tuple[int, int]]] = [[] for _ in graph]
+        for position, record in enumerate(graph):
+            for number, edge in enumerate(record.edges):
+                self.readers[edge.source].append((position, number))
+        self._costs = [self._own_cost(record) for record in graph]
+        self._instances: dict[int, set[_Instance]] = {}
+        self._weights: dict[int, _Weight] = {}
+        # For each record: the kernels that compute it, and whether it is needed after this plan.
+        self.kernels: dict[int, set[int]] = {}
+        self.outlives: set[int] = set()
+        self._results = sum(record.held and bool(record.edges) for record in graph)
+        self._store_epilogues()
+        known = -1
+        while known != len(self.stored):
+            known = len(self.stored)
+            self._store_costly()
+            self._store_shared()
+
+    def _store_epilogues(self) -> None:
+        """Mark where the elementwise work after each reduction or product ends, so that it is stored instead."""
+        for core, record in enumerate(self.graph):
+            if self.turns_scan(core):
+                self.stored.add(core)
+            if record.op not in (REDUCE, MATMUL) or is_check(record):
+                continue
+            last, position, ahead = core, core, set[int]()
+            while not self.graph[position].held and all(
+                self._keeps_places(*reader) for reader in self.readers[position]
+            ):
+                ahead.update(reader for reader, _ in self.readers[position])
+                position = min(ahead)
+                ahead.remove(position)
+                if not ahead and nbytes(self.graph[position]) <= nbytes(record):
+                    last = position
+                if position in self.stored:
+                    break
+            self.stored.add(last)
+
+    def turns_scan(self, position: int) -> bool:
+        """Tell whether a record puts back in order a large scan down columns, which can write it so itself."""
+        record = self.graph[position]
+        if record.op != COPY or self.target.draws or record.dtype.itemsize < 4 or prod(record.shape) < SMALL:
+            return False
+        ((source, view, _),) = record.edges
+        scan, axes = self.graph[source], [(stride, size) for size, stride in zip(view.shape, view.strides) if size > 1]
+        own = [(stride, size) for size, stride in zip(scan.shape, contiguous_strides(scan.shape)) if size > 1]
+        return scan.op == SCAN and sorted(axes) == sorted(own) and axes[-1] != own[-1]
+
+    def _keeps_places(self, position: int, number: int) -> bool:
+        """Tell whether an elementwise record makes each of its elements from the same one of an input."""
+        record = self.graph[position]
+        return record.op not in STORED and record.op not in (GATHER, PAD) and not self._route(position, number)
+
+    def _own_cost(self, record: Record) -> Cost:
+        if record.op in STORED or record.op == SCALAR:
+            return Cost()
+        if record.op in (GATHER, PAD, IOTA):
+            return Cost(4 * len(record.edges) + len(record.shape))
+        return operation_cost(record.op, tuple(edge.view.dtype for edge in record.edges), record.dtype, self.target)
+
+    def _route(self, position: int, number: int) -> tuple[Any, ...]:
+        """Return what an edge adds to the path of an instance: nothing, if it keeps every element's place."""
+        record = self.graph[position]
+        edge = record.edges[number]
+        if (record.op, number) in ((GATHER, 0), (PAD, 1)):
+            return ((position, edge),)
+        source = self.graph[edge.source]
+        view = edge.view
+        if is_part(view, source.dtype):
+            view = view._replace(strides=tuple(stride // 2 for stride in view.strides))
+        is_whole = view.is_contiguous() and view.size == prod(source.shape)
+        return () if is_whole or source.op == SCALAR else (edge,)
+
+    def _weigh(self, position: int) -> _Weight:
+        instances: set[_Instance] = {(position, ())}
+        for number, edge in enumerate(self.graph[position].edges):
+            route = self._route(position, number)
+            below = {(edge.source, ())} if edge.source in self.stored else self._instances[edge.source]
+            instances.update((source, path + route) for source, path in below)
+        loads = [source for source, _ in instances if source in self.stored and source != position]
+        cost, rank = Cost(4 * len(loads)), 1
+        for source, _ in instances:
+            rank = max([rank, *(len(e.view.shape) - e.view.shape.count(1) for e in self.graph[source].edges)])
+            if source not in self.stored or source == position:
+                cost = cost.plus(self._costs[source])
+        leaves = len(loads) + sum(self.graph[source].op in (PAD, IOTA, GATHER) for source, _ in instances)
+        largest = max((prod(self.graph[source].shape) for source in loads), default=0)
+        parameters = leaves * (rank + 2) + 4 * sum(self.graph[source].op == SCALAR for source, _ in instances)
+        self._instances[position] = instances
+        # A scan also reads the totals of its parts, and a sort its counts or its order.
+        buffers = len(set(loads)) + (self.graph[position].op in (SCAN, SORTED))
+        weight = _Weight(cost, len(loads), buffers, parameters, len(instances), largest)
+        self._weights[position] = weight
+        return weight
+
+    def _excess(self, weight: _Weight) -> float:
+        """Return the largest share that `weight` takes of any budget."""
+        return max(
+            *(spent / allowed for spent, allowed in zip(weight.cost, BUDGET)),
+            weight.buffers / self.target.max_inputs,
+            weight.parameters / MOST_PARAMETERS,
+            weight.instances / self._most_instances,
+        )
+
+    def _can_store(self, position: int) -> bool:
+        record = self.graph[position]
+        return position not in self.stored and record.op != SCALAR and nbytes(record) <= self.target.max_bytes
+
+    def _is_worth_memory(self, position: int) -> bool:
+        """A broadcast that is far larger than what it reads is better computed again."""
+        record = self.graph[position]
+        return prod(record.shape) <= 2 * self._weights[position].largest or nbytes(record) <= _SMALL_BYTES
+
+    def _store_costly(self) -> None:
+        for position, record in enumerate(self.graph):
+            while self._excess(self._weigh(position)) > 1:
+                fused = [e.source for e in record.edges if e.source not in self.stored and self.graph[e.source].edges]
+                if not fused:
+                    break
+                self.stored.add(max(fused, key=lambda p: (self._can_store(p), self._excess(self._weights[p]))))
+            if self._can_store(position) and self._is_repeated(position) and self._is_worth_memory(position):
+                self.stored.add(position)
+
+    def _is_repeated(self, position: int) -> bool:
+        """Tell whether a node is read more often than it is worth computing: through several views, or broadcast."""
+        record, weight = self.graph[position], self._weights[position]
+        readers = [reader for reader in self.readers[position] if not is_check(self.graph[reader[0]])]
+        is_reread = any(self.graph[reader].op in REREADING for reader, _ in readers)
+        if is_reread and record.op == COPY and prod(record.shape) >= SMALL and self._route(position, 0):
+            return True  # a reshape that no view could make: each load would divide, and perhaps cross memory
+        is_cheap = weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS
+        if weight.cost.size <= _TRIVIAL_SIZE and weight.loads <= 1:
+            return False
+        if not is_cheap and (is_reread or len({self._route(*reader) for reader in readers}) > 1):
+            return True
+        reads = max((_elements_read(self.graph[reader], number) for reader, number in readers), default=0)
+        is_broadcast = reads >= (64 if is_cheap else 4) * prod(record.shape)
+        return is_broadcast and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
+
+    def _store_shared(self) -> None:
+        updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op in WRITES}
+        self.outlives.clear()
+        for position in reversed(range(len(self.graph))):
+            record = self.graph[position]
+            readers = [reader for reader, _ in self.readers[position]]
+            if record.held or any(reader in self.outlives and reader not in self.stored for reader in readers):
+                self.outlives.add(position)
+            kernels = set().union(*(self.kernels[reader] for reader in readers))
+            if self._can_store(position) and (
+                self._is_shared(position, kernels) or self._blocks_update(position, kernels, updates)
+            ):
+                self.stored.add(position)
+            self.kernels[position] = {position} if position in self.stored else kernels
+
+    def _is_shared(self, position: int, kernels: set[int]) -> bool:
+        """Tell whether a node is wanted a second time: by a later plan, or, at some cost, by this one."""
+        record, weight = self.graph[position], self._weights[position]
+        if not self._is_worth_memory(position):
+            return False
+        if record.recomputed:
+            # What lies below it is marked too, but needs no storing once this is stored.
+            readers = [reader for reader, _ in self.readers[position]]
+            return record.held or any(not self.graph[reader].recomputed for reader in readers)
+        count = sum(not is_check(self.graph[kernel]) for kernel in kernels)
+        if count <= 1:
+            return False
+        # A cheap chain that many kernels tap would give each of them a longer shader of its own.
+        is_costly = weight.cost.size > _SHARED_SIZE or weight.loads > _CHEAP_LOADS
+        if count > _MOST_KERNELS:
+            return is_costly or weight.loads > 0
+        # Many chains that are left to fuse get cut at other places each time, and every cut is a new shader.
+        is_tangled = min(self._results, weight.loads) > _FEW_CHAINS
+        return is_costly and (is_tangled or self._saves_much(position))
+
+    def _saves_much(self, position: int) -> bool:
+        """Tell whether storing a node spares its kernels much work. What they also reach by other ways does not count.
+
+        So two chains that advance together, as a state and a count of its steps do, take two kernels for many steps.
+        """
+        own, size, loads = {position}, 0, 0
+        for source in sorted({source for source, _ in self._instances[position]}, reverse=True):
+            if source in self.stored:
+                continue
+            if source == position or all(reader in own for reader, _ in self.readers[source]):
+                own.add(source)
+        for source, _ in self._instances[position]:
+            if source in own:
+                size += self._costs[source].size
+            elif source in self.stored and any(reader in own for reader, _ in self.readers[source]):
+                loads += 1
+        return size + 4 * loads > _SHARED_SIZE or loads > _CHEAP_LOADS
+
+    def _blocks_update(self, position: int, kernels: set[int], updates: dict[int, int]) -> bool:
+        """Tell whether a small node would read an array after the update that could overwrite it."""
+        last = inf if position in self.outlives else max(kernels)
+        record = self.graph[position]
+        return any(
+            position < updates.get(edge.source, -1) < last and 2 * nbytes(record) <= nbytes(self.graph[edge.source])
+            for edge in record.edges
+        )
+
+    def merge(self, position: int, kernel: int) -> None:
+        """Stop storing a record, and let another kernel compute all that its own did."""
+        self.stored.remove(position)
+        for member in range(position + 1):
+            if position in self.kernels[member]:
+                self.kernels[member] = self.kernels[member] - {position} | {kernel}
+
+    def may_overwrite(self, update: int) -> bool:
+        """Tell whether nothing needs the old value of `update` afterwards."""
+        old = self.graph[update].edges[0].source
+        return old not in self.outlives and all(max(self.kernels[r]) <= update for r, _ in self.readers[old])
+
+
+def _elements_read(record: Record, number: int) -> int:
+    return prod(record.shape) if record.op == GATHER else record.edges[number].view.size

@@ -1,0 +1,1 @@
+"""A module for each family of kernels: it chooses a form for the sizes at hand, and adds the launches to a plan."""

@@ -1,0 +1,110 @@
+"""Schedules maps, choosing how the elements are dealt to threads."""
+
+from math import prod
+
+from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.linear import Linear, combine
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.schedules.transpose import launch_tiles
+from shaderray._compiler.sizing import SMALL, ceil_divide, copies, may_reread
+from shaderray._compiler.snapshot import ALIGNMENT, Edge
+from shaderray._graph.dtypes import DType
+from shaderray._graph.view import contiguous
+from shaderray._kernels.map import Form, Map, map_kernel
+from shaderray._kernels.plain import smallest_run
+from shaderray._shader.memory import WORKGROUP_SIZE
+from shaderray._shader.target import Target
+
+_LANES = 8  # elements in flight in each thread, which is what it takes to fill a GPU's memory bus
+_PIECES = 4
+_THREAD_BYTES = 32
+_SHORT_ROW = 16  # runs
+_SPAN_ALIGNMENT = 32
+
+
+def schedule_elementwise(schedule: Schedule, position: int) -> int:
+    record = schedule.graph[position]
+    return store_edge(schedule, Edge(position, contiguous(record.dtype, record.shape)))
+
+
+def store_edge(schedule: Schedule, edge: Edge) -> int:
+    """Write the elements of `edge` to a new buffer, in C order."""
+    out = schedule.allocate(edge.view.size, edge.view.dtype)
+    fusion = schedule.fusion(edge.view.shape)
+    launch_map(schedule, fusion, fusion.read(edge, fusion.coordinates), out)
+    return out
+
+
+def rows_in_order(schedule: Schedule, edge: Edge) -> Expression:
+    """As `rows_to_reread`, but large rows that lie across memory are first copied to lie along it."""
+    rows = rows_to_reread(schedule, edge)
+    is_in_order = schedule.target.draws or edge.view.size < SMALL or rows.is_near_last_group()
+    return rows if is_in_order else _stored_rows(schedule, edge)
+
+
+def rows_to_reread(schedule: Schedule, edge: Edge) -> Expression:
+    """As `Schedule.rows_of`, but rows with long loops are first stored, so that a thread can load many elements."""
+    rows = schedule.rows_of(edge)
+    return rows if may_reread(rows.cost(schedule.target)) else _stored_rows(schedule, edge)
+
+
+def _stored_rows(schedule: Schedule, edge: Edge) -> Expression:
+    length = edge.view.shape[-1]
+    return schedule.rows_in(store_edge(schedule, edge), edge.view.dtype, edge.view.size // length, length)
+
+
+def _deal(expression: Expression, dtype: DType, most: int, target: Target, is_placed: bool) -> tuple[Form, int, int]:
+    """Return the form of a map, the elements in a run, and the runs that a thread takes."""
+    (shape,) = expression.shapes
+    run = 1 if is_placed else smallest_run(dtype, target)
+    wide = max(run, min(16 // dtype.itemsize, most, max(4, 16 // expression.widest_load())))
+    patterns = expression.lane_patterns(wide)
+    if not is_placed and (len(shape) == 1 or shape[-1] % wide == 0) and (run > 1 or "scattered" not in patterns):
+        run = wide
+    if run > most:
+        return "loop", run, 1
+    # Wide runs that are loaded a word at a time already keep the cache as busy as it can be.
+    is_single = target.draws or (run > 1 and "unaligned" in patterns)
+    pieces = 1 if is_single else max(1, min(min(most, _LANES, _THREAD_BYTES // dtype.itemsize) // run, _PIECES))
+    if len(shape) == 1 or (shape[-1] % run == 0 and shape[-1] >= _SHORT_ROW * run):
+        return "rows", run, pieces
+    return ("rows", run, 1) if run > 1 and shape[-1] % run == 0 else ("ragged", run, pieces)
+
+
+def launch_map(
+    schedule: Schedule,
+    fusion: Fusion,
+    result: int,
+    out: int,
+    start: Linear | None = None,
+    place: Linear | None = None,
+) -> None:
+    """Write step `result` over the fusion's shape to `out`: in C order, or in a compute shader at any `place`.
+
+    Given a `start`, which counts `ALIGNMENT` bytes, the fusion's one coordinate begins there and not at 0.
+    """
+    target, dtype = schedule.target, fusion.steps[result].dtype
+    if start is None and launch_tiles(schedule, fusion, result, out, place):
+        return
+    expression = Expression(fusion, [result] if place is None else [result, fusion.position(place)], out)
+    (shape,) = expression.shapes
+    size = prod(shape)
+    form, run, pieces = _deal(expression, dtype, copies(expression.cost(target)), target, is_placed=place is not None)
+    pieces, runs = pieces if start is None or form == "ragged" else 1, ceil_divide(shape[-1], run)
+
+    parameters, first = Parameters(), start or Linear()
+    end = combine(size, [(first, ALIGNMENT // dtype.itemsize)])
+    span = ceil_divide(runs, pieces)
+    if form == "rows" and pieces > 1 and span > _SPAN_ALIGNMENT**2:
+        span = ceil_divide(span, _SPAN_ALIGNMENT) * _SPAN_ALIGNMENT
+    sizes = parameters.add("size", runs if form == "rows" else end), parameters.add("span", span)
+    spec = Map(
+        form, expression.program(parameters, run if form == "rows" else 1, target.draws), dtype, *sizes, run, pieces
+    )
+    if form == "rows":
+        items, per_workgroup = size // shape[-1] * span, WORKGROUP_SIZE
+    else:
+        items, per_workgroup = ceil_divide(size, run), pieces * WORKGROUP_SIZE
+    first = combine(0, [(first, ALIGNMENT // (run * dtype.itemsize))])
+    schedule.launch(map_kernel(spec, target), [out, *parameters.inputs], parameters, items, per_workgroup, first)

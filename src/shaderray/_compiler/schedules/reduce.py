@@ -1,0 +1,149 @@
+"""Schedules a reduction as passes, each of which shortens the rows until one element is left."""
+
+from math import prod
+
+from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.limits import require_countable
+from shaderray._compiler.linear import combine
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.sizing import (
+    LARGE,
+    SMALL,
+    THREADS,
+    ceil_divide,
+    copies,
+    most_held,
+    most_turns,
+    power_above,
+    power_below,
+    team_levels,
+)
+from shaderray._graph.dtypes import DType, real_dtype
+from shaderray._graph.primitives import REDUCE
+from shaderray._graph.view import Shape
+from shaderray._kernels.fold import BLOCK
+from shaderray._kernels.plain import smallest_run
+from shaderray._kernels.program import FOLD
+from shaderray._kernels.reduce import MOST_BLOCKS, Form, Reduce, TeamReduce, reduce_kernel, team_reduce_kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
+
+_USUAL_BLOCKS = 8  # for each thread, at most, unless the partial results would take too much memory
+_PARTIAL_BYTES = 1 << 26
+_LANES, _SMALL_LANES = 16, 4  # elements that a thread reads at a time
+_PIECES = 8
+_NEIGHBOURS = 8  # threads that should read side by side: with fewer, each load of a subgroup is many of the cache
+_LEAST_TURNS = 8
+
+
+def schedule_reduce(schedule: Schedule, position: int) -> int:
+    record, root = schedule.graph[position], schedule.graph[schedule.position]
+    fusion = schedule.fusion(record.shape, record.edges[0].view.shape[len(record.shape) :])
+    is_spread = prod(root.shape) > prod(record.shape)
+    result = fusion.read_whole(schedule.position, 2 if is_spread else 1)
+    expression = Expression(fusion, [result])
+    # Two equal reductions make one fold, but a later pass could stand in for only one of them.
+    if is_spread or sum(schedule.graph[p].op == REDUCE for p, _, _ in fusion.computed) > 1:
+        return _hold_rows(schedule, expression, is_spread)
+    return fold_rows(schedule, fusion, result, not expression.is_near_last_group())
+
+
+def _hold_rows(schedule: Schedule, expression: Expression, is_spread: bool) -> int:
+    rows, length = map(prod, expression.shapes)
+    most, is_small = most_held(expression.cost(schedule.target)), rows * length < SMALL
+    levels = team_levels(ceil_divide(length, min(most, _SMALL_LANES if is_small else _LANES)))
+    lanes = ceil_divide(length, 1 << levels)
+    widest = 16 // expression.dtype.itemsize if is_spread else _LANES
+    run = 1 if is_small else expression.aligned_run(min(widest, power_below(lanes), _PIECES))
+    pieces = power_above(lanes) if is_small and power_above(lanes) <= most else ceil_divide(lanes, run)
+    return _launch_teams(schedule, expression, "spread" if is_spread else "held", False, run, pieces, levels)
+
+
+def _launch_teams(
+    schedule: Schedule,
+    expression: Expression,
+    form: Form,
+    is_columns: bool,
+    run: int,
+    pieces: int,
+    levels: int,
+    parts: int = 1,
+    is_compensated: bool = False,
+) -> int:
+    (rows, length), parameters = map(prod, expression.shapes), Parameters()
+    program, stride = expression.program(parameters, run), pieces << levels
+    span = ceil_divide(length // run, parts * stride) * stride
+    team = parameters.team(levels, rows * length)
+    sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
+    inside = 0 if rows * length < LARGE or form == "looped" else length // run >> levels
+    kernel = team_reduce_kernel(
+        TeamReduce(form, program, is_columns, is_compensated, run, pieces, inside, team, *sizes), schedule.target
+    )
+    size = rows * (length if form == "spread" else parts)
+    return schedule.fill(kernel, size, program.dtype, parameters, rows * parts, WORKGROUP_SIZE >> levels)
+
+
+def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool, is_later: bool = False) -> int:
+    """Return a buffer of step `result`, which rests on one fold over the fusion's second group of axes."""
+    target, whole = schedule.target, Expression(fusion, [result])
+    (fold,), (rows, length) = whole.find(FOLD), map(prod, fusion.groups)
+    _, dtype, _, op = fusion.steps[fold]
+    require_countable(length, f"folding by {op}")
+    partial = Expression(fusion, [fold])
+    affordable, room = most_turns(whole.cost(target)), min(_PARTIAL_BYTES, target.max_bytes)
+    # Compensation takes four additions for one. Where they are emulated, only the later, short passes afford that.
+    is_compensated = is_later or target.float64 or real_dtype(dtype).itemsize < 8
+
+    # Complex numbers have no factor that leaves each of them as it is, which a team needs for its spare threads.
+    in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c") and (length > BLOCK or rows * length >= SMALL)
+    if in_teams:
+        run, pieces, levels, turns = _deal(partial, is_columns, copies(partial.cost(target)))
+        parts = ceil_divide(length, max(2, min(turns, affordable)) * run * pieces << levels)
+        in_teams = parts == 1 or rows * parts * dtype.itemsize <= room
+    if in_teams:
+        form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
+        expression = partial if parts > 1 else whole
+        out = _launch_teams(schedule, expression, form, is_columns, run, pieces, levels, parts, is_compensated)
+    else:
+        turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
+        if rows * ceil_divide(length, turns) * dtype.itemsize > room:
+            turns = BLOCK * MOST_BLOCKS
+        narrowest = min(dtype, whole.dtype, key=lambda found: found.itemsize)
+        parts = ceil_divide(length, max(2, min(turns, affordable // smallest_run(narrowest, target))))
+        parameters = Parameters()
+        program = (partial if parts > 1 else whole).program(parameters)
+        sizes = parameters.sizes(rows=rows, length=length, parts=parts)
+        spec = Reduce(program, is_columns, is_compensated, length > parts * BLOCK, *sizes)
+        out = schedule.fill(reduce_kernel(spec, target), rows * parts, program.dtype, parameters)
+    return out if parts == 1 else fold_partials(schedule, out, dtype, fusion.groups[0], parts, op, is_columns)
+
+
+def _deal(expression: Expression, is_columns: bool, most: int) -> tuple[int, int, int, int]:
+    """Return the elements in a run, the runs that a thread reads at a time, the levels of a team, and its turns."""
+    rows, length = map(prod, expression.shapes)
+    is_small = rows * length < SMALL
+    lanes = min(most, _SMALL_LANES if is_small else _LANES)
+    run = 1 if is_small or is_columns else expression.aligned_run(min(lanes, _PIECES))
+    runs, pieces = length // run, min(lanes // run, _PIECES)
+    if not is_columns:
+        members = max(runs // (4 * pieces), min(_NEIGHBOURS, runs // (2 if run > 1 else 4)))
+    elif rows >= THREADS and length <= BLOCK * pieces:
+        members = 1
+    else:
+        members = min(runs // pieces, WORKGROUP_SIZE // min(power_above(rows), 4 * _NEIGHBOURS))
+    levels = team_levels(power_below(members))
+    if not is_small:
+        needed = ceil_divide(runs, 1 << levels)
+        pieces = min(pieces, needed if rows * length >= LARGE else power_above(needed))
+    turns = min(max(rows * runs // (2 * THREADS * pieces), _LEAST_TURNS), BLOCK)
+    return run, pieces, levels, BLOCK if is_small else turns
+
+
+def fold_partials(
+    schedule: Schedule, buffer: int, dtype: DType, shape: Shape, parts: int, op: str, is_columns: bool
+) -> int:
+    """Finish a reduction from the partial results of each row of `shape`."""
+    fusion = schedule.fusion(shape, (parts,))
+    at = combine(0, [(fusion.flat(0, 1), 1), (fusion.flat(1), prod(shape))]) if is_columns else fusion.flat(0)
+    fold = fusion.step(FOLD, dtype, (fusion.load(buffer, dtype, at),), op)
+    return fold_rows(schedule, fusion, schedule.finished(fusion, fold, 1), is_columns, is_later=True)

@@ -1,0 +1,84 @@
+"""Schedules sorts and searches."""
+
+from math import prod
+
+from shaderray._compiler.limits import sorts_values
+from shaderray._compiler.linear import combine
+from shaderray._compiler.parameters import Expression, Parameters
+from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.schedules.map import launch_map, rows_in_order, store_edge
+from shaderray._compiler.schedules.scan import scan_rows
+from shaderray._compiler.sizing import SMALL, ceil_divide, may_reread, team_levels
+from shaderray._graph.dtypes import INT32, UINT32
+from shaderray._graph.primitives import SORTED, entry_dtype
+from shaderray._kernels.sort import Entries, Merge, Search, entries_kernel, merge_kernel, search_kernel
+from shaderray._kernels.sort_radix import BYTES, MOST_PIECES, Form, Radix, radix_kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
+
+_SMALL_PIECES = 5
+
+
+def schedule_sort(schedule: Schedule, position: int) -> int:
+    record, target = schedule.graph[position], schedule.target
+    (edge,), size, length = record.edges, prod(record.shape), record.shape[-1]
+    dtype, source = edge.view.dtype, rows_in_order(schedule, edge)
+    if record.op == SORTED and sorts_values(dtype, target):
+        return _by_radix(schedule, source, dtype.itemsize, is_entries=False)
+
+    entry, parameters = entry_dtype(dtype), Parameters()
+    spec = Entries(source.program(parameters), dtype, *parameters.sizes(size=size, length=length))
+    entries = schedule.fill(entries_kernel(spec, target), size, entry, parameters)
+    if target.draws:
+        for level in range((length - 1).bit_length()):
+            parameters = Parameters()
+            parameters.inputs.append(entries)
+            kernel = merge_kernel(Merge(entry, *parameters.sizes(size=size, length=length, width=1 << level)), target)
+            entries = schedule.fill(kernel, size, entry, parameters)
+    else:
+        entries = _by_radix(schedule, schedule.rows_in(entries, entry, size // length, length), dtype.itemsize, True)
+
+    fusion, out, words = schedule.fusion(record.shape), schedule.allocate(size, record.dtype), entry.itemsize // 4
+    result = fusion.load(entries, INT32, combine(words - 2, [(fusion.flat(0), words)]))
+    if record.op == SORTED:
+        result = fusion.read(edge, fusion.coordinates[:-1] + fusion.picked([result], (length,)))
+    launch_map(schedule, fusion, result, out)
+    return out
+
+
+def _by_radix(schedule: Schedule, source: Expression, key_bytes: int, is_entries: bool) -> int:
+    (rows, length), dtype = map(prod, source.shapes), source.dtype
+    is_small = length <= _SMALL_PIECES or (rows * length < SMALL and length <= _SMALL_PIECES * WORKGROUP_SIZE)
+    pieces = _SMALL_PIECES if is_small else MOST_PIECES
+    levels = team_levels(ceil_divide(length, pieces))
+    tiles = ceil_divide(length, pieces << levels)
+
+    def launch(form: Form, byte: int, ends: list[int]) -> int:
+        parameters, digits = Parameters(), 2 * key_bytes if form == "whole" else 2
+        program = source.program(parameters)
+        parameters.inputs += ends
+        team = levels if tiles > 1 else parameters.team(levels, rows * length)
+        sizes = parameters.sizes(length=length, tiles=tiles, shift=8 * byte, digits=digits)
+        kernel = radix_kernel(Radix(form, program, is_entries, pieces, team, *sizes), schedule.target)
+        result = (rows * BYTES * tiles, UINT32) if form == "count" else (rows * length, dtype)
+        return schedule.fill(kernel, *result, parameters, rows * tiles, WORKGROUP_SIZE >> levels)
+
+    if tiles == 1:
+        return launch("whole", 0, [])
+    for byte in range(key_bytes):
+        counts = schedule.rows_in(launch("count", byte, []), UINT32, rows, BYTES * tiles)
+        out = launch("scatter", byte, [scan_rows(schedule, counts, "add")])
+        source = schedule.rows_in(out, dtype, rows, length)
+    return out
+
+
+def schedule_search(schedule: Schedule, position: int) -> int:
+    record, parameters = schedule.graph[position], Parameters()
+    (ordered, values), size = record.edges, prod(record.shape)
+    fusion = schedule.fusion(record.shape, ordered.view.shape)
+    results = [fusion.read(values, fusion.coordinates[:-1]), fusion.read(ordered, fusion.coordinates[-1:])]
+    if not may_reread(Expression(fusion, results).cost(schedule.target)):
+        places = fusion.flat(0, 1), fusion.flat(1)
+        results = [fusion.load(store_edge(schedule, e), e.view.dtype, at) for e, at in zip((values, ordered), places)]
+    program = Expression(fusion, results).program(parameters)
+    spec = Search(program, values.view.dtype, record.attr, *parameters.sizes(size=size, length=ordered.view.size))
+    return schedule.fill(search_kernel(spec, schedule.target), size, INT32, parameters)

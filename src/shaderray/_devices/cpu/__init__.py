@@ -1,0 +1,1 @@
+"""The same plans, evaluated by NumPy."""

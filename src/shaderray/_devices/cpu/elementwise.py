@@ -1,0 +1,72 @@
+"""The elementwise operations on the cpu device. Each is NumPy's ufunc of its name, unless it is listed here."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaderray._devices.cpu import precise
+from shaderray._graph import primitives
+from shaderray._shader.math import coefficients, threefry, unbiased
+
+Host: TypeAlias = NDArray[Any]
+
+
+def _cast(x: Host, out: Host) -> None:
+    np.copyto(out, x.real if x.dtype.kind == "c" and out.dtype.kind not in "bc" else x, casting="unsafe")
+
+
+def _power(base: Host, exponent: Host, out: Host) -> None:
+    # NumPy would raise here for a negative integer exponent; a check reports that when the result is read.
+    np.power(base, np.maximum(exponent, 0) if out.dtype.kind == "i" else exponent, out=out)
+
+
+def _complex(real: Host, imag: Host, out: Host) -> None:
+    out.real, out.imag = real, imag
+
+
+def _multiply(a: Host, b: Host, out: Host) -> None:
+    if out.dtype.kind == "c":  # NumPy fuses these products on some processors, and the shaders never do
+        _complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real, out)
+    else:
+        np.multiply(a, b, out=out)
+
+
+def _unless_complex(function: np.ufunc, of_complex: Callable[..., None]) -> Callable[..., None]:
+    return lambda *args, out: (of_complex if out.dtype.kind == "c" else function)(*args, out=out)
+
+
+def _fitted(table: dict[int, tuple[float, ...]], x: Host, out: Host) -> None:
+    np.copyto(out, np.polyval(np.array(table[8 * x.itemsize], x.dtype), x))
+
+
+_RULES: dict[str, Callable[..., None]] = {
+    primitives.COPY: _cast,
+    primitives.CAST: _cast,
+    primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
+    primitives.COMPLEX: _complex,
+    "multiply": _multiply,
+    "divide": _unless_complex(np.divide, precise.divide),
+    "power": _power,
+    "exp2": _unless_complex(np.exp2, precise.exp2),
+    "logaddexp": partial(precise.log_sum, np.logaddexp),
+    "logaddexp2": partial(precise.log_sum, np.logaddexp2),
+    "gammaln_negative": precise.gammaln_negative,
+    "real": lambda z, out: np.copyto(out, z.real),
+    "imag": lambda z, out: np.copyto(out, z.imag),
+    "scale": lambda power, x, out: np.ldexp(x, power, out=out),
+    "mantissa": lambda x, out: np.copyto(out, np.frexp(x)[0]),
+    "exponent": lambda x, out: np.copyto(out, np.frexp(x)[1]),
+    "whole_power": lambda exponent, z, out: np.power(z, exponent.astype(z.dtype), out=out),
+    "modest_power": precise.power,  # which serves every exponent
+    "complete_power": lambda found, z, w, out: np.copyto(out, found),
+    "threefry": lambda *args, out: np.copyto(out, threefry.block_in_numpy(*args)),
+    "random_below": lambda *args, out: np.copyto(out, unbiased.below_in_numpy(*args)),
+    **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
+}
+
+
+def evaluate(op: str, out: Host, *args: Host) -> None:
+    (_RULES[op] if op in _RULES else getattr(np, op))(*args, out=out)

@@ -1,0 +1,90 @@
+"""The primitives on the cpu device. Each fills `out` from its operands, as NumPy arrays."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from shaderray._compiler.snapshot import Record
+from shaderray._devices.cpu import elementwise
+from shaderray._devices.cpu.elementwise import Host
+from shaderray._graph import primitives
+
+_SCAN_BLOCK = 256
+
+
+def positions(source: Host, indices: Sequence[Host]) -> tuple[Any, ...]:
+    """Return the NumPy index of a gather from, or a scatter to, `source`."""
+    picks = []
+    for index, size in zip(indices, source.shape):
+        compact = index[(*(slice(None if stride else 1) for stride in index.strides), ...)].astype(np.intp)
+        picks.append(np.clip(np.where(compact < 0, compact + size, compact), 0, size - 1))
+    others = zip(source.shape[len(indices) :], source.strides[len(indices) :])
+    return *picks, *np.indices([size if stride else 1 for size, stride in others], sparse=True)
+
+
+def written(region: Host, value: Host, indices: Sequence[Host]) -> Any:
+    """Return the NumPy index of what an update, or a scatter, writes in `region`."""
+    return tuple(np.broadcast_to(index, value.shape) for index in positions(region, indices)) if indices else ...
+
+
+def _gather(record: Record, out: Host, source: Host, *indices: Host) -> None:
+    out[...] = source[positions(source, indices)]
+
+
+def _pad(record: Record, out: Host, background: Host, piece: Host) -> None:
+    out[...] = background
+    out[tuple(slice(corner, corner + size) for corner, size in zip(record.attr, piece.shape))] = piece
+
+
+def _reduce(record: Record, out: Host, x: Host) -> None:
+    # NumPy sums pairwise only along the contiguous axis.
+    rows = np.ascontiguousarray(x).reshape(out.size, -1)
+    getattr(np, record.attr.op).reduce(rows, axis=1, dtype=out.dtype, out=out.reshape(-1))
+
+
+def _scan(record: Record, out: Host, x: Host) -> None:
+    """In blocks, since the error of NumPy's running sum grows with its length."""
+    function, length = getattr(np, record.attr), x.shape[-1]
+    step = max(_SCAN_BLOCK, int(length**0.5))
+    for start in range(0, length, step):
+        block = (..., slice(start, start + step))
+        function.accumulate(x[block], axis=-1, dtype=out.dtype, out=out[block])
+        if start:
+            function(out[..., start - 1 : start], out[block], out=out[block])
+
+
+def _matmul(record: Record, out: Host, a: Host, b: Host) -> None:
+    batch, *others = record.attr.groups(a.shape, b.shape)
+    rows, inner, columns = map(prod, others)
+    np.matmul(a.reshape(*batch, rows, inner), b.reshape(*batch, inner, columns), out=out.reshape(*batch, rows, columns))
+
+
+def _fft(record: Record, out: Host, z: Host, twiddles: Host) -> None:
+    is_inverse, axis, factor = record.attr
+    out[...] = np.fft.ifft(z, axis=axis, norm="forward") if is_inverse else np.fft.fft(z, axis=axis)
+    if factor != 1:
+        out.real *= factor
+        out.imag *= factor
+
+
+_RULES: dict[str, Callable[..., Any]] = {
+    primitives.IOTA: lambda record, out: np.copyto(out, np.arange(out.size), casting="unsafe"),
+    primitives.GATHER: _gather,
+    primitives.PAD: _pad,
+    primitives.REDUCE: _reduce,
+    primitives.SCAN: _scan,
+    primitives.SORT: lambda record, out, x: np.copyto(out, np.argsort(x, stable=True)),
+    primitives.SORTED: lambda record, out, x: np.copyto(out, np.sort(x, stable=True)),
+    primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr)),
+    primitives.MATMUL: _matmul,
+    primitives.FFT: _fft,
+}
+
+
+def evaluate(record: Record, out: Host, *args: Host) -> None:
+    if record.op in _RULES:
+        _RULES[record.op](record, out, *args)
+    else:
+        elementwise.evaluate(record.op, out, *args)

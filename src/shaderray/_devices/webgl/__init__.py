@@ -1,0 +1,1 @@
+"""Fragment shaders, through moderngl."""

@@ -1,0 +1,241 @@
+"""The webgpu and webgpu-baseline devices, through wgpu."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import cache, cached_property, partial, wraps
+from itertools import zip_longest
+from time import perf_counter
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+import wgpu
+
+from shaderray._devices.webgpu import wgpu_native
+from shaderray._devices.webgpu.staging import Staging
+from shaderray._devices.webgpu.wgpu_native import Dispatch
+from shaderray._errors import CompileError, DeviceError
+from shaderray._kernels.custom import CustomKernel
+from shaderray._kernels.kernel import Kernel
+from shaderray._runtime.backend import Bytes, Device
+from shaderray._runtime.cache import Cache
+from shaderray._runtime.pool import Storage
+from shaderray._runtime.process import keep_forever
+from shaderray._runtime.queue import PARAMETER_BYTES, PARAMETER_WINDOW, Batch, BatchingBackend, grid_of
+from shaderray._shader.target import Target
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+# WebGPU's default limits, which is all that a browser guarantees.
+_BASELINE_LIMITS = {
+    "max-storage-buffer-binding-size": 1 << 27,
+    "max-buffer-size": 1 << 28,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-storage-size": 16384,
+    "max-compute-workgroups-per-dimension": 65535,
+    "min-uniform-buffer-offset-alignment": 256,
+}
+_FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
+_ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
+_MOST_BINDINGS = 24
+_SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
+
+
+@cache
+def _adapters() -> list[Any]:
+    """Return the adapters, the best first. wgpu's OpenGL ones are left to the webgl device."""
+    found = [adapter for adapter in wgpu.gpu.enumerate_adapters_sync() if adapter.info["backend_type"] != "OpenGL"]
+    return sorted(found, key=lambda adapter: _ADAPTER_TYPES.index(adapter.info["adapter_type"]))
+
+
+def find_devices(kind: str) -> list[Device]:
+    devices = []
+    for index, adapter in enumerate(_adapters()):
+        features = set() if kind == "webgpu-baseline" else _FEATURES & adapter.features
+        backend = WebGpuBackend(adapter, features, _BASELINE_LIMITS if kind == "webgpu-baseline" else {})
+        devices.append(Device(kind, index, f"{adapter.info['device']}, {adapter.info['backend_type']}", backend))
+    return devices
+
+
+def _message(error: wgpu.GPUError) -> str:
+    error.__traceback__ = None  # wgpu makes a cycle of it, which would keep the arrays of every caller alive
+    return str(error)
+
+
+def _is_loss(message: str) -> bool:
+    return message.endswith("device is lost")
+
+
+def _fatal(
+    method: Callable[Concatenate["WebGpuBackend", Parameters], Result],
+) -> Callable[Concatenate["WebGpuBackend", Parameters], Result]:
+    """Take any error of wgpu's for the loss of the device: work that arrays count on may be left undone."""
+
+    @wraps(method)
+    def guarded(backend: "WebGpuBackend", /, *args: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        try:
+            return method(backend, *args, **keywords)
+        except wgpu.GPUError as error:
+            raise backend._lose(f"the GPU was lost ({_message(error).splitlines()[-1].strip()})") from None
+
+    return guarded
+
+
+class WebGpuBackend(BatchingBackend):
+    def __init__(self, adapter: Any, features: set[str], limits: dict[str, int]) -> None:
+        self._adapter, self._features, self._limits = adapter, features, limits
+        limits = {**adapter.limits, **limits}
+        target = Target(
+            "wgsl",
+            max_bytes=min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31) & -256,
+            max_inputs=min(limits["max-storage-buffers-per-shader-stage"], _MOST_BINDINGS) - 1,
+            int64="shader-int64" in features,
+            float64={"shader-int64", "shader-f64"} <= features,
+            subgroups="subgroup" in features,
+            shared_bytes=limits["max-compute-workgroup-storage-size"],
+        )
+        super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
+        self._layouts: dict[int, tuple[Any, Any]] = {}
+        self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
+        self._tickets: deque[int] = deque()
+
+    @cached_property
+    def _gpu(self) -> Any:
+        try:
+            return self._adapter.request_device_sync(required_features=self._features, required_limits=self._limits)
+        except RuntimeError as error:
+            raise DeviceError(f"the driver refuses to open {self._adapter.info['device']}: {error}") from error
+
+    @cached_property
+    def _parameters(self) -> Any:
+        return wgpu_native.new_buffer(self._gpu, PARAMETER_BYTES, "Uniform|CopyDst")
+
+    @cached_property
+    def _staging(self) -> Staging:
+        return Staging(self._gpu, partial(self._allocate, self._create))
+
+    def _forget_driver(self) -> None:
+        keep_forever(vars(self).get("_gpu"))  # releasing it would poll it, and an error in that aborts
+        for kept in (self._layouts, self._bind_groups, self._tickets):
+            kept.clear()
+        for name in ("_staging", "_parameters", "_gpu"):
+            vars(self).pop(name, None)
+
+    @_fatal
+    def _create(self, capacity: int, usage: str = "Storage|CopySrc|CopyDst") -> Any:
+        try:
+            _ = self._parameters  # made first, so that queued work never waits for memory
+            return wgpu_native.new_buffer(self._gpu, capacity, usage)
+        except wgpu.GPUError as error:
+            if _is_loss(_message(error)):
+                raise
+            raise MemoryError from None
+
+    def _discard(self, storages: list[Storage]) -> None:
+        # wgpu frees a buffer once nothing uses it. Destroying one that a submission needs would abort.
+        self.flush()
+        self._bind_groups.clear()
+        for storage in storages:
+            storage.handle = None
+        self._wait()
+
+    def _release_spares(self) -> None:
+        if "_staging" in vars(self):
+            self._staging.release()
+
+    def _layout(self, buffers: int) -> tuple[Any, Any]:
+        """Return the layouts of a bind group and a pipeline: the parameters, the output, then the inputs."""
+        if buffers not in self._layouts:
+            kinds = [{"type": "uniform", "has_dynamic_offset": True}, {"type": "storage"}]
+            kinds += [{"type": "read-only-storage"}] * (buffers - 1)
+            entries = [{"binding": k, "visibility": "COMPUTE", "buffer": kind} for k, kind in enumerate(kinds)]
+            group = self._gpu.create_bind_group_layout(entries=entries)
+            self._layouts[buffers] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
+        return self._layouts[buffers]
+
+    @_fatal
+    def _compile(self, kernel: Kernel) -> Any:
+        try:
+            module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted)
+            layout = self._layout(len(kernel.buffers))[1]
+            return self._gpu.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
+        except wgpu.GPUValidationError as error:
+            if _is_loss(_message(error)):
+                raise
+            raise CompileError(str(error)) from None
+
+    def _bind_group(self, storages: tuple[Storage, ...], sizes: tuple[int, ...] = ()) -> Any:
+        """Bind the storages: whole, or just the first `sizes` bytes of each."""
+        if group := self._bind_groups.get(storages + sizes):
+            return group
+        bindings = [(self._parameters, PARAMETER_WINDOW)]
+        bindings += [(each.handle, size or each.capacity) for each, size in zip_longest(storages, sizes)]
+        group = wgpu_native.bind_group(self._gpu, self._layout(len(storages))[0], bindings)
+        return self._bind_groups.put(storages + sizes, group)
+
+    def _prepare(self, batch: Batch) -> list[Dispatch]:
+        if batch.commands:
+            wgpu_native.write(self._gpu, self._parameters, 0, batch.parameters)
+        return [
+            (
+                pipeline,
+                self._bind_group(storages, launch.kernel.sizes),
+                offset,
+                launch.kernel.grid or grid_of(launch.workgroups),
+            )
+            if isinstance(launch.kernel, CustomKernel)
+            else (pipeline, self._bind_group(storages), offset, grid_of(launch.workgroups))
+            for (pipeline, storages, _, launch), offset in zip(batch.commands, batch.offsets)
+        ]
+
+    @_fatal
+    def _submit(self, batch: Batch) -> None:
+        self._tickets.append(wgpu_native.submit_launches(self._gpu, self._prepare(batch), batch.sent))
+        self._catch_up(_SUBMISSIONS_AHEAD)
+
+    def _catch_up(self, ahead: int) -> None:
+        """Wait for the older submissions one by one, since a Ctrl-C cannot cut a wait short."""
+        while len(self._tickets) > ahead:
+            wgpu_native.wait(self._gpu, self._tickets.popleft())
+
+    @_fatal
+    def _submit_timed(self, launches: int) -> list[float]:
+        times: list[float] = []
+        while len(times) < launches:
+            times += (
+                self._stamp(self._batch()) if "timestamp-query" in self._features else [self._clock(self._batch(1))]
+            )
+        return times
+
+    def _stamp(self, batch: Batch) -> list[float]:
+        stamps = self._gpu.create_query_set(type="timestamp", count=2 * len(batch.commands))
+        resolved = Storage(self._create(8 * stamps.count, "QueryResolve|CopySrc"), 8 * stamps.count)
+        tick = wgpu_native.submit_stamped(self._gpu, self._prepare(batch), batch.sent, stamps, resolved.handle)
+        starts, ends = self._read(resolved, 0, resolved.capacity).view(np.int64).reshape(-1, 2).T
+        return [max(ticks, 0) * tick for ticks in (ends - starts).tolist()]
+
+    def _clock(self, batch: Batch) -> float:
+        """Time a launch from the host, which counts its submission too."""
+        launches, start = self._prepare(batch), perf_counter()
+        wgpu_native.wait(self._gpu, wgpu_native.submit_launches(self._gpu, launches, batch.sent))
+        return perf_counter() - start
+
+    @_fatal
+    def _transfer(self, storage: Storage, data: Bytes) -> None:
+        self._staging.write(storage.handle, data)
+
+    @_fatal
+    def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
+        self._catch_up(1)
+        data = self._staging.read(storage.handle, start, stop)
+        self._tickets.clear()
+        return data
+
+    def _wait(self) -> None:
+        if "_gpu" in vars(self):
+            self._catch_up(1)
+            wgpu_native.wait(self._gpu)
+            self._tickets.clear()

@@ -1,0 +1,1 @@
+"""New arrays: from data, filled, ranges, grids, diagonals and triangles."""

@@ -1,0 +1,46 @@
+"""`x[index]` and `x[index] = value`."""
+
+from typing import Any
+
+from shaderray._array import build
+from shaderray._array.assignment import as_value, write
+from shaderray._array.indexing import align, select
+from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
+from shaderray._numpy.indexing.gather import gather_elements, in_range, pick
+from shaderray._numpy.indexing.scatter import assign
+
+
+def _is_integer_scalar(item: Any) -> bool:
+    return type(item) is Array and item._mode == SCALAR and item.dtype.kind in "iu"
+
+
+def getitem(x: Array, index: Any) -> Array:
+    if type(index) is Array and index.ndim and index.dtype.kind in "iu" and x.ndim and index.device is x.device:
+        return pick(x, 0, in_range(index, x.shape[0], 0, x.device, "indexing"))
+    view, arrays, _, is_element = selection = select(x, index)
+    if not arrays:
+        if view[1] or not is_element:
+            return view_of(x, view)
+        return build.as_result(build.copy_in_order(view_of(x, view), ()))
+    keeps_axes = len(view.shape) > len(arrays) or not is_element
+    if keeps_axes and all(_is_integer_scalar(array.indices) for array in arrays):
+        # To NumPy these are plain integers, and a view needs their values on the host.
+        items = index if isinstance(index, tuple) else (index,)
+        return getitem(x, tuple(int(item) if _is_integer_scalar(item) else item for item in items))
+    source, indices, _ = align(x, selection)
+    result = gather_elements(source, indices, "indexing")
+    return build.as_result(result) if is_element else result
+
+
+def setitem(x: Array, index: Any, value: ArrayLike) -> None:
+    view, arrays, _, is_element = selection = select(x, index)
+    if arrays:
+        assign(x, selection, value)
+        return
+    if type(value) is Array and value._view is view and value._cell is x._cell and x._mode == WRITEABLE:
+        return  # how `x[index] += ...` ends
+    if is_element and not view[1] and (type(value) is not Array or value._view[1]):
+        value = as_value(value, x)
+        if value.ndim:
+            raise ValueError(f"assignment: setting an array element with a sequence of shape {value.shape}")
+    write(new_array(x._cell, view, x._mode), value)

@@ -1,0 +1,115 @@
+"""Finding elements. Where the shape of a result depends on the data, one count is downloaded."""
+
+from numpy.lib.array_utils import normalize_axis_index
+
+from shaderray._array import build
+from shaderray._array.assignment import deliver
+from shaderray._array.conversion import as_arrays, asarray, promote
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.traced_numbers import decide
+from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
+from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT32
+from shaderray._graph.view import contiguous_strides
+from shaderray._numpy.algorithms import scan, search
+from shaderray._numpy.indexing.gather import pick, take
+from shaderray._numpy.manipulation.joining import concatenate, stack
+
+__all__ = ["argwhere", "compress", "extract", "flatnonzero", "nonzero", "searchsorted"]
+
+
+def true_places(x: Array) -> Array:
+    """Return the places of the true elements of the flattened `x`, as int32."""
+    if not x.size:
+        return build.iota(0, x.device)
+    require_countable(x.size, "nonzero")
+    mask, most = build.cast(x, BOOL), min(x.device._backend.target.max_bytes, MOST_ELEMENTS) // INT32.itemsize
+    if x.size > most:  # its counts would not fit in one buffer
+        return concatenate([true_places(mask.ravel()[k : k + most]) + k for k in range(0, x.size, most)])
+    counts = scan("add", build.cast(mask, INT32).ravel())
+    return search(counts, build.iota(int(counts[-1]), x.device), "right")
+
+
+def true_coordinates(x: Array) -> list[Array]:
+    """Return the coordinates of the true elements of `x`, an int32 vector for each axis."""
+    places = true_places(x)
+    if x.ndim == 1:
+        return [places]
+    places = build.cast(places, UINT32)
+    return [build.cast(places // step % size, INT32) for size, step in zip(x.shape, contiguous_strides(x.shape))]
+
+
+def nonzero(a: ArrayLike) -> tuple[Array, ...]:
+    """Return the indices of the elements that are not zero, an array for each axis.
+
+    >>> sr.nonzero(sr.asarray([[0, 7], [8, 0]]))
+    (Array([0, 1]), Array([1, 0]))
+    """
+    x = asarray(a)
+    if not x.ndim:
+        raise ValueError("nonzero: a 0-d array has no indices; use atleast_1d first")
+    return tuple(build.cast(places, INT64) for places in true_coordinates(x))
+
+
+def flatnonzero(a: ArrayLike) -> Array:
+    """Return the indices of the elements that are not zero, in the flattened array.
+
+    >>> sr.flatnonzero(sr.asarray([[0, 7], [8, 0]]))
+    Array([1, 2])
+    """
+    return build.cast(true_places(asarray(a)), INT64)
+
+
+def argwhere(a: ArrayLike) -> Array:
+    """Return the indices of the elements that are not zero, a row for each element.
+
+    >>> sr.argwhere(sr.asarray([[0, 7], [8, 0]])).tolist()
+    [[0, 1], [1, 0]]
+    """
+    x = asarray(a)
+    return stack(nonzero(x), axis=1) if x.ndim else argwhere(x[None])[:, :0]
+
+
+def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Array:
+    """Return where the values `v` would go in the sorted vector `a`.
+
+    >>> sr.searchsorted(sr.asarray([1, 3, 3, 5]), [3, 6], side="right")
+    Array([3, 4])
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}")
+    ordered, values = promote("searchsorted", *as_arrays("searchsorted", a, v))
+    if ordered.ndim != 1:
+        raise ValueError(f"searchsorted: the sorted array must have one dimension, not shape {ordered.shape}")
+    if sorter is not None:
+        ordered, shape = take(ordered, sorter), ordered.shape
+        if ordered.shape != shape:
+            raise ValueError(f"searchsorted: sorter has shape {ordered.shape}, but the array has shape {shape}")
+    if not ordered.size:
+        return build.as_result(build.stretch(build.constant(0, INT64, values.device), values.shape).copy())
+    return build.as_result(build.cast(search(ordered, values, side), INT64))
+
+
+def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Array | None = None) -> Array:
+    """Return the slices along an axis at which `condition` is true; by default, of the flattened array.
+
+    >>> sr.compress([False, True], sr.asarray([[1, 2], [3, 4]]), axis=1).tolist()
+    [[2], [4]]
+    """
+    mask, x = as_arrays("compress", condition, a)
+    if mask.ndim != 1:
+        raise ValueError(f"compress: the condition must have one dimension, not shape {mask.shape}")
+    x = x.ravel() if axis is None or not x.ndim else x
+    axis = normalize_axis_index(0 if axis is None or not decide(axis) else axis, x.ndim, "compress")
+    if mask.size > x.shape[axis]:
+        return take(x, true_places(mask), axis, out)
+    return deliver(pick(x, axis, true_places(mask)), out, "compress")
+
+
+def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
+    """Return the elements at which `condition` is true, both flattened.
+
+    >>> sr.extract(sr.arange(4) > 1, sr.arange(4))
+    Array([2, 3])
+    """
+    mask, x = as_arrays("extract", condition, arr)
+    return compress(mask.ravel(), x)

@@ -1,0 +1,234 @@
+"""Gaussian elimination with partial pivoting, and Cholesky's for positive definite matrices."""
+
+from functools import partial
+from math import log, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from shaderray._array import build
+from shaderray._array.conversion import asarray
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.traced_numbers import decide
+from shaderray._graph.dtypes import INT32
+from shaderray._numpy.creation.diagonals import diagonal
+from shaderray._numpy.custom_gradients import has_gradient
+from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.gradients import as_read, chain, conjugated, of_cholesky, stacked
+from shaderray._numpy.linalg.matmul import multiplied
+from shaderray._numpy.linalg.stacks import (
+    as_matrices,
+    checked,
+    column,
+    divided,
+    flattened,
+    identities,
+    inexact,
+    numbering,
+    require_matrices,
+    rough_size,
+    row,
+    sweep,
+)
+from shaderray._numpy.manipulation.joining import concatenate
+from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
+from shaderray._numpy.math import transcendental
+from shaderray._numpy.math.arithmetic import copysign, sqrt
+from shaderray._numpy.reductions import sums_extremes
+from shaderray._numpy.unused_gradients import any_used, cleared
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+def _eliminate(k: Array, work: Array) -> tuple[Array]:
+    """Bring the largest element of column `k` to the diagonal, and take its row from those below."""
+    rows, columns = numbering(work)
+    best = build.cast(sums_extremes.argmax(where(rows >= k, rough_size(column(work, k)), -1), axis=1), INT32)
+    places = rows[:, 0]
+    swapped = pick(work, 1, where(places == k, best, where(places == best, k, places)), batch_dims=1)
+    pivot_row = pick(work, 1, best, batch_dims=1)
+    pivot = column(pivot_row, k)
+    factors = column(swapped, k) / where(pivot == 0, 1, pivot)
+    # A swap that negates one of its rows changes neither the solution nor the determinant: no parity to keep.
+    finished = where((rows == k) & (best[..., None] != k), -swapped, swapped)
+    return (where((rows > k) & (columns > k), swapped - factors * pivot_row, finished),)
+
+
+def _triangular(work: Array) -> Array:
+    """Reduce a flat stack of square or wide matrices. What is left below the diagonal means nothing."""
+    return sweep(_eliminate, range(work.shape[1] - 1), work)[0]
+
+
+def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
+    """Take unknown `k` out of the equations above it. Its own row still awaits its division."""
+    coefficients = column(upper, k)
+    return (where(numbering(x)[0] < k, x - coefficients * (row(x, k) / row(coefficients, k)), x),)
+
+
+def _unknowns(work: Array) -> Array:
+    """Solve triangular systems, each with its right sides beside it."""
+    n = work.shape[1]
+    (x,) = sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
+    return x / diagonal(work, 0, 1, 2)[..., None]
+
+
+def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], system: Array) -> Array:
+    to_right = solved(system[..., : system.shape[1]].mT, cotangents[0])[0]
+    solutions = cleared(results[0], lambda: any_used(cotangents[0], (1,)))
+    return concatenate([-multiplied(to_right, solutions.mT), to_right], axis=2)
+
+
+@has_gradient(stacked(_of_system))
+def _solved(system: Array) -> tuple[Array, Array]:
+    work = _triangular(system)
+    return _unknowns(work), sums_extremes.any(diagonal(work, 0, 1, 2) == 0, axis=1)
+
+
+def solved(a: Array, b: Array) -> tuple[Array, Array]:
+    """Return the solutions for two stacks of one batch shape, and whether each matrix is singular."""
+    x, is_singular = _solved(concatenate([flattened(a), flattened(b)], axis=2))
+    return reshaped(x, b.shape), reshaped(is_singular, a.shape[:-2])
+
+
+def inverted(a: Array) -> Array:
+    """Return the inverses, unchecked: that of a singular matrix is not finite."""
+    return solved(a, identities(a))[0]
+
+
+def _solved_or_raised(a: Array, b: Array, operation: str) -> Array:
+    return checked(*solved(a, b), f"{operation}: Singular matrix, in an array of shape {a.shape}")
+
+
+def solve(a: ArrayLike, b: ArrayLike) -> Array:
+    """Return `x` such that `a @ x == b`. Only a 1-d `b` is a vector. It waits to see if `a` is singular.
+
+    >>> sr.linalg.solve([[0, 2], [4, 0]], [6, 4])
+    Array([1., 3.])
+    """
+    matrix, given = inexact("solve", a, b)
+    require_matrices(matrix, "solve", square=True)
+    right = given[:, None] if given.ndim == 1 else given
+    if right.shape[-2:-1] != matrix.shape[-1:]:
+        raise ValueError(f"solve: matrices of shape {matrix.shape} do not match a right side of shape {given.shape}")
+    batch = build.broadcast_shapes([matrix.shape[:-2], right.shape[:-2]], "solve")
+    right = build.stretch(right, batch + right.shape[-2:])
+    if prod(matrix.shape[:-2]) == 1 and prod(batch) > 1:  # one elimination serves all the right sides
+        sides = moveaxis(right, -2, 0)
+        columns = reshaped(sides, (len(sides), prod(sides.shape[1:])))
+        x = _solved_or_raised(reshaped(matrix, matrix.shape[-2:]), columns, "solve")
+        return asarray(moveaxis(reshaped(x, sides.shape), 0, -2), order="C")
+    x = _solved_or_raised(build.stretch(matrix, batch + matrix.shape[-2:]), right, "solve")
+    return x[..., 0] if given.ndim == 1 else x
+
+
+def inv(a: ArrayLike) -> Array:
+    """Return the inverse of each matrix. It waits to see if one is singular.
+
+    >>> sr.linalg.inv([[2, 1], [1, 1]]).tolist()
+    [[1.0, -1.0], [-1.0, 2.0]]
+    """
+    return _inverse(as_matrices(a, "inv", square=True))
+
+
+@has_gradient(stacked(lambda cotangent, inverse, a: -chain(inverse.mT, cotangent, inverse.mT)))
+def _inverse(a: Array) -> Array:
+    return _solved_or_raised(a, identities(a), "inv")
+
+
+def _pivots(x: Array) -> Array:
+    """Return, along the last axis, numbers whose product is the determinant."""
+    return reshaped(diagonal(_triangular(flattened(x)), 0, 1, 2), x.shape[:-1])
+
+
+def _sign(pivots: Array) -> Array:
+    signs = divided(pivots, abs(pivots)) if pivots.dtype.kind == "c" else copysign(1, pivots)
+    return build.as_result(where(sums_extremes.any(pivots == 0, axis=-1), 0, sums_extremes.prod(signs, axis=-1)))
+
+
+def slogdet(a: ArrayLike) -> SlogdetResult:
+    """Return the sign of each determinant, and the logarithm of its magnitude.
+
+    >>> [float(part) for part in sr.linalg.slogdet([[0, 1], [1, 0]])]
+    [-1.0, 0.0]
+    """
+    return SlogdetResult(*_slogdet(as_matrices(a, "slogdet", square=True)))
+
+
+def _of_slogdet(cotangents: tuple[Array, Array], results: tuple[Array, Array], a: Array) -> Array:
+    factor = cotangents[1] + 1j * (cotangents[0] * results[0]).imag if a.dtype.kind == "c" else cotangents[1]
+    return factor[..., None, None] * inverted(a).mT
+
+
+@has_gradient(stacked(_of_slogdet))
+def _slogdet(a: Array) -> tuple[Array, Array]:
+    pivots = _pivots(a)
+    return _sign(pivots), sums_extremes.sum(transcendental.log(abs(pivots)), axis=-1)
+
+
+def det(a: ArrayLike) -> Array:
+    """Return the determinant of each matrix.
+
+    >>> float(sr.linalg.det([[1, 2], [4, 4]]))
+    -4.0
+    """
+    return _det(as_matrices(a, "det", square=True))
+
+
+def _of_cofactors(cotangent: Array, cofactors: Array, a: Array) -> Array:
+    inverse = inverted(a).mT
+    weight = sums_extremes.sum(cotangent * cofactors, axis=(-2, -1), keepdims=True)
+    return weight * inverse - chain(cofactors, cotangent.mT, inverse)
+
+
+@has_gradient(stacked(_of_cofactors))
+def _cofactors(a: Array) -> Array:
+    """Return `det(a) * inv(a).mT`. That is finite for a singular matrix too, so a zero pivot is taken to be tiny."""
+    work = _triangular(concatenate([flattened(a), flattened(identities(a))], axis=2))
+    (rows, columns), scale = numbering(work), sums_extremes.max(rough_size(flattened(a)), axis=(1, 2), keepdims=True)
+    work = where((rows == columns) & (work == 0), where(scale == 0, 1, scale) * float(np.finfo(a.dtype).eps), work)
+    return reshaped(_product(diagonal(work, 0, 1, 2))[:, None, None] * _unknowns(work), a.shape).mT
+
+
+@has_gradient(stacked(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a)))
+def _det(a: Array) -> Array:
+    return _product(_pivots(a))
+
+
+def _product(pivots: Array) -> Array:
+    logarithms = transcendental.log(abs(pivots))
+    exponentiated = _sign(pivots) * transcendental.exp(sums_extremes.sum(logarithms, axis=-1))
+    # The plain product is the more accurate, so long as no part of it can overflow or underflow.
+    is_tame = sums_extremes.sum(abs(logarithms), axis=-1) < -log(np.finfo(pivots.dtype).tiny)
+    return build.as_result(where(is_tame, sums_extremes.prod(pivots, axis=-1), exponentiated))
+
+
+def _deflate(k: Array, work: Array) -> tuple[Array]:
+    """Take the part that column `k` explains from the rest. Square roots are left to the end."""
+    rows, columns = numbering(work)
+    below = column(work, k)
+    explained = divided(below, row(below, k).real) * below.conj().mT
+    return (where((columns > k) & (rows >= columns), work - explained, work),)
+
+
+def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
+    """Return the triangular `L` with `L @ L.conj().mT == a`. It waits to see if `a` is positive definite.
+
+    >>> sr.linalg.cholesky([[4, 2], [2, 10]]).tolist()
+    [[2.0, 0.0], [1.0, 3.0]]
+    """
+    x = as_matrices(a, "cholesky", square=True)
+    lower = _cholesky(as_read(x.mT if decide(upper) else x))
+    return asarray(lower.mT if decide(upper) else lower, order="C")
+
+
+@has_gradient(stacked(conjugated(lambda cotangent, lower, x: of_cholesky(cotangent, lower, inverted(lower)))))
+def _cholesky(x: Array) -> Array:
+    (work,) = sweep(_deflate, range(x.shape[-1] - 1), flattened(x))
+    pivots = diagonal(work, 0, 1, 2).real
+    (rows, columns), roots = numbering(work), sqrt(pivots)[:, None, :]
+    lower = reshaped(where(rows > columns, divided(work, roots), where(rows == columns, roots, 0)), x.shape)
+    return checked(lower, pivots <= 0, f"cholesky: Matrix is not positive definite, in an array of shape {x.shape}")

@@ -1,0 +1,223 @@
+"""Singular values and eigenvalues, which NumPy's LAPACK finds on the host, and what is built on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from shaderray._array import build
+from shaderray._array.arguments import as_float, to_host
+from shaderray._array.conversion import as_arrays, asarray
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.traced_numbers import decide
+from shaderray._graph.dtypes import COMPLEX64, INT32, INT64
+from shaderray._numpy.creation.arrays import zeros
+from shaderray._numpy.custom_gradients import detached, has_gradient, is_differentiated
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.gradients import adjoint, as_read, conjugated, of_eig, of_eigh, of_pinv, of_svd, stacked
+from shaderray._numpy.linalg.lu_cholesky import inverted
+from shaderray._numpy.linalg.matmul import multiplied
+from shaderray._numpy.linalg.stacks import as_matrices, inexact, squared_size
+from shaderray._numpy.math.arithmetic import greater
+from shaderray._numpy.reductions import sums_extremes
+
+_UNSET: Any = object()
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class EigResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+def _on_host(name: str, x: Array, **options: Any) -> tuple[Array, ...]:
+    """Return the results of NumPy's function of that name, on the device of `x`."""
+    found = getattr(np.linalg, name)(to_host(x, name), **options)
+    return tuple(asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found]))
+
+
+def _as_complex(x: Array) -> Array:
+    """The standard asks for this, and NumPy does it from 2.5 on: the dtype must not depend on the data."""
+    return build.cast(x, np.result_type(x.dtype, COMPLEX64))
+
+
+@has_gradient(of_svd)
+def _svd(x: Array, hermitian: bool = False) -> tuple[Array, ...]:
+    return _on_host("svd", x, full_matrices=False, hermitian=hermitian)
+
+
+@has_gradient(
+    stacked(conjugated(lambda cotangents, found, x: of_eig(cotangents, found[0], found[1], inverted(found[1]))))
+)
+def _eig(x: Array) -> tuple[Array, ...]:
+    return tuple(map(_as_complex, _on_host("eig", x)))
+
+
+@has_gradient(of_eigh)
+def _eigh(x: Array, triangle: str) -> tuple[Array, ...]:
+    return _on_host("eigh", x, UPLO=triangle)
+
+
+@has_gradient(of_pinv)
+def _as_pseudo_inverse(a: Array, inverse: Array) -> Array:
+    return inverse
+
+
+def svd(
+    a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> SVDResult | Array:
+    """Return the singular value decomposition of each matrix. Computes on the host.
+
+    >>> sr.linalg.svd([[0, 2], [3, 0]]).S
+    Array([3., 2.])
+    """
+    x = as_matrices(a, "svd")
+    if not is_differentiated(x):
+        parts = _on_host("svd", x, full_matrices=full_matrices, compute_uv=compute_uv, hermitian=hermitian)
+        return SVDResult(*parts) if decide(compute_uv) else parts[0]
+    if decide(full_matrices) and decide(compute_uv) and x.shape[-2] != x.shape[-1]:
+        raise NotImplementedError(f"svd: full_matrices=True has no gradient for shape {x.shape}, which is not square")
+    parts = _svd(as_read(x) if decide(hermitian) else x, hermitian)
+    return SVDResult(*parts) if decide(compute_uv) else parts[1]
+
+
+def svdvals(x: ArrayLike, /) -> Array:
+    """Return the singular values of each matrix, the largest first. Computes on the host.
+
+    >>> sr.linalg.svdvals([[0, 2], [3, 0]])
+    Array([3., 2.])
+    """
+    x = as_matrices(x, "svdvals")
+    return _svd(x)[1] if is_differentiated(x) else _on_host("svdvals", x)[0]
+
+
+def eig(a: ArrayLike) -> EigResult:
+    """Return the eigenvalues and the right eigenvectors of each matrix, always complex. Computes on the host.
+
+    >>> sr.linalg.eig([[2, 1], [0, 3]]).eigenvalues
+    Array([2.+0.j, 3.+0.j])
+    """
+    return EigResult(*_eig(as_matrices(a, "eig", square=True)))
+
+
+def eigvals(a: ArrayLike) -> Array:
+    """Return the eigenvalues of each matrix, always complex. Computes on the host.
+
+    >>> sr.linalg.eigvals([[2, 1], [0, 3]])
+    Array([2.+0.j, 3.+0.j])
+    """
+    x = as_matrices(a, "eigvals", square=True)
+    return _eig(x)[0] if is_differentiated(x) else _as_complex(_on_host("eigvals", x)[0])
+
+
+def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
+    """Return the ascending eigenvalues, and the eigenvectors, of each Hermitian matrix. Computes on the host.
+
+    >>> sr.linalg.eigh([[2, 1], [1, 2]]).eigenvalues
+    Array([1., 3.])
+    """
+    return EighResult(*_eigh(as_read(as_matrices(a, "eigh", square=True), UPLO in ("U", "u")), UPLO))
+
+
+def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
+    """Return the ascending eigenvalues of each Hermitian matrix. Computes on the host.
+
+    >>> sr.linalg.eigvalsh([[2, 1], [1, 2]])
+    Array([1., 3.])
+    """
+    x = as_matrices(a, "eigvalsh", square=True)
+    return eigh(x, UPLO)[0] if is_differentiated(x) else _on_host("eigvalsh", x, UPLO=UPLO)[0]
+
+
+def _noise(x: Array) -> float:
+    """Return the share of the largest singular value below which the others are rounding error."""
+    return max(x.shape[-2:]) * float(np.finfo(x.dtype).eps)
+
+
+def _exceeds(values: Array, tolerance: ArrayLike, operation: str, is_relative: bool = True) -> Array:
+    """Tell which singular values count, given one tolerance or one for each matrix."""
+    if type(tolerance) not in (int, float):
+        tolerance = as_arrays(operation, values, tolerance)[1][..., None]
+    return greater(values, tolerance * values[..., :1] if is_relative else tolerance)
+
+
+def _solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None = None) -> Array:
+    """Return the pseudo-inverse from the singular values that count, or its product with `b`."""
+    scaled = where(counts, 1 / s, 0)[..., None] * (adjoint(u) if b is None else multiplied(adjoint(u), b))
+    return multiplied(adjoint(vh), scaled)
+
+
+def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = _UNSET) -> Array:
+    """Return the pseudo-inverse of each matrix, by way of its SVD. Computes on the host.
+
+    >>> sr.linalg.pinv([[2, 0, 0], [0, 4, 0]]).tolist()
+    [[0.5, 0.0], [0.0, 0.25], [0.0, 0.0]]
+    """
+    x = as_matrices(a, "pinv")
+    if rcond is not None and rtol is not _UNSET:
+        raise ValueError("pinv: takes rcond or rtol, but not both")
+    if rcond is None:
+        rcond = 1e-15 if rtol is _UNSET else _noise(x) if rtol is None else rtol
+    u, s, vh = _svd(detached(x), hermitian)
+    return _as_pseudo_inverse(as_read(x) if decide(hermitian) else x, _solution(u, s, vh, _exceeds(s, rcond, "pinv")))
+
+
+def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
+    """Return how many singular values of each matrix exceed a tolerance. Computes on the host.
+
+    >>> int(sr.linalg.matrix_rank([[1, 2], [2, 4]]))
+    1
+    """
+    if tol is not None and rtol is not None:
+        raise ValueError("matrix_rank: takes tol or rtol, but not both")
+    x = asarray(A)
+    if x.ndim < 2:
+        return sums_extremes.any(x).astype(INT64)
+    x = as_matrices(x, "matrix_rank")
+    (s,) = _on_host("svd", detached(x), compute_uv=False, hermitian=hermitian)
+    if tol is None and rtol is None:
+        rtol = _noise(x)
+    return sums_extremes.sum(_exceeds(s, rtol if tol is None else tol, "matrix_rank", tol is None), axis=-1)
+
+
+def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
+    """Return the least-squares solution, its residuals, and the rank and singular values of `a`. Computes on the host.
+
+    >>> sr.linalg.lstsq([[2], [0]], [6, 1])[:2]
+    (Array([3.]), Array([1.]))
+    """
+    matrix, given = inexact("lstsq", a, b)
+    right = given[:, None] if given.ndim == 1 else given
+    if matrix.ndim != 2 or right.ndim != 2 or len(matrix) != len(right):
+        raise LinAlgError(f"lstsq: takes a matrix and as many right-hand rows, not {matrix.shape} and {given.shape}")
+    # NumPy's cutoff is float64's for every dtype, and LAPACK replaces one outside (0, 1).
+    eps = float(np.finfo(np.float64).eps)
+    cutoff = (
+        eps * max(matrix.shape)
+        if rcond is None
+        else as_float(rcond, "lstsq")
+        if decide(rcond > 0) and decide(rcond < 1)
+        else eps / 2
+    )
+    u, s, vh = _svd(matrix)
+    counts = _exceeds(s, cutoff, "lstsq")
+    rank = sums_extremes.sum(counts, dtype=INT32)
+    if is_differentiated(matrix):
+        x = multiplied(_as_pseudo_inverse(matrix, detached(_solution(u, s, vh, counts))), right)
+    else:
+        x = _solution(u, s, vh, counts, right)
+    if len(matrix) > matrix.shape[1] and int(rank) == matrix.shape[1]:
+        residuals = sums_extremes.sum(squared_size(right - multiplied(matrix, x)), axis=0)
+    else:
+        residuals = zeros(0, s.dtype, device=s.device)
+    return x[:, 0] if given.ndim == 1 else x, residuals, rank, s

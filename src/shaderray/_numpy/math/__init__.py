@@ -1,0 +1,1 @@
+"""Elementwise functions, and those of sampled functions and polynomials."""

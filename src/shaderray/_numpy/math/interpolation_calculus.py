@@ -1,0 +1,200 @@
+"""Sampled functions: interpolation, derivatives, integrals and convolution."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from shaderray._array import build
+from shaderray._array.arguments import mode_name
+from shaderray._array.assignment import as_value
+from shaderray._array.conversion import (
+    WEAK,
+    as_arrays,
+    common_device,
+    convert,
+    on_device,
+    promote,
+    require_cast,
+    widened,
+)
+from shaderray._array.ndarray import Array, ArrayLike, view_of
+from shaderray._array.traced_numbers import decide, is_among
+from shaderray._graph.dtypes import BOOL, FLOAT64
+from shaderray._graph.view import View
+from shaderray._numpy import algorithms
+from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.indexing.where_clip import clip, where
+from shaderray._numpy.manipulation.joining import concatenate, place
+from shaderray._numpy.manipulation.shapes import section
+from shaderray._numpy.math.arithmetic import isnan
+from shaderray._numpy.math.complex_parts import from_parts
+from shaderray._numpy.reductions.cumulative import along_axis, diff
+from shaderray._numpy.reductions.sums_extremes import sum as sum_of
+from shaderray._numpy.sorting.sorts import order_of
+from shaderray._numpy.statistics.moments import inexact
+
+__all__ = ["convolve", "correlate", "gradient", "interp", "trapezoid"]
+
+_MODES = ("valid", "same", "full")  # in the order of NumPy's numbers for them
+
+
+def _on_the_line(x: Array, xp: Array, fp: Array, below: Array) -> Array:
+    """Return the real values at `x` of the lines that start at the samples numbered `below`."""
+    above = clip(below + 1, 0, len(xp) - 1)
+    x0, x1, f0, f1 = (pick(samples, 0, index) for samples in (xp, fp) for index in (below, above))
+    slope = (f1 - f0) / (x1 - x0)
+    forward, backward = slope * (x - x0) + f0, slope * (x - x1) + f1
+    # An infinite sample spoils the line from its own end only.
+    return where(x == x0, f0, where(isnan(forward), where(f0 == f1, f0, backward), forward))
+
+
+def interp(
+    x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: ArrayLike = None, right: ArrayLike = None, period: Any = None
+) -> Array:
+    """Return the values at `x` of the broken line through `fp` at the ascending `xp`. As in NumPy, they have 64 bits.
+
+    >>> sr.interp([0, 1.5, 9], [1, 2], [10, 20])
+    Array([10., 15., 20.])
+    """
+    x, xp, fp = as_arrays("interp", x, xp, fp)
+    if xp.ndim != 1 or xp.shape != fp.shape or (x.size and not xp.size):
+        raise ValueError(f"interp: xp and fp need one dimension of one length, not shapes {xp.shape} and {fp.shape}")
+    require_cast(np.result_type(x.dtype, xp.dtype), FLOAT64, "safe", "interp")
+    x, xp, fp = build.cast(x, FLOAT64), build.cast(xp, FLOAT64), build.cast(fp, np.result_type(fp.dtype, FLOAT64))
+    if decide(period == 0):
+        raise ValueError("interp: the period must not be zero")
+    if not x.size:
+        return convert(x, fp.dtype, "C")
+    if period is not None:
+        x, xp = x % abs(period), xp % abs(period)
+        order = order_of(xp)
+        xp, fp = pick(xp, 0, order), pick(fp, 0, order)
+        xp, fp = concatenate([xp[-1:] - abs(period), xp, xp[:1] + abs(period)]), concatenate([fp[-1:], fp, fp[:1]])
+        left = right = None
+    below = clip(algorithms.search(xp, x, "right") - 1, 0, None)
+    result = _on_the_line(x, xp, fp.real, below)
+    if fp.dtype.kind == "c":
+        result = from_parts(result, _on_the_line(x, xp, fp.imag, below))
+    if len(xp) > 1:
+        result = where(isnan(x), x, result)
+    result = where(x < xp[0], fp[0] if left is None else as_value(left, fp, "interp"), result)
+    return build.as_result(where(x > xp[-1], fp[-1] if right is None else as_value(right, fp, "interp"), result))
+
+
+def _slopes(f: Array, spacing: Any, edge_order: int) -> Array:
+    """Differentiate the last axis. `spacing` is a number, or the gaps between the samples."""
+    chords = diff(f) / spacing
+    first, last = chords[..., :1], chords[..., -1:]
+    if getattr(spacing, "ndim", 0):
+        # The parabola through three samples has each chord's slope at the middle of that chord.
+        before, after = spacing[:-1], spacing[1:]
+        inner = (chords[..., :-1] * after + chords[..., 1:] * before) / (before + after)
+    else:
+        inner = (f[..., 2:] - f[..., :-2]) / (2.0 * spacing)
+    if decide(edge_order == 2):
+        first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
+    return concatenate([first, inner, last], -1, dtype=f.dtype, casting="unsafe")
+
+
+def _spacing(given: Any, f: Array, axis: int) -> Any:
+    if type(given) in WEAK:
+        return given
+    _, positions = as_arrays("gradient", f, given)
+    if positions.shape not in ((), (f.shape[axis],)):
+        raise ValueError(f"gradient: positions of shape {positions.shape} do not match axis {axis} of shape {f.shape}")
+    positions = build.cast(positions, inexact(positions.dtype))
+    return (diff(positions) if positions.ndim else positions).astype(f.real.dtype)
+
+
+def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Any = None, edge_order: int = 1) -> Any:
+    """Return the derivative along each axis, by central differences. `varargs` are spacings, or positions.
+
+    >>> sr.gradient([0, 1, 4, 9], 0.5)
+    Array([ 2.,  4.,  8., 10.])
+    """
+    x = on_device(f, common_device((f, *varargs), "gradient"), "gradient")
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim, "gradient")
+    if len(varargs) <= 1 and not any(on_device(given, x.device, "gradient").ndim for given in varargs):
+        varargs = (varargs or (1.0,)) * len(axes)
+    if len(varargs) != len(axes):
+        raise TypeError(f"gradient: {len(varargs)} spacings do not match {len(axes)} axes")
+    if not is_among(edge_order, 1, 2) or any(decide(x.shape[place] <= edge_order) for place in axes):
+        raise ValueError(f"gradient: edge_order={edge_order} must be 1 or 2, and below the sizes in shape {x.shape}")
+    if x.dtype.kind == "b":
+        raise TypeError("gradient: cannot subtract bools")
+    x = build.cast(x, inexact(x.dtype))
+    results = tuple(
+        along_axis(partial(_slopes, spacing=_spacing(given, x, place), edge_order=edge_order), x, place)
+        for place, given in zip(axes, varargs)
+    )
+    return results[0] if len(results) == 1 else results
+
+
+def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
+    """Integrate along an axis by the trapezoidal rule, over the positions `x` or the spacing `dx`.
+
+    >>> sr.trapezoid([[1, 2, 3]], dx=2)
+    Array([8.])
+    """
+    heights = on_device(y, common_device((y, x, dx), "trapezoid"), "trapezoid")
+    along = normalize_axis_index(axis, heights.ndim, "trapezoid")
+    if x is not None:
+        positions = on_device(x, heights.device, "trapezoid")
+        dx = (
+            diff(positions)[(..., *(None,) * (heights.ndim - 1 - along))]
+            if positions.ndim == 1
+            else diff(positions, 1, axis)
+        )
+    return sum_of((section(heights, along, 1, None) + section(heights, along, None, -1)) * dx / 2.0, axis)
+
+
+def _sequences(operation: str, a: ArrayLike, v: ArrayLike, mode: str, least_rank: int) -> list[Array]:
+    arrays = promote(operation, *as_arrays(operation, a, v))
+    if not all(x.size and least_rank <= x.ndim <= 1 for x in arrays):
+        raise ValueError(f"{operation}: needs two sequences that are not empty, not shapes {[x.shape for x in arrays]}")
+    if mode not in _MODES:
+        raise ValueError(f"{operation}: mode must be 'full', 'same' or 'valid', not {mode!r}")
+    return [x.reshape(x.size) for x in arrays]
+
+
+def _sliding_products(signal: Array, kernel: Array, mode: str) -> Array:
+    """Return the inner product of `kernel` with each window of a `signal` that is no shorter."""
+    width = len(kernel)
+    before, extra = {"valid": (0, 0), "same": (width // 2, width - 1), "full": (width - 1, 2 * width - 2)}[mode]
+
+    def windows(x: Array) -> Array:
+        padded = place(x, (before,), as_value(0, x), (len(x) + extra,))
+        dtype, (length,), (stride,), offset = padded._view
+        return view_of(padded, View(dtype, (length - width + 1, width), (stride, stride), offset))
+
+    if not extra or signal.dtype.kind not in "fc":
+        return algorithms.matmul(windows(signal), kernel[:, None])[:, 0]
+    # The padding must not be multiplied: zero times an infinite weight is NaN.
+    is_inside = windows(build.stretch(build.constant(True, BOOL, signal.device), signal.shape))
+    return build.cast(sum_of(where(is_inside, widened(windows(signal)) * kernel, 0), 1), signal.dtype)
+
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
+    """Return the convolution of two sequences, summed directly.
+
+    >>> sr.convolve([1, 2, 3], [1, 10])
+    Array([ 1, 12, 23, 30])
+    """
+    mode = mode_name(mode, _MODES)
+    signal, kernel = sorted(_sequences("convolve", a, v, mode, 0), key=len, reverse=True)
+    return _sliding_products(signal, kernel[::-1], mode)
+
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
+    """Return the cross-correlation of `a` with the conjugate of `v`, summed directly.
+
+    >>> sr.correlate([1, 2, 3], [1, 10])
+    Array([21, 32])
+    """
+    mode = mode_name(mode, _MODES)
+    first, second = _sequences("correlate", a, v, mode, 1)
+    if len(first) < len(second):
+        return _sliding_products(second.conj(), first, mode)[::-1].copy()
+    return _sliding_products(first, second.conj(), mode)

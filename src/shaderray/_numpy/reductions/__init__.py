@@ -1,0 +1,1 @@
+"""Sums, products and extremes along axes, whole and running."""

@@ -1,0 +1,1 @@
+"""Averages, variances, quantiles and histograms."""

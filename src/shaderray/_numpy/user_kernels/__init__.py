@@ -1,0 +1,1 @@
+"""A user's own WGSL, as a function of arrays."""

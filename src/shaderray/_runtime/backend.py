@@ -1,0 +1,173 @@
+"""What every device does: it holds memory, remembers plans, and counts its work."""
+
+import gc
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter, itemgetter
+from typing import Any, TypeAlias, TypeVar
+from weakref import ref
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaderray._compiler.plan import Plan
+from shaderray._compiler.snapshot import Key, as_graph
+from shaderray._graph.node import Node
+from shaderray._runtime.cache import Cache, WeighedCache
+from shaderray._runtime.pool import Buffer, Pool, Storage
+from shaderray._runtime.profiling import open_profiles, record
+from shaderray._shader.target import Target
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Commit: TypeAlias = Callable[[list[Buffer]], None]
+Result = TypeVar("Result")
+
+_storage_of = attrgetter("storage")
+
+
+@dataclass(slots=True)
+class Stats:
+    """A device's counters since the process began. `plans` counts those made, not those used again."""
+
+    launches: int = 0
+    compiles: int = 0
+    bytes_in_use: int = 0
+    peak_bytes: int = 0
+    bytes_uploaded: int = 0
+    bytes_downloaded: int = 0
+    plans: int = 0
+
+    def __getitem__(self, name: str) -> int:
+        if name not in self.__dataclass_fields__:
+            raise KeyError(name)
+        return int(getattr(self, name))
+
+
+class Device:
+    """A place for arrays. `kind` is webgpu, webgpu-baseline, webgl or cpu, and `name` is the driver's."""
+
+    def __init__(self, kind: str, index: int, name: str, backend: "Backend") -> None:
+        self.kind, self.name = kind, name
+        self._index, self._backend = index, backend
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self._index}"
+
+    def __repr__(self) -> str:
+        return f"<Device {self} ({self.name})>"
+
+
+class Backend(ABC):
+    """The working part of a `Device`. Hold `lock` around any use."""
+
+    def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
+        # With the kernels and the shader library it is half of our import time, so it waits for a device.
+        from shaderray._compiler.planner import make_plan
+
+        self._make_plan = make_plan
+        self.target, self.is_hardware, self.driver = target, is_hardware, driver
+        self.lock: Any = threading.RLock()
+        self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes)
+        # Pending nodes that are much smaller than what they read, and `pool.taken_bytes` when they were last seen to.
+        self.excerpts: list[ref[Node]] = []
+        self.excerpts_since = 0.0
+        self.tables: Cache[Any, tuple[Any, int]] = WeighedCache(256, itemgetter(1))  # each with its bytes
+        self.losses = 0
+        self._counts = Stats()
+        self._plans: Cache[Key, Plan] = Cache(512)
+
+    @abstractmethod
+    def _create(self, capacity: int) -> Any:
+        """Return the handle of new memory, or raise MemoryError."""
+
+    @abstractmethod
+    def _discard(self, storages: list[Storage]) -> None: ...
+
+    @abstractmethod
+    def _write(self, storage: Storage, data: Bytes) -> None: ...
+
+    @abstractmethod
+    def _read(self, storage: Storage, start: int, stop: int) -> Bytes: ...
+
+    @abstractmethod
+    def _launch(
+        self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
+    ) -> None:
+        """Queue the plan and call `commit(buffers)`: both or neither, whatever is raised."""
+
+    @abstractmethod
+    def _launch_timed(
+        self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
+    ) -> list[float]:
+        """As `_launch`, but run the plan to its end, and return the seconds of each launch."""
+
+    @abstractmethod
+    def _release_spares(self) -> None:
+        """Give back what memory is kept for later, other than the pool's."""
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    def free_memory(self) -> None:
+        self.tables.clear()
+        self.pool.collect()
+        self.pool.trim(0)
+        self._release_spares()
+
+    def _with_room(self, attempt: Callable[..., Result], *args: Any) -> Result:
+        """If memory runs out, free all that can be freed and try once more."""
+        try:
+            return attempt(*args)
+        except MemoryError:
+            pass
+        gc.collect()  # the user's own cycles may hold arrays
+        self.free_memory()
+        return attempt(*args)
+
+    def _allocate(self, create: Callable[..., Any], capacity: int, *args: Any) -> Any:
+        try:
+            return self._with_room(create, capacity, *args)
+        except MemoryError:
+            raise MemoryError(
+                f"the device has no room for {capacity:,} bytes beside the {self.pool.bytes_in_use:,} in use, even "
+                "with its pool emptied; drop some arrays, or work in smaller pieces"
+            ) from None
+
+    def stats(self) -> Stats:
+        self.pool.collect()
+        return replace(self._counts, bytes_in_use=self.pool.bytes_in_use, peak_bytes=self.pool.peak_bytes)
+
+    def upload(self, data: Bytes) -> Buffer:
+        buffer = self.pool.take(data.nbytes)
+        self._write(buffer.storage, data)
+        self._counts.bytes_uploaded += data.nbytes
+        return buffer
+
+    def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
+        data = self._read(buffer.storage, start, stop)
+        self._counts.bytes_downloaded += stop - start
+        return data
+
+    def plan(self, key: Key) -> Plan:
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = self._plans.put(key, self._make_plan(as_graph(key), self.target))
+            self._counts.plans += 1
+        return plan
+
+    def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int], commit: Commit) -> None:
+        """Queue a plan, and pass all its buffers to `commit`, which tells the graph.
+
+        Whatever is raised, a Ctrl-C too, either both happen or the inputs are as they were. For that, `commit`
+        must be fit to be cut short and called again.
+        """
+        buffers = [*inputs, *map(self.pool.take, plan.allocations)]
+        storages = tuple(map(_storage_of, buffers))
+        if open_profiles:
+            record(self, plan, storages, self._launch_timed(plan, storages, arguments, commit, buffers))
+        else:
+            self._launch(plan, storages, arguments, commit, buffers)
+        self._counts.launches += len(plan.kernels)

@@ -1,0 +1,98 @@
+"""Bounds the pending graph, in nodes and in the bytes that it alone keeps alive."""
+
+from weakref import ref
+
+from shaderray._compiler.snapshot import pending_nodes
+from shaderray._graph.node import Cell, Node
+from shaderray._graph.primitives import DATA, STORED, WRITES
+from shaderray._graph.tracing import running, stack
+from shaderray._runtime.backend import Backend
+from shaderray._runtime.evaluation import compute, compute_early, settle
+
+# A graph is best cut at a node that has to be stored in any case, so that limit comes first.
+_NODES_AT_A_STORE, _NODES = 128, 192
+_KEPT_BYTES = 2.0**28
+_EXCERPT_BYTES = _KEPT_BYTES / 4  # allocated between two looks at the excerpts
+_CHECKS = 32
+_LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched; how many of those at a time
+
+
+def bound(node: Node) -> None:
+    """Start work if a new `node` makes too much pending. Hold the lock; a result must be in its cell by now."""
+    if running and stack():
+        return
+    if node.checks and len(node.checks) > _CHECKS:
+        compute(node.device, [check.node for check in node.checks])
+        node.checks = tuple(check for check in node.checks if not settle(check))[:1]
+    backend = node.device._backend
+    # The graph cannot have come to keep more than was allocated since it began.
+    now = backend.pool.taken_bytes
+    if node.born > now:
+        node.born = now
+    if now - backend.excerpts_since > _EXCERPT_BYTES:
+        _release_sources(backend)
+    twice = 2 * node.size
+    for source, _ in node.inputs:
+        if source.size > twice and source.size >= _LARGE:
+            if len(backend.excerpts) > _EXCERPTS:
+                _release_sources(backend)
+            backend.excerpts.append(ref(node))
+            break
+    if (
+        now - node.born > _KEPT_BYTES
+        or node.pending > _NODES
+        or (node.pending > _NODES_AT_A_STORE and node.op in STORED)
+    ):
+        _cut(node)
+
+
+def _cut(node: Node) -> None:
+    """Compute a node whose estimates have passed a limit, if the exact counts have too."""
+    if not node.pending:  # an old result that was assigned whole
+        return
+    limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
+    if node.op in WRITES and (node.pending > limit or _is_overgrown(node, limit)):
+        # The caller still holds the value being written, which may read the old array and so forbid working in
+        # place. Cutting just before this update avoids that copy, and never costs a launch.
+        compute(node.device, [node.inputs[0][0]])
+    if _is_overgrown(node, limit) and node.nbytes <= node.device._backend.target.max_bytes:
+        compute(node.device, [node])
+
+
+def _release_sources(backend: Backend) -> None:
+    """Compute the small pending values that alone keep larger arrays alive, as a history of losses does."""
+    entries, backend.excerpts = backend.excerpts, []
+    backend.excerpts_since = backend.pool.taken_bytes
+    for entry in entries:
+        node = entry()
+        if node is None or not node.pending:
+            continue
+        if _kept_bytes(pending_nodes([node])) > 2 * node.nbytes:
+            compute_early(node.device, [node])
+        else:
+            backend.excerpts.append(entry)
+    del backend.excerpts[: -_EXCERPTS // 2]
+
+
+def _is_overgrown(node: Node, limit: int) -> bool:
+    """Replace the node's estimates by exact counts, and judge by those, so that a loop is always cut alike."""
+    pending = pending_nodes([node])
+    node.pending = len(pending)
+    if node.pending > limit:
+        return True
+    now = node.device._backend.pool.taken_bytes
+    kept_bytes = _kept_bytes(pending) if now - node.born > _KEPT_BYTES else now - node.born
+    oldest, born = node.serial - len(pending) + 1, now - kept_bytes
+    for member in pending:  # any of them may pass its estimates on
+        member.oldest, member.born = oldest, born
+    return kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
+
+
+def _kept_bytes(pending: set[Node]) -> int:
+    """Return the size of the computed nodes that `pending` reads, and that no array holds."""
+    leaves = {source for member in pending for source, _ in member.inputs if source.op == DATA}
+    return sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
+
+
+def _has_cell(node: Node) -> bool:
+    return any(isinstance(cell := entry(), Cell) and cell.node is node for entry in node.readers)

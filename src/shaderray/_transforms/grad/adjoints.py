@@ -1,0 +1,199 @@
+"""The rules of the primitives that are not elementwise: `rule(cotangent, step, number of the input)`.
+
+A rule returns the cotangent of that input's view. An axis that the view broadcasts may be summed to size 1 already.
+"""
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+from shaderray._array import build
+from shaderray._array.conversion import widened
+from shaderray._array.ndarray import Array
+from shaderray._compiler.limits import index_dtype
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import INT32, real_dtype
+from shaderray._graph.view import View, inverse_permutation
+from shaderray._numpy import algorithms
+from shaderray._numpy.indexing.gather import flat_positions
+from shaderray._numpy.indexing.segments import segment_sums
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.manipulation.joining import concatenate, place
+from shaderray._numpy.manipulation.shapes import reshaped
+from shaderray._numpy.math.arithmetic import isnan
+from shaderray._numpy.unused_gradients import any_used, cleared, times
+from shaderray._transforms.grad.tape import Step
+from shaderray._transforms.grad.transposition import overwritten, permuted, summed, viewed, zero
+
+
+def _of_pad(cotangent: Array, step: Step, number: int) -> Array:
+    shape = step.inputs[1].view.shape
+    if number:
+        return cotangent[tuple(slice(start, start + size) for start, size in zip(step.attr, shape))]
+    return place(build.stretch(zero(cotangent), shape), step.attr, cotangent, cotangent.shape)
+
+
+def _of_update(cotangent: Array, step: Step, number: int) -> Array:
+    region = step.inputs[0].view
+    if number:
+        return viewed(cotangent, region).copy()  # a small reader runs first, so the other rule works in place
+    return overwritten(cotangent, region, build.stretch(zero(cotangent), region.shape))
+
+
+class _Picks:
+    """The axes of a gather, in three groups: those of both source and indices, of the indices, and of the source."""
+
+    def __init__(self, source: View, indices: Sequence[Array]) -> None:
+        count = len(indices)
+        self._sizes, self._shape = source.shape[:count], source.shape[count:]
+        own = [axis for axis, stride in enumerate(source.strides[count:]) if stride and self._shape[axis] > 1]
+        shared = [axis for axis in own if any(index._view.strides[axis] for index in indices)]
+        self._groups = shared, [a for a in range(len(self._shape)) if a not in own], [a for a in own if a not in shared]
+        self.lengths = tuple(prod(self._shape[axis] for axis in group) for group in self._groups)
+        first = tuple(slice(1 if axis in self._groups[2] else None) for axis in range(len(self._shape)))
+        steps = [prod(self._sizes[axis + 1 :]) for axis in range(count)]
+        self.numbers = self._listed(flat_positions([x[(*first, ...)] for x in indices], self._sizes, steps), 1)[..., 0]
+
+    def _listed(self, values: Array, width: int) -> Array:
+        return reshaped(
+            permuted(values, [axis for group in self._groups for axis in group]), (*self.lengths[:2], width)
+        )
+
+    def totals(self, values: Array) -> Array:
+        """Return, in the shape of the source, the sum of the `values` that were picked from each place."""
+        sums = segment_sums(self._listed(values, self.lengths[2]), self.numbers, prod(self._sizes))
+        shared, picking, own = self._groups
+        shape = [self._shape[axis] for axis in shared], self._sizes, [self._shape[axis] for axis in own]
+        axes = [*shared, *range(-len(self._sizes), 0), *own, *picking]
+        return permuted(
+            reshaped(sums, (*shape[0], *shape[1], *shape[2], *(1,) * len(picking))), inverse_permutation(axes)
+        )
+
+    def repeats(self, like: Array) -> Array:
+        """Return, for each pick, how many there are of its place."""
+        ones = build.stretch(build.constant(1, INT32, like.device), (*self.lengths[:2], 1))
+        counts = algorithms.permute_last(segment_sums(ones, self.numbers, prod(self._sizes))[..., 0], self.numbers)
+        axes = [axis for group in self._groups for axis in group]
+        shape = tuple(1 if axis in self._groups[2] else self._shape[axis] for axis in axes)
+        return permuted(reshaped(build.cast(counts, real_dtype(like.dtype)), shape), inverse_permutation(axes))
+
+
+def _of_gather(cotangent: Array, step: Step, number: int) -> Array:
+    return _Picks(step.inputs[0].view, [index.value for index in step.inputs[1:]]).totals(cotangent)
+
+
+def _of_scatter(cotangent: Array, step: Step, number: int) -> Array:
+    region, shape = step.inputs[0].view, step.inputs[1].view.shape
+    memory, indices = (cotangent.copy()._cell, region), [index.value for index in step.inputs[2:]]
+    dtype, device, operands = cotangent.dtype, cotangent.device, list(map(build.operand, indices))
+    if number:
+        # Where indices repeat so do the values, which share the cotangent.
+        picked = build.make(primitives.GATHER, dtype, shape, device, [memory, *operands])
+        return picked / _Picks(region, indices).repeats(picked)
+    zeros = build.operand(build.stretch(zero(cotangent), shape))
+    return build.make(primitives.SCATTER, dtype, (cotangent.size,), device, [memory, zeros, *operands])
+
+
+def _flipped(x: Array) -> Array:
+    return x[..., ::-1]
+
+
+def _products_before(x: Array) -> Array:
+    """Return the product of the earlier elements along the last axis. No division is made, so zeros do no harm."""
+    if x.shape[-1] == 1:
+        return build.stretch(build.constant(1, x.dtype, x.device), x.shape)
+    corner = (*(0,) * (x.ndim - 1), 1)
+    return place(algorithms.scan("multiply", x)[..., :-1], corner, build.constant(1, x.dtype, x.device), x.shape)
+
+
+def _of_reduce(cotangent: Array, step: Step, number: int) -> Array:
+    (operand,), kept = step.inputs, cotangent.ndim
+    shape, behind = operand.view.shape, (..., *(None,) * step.attr.axes)
+    if step.attr.op == "add":
+        return build.stretch(cotangent[behind], shape)
+    x = operand.value
+    if step.attr.op == "multiply":
+        rows = reshaped(x, (*shape[:kept], prod(shape[kept:])))
+        others = times(_products_before(rows), _flipped(_products_before(_flipped(rows))))
+        return reshaped(times(cotangent[..., None], others), shape)
+    is_chosen = (x == step.result.value[behind]) | isnan(x)
+    ties = summed(build.cast(is_chosen, index_dtype(x.size)), tuple(range(kept, x.ndim)))
+    return where(is_chosen, widened(cotangent)[behind] / build.cast(ties, real_dtype(widened(cotangent).dtype)), 0)
+
+
+def _of_scan(cotangent: Array, step: Step, number: int) -> Array:
+    length = cotangent.shape[-1]
+    if step.attr == "add":
+        return _flipped(algorithms.scan("add", _flipped(cotangent)))
+    x = step.inputs[0].value
+    if step.attr == "multiply":
+        # Solves total[i] = cotangent[i] + x[i + 1] * total[i + 1], doubling its reach at each turn.
+        total, factors = cotangent, x[..., 1:]
+        for reach in (1 << level for level in range((length - 1).bit_length())):
+            total = concatenate([total[..., :-reach] + times(factors, total[..., reach:]), total[..., -reach:]], -1)
+            factors = factors[..., :-reach] * factors[..., reach:]
+        return times(_products_before(x), total)
+    is_record = (x == step.result.value) | isnan(x)
+    holders = algorithms.scan("maximum", where(is_record, build.iota(length, x.device), 0))
+    rows = (x.size // length, length)
+    return reshaped(segment_sums(reshaped(cotangent, (*rows, 1)), reshaped(holders, rows), length), x.shape)
+
+
+def _of_sorted(cotangent: Array, step: Step, number: int) -> Array:
+    return algorithms.permute_last(cotangent, algorithms.argsort(algorithms.argsort(step.inputs[0].value)))
+
+
+def _of_matmul(cotangent: Array, step: Step, number: int) -> Array:
+    """Axes are named by numbers: those of the result come first, and the inner ones last."""
+    own, other = step.inputs[number].view, step.inputs[1 - number].value
+    rank, (row_count, inner_count, column_count) = cotangent.ndim, step.attr
+    batch = list(range(rank - row_count - column_count))
+    rows, columns = list(range(len(batch), rank - column_count)), list(range(rank - column_count, rank))
+    inner = list(range(rank, rank + inner_count))
+    names = batch + rows + inner, batch + inner + columns
+    ordered = [names[number][axis] for axis in own.memory_order()]
+    # A batch axis that the operand only broadcasts is summed within the product.
+    kept = [axis for axis in ordered if axis in batch and own.strides[axis]]
+    spent = [axis for axis in batch if axis not in kept]
+    folded = spent + (columns, rows)[number]
+    other = cleared(other, lambda: _used_lines(cotangent, (rows, columns)[number], names[1 - number]))
+    sides = [
+        (cotangent, list(range(rank)), [axis for axis in ordered if axis in (rows, columns)[number]]),
+        (other, names[1 - number], [axis for axis in ordered if axis in inner]),
+    ]
+    long = [axis for axis in ordered if own.shape[names[number].index(axis)] > 1 and axis not in batch]
+    if long and long[-1] not in inner:  # the product is to lie in memory as the operand does
+        sides.reverse()
+    (a, a_names, a_free), (b, b_names, b_free) = sides
+    a = permuted(a, [a_names.index(axis) for axis in kept + a_free + folded])
+    b = permuted(b, [b_names.index(axis) for axis in kept + folded + b_free])
+    result = _product(a, b, primitives.Product(len(a_free), len(folded), len(b_free)))
+    found = kept + a_free + b_free + spent
+    return permuted(result[(..., *(None,) * len(spent))], [found.index(axis) for axis in names[number]])
+
+
+def _used_lines(cotangent: Array, along: list[int], names: list[int]) -> Array:
+    """Tell which rows or columns of a product are used, over the axes `names` of the factor that they come from."""
+    is_used = any_used(cotangent, tuple(along))
+    return reshaped(is_used, tuple(cotangent.shape[axis] if axis < cotangent.ndim else 1 for axis in names))
+
+
+def _product(a: Array, b: Array, axes: primitives.Product) -> Array:
+    batch, height, depth, width = axes.groups(a.shape, b.shape)
+    if prod(depth) > 1:
+        return algorithms.matmul(a, b, *axes)
+    # An outer product is better fused than stored.
+    return reshaped(a, batch + height + (1,) * len(width)) * reshaped(b, batch + (1,) * len(height) + width)
+
+
+# The rule of a write gives, for the old value, the cotangent of all its memory.
+ADJOINTS: dict[str, Callable[[Array, Step, int], Array]] = {
+    primitives.PAD: _of_pad,
+    primitives.UPDATE: _of_update,
+    primitives.GATHER: _of_gather,
+    primitives.SCATTER: _of_scatter,
+    primitives.REDUCE: _of_reduce,
+    primitives.SCAN: _of_scan,
+    primitives.SORTED: _of_sorted,
+    primitives.MATMUL: _of_matmul,
+    primitives.FFT: lambda cotangent, step, _: algorithms.fft(cotangent, *step.attr),  # its matrix is symmetric
+}

@@ -1,0 +1,1 @@
+"""`vmap`: a trace of one example, and the rules that give each node an axis for all."""
