@@ -77,9 +77,7 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
     if isinstance(value, TracedNumber):
         return build.constant(value, np.result_type(value) if dtype is None else dtype, device)
     if isinstance(value, list | tuple) and (next(arrays_within(value), None) is not None or _holds_traced(value)):
-        from shaderray._numpy.manipulation import joining  # which needs this module
-
-        return joining.stack([on_device(item, device, operation, dtype) for item in value])
+        return Array._stack([on_device(item, device, operation, dtype) for item in value])
     if isinstance(value, str | bytes | None):
         raise TypeError(f"{operation}: {value!r} is not a number; arrays hold no strings or objects")
     if type(value) is not np.ndarray and isinstance(value, np.ndarray) and isinstance(value, np.ma.MaskedArray):

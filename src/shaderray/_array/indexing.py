@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shaderray._array import build
 from shaderray._array.arguments import MOST_DIMENSIONS
-from shaderray._array.conversion import common_device, on_device
-from shaderray._array.ndarray import Array, view_of
-from shaderray._compiler.limits import index_dtype
-from shaderray._graph.view import Shape, View
-from shaderray._numpy.indexing.gather import as_indices, in_range
-from shaderray._numpy.indexing.masks import true_coordinates
+from shaderray._array.conversion import arrays_within, common_device, on_device
+from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._graph.view import View
+from shaderray._runtime.backend import Device
 
-_NAME = "indexing"
+INDEXING = "indexing"
 
 
 class _IndexArray(NamedTuple):
@@ -38,10 +35,10 @@ def _parse(item: Any, x: Array) -> Any:
         return item
     if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_ | np.ndarray | Array):
         return operator.index(item)
-    return as_indices(item, common_device((x, item), _NAME), _NAME, IndexError)
+    return as_indices(item, common_device((x, item), INDEXING), INDEXING, IndexError)
 
 
-def _is_mask(item: Any) -> bool:
+def is_mask(item: Any) -> bool:
     return hasattr(item, "dtype") and item.dtype.kind == "b"
 
 
@@ -78,11 +75,11 @@ def _select(old: View, items: Sequence[Any]) -> Selection:
         if item is Ellipsis:
             ellipses += 1
         elif item is not None:
-            used += 1 if type(item) is slice or not _is_mask(item) else item.ndim
+            used += 1 if type(item) is slice or not is_mask(item) else item.ndim
     if ellipses > 1:
-        raise IndexError(f"{_NAME}: an index can only have a single ellipsis")
+        raise IndexError(f"{INDEXING}: an index can only have a single ellipsis")
     if used > len(old_shape):
-        raise IndexError(f"{_NAME}: too many indices, {used}, for an array of shape {old_shape}")
+        raise IndexError(f"{INDEXING}: too many indices, {used}, for an array of shape {old_shape}")
 
     shape: list[int] = []
     strides: list[int] = []
@@ -92,7 +89,9 @@ def _select(old: View, items: Sequence[Any]) -> Selection:
     for number, item in enumerate(items):
         if type(item) is slice:
             if item.step is not None and not operator.index(item.step):
-                raise ValueError(f"{_NAME}: slice step cannot be zero, as it is for axis {axis} of shape {old_shape}")
+                raise ValueError(
+                    f"{INDEXING}: slice step cannot be zero, as it is for axis {axis} of shape {old_shape}"
+                )
             start, stop, step = item.indices(old_shape[axis])
             shape.append(len(range(start, stop, step)))
             strides.append(old_strides[axis] * (step if shape[-1] > 1 else 1))
@@ -100,7 +99,9 @@ def _select(old: View, items: Sequence[Any]) -> Selection:
             axis += 1
         elif type(item) is int:
             if not -old_shape[axis] <= item < old_shape[axis]:
-                raise IndexError(f"{_NAME}: index {item} is out of bounds for axis {axis} with size {old_shape[axis]}")
+                raise IndexError(
+                    f"{INDEXING}: index {item} is out of bounds for axis {axis} with size {old_shape[axis]}"
+                )
             advanced.append((number, len(shape)))
             offset += old_strides[axis] * (item % old_shape[axis])
             axis += 1
@@ -111,9 +112,11 @@ def _select(old: View, items: Sequence[Any]) -> Selection:
             if item is Ellipsis:
                 count = len(old_shape) - used
             else:
-                count = item.ndim if _is_mask(item) else 1
-                if _is_mask(item) and any(a not in (0, b) for a, b in zip(item.shape, old_shape[axis:])):
-                    raise IndexError(f"{_NAME}: a mask of shape {item.shape} does not fit {old_shape} at axis {axis}")
+                count = item.ndim if is_mask(item) else 1
+                if is_mask(item) and any(a not in (0, b) for a, b in zip(item.shape, old_shape[axis:])):
+                    raise IndexError(
+                        f"{INDEXING}: a mask of shape {item.shape} does not fit {old_shape} at axis {axis}"
+                    )
                 arrays.append(_IndexArray(item, len(shape), axis))
                 advanced.append((number, len(shape)))
             is_new_axis = count == 0 and item is not Ellipsis  # a lone True or False
@@ -122,32 +125,19 @@ def _select(old: View, items: Sequence[Any]) -> Selection:
             axis += count
     view = View(dtype, (*shape, *old_shape[axis:]), (*strides, *old_strides[axis:]), offset)
     if len(view.shape) > MOST_DIMENSIONS:
-        raise IndexError(f"{_NAME}: the result would have {len(view.shape)} dimensions, more than {MOST_DIMENSIONS}")
+        raise IndexError(f"{INDEXING}: the result would have {len(view.shape)} dimensions, more than {MOST_DIMENSIONS}")
     is_adjacent = bool(arrays) and advanced[-1][0] - advanced[0][0] < len(advanced)
     return Selection(view, arrays, advanced[0][1] if is_adjacent else 0, not ellipses)
 
 
-def align(x: Array, selection: Selection) -> tuple[Array, list[Array], Shape]:
-    """Return the source and the checked indices in the form that `gather_elements` takes, and their block's shape."""
-    view, arrays, place, _ = selection
-    parts = []  # (indices, axis, named axis), where that is -1 for those that need no check
-    for given, axis, named_axis in arrays:
-        if not _is_mask(given):
-            parts.append((given, axis, named_axis))
-            continue
-        mask = given if given.ndim else given[None]
-        dtype = index_dtype(max(mask.shape))
-        found = true_coordinates(mask) if isinstance(mask, Array) else [part.astype(dtype) for part in mask.nonzero()]
-        parts += [(part, axis + k, -1) for k, part in enumerate(found)]
-    block = build.broadcast_shapes([given.shape for given, _, _ in parts], _NAME, IndexError)
-    axes = [axis for _, axis, _ in parts]
-    moved = view.transpose(axes + [axis for axis in range(len(view.shape)) if axis not in axes])
-    split = len(axes) + place
-    indices = []
-    for given, axis, named_axis in parts:
-        if 0 in block or named_axis < 0:
-            index = on_device(given, x.device, _NAME)
-        else:
-            index = in_range(given, view.shape[axis], named_axis, x.device, _NAME)
-        indices.append(view_of(index, index._view.insert_axes(index.ndim, len(moved.shape) - split)))
-    return view_of(x, moved.insert_axes(split, len(block))), indices, block
+def as_indices(value: ArrayLike, device: Device, operation: str, error: type[Exception] = TypeError) -> Any:
+    """Return `value` as integers or bools, and leave them where they are: in a NumPy array, or in ours."""
+    if next(arrays_within(value), None) is not None:
+        indices: Any = on_device(value, device, operation)
+    else:
+        indices = np.asarray(value)
+        if not indices.size and not isinstance(value, np.ndarray):
+            indices = indices.astype(np.intp)
+    if indices.dtype.kind not in "biu":
+        raise error(f"{operation}: indices must be integers, not {indices.dtype}")
+    return indices

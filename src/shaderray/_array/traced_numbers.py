@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import operator
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from shaderray._array.disguise import Disguised
-from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Node
 from shaderray._graph.primitives import SCALAR
@@ -24,12 +23,10 @@ from shaderray._graph.wording import calling_operation
 from shaderray._runtime.backend import Device
 
 if TYPE_CHECKING:
-    from shaderray._array.ndarray import Array
-
-_OF_TYPES_ALONE = (np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape, np.size)
+    pass
 
 
-class Step(NamedTuple):
+class HostCall(NamedTuple):
     function: Callable[..., Any]
     operands: tuple[int, ...]  # slots
     slot: int  # of the result
@@ -59,8 +56,8 @@ class HostTrace(Trace):
     def __init__(self, device: Device) -> None:
         self.device = device
         self.slots: list[Any] = []  # the constants, and None for the rest
-        self.steps: list[Step] = []
-        self.effects: list[Step] = []  # these change state, so they run last, once the trace is known to hold
+        self.steps: list[HostCall] = []
+        self.effects: list[HostCall] = []  # these change state, so they run last, once the trace is known to hold
         self.streams: dict[object, TracedNumber] = {}  # random streams that are others in each call
         self._recorded: dict[tuple[Any, ...], TracedNumber] = {}  # an unrolled loop repeats its `dt / 2`
         self._error_state, self._filters = np.geterr(), list(warnings.filters)
@@ -96,7 +93,7 @@ class HostTrace(Trace):
         if state != self._error_state:
             function = partial(_in_error_state, state, function)
         try:
-            example = plain(*map(_example, operands))
+            example = plain(*map(example_of, operands))
         except Exception as error:
             self._see_failure(error, function, slots)
             raise
@@ -108,7 +105,7 @@ class HostTrace(Trace):
             raise self.refused(TypeError(message))
         is_late = any(isinstance(x, TracedNumber) and x._is_late for x in operands)
         result = self._recorded[key] = self.parameter(example, is_late)
-        (self.effects if is_late else self.steps).append(Step(function, slots, result._slot, type(example)))
+        (self.effects if is_late else self.steps).append(HostCall(function, slots, result._slot, type(example)))
         return result
 
     def check(self, function: Callable[..., Any], *operands: Any) -> None:
@@ -118,13 +115,13 @@ class HostTrace(Trace):
     def _see_failure(self, error: Exception, function: Callable[..., Any], operands: tuple[int, ...]) -> None:
         """The function may catch `error`. The trace then holds only for calls in which this step fails alike."""
         self.steps.append(
-            Step(partial(_expect_error, repr(error), function), operands, self._slot_of(None), type(None))
+            HostCall(partial(_expect_error, repr(error), function), operands, self._slot_of(None), type(None))
         )
 
     def effect(self, example: Any, function: Callable[..., Any], *operands: Any) -> TracedNumber:
         """Return the result of a function that changes state. It is not called now; the result is like `example`."""
         slots, result = tuple(map(self._slot_of, operands)), self.parameter(example, is_late=True)
-        self.effects.append(Step(function, slots, result._slot, type(example)))
+        self.effects.append(HostCall(function, slots, result._slot, type(example)))
         return result
 
     def decide(self, condition: TracedNumber) -> bool:
@@ -132,7 +129,7 @@ class HostTrace(Trace):
         if condition._is_late:
             condition._refuse()
         outcome, operands = bool(condition._example), (self._slot_of(condition),)
-        self.steps.append(Step(partial(_expect, outcome), operands, self._slot_of(None), type(None)))
+        self.steps.append(HostCall(partial(_expect, outcome), operands, self._slot_of(None), type(None)))
         return outcome
 
     def node_of(self, number: TracedNumber, dtype: DType, device: Device) -> Node:
@@ -177,7 +174,7 @@ def call_method(name: str, value: Any, /, *args: Any, **keywords: Any) -> Any:
     return getattr(value, name)(*args, **keywords)
 
 
-def _example(value: Any) -> Any:
+def example_of(value: Any) -> Any:
     return value._example if isinstance(value, TracedNumber) else value
 
 
@@ -191,15 +188,15 @@ def _identity(operand: Any) -> Any:
     )
 
 
-def _is_number(value: Any) -> bool:
-    value = _example(value)
+def is_number(value: Any) -> bool:
+    value = example_of(value)
     return isinstance(value, int | float | complex | np.generic) or (isinstance(value, np.ndarray) and not value.ndim)
 
 
 def _binary(function: Callable[[Any, Any], Any]) -> tuple[Callable[[TracedNumber, Any], Any], ...]:
     return (
-        lambda self, other: self._trace.record(function, self, other) if _is_number(other) else NotImplemented,
-        lambda self, other: self._trace.record(function, other, self) if _is_number(other) else NotImplemented,
+        lambda self, other: self._trace.record(function, self, other) if is_number(other) else NotImplemented,
+        lambda self, other: self._trace.record(function, other, self) if is_number(other) else NotImplemented,
     )
 
 
@@ -277,28 +274,6 @@ class TracedNumber(Disguised):
         if not callable(found):
             return self._trace.record(operator.attrgetter(name), self)
         return lambda *args, **keywords: self._trace.record(partial(call_method, name, **keywords), self, *args)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        if all(map(_is_number, inputs)) and "out" not in keywords:
-            return self._trace.record(partial(getattr(ufunc, method), **keywords), *inputs)
-        from shaderray._array.ufuncs import dispatch  # which needs this module
-
-        with using(self._trace.device):
-            return dispatch(ufunc, method, inputs, keywords)
-
-    def __array_function__(
-        self, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> Any:
-        from shaderray._array.conversion import arrays_within  # which needs this module
-
-        array: Array | None = next(arrays_within([*args, *keywords.values()]), None)
-        if array is not None:
-            return array.__array_function__(function, [type(array)], args, keywords)
-        if function in _OF_TYPES_ALONE:
-            return function(*map(_example, args), **keywords)
-        if any(isinstance(x, TracedNumber) for x in keywords.values()) or not any(x is self for x in args):
-            self._refuse()
-        return self._trace.record(partial(function, **keywords), *args)
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
         return self // other, self % other

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,11 @@ from shaderray._graph.view import View, contiguous
 from shaderray._runtime.backend import Device
 from shaderray._runtime.laziness import bound
 
+if TYPE_CHECKING:
+    from shaderray._numpy.reductions.ufunc_methods import UfuncMethods as _Extended
+else:
+    _Extended = object
+
 __all__ = ["ufunc"]
 
 BY_NAME: dict[str, "ufunc"] = {}
@@ -28,7 +33,7 @@ _NUMBERS = (int, float, complex)
 _WEAK = (*_NUMBERS, WeakNumber)
 
 
-class ufunc:
+class ufunc(_Extended):
     """An elementwise function, with NumPy's broadcasting, promotion, `out`, `where` and `dtype`."""
 
     __module__ = "shaderray"
@@ -70,7 +75,7 @@ class ufunc:
             refuse(name, signature=signature)
         if out is ...:
             return asarray(self(*args, where=where, dtype=dtype, casting=casting, order=order))
-        out = _only(out)
+        out = only_out(out)
         if out is not None:
             require_writeable(out, name)
 
@@ -90,59 +95,6 @@ class ufunc:
             shape = build.broadcast_shapes([result.shape, mask.shape], name)
             result = convert(build.stretch(result, shape), result.dtype, "K")
         return build.as_result(result if order == "K" else convert(result, result.dtype, order))
-
-    def reduce(
-        self,
-        array: ArrayLike,
-        axis: Any = 0,
-        dtype: DTypeLike = None,
-        out: Any = None,
-        keepdims: bool = False,
-        initial: ArrayLike = None,
-        where: ArrayLike = True,
-    ) -> Array:
-        """Fold some axes by this function. One that is not associative, such as `subtract`, takes a step an element.
-
-        >>> sr.maximum.reduce([[1, 5], [3, 4]])
-        Array([3, 5])
-        """
-        from shaderray._numpy.reductions.reduce import reduce_by  # which, like the modules below, needs this one
-
-        return reduce_by(self, f"{self.__name__}.reduce", array, axis, dtype, _only(out), keepdims, initial, where)
-
-    def accumulate(self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None) -> Array:
-        """Return the running fold along an axis.
-
-        >>> sr.maximum.accumulate([1, 3, 2, 4])
-        Array([1, 3, 3, 4])
-        """
-        from shaderray._numpy.reductions.ufunc_methods import accumulate
-
-        return accumulate(self, array, axis, dtype, _only(out))
-
-    def reduceat(
-        self, array: ArrayLike, indices: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
-    ) -> Array:
-        """Fold each slice that runs from one of `indices` to the next. The function must be associative.
-
-        >>> sr.add.reduceat(sr.arange(6), [0, 2, 5])
-        Array([1, 9, 5])
-        """
-        from shaderray._numpy.reductions.ufunc_methods import reduce_at
-
-        return reduce_at(self, array, indices, axis, dtype, _only(out))
-
-    def at(self, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
-        """Apply the function in place to `a[indices]`, once for each time that an element is named.
-
-        >>> a = sr.zeros(3)
-        >>> sr.add.at(a, [0, 2, 2], 1)
-        >>> a
-        Array([1., 0., 2.])
-        """
-        from shaderray._numpy.reductions.ufunc_methods import apply_at
-
-        apply_at(self, a, indices, b)
 
     def outer(self, A: ArrayLike, B: ArrayLike, /, **keywords: Any) -> Array:
         """Apply the function to every pair of an element of `A` and one of `B`.
@@ -253,7 +205,7 @@ class Comparison(ufunc):
         return build.apply("where", BOOL, given[signed] < 0, if_negative, unsigned)
 
 
-def _only(out: Any) -> Any:
+def only_out(out: Any) -> Any:
     """Return the array in NumPy's `out` argument, which may come in a tuple."""
     (out,) = out if isinstance(out, tuple) else (out,)
     return out

@@ -32,7 +32,7 @@ _chosen: ContextVar[Device | None] = ContextVar("default_device", default=None)
 def _of_kind(kind: str) -> list[Device]:
     with process.opening:
         if kind not in _found:
-            _found[kind] = import_module(f"shaderray._devices.{_MODULES[kind]}").find_devices(kind)
+            _found[kind] = import_module(f"shaderray._devices.{_MODULES[kind]}.backend").find_devices(kind)
         return _found[kind]
 
 

@@ -11,7 +11,7 @@ from shaderray._models.values import Value, folded, results_of
 from shaderray._numpy.execution import compute
 
 
-class Step(NamedTuple):
+class Operation(NamedTuple):
     """One call of `function(*inputs)`, which returns a value or a tuple of them, and writes to none of its inputs.
 
     The name "" is an input that is left out and passed as None, or an output that is not wanted.
@@ -32,7 +32,7 @@ class Step(NamedTuple):
         values.update((name, result) for name, result in zip(self.outputs, results) if name)
 
 
-def ordered(steps: Sequence[Step], given: Container[str], wanted: Iterable[str]) -> list[Step]:
+def ordered(steps: Sequence[Operation], given: Container[str], wanted: Iterable[str]) -> list[Operation]:
     """Return the steps that make `wanted` from `given`, each after those that it reads."""
     makers: dict[str, int] = {}
     for number, step in enumerate(steps):
@@ -40,7 +40,7 @@ def ordered(steps: Sequence[Step], given: Container[str], wanted: Iterable[str])
             if makers.setdefault(name, number) != number:
                 raise ValueError(f"{name!r} is made by both {steps[makers[name]].label} and {step.label}")
     begun: set[int] = set()
-    done: dict[int, Step] = {}
+    done: dict[int, Operation] = {}
     stack = [(-1, iter(wanted))]
     while stack:
         reader, names = stack[-1]
@@ -59,18 +59,18 @@ def ordered(steps: Sequence[Step], given: Container[str], wanted: Iterable[str])
     return list(done.values())
 
 
-class Graph:
+class ModelGraph:
     """A function from the values of `inputs` to a tuple of those of `outputs`.
 
     Steps that read only constants run once, here. Weights go to the default device.
     """
 
     def __init__(
-        self, steps: Sequence[Step], constants: Mapping[str, Value], inputs: Sequence[str], outputs: Sequence[str]
+        self, steps: Sequence[Operation], constants: Mapping[str, Value], inputs: Sequence[str], outputs: Sequence[str]
     ) -> None:
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         values = {name: value for name, value in constants.items() if name not in self.inputs}
-        self._steps: list[Step] = []
+        self._steps: list[Operation] = []
         for step in ordered(steps, {*values, *inputs}, outputs):
             if step.folds and all(name in values for name in step.inputs if name):
                 step.run(values)

@@ -8,10 +8,10 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.arguments import integers
 from shaderray._array.conversion import WEAK, common_device, on_device, promote, widened
+from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, DType
 from shaderray._graph.view import Shape
-from shaderray._numpy.indexing.gather import as_indices
 from shaderray._runtime.backend import Device
 
 

@@ -1,7 +1,8 @@
-"""The array, and NumPy's functions, a module a chapter. They build graph nodes and launch nothing.
+"""NumPy's functions, a folder for each chapter of its reference. They build graph nodes and launch nothing.
 
 A module's `__all__` lists its public names, which `shaderray` offers as its own.
 """
 
-# The array's methods call the chapters, which all need the array. Loading them first unties that knot.
-from shaderray._numpy import methods  # noqa: F401
+# These complete the core's classes.
+from shaderray._numpy import methods, operators  # noqa: F401
+from shaderray._numpy.reductions import ufunc_methods  # noqa: F401

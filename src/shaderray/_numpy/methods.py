@@ -1,15 +1,30 @@
-"""The array's methods that only pass it on to the function of the same name."""
+"""The array's methods that need the library. Most pass it on to the function of the same name."""
 
-from __future__ import annotations
+# mypy: disable-error-code="misc"
 
-from typing import TYPE_CHECKING, Any
+import operator
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._array import arguments, assignment, conversion, dtype_views
+from shaderray._array.extending import extends
+from shaderray._array.flags import Flags
+from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._graph.dtypes import supported
+from shaderray._graph.tracing import Purpose
+from shaderray._numpy.creation import diagonals
+from shaderray._numpy.indexing import gather, masks, where_clip
+from shaderray._numpy.indexing.flat import Flat
+from shaderray._numpy.linalg import dot_products
+from shaderray._numpy.manipulation import joining, rearranging, shapes
+from shaderray._numpy.math import arithmetic, complex_parts, rounding
+from shaderray._numpy.reductions import cumulative, sums_extremes
+from shaderray._numpy.sorting import sorts
+from shaderray._numpy.statistics import averages
+from shaderray._runtime.backend import Device
 
-    Out = Array | None
+Out = Array | None
 
 
 def _require_bool(dtype: DTypeLike, operation: str) -> None:
@@ -17,10 +32,11 @@ def _require_bool(dtype: DTypeLike, operation: str) -> None:
         raise TypeError(f"{operation}: the dtype must be bool, not {np.dtype(dtype)}")
 
 
+@extends(Array)
 class Methods:
-    """The base of `Array`. Further keywords, such as `where` and `initial`, are those of the function."""
+    """Further keywords, such as `where` and `initial`, are those of the function."""
 
-    __slots__ = ()
+    _stack = staticmethod(joining.stack)  # for lists that hold arrays, which the core must convert
 
     @property
     def T(self) -> Array:
@@ -82,7 +98,7 @@ class Methods:
 
     def searchsorted(self, v: ArrayLike, side: Any = "left", sorter: ArrayLike = None) -> Array:
         """Return where `v` would go in this sorted vector."""
-        return masks.searchsorted(self, v, side, sorter)
+        return sorts.searchsorted(self, v, side, sorter)
 
     def clip(self, min: ArrayLike = None, max: ArrayLike = None, out: Out = None, **keywords: Any) -> Array:
         """Return the elements limited to a range."""
@@ -178,14 +194,96 @@ class Methods:
         """Return indices that put element `kth` in its sorted place, with no larger one before it."""
         return sorts.argpartition(self, kth, axis, kind, order)
 
+    @property
+    def flags(self: Array) -> Flags:
+        """How the array lies in memory, and whether it is `writeable`."""
+        return Flags(self)
 
-# The chapters all need the array, which needs the class above. So they come last, and the array first of them.
-import shaderray._numpy.ndarray  # noqa: E402, F401
-from shaderray._numpy.creation import diagonals
-from shaderray._numpy.indexing import gather, masks, where_clip
-from shaderray._numpy.linalg import dot_products
-from shaderray._numpy.manipulation import rearranging, shapes
-from shaderray._numpy.math import rounding
-from shaderray._numpy.reductions import cumulative, sums_extremes
-from shaderray._numpy.sorting import sorts
-from shaderray._numpy.statistics import averages
+    @property
+    def flat(self: Array) -> Flat:
+        """The elements in C order, to iterate over, index or assign to."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self: Array, value: ArrayLike) -> None:
+        Flat(self)[:] = value
+
+    @property
+    def real(self: Array) -> Array:
+        """A view of the real parts."""
+        return complex_parts.real(self)
+
+    @real.setter
+    def real(self: Array, value: ArrayLike) -> None:
+        complex_parts.real(self)[...] = value
+
+    @property
+    def imag(self: Array) -> Array:
+        """A view of the imaginary parts."""
+        return complex_parts.imag(self)
+
+    @imag.setter
+    def imag(self: Array, value: ArrayLike) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
+        complex_parts.imag(self)[...] = value
+
+    def to_device(self: Array, device: Device | str, /, *, stream: None = None) -> Array:
+        """Return the array on `device`: itself if it is there, or else a copy made by way of the host."""
+        if stream is not None:
+            raise ValueError(f"to_device: there are no streams, so stream must be None, not {stream!r}")
+        return conversion.asarray(self, device=device)
+
+    def astype(
+        self: Array, dtype: DTypeLike, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
+    ) -> Array:
+        """Return the array as `dtype`."""
+        return conversion.convert(self, dtype, order, casting, copy)
+
+    def copy(self: Array, order: str = "C") -> Array:
+        """Return a copy."""
+        return conversion.convert(self, self.dtype, order)
+
+    def view(self: Array, dtype: DTypeLike = ..., type: type | None = None) -> Array:
+        """Return a view of the same bytes, by default in the same dtype."""
+        if dtype is Array or dtype is np.ndarray:
+            dtype, type = ..., dtype
+        arguments.refuse("view", type=None if type is Array else type)
+        return dtype_views.view_as(self, self.dtype if dtype is ... else supported(dtype, "view"))
+
+    def setflags(self: Array, write: bool | None = None, align: None = None, uic: None = None) -> None:
+        """Allow or forbid writing through this array."""
+        arguments.refuse("setflags", align=align, uic=uic)
+        if write is not None:
+            self.flags.writeable = write
+
+    def conj(self: Array, out: Array | None = None, /) -> Array:
+        """Return the complex conjugate."""
+        if out is not None:
+            return arithmetic.conjugate(self, out=out)
+        return arithmetic.conjugate(self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    def fill(self: Array, value: ArrayLike) -> None:
+        """Set every element to one value."""
+        self[...] = assignment.as_value(value, self).reshape(())
+
+    def sort(
+        self: Array, axis: int = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
+    ) -> None:
+        """Sort in place."""
+        assignment.write(self, sorts.sort(self, operator.index(axis), kind, order, stable=stable), "sort")
+
+    def partition(self: Array, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
+        """Move element `kth` to its sorted place, with no larger one before it and no smaller one after."""
+        assignment.write(self, sorts.partition(self, kth, operator.index(axis), kind, order), "partition")
+
+    def item(self: Array, *index: Any) -> Any:
+        """Return one element as a Python number."""
+        if len(index) == 1 and not isinstance(index[0], tuple):
+            return self.flat[operator.index(index[0])].item()
+        element = self[index[0] if len(index) == 1 else index] if index else self
+        if element.size != 1:
+            raise ValueError(f"item: an array of shape {element.shape} is not one element")
+        return element._read("item", Purpose.NUMBERS).item()

@@ -17,7 +17,7 @@ from shaderray._runtime import process
 from shaderray._runtime.backend import Backend, Bytes, Commit
 from shaderray._runtime.cache import Cache
 from shaderray._runtime.pool import Buffer, Storage
-from shaderray._runtime.threads import Step
+from shaderray._runtime.threads import Action
 from shaderray._shader.target import Target
 
 # A batch's parameters share one uniform buffer. Each launch sees a window of it, at an aligned offset.
@@ -51,7 +51,7 @@ class Batch(NamedTuple):
     commands: list[Command]
     offsets: list[int]
     parameters: bytearray
-    sent: Step  # takes them off the queue; do it `together` with sending them, so that none is lost or sent twice
+    sent: Action  # takes them off the queue; do it `together` with sending them, so that none is lost or sent twice
 
 
 class _Commands:

@@ -13,13 +13,13 @@ import numpy as np
 from shaderray._runtime.backend import Bytes
 
 Result = TypeVar("Result")
-Step: TypeAlias = Callable[[], object]
+Action: TypeAlias = Callable[[], object]
 
 _COPIERS = min(os.cpu_count() or 1, 8)
 _LEAST_SHARE = 1 << 21  # bytes; copying fewer takes no longer than waking a thread
 
 
-def together(*steps: Step) -> list[Any]:
+def together(*steps: Action) -> list[Any]:
     """Take all the steps or none. Each must be written in C: then a Ctrl-C finds no bytecode between them."""
     return list(map(call, steps))
 

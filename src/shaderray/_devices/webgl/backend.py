@@ -11,7 +11,7 @@ from shaderray._kernels.kernel import Kernel
 from shaderray._runtime.backend import Bytes, Device
 from shaderray._runtime.pool import Storage
 from shaderray._runtime.queue import Batch, BatchingBackend
-from shaderray._runtime.threads import Call, Step, together
+from shaderray._runtime.threads import Action, Call, together
 from shaderray._shader.target import Target
 
 Result = TypeVar("Result")
@@ -54,7 +54,7 @@ class WebGlBackend(BatchingBackend):
         is_hardware = not any(name in self.renderer.lower() for name in _SOFTWARE)
         super().__init__(target, is_hardware, context.info["GL_VERSION"])
 
-    def _call(self, method: Callable[..., Result], *args: Any, sent: Step = tuple) -> Result:
+    def _call(self, method: Callable[..., Result], *args: Any, sent: Action = tuple) -> Result:
         """Run a method of the context on its thread, and take the step `sent` just as it is handed over."""
         if self._context is None:
             try:

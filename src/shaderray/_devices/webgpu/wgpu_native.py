@@ -15,7 +15,7 @@ from wgpu.backends.wgpu_native._api import libf as checked
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from shaderray._runtime.process import keep_forever
-from shaderray._runtime.threads import Step, together
+from shaderray._runtime.threads import Action, together
 
 Dispatch: TypeAlias = tuple[Any, Any, int, tuple[int, int, int]]  # pipeline, bind group, parameter offset, grid
 
@@ -53,14 +53,14 @@ def _encoder(device: Any) -> Any:
     return ffi.gc(lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL), lib.wgpuCommandEncoderRelease)
 
 
-def submit_launches(device: Any, launches: Iterable[Dispatch], sent: Step) -> int:
+def submit_launches(device: Any, launches: Iterable[Dispatch], sent: Action) -> int:
     """Run the launches in one pass, and return its ticket. The step `sent` is taken together with that."""
     encoder = _encoder(device)
     _encode_pass(encoder, launches, ffi.NULL)
     return _submit(device, encoder, sent)
 
 
-def submit_stamped(device: Any, launches: Iterable[Dispatch], sent: Step, stamps: Any, resolved: Any) -> float:
+def submit_stamped(device: Any, launches: Iterable[Dispatch], sent: Action, stamps: Any, resolved: Any) -> float:
     """Run the launches, and write the ticks at which each starts and ends to `resolved`. Return a tick's seconds."""
     encoder = _encoder(device)
     writes = ffi.new("WGPUPassTimestampWrites *", {"querySet": stamps._internal})
@@ -82,7 +82,7 @@ def _encode_pass(encoder: Any, launches: Iterable[Dispatch], descriptor: Any) ->
     checked.wgpuComputePassEncoderEnd(compute)
 
 
-def _submit(device: Any, encoder: Any, *steps: Step) -> int:
+def _submit(device: Any, encoder: Any, *steps: Action) -> int:
     commands = ffi.gc(checked.wgpuCommandEncoderFinish(encoder, ffi.NULL), lib.wgpuCommandBufferRelease)
     ticket: int = together(partial(lib.wgpuQueueSubmitForIndex, device.queue._internal, 1, [commands]), *steps)[0]
     return ticket

@@ -9,7 +9,7 @@ import numpy as np
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto, TensorProto, defs, helper
 
 from shaderray._models.errors import refuse_unsupported, within
-from shaderray._models.graph import Graph, Step
+from shaderray._models.graph import ModelGraph, Operation
 from shaderray._models.onnx.functions import DEFINED, definition, instance, nodes_within
 from shaderray._models.onnx.operators import OPERATORS
 from shaderray._models.onnx.ranks import RANKS
@@ -71,12 +71,12 @@ def _require_form(node: NodeProto, schema: defs.OpSchema) -> None:
             raise ValueError(f"its attribute {name} must be given as {attribute.type.name.lower()}")
 
 
-def _with_subgraphs(function: Callable[..., Any], count: int, graphs: dict[str, Graph], *values: Value) -> Any:
+def _with_subgraphs(function: Callable[..., Any], count: int, graphs: dict[str, ModelGraph], *values: Value) -> Any:
     """Call `function` on the first `count` values. The others are captured, and go first to each subgraph."""
     return function({name: partial(graph, *values[count:]) for name, graph in graphs.items()})(*values[:count])
 
 
-def _called(graph: Graph, *values: Value) -> tuple[Value, ...]:
+def _called(graph: ModelGraph, *values: Value) -> tuple[Value, ...]:
     return graph(*values, *[None] * (len(graph.inputs) - len(values)))
 
 
@@ -133,10 +133,10 @@ class Scope(NamedTuple):
         if operator is not None:
             operator.checked(attributes)
 
-    def graph(self, graph: GraphProto, inputs: Sequence[str]) -> Graph:
+    def graph(self, graph: GraphProto, inputs: Sequence[str]) -> ModelGraph:
         kernels = {node.input[1] for node in nodes_within(graph.node) if node.op_type == "Conv" and node.input[1:]}
         constants = {x.name: self._weight(x, x.name in kernels) for x in graph.initializer}
-        return Graph(self._steps(graph.node), constants, inputs, [x.name for x in graph.output])
+        return ModelGraph(self._steps(graph.node), constants, inputs, [x.name for x in graph.output])
 
     def _weight(self, tensor: TensorProto, is_kernel: bool = False) -> Value:
         data = read_tensor(tensor, self.path)
@@ -144,33 +144,33 @@ class Scope(NamedTuple):
             data = np.moveaxis(np.moveaxis(data, (0, 1), (-1, -2)).copy(), (-1, -2), (0, 1))
         return placed(data)
 
-    def _steps(self, nodes: Sequence[NodeProto]) -> list[Step]:
+    def _steps(self, nodes: Sequence[NodeProto]) -> list[Operation]:
         return list(map(self._step, stabilized(nodes)))
 
     def _function(self, function: FunctionProto, call: NodeProto) -> Callable[..., Any]:
         outputs = [own if wanted else "" for own, wanted in zip(function.output, call.output)]
         steps = self._inside(function)._steps(function.node)
-        return partial(_called, Graph(steps, {}, function.input, outputs))
+        return partial(_called, ModelGraph(steps, {}, function.input, outputs))
 
     def _as_defined(self, node: NodeProto, *values: Value) -> Any:
         function = definition(node, self.opset, values)
         refuse_unsupported(self._inside(function)._lacking(function.node))
         return self._function(function, node)(*values)
 
-    def _step(self, node: NodeProto) -> Step:
+    def _step(self, node: NodeProto) -> Operation:
         label, inputs, outputs = _label(node), tuple(node.input), tuple(node.output)
         with within(label):
             if (function := self._own_function(node)) is not None:
-                return Step(label, self._function(instance(function, node), node), inputs, outputs, False)
+                return Operation(label, self._function(instance(function, node), node), inputs, outputs, False)
             rule = RANKS.get(node.op_type)
             if node.op_type in DEFINED:
-                return Step(label, with_ranks(rule, partial(self._as_defined, node)), inputs, outputs, False)
+                return Operation(label, with_ranks(rule, partial(self._as_defined, node)), inputs, outputs, False)
             attributes = {attribute.name: _plain(attribute) for attribute in node.attribute}
             attributes |= {name: self._weight(x) for name, x in attributes.items() if isinstance(x, TensorProto)}
             bind = partial(OPERATORS[node.op_type].bound, opset=self.opset, outputs=len(outputs))
             if not (subgraphs := {name: x for name, x in attributes.items() if isinstance(x, GraphProto)}):
-                return Step(label, with_ranks(rule, bind(attributes)), inputs, outputs)
+                return Operation(label, with_ranks(rule, bind(attributes)), inputs, outputs)
             captured = _captured(subgraphs.values())
             graphs = {name: self.graph(x, [*captured, *(i.name for i in x.input)]) for name, x in subgraphs.items()}
             call = partial(_with_subgraphs, lambda bodies: bind(attributes | bodies), len(inputs), graphs)
-            return Step(label, call, (*inputs, *captured), outputs, False)
+            return Operation(label, call, (*inputs, *captured), outputs, False)

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from shaderray._models.graph import Graph, Step
+from shaderray._models.graph import ModelGraph, Operation
 from shaderray._models.tfjs.nodes import Node, maker_of
 from shaderray._models.values import Value, folded, known_item, results_of
 
@@ -45,7 +45,7 @@ def conditional(nodes: Mapping[str, Node]) -> Collection[str]:
     return reached((node.name for node in nodes.values() if node.op in ("Switch", "Enter")), readers.__getitem__)
 
 
-def guarded(step: Step, node: Node) -> Step:
+def guarded(step: Operation, node: Node) -> Operation:
     """Return a step that runs only on live inputs, and whose first output says whether it did."""
     count = len(step.inputs)
 
@@ -55,10 +55,10 @@ def guarded(step: Step, node: Node) -> Step:
             return (DEAD,) * (1 + len(step.outputs))
         return None, *(folded if step.folds else results_of)(step.function, values[:count])
 
-    return Step(step.label, run, (*step.inputs, *node.controls), (f"^{node.name}", *step.outputs), folds=False)
+    return Operation(step.label, run, (*step.inputs, *node.controls), (f"^{node.name}", *step.outputs), folds=False)
 
 
-def _iterate(body: Graph, carried: int, *entering: Value) -> tuple[Value, ...]:
+def _iterate(body: ModelGraph, carried: int, *entering: Value) -> tuple[Value, ...]:
     """Run a frame until no value goes round again. Its first `carried` inputs and outputs are those that do."""
     state, exits = entering[:carried], (DEAD,) * (len(body.outputs) - carried)
     while any(value is not DEAD for value in state):
@@ -69,7 +69,9 @@ def _iterate(body: Graph, carried: int, *entering: Value) -> tuple[Value, ...]:
     return exits
 
 
-def _loop(frame: str, members: Mapping[str, Step], nodes: Mapping[str, Node], constants: Mapping[str, Value]) -> Step:
+def _loop(
+    frame: str, members: Mapping[str, Operation], nodes: Mapping[str, Node], constants: Mapping[str, Value]
+) -> Operation:
     """Return one step for the `members` of a frame, which go by the names of their nodes or of inner loops."""
     inside = [nodes[name] for name in members if name in nodes]
     # The Enter of a loop within this one is an ordinary step here.
@@ -90,11 +92,15 @@ def _loop(frame: str, members: Mapping[str, Step], nodes: Mapping[str, Node], co
     read = dict.fromkeys(value for step in steps for value in step.inputs if value not in made)
     fixed = [value for value in read if value not in carried.values() and value not in constants]
     exits = [value for name, op in ops.items() if op == "Exit" for value in members[name].outputs if value]
-    body = Graph(steps, constants, [*carried.values(), *fixed], [*carried, *exits])
-    return Step(f"the loop {frame!r}", partial(_iterate, body, len(carried)), body.inputs, tuple(exits), folds=False)
+    body = ModelGraph(steps, constants, [*carried.values(), *fixed], [*carried, *exits])
+    return Operation(
+        f"the loop {frame!r}", partial(_iterate, body, len(carried)), body.inputs, tuple(exits), folds=False
+    )
 
 
-def with_loops(steps: Mapping[str, Step], nodes: Mapping[str, Node], constants: Mapping[str, Value]) -> list[Step]:
+def with_loops(
+    steps: Mapping[str, Operation], nodes: Mapping[str, Node], constants: Mapping[str, Value]
+) -> list[Operation]:
     """Return `steps`, which go by the names of their nodes, with each frame made into one, from the inside out."""
     steps, frames = dict(steps), defaultdict(list)
     for name in steps:
@@ -110,7 +116,7 @@ def with_loops(steps: Mapping[str, Step], nodes: Mapping[str, Node], constants: 
 
 
 def _innermost(
-    frames: Mapping[str, list[str]], steps: Mapping[str, Step], nodes: Mapping[str, Node]
+    frames: Mapping[str, list[str]], steps: Mapping[str, Operation], nodes: Mapping[str, Node]
 ) -> tuple[str, dict[str, None]]:
     """Return a frame that holds no other, and its members: what its Enter steps lead to, as far as an Exit."""
     readers = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Graph models: binds each node that an output needs to its operator, and each function of the library to a graph."""
+"""ModelGraph models: binds each node that an output needs to its operator, and each function of the library to a graph."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import shaderray as sr
 from shaderray._models.errors import refuse_unsupported, within
-from shaderray._models.graph import Graph, Step
+from shaderray._models.graph import ModelGraph, Operation
 from shaderray._models.model import Function, Port
 from shaderray._models.shared.ranks import with_ranks
 from shaderray._models.tfjs import dataflow
@@ -69,7 +69,7 @@ class _Builder:
     def __init__(self, main: _Body, library: Sequence[Mapping[str, Any]], weights: Weights) -> None:
         saved = {function["signature"]["name"]: function for function in library}
         self._weights, self.bodies = weights, dict[str, _Body]()
-        self._graphs: dict[str, Graph | None] = {}
+        self._graphs: dict[str, ModelGraph | None] = {}
 
         def callees(name: str) -> Iterator[str]:
             with within(f"the function {name!r}"):
@@ -80,26 +80,26 @@ class _Builder:
 
         dataflow.reached(_called(main), callees)
 
-    def graph(self, body: _Body) -> Graph:
+    def graph(self, body: _Body) -> ModelGraph:
         outputs: dict[str, list[str]] = defaultdict(list)
         for value in (*body.outputs, *(value for node in body.nodes.values() for value in node.inputs)):
             names, position = outputs[maker_of(value)], int(value.rpartition(":")[2])
             names += [""] * (position + 1 - len(names))
             names[position] = "" if value in body.inputs else value
         constants: dict[str, Value] = {}
-        steps: dict[str, Step] = {}
+        steps: dict[str, Operation] = {}
         for name, node in body.nodes.items():
             if node.op == "Const" and not node.controls:
                 constants[f"{name}:0"] = self._weights.read(name)
             else:
                 step = self._step(node, tuple(outputs[name]), constants)
                 steps[name] = dataflow.guarded(step, node) if name in body.conditional else step
-        return Graph(dataflow.with_loops(steps, body.nodes, constants), constants, body.inputs, body.outputs)
+        return ModelGraph(dataflow.with_loops(steps, body.nodes, constants), constants, body.inputs, body.outputs)
 
-    def _step(self, node: Node, outputs: tuple[str, ...], constants: dict[str, Value]) -> Step:
+    def _step(self, node: Node, outputs: tuple[str, ...], constants: dict[str, Value]) -> Operation:
         if node.op == "Const":  # in a branch, where it may be dead
             constants[f"{node.name}:weight"] = self._weights.read(node.name)
-            return Step(str(node), OPERATORS["Identity"], (f"{node.name}:weight",), outputs)
+            return Operation(str(node), OPERATORS["Identity"], (f"{node.name}:weight",), outputs)
         function, saved = OPERATORS[node.op], _options(node)
         with within(node):
             options = {name: self._resolved(value) for name, value in saved.items()}
@@ -108,7 +108,7 @@ class _Builder:
                 options["rng"] = sr.random.default_rng(seeds if any(seeds) else None)
             require_arguments(function, len(node.inputs), options)
         call = with_ranks(RANKS.get(node.op), partial(function, **options))
-        return Step(str(node), call, node.inputs, outputs, folds=options == saved)
+        return Operation(str(node), call, node.inputs, outputs, folds=options == saved)
 
     def _resolved(self, value: Any) -> Any:
         """Return an attribute with a graph for each function that it names."""
@@ -140,7 +140,7 @@ def _ports(declared: Mapping[str, Mapping[str, Any]], nodes: Mapping[str, Node])
     return ports
 
 
-def _run(graph: Graph, *arguments: Value) -> Sequence[Value]:
+def _run(graph: ModelGraph, *arguments: Value) -> Sequence[Value]:
     results = graph(*arguments)
     for name, result in zip(graph.outputs, results):
         if result is dataflow.DEAD:

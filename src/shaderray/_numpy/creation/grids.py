@@ -10,13 +10,13 @@ from numpy import index_exp, ndindex, s_
 from shaderray._array import build
 from shaderray._array.arguments import as_shape, mode_name, refuse, to_host, unless
 from shaderray._array.conversion import common_device, on_device, promote
+from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._array.traced_numbers import decide
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, INT32, INT64, supported
 from shaderray._graph.view import Shape, contiguous_strides
 from shaderray._numpy.creation.arrays import arange, empty, linspace
-from shaderray._numpy.indexing.gather import as_indices
 from shaderray._numpy.manipulation.joining import concatenate, stack
 from shaderray._numpy.manipulation.shapes import along, moveaxis, with_rank
 

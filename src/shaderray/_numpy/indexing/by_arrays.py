@@ -4,8 +4,9 @@ from typing import Any
 
 from shaderray._array import build
 from shaderray._array.assignment import as_value, write
-from shaderray._array.indexing import align, select
+from shaderray._array.indexing import select
 from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
+from shaderray._numpy.indexing.alignment import align
 from shaderray._numpy.indexing.gather import gather_elements, in_range, pick
 from shaderray._numpy.indexing.scatter import assign
 

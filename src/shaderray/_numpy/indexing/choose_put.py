@@ -9,9 +9,10 @@ from shaderray._array import build
 from shaderray._array.arguments import mode_name, unless
 from shaderray._array.assignment import as_value, deliver, require_writeable, write_where
 from shaderray._array.conversion import as_arrays, common_device, on_device, promote
+from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import BOOL, INT64
-from shaderray._numpy.indexing.gather import as_indices, gather_elements, take
+from shaderray._numpy.indexing.gather import gather_elements, take
 from shaderray._numpy.indexing.where_clip import clip, where
 from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.manipulation.shapes import along, broadcast_arrays

@@ -10,7 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from shaderray._array import build
 from shaderray._array.arguments import mode_name
 from shaderray._array.assignment import as_value, deliver
-from shaderray._array.conversion import arrays_within, common_device, from_host, on_device
+from shaderray._array.conversion import common_device, from_host, on_device
+from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike, view_of
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import index_dtype
@@ -90,19 +91,6 @@ def pick(x: Array, axis: int, indices: Array, batch_dims: int = 0) -> Array:
     """Return `x` with `axis` replaced by the axes of `indices` that follow the batch. Nothing is checked."""
     source, spread = _picking(x._view, axis, indices._view, batch_dims)
     return _gathered(((x._cell, source), (indices._cell, spread)))
-
-
-def as_indices(value: ArrayLike, device: Device, operation: str, error: type[Exception] = TypeError) -> Any:
-    """Return `value` as integers or bools, and leave them where they are: in a NumPy array, or in ours."""
-    if next(arrays_within(value), None) is not None:
-        indices: Any = on_device(value, device, operation)
-    else:
-        indices = np.asarray(value)
-        if not indices.size and not isinstance(value, np.ndarray):
-            indices = indices.astype(np.intp)
-    if indices.dtype.kind not in "biu":
-        raise error(f"{operation}: indices must be integers, not {indices.dtype}")
-    return indices
 
 
 def in_range(indices: Any, size: int, axis: int, device: Device, operation: str) -> Array:

@@ -4,7 +4,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._array import build
 from shaderray._array.assignment import deliver
-from shaderray._array.conversion import as_arrays, asarray, promote
+from shaderray._array.conversion import as_arrays, asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
@@ -14,7 +14,7 @@ from shaderray._numpy.algorithms import scan, search
 from shaderray._numpy.indexing.gather import pick, take
 from shaderray._numpy.manipulation.joining import concatenate, stack
 
-__all__ = ["argwhere", "compress", "extract", "flatnonzero", "nonzero", "searchsorted"]
+__all__ = ["argwhere", "compress", "extract", "flatnonzero", "nonzero"]
 
 
 def true_places(x: Array) -> Array:
@@ -67,26 +67,6 @@ def argwhere(a: ArrayLike) -> Array:
     """
     x = asarray(a)
     return stack(nonzero(x), axis=1) if x.ndim else argwhere(x[None])[:, :0]
-
-
-def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Array:
-    """Return where the values `v` would go in the sorted vector `a`.
-
-    >>> sr.searchsorted(sr.asarray([1, 3, 3, 5]), [3, 6], side="right")
-    Array([3, 4])
-    """
-    if side not in ("left", "right"):
-        raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}")
-    ordered, values = promote("searchsorted", *as_arrays("searchsorted", a, v))
-    if ordered.ndim != 1:
-        raise ValueError(f"searchsorted: the sorted array must have one dimension, not shape {ordered.shape}")
-    if sorter is not None:
-        ordered, shape = take(ordered, sorter), ordered.shape
-        if ordered.shape != shape:
-            raise ValueError(f"searchsorted: sorter has shape {ordered.shape}, but the array has shape {shape}")
-    if not ordered.size:
-        return build.as_result(build.stretch(build.constant(0, INT64, values.device), values.shape).copy())
-    return build.as_result(build.cast(search(ordered, values, side), INT64))
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Array | None = None) -> Array:

@@ -9,12 +9,13 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.assignment import as_value, fitted, require_writeable, write, write_if_checks_hold, write_where
 from shaderray._array.conversion import as_arrays, on_device
-from shaderray._array.indexing import Selection, align, select
+from shaderray._array.indexing import Selection, select
 from shaderray._array.ndarray import Array, ArrayLike, view_of
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
 from shaderray._graph.node import Node
 from shaderray._numpy.algorithms import argsort, search
+from shaderray._numpy.indexing.alignment import align
 from shaderray._numpy.indexing.gather import flat_positions, gather_elements, gather_inputs, pick
 from shaderray._numpy.indexing.segments import running_folds
 from shaderray._numpy.manipulation.shapes import reshaped

@@ -5,7 +5,7 @@ from typing import Any, overload
 import numpy as np
 
 from shaderray._array import build
-from shaderray._array.conversion import common_device, on_device, promote
+from shaderray._array.conversion import as_arrays, common_device, on_device, promote
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, type_of
 from shaderray._graph import primitives
@@ -26,9 +26,7 @@ def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> 
     Array([ 1.5, -1. ])
     """
     if x is None and y is None:
-        from shaderray._numpy.indexing.masks import nonzero  # which needs this module
-
-        return nonzero(condition)
+        return as_arrays("where", condition)[0].nonzero()
     if x is None or y is None:
         raise ValueError("where: give both of x and y, or neither")
     device = common_device((condition, x, y), "where")

@@ -1,15 +1,28 @@
 """How other libraries reach our arrays: the Array API's namespace and inspection, NumPy's dispatch, and DLPack."""
 
+# mypy: disable-error-code="misc"
+
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Collection
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from shaderray._array.arguments import MOST_DIMENSIONS
+from shaderray._array.conversion import arrays_within
+from shaderray._array.extending import extends
 from shaderray._array.missing_names import ADVICE
 from shaderray._array.ndarray import Array, DeviceLike
+from shaderray._array.traced_numbers import (
+    TracedNumber,
+    example_of,
+    is_number,
+)
+from shaderray._array.ufuncs import dispatch
 from shaderray._devices import registry
 from shaderray._graph.dtypes import DType
 from shaderray._graph.tracing import Purpose
@@ -103,3 +116,33 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
         raise BufferError(f"from_dlpack: copy=False, but a {type(x).__name__} must be copied to the device")
     is_on_host = tuple(x.__dlpack_device__()) == DLPACK_HOST
     return asarray(np.from_dlpack(x, device=None if is_on_host else "cpu"), device=device)
+
+
+_OF_TYPES_ALONE = (np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape, np.size)
+
+
+@extends(TracedNumber)
+class _TracedDispatch:
+    """NumPy's functions on traced numbers are done again for each call, unless an array makes them ours."""
+
+    def __array_ufunc__(self: TracedNumber, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if all(map(is_number, inputs)) and "out" not in keywords:
+            return self._trace.record(partial(getattr(ufunc, method), **keywords), *inputs)
+        with registry.using(self._trace.device):
+            return dispatch(ufunc, method, inputs, keywords)
+
+    def __array_function__(
+        self: TracedNumber,
+        function: Callable[..., Any],
+        types: Collection[type],
+        args: tuple[Any, ...],
+        keywords: dict[str, Any],
+    ) -> Any:
+        array: Array | None = next(arrays_within([*args, *keywords.values()]), None)
+        if array is not None:
+            return array.__array_function__(function, [type(array)], args, keywords)
+        if function in _OF_TYPES_ALONE:
+            return function(*map(example_of, args), **keywords)
+        if any(isinstance(x, TracedNumber) for x in keywords.values()) or not any(x is self for x in args):
+            self._refuse()
+        return self._trace.record(partial(function, **keywords), *args)

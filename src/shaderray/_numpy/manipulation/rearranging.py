@@ -10,11 +10,12 @@ from shaderray._array import build
 from shaderray._array.arguments import as_shape, integers, unless
 from shaderray._array.assignment import as_value, fitted
 from shaderray._array.conversion import asarray, common_device, on_device
+from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import BOOL, INT32, INT64
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import ones, zeros
-from shaderray._numpy.indexing.gather import as_indices, pick
+from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped, section, tile, with_rank

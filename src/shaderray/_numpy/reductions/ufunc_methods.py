@@ -1,4 +1,6 @@
-"""The bodies of `ufunc.accumulate`, `ufunc.reduceat` and `ufunc.at`."""
+"""`ufunc.reduce`, `ufunc.accumulate`, `ufunc.reduceat` and `ufunc.at`."""
+
+# mypy: disable-error-code="misc"
 
 from typing import Any
 
@@ -9,8 +11,9 @@ from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.assignment import deliver, fitted, require_writeable
 from shaderray._array.conversion import as_arrays, cast, widened
+from shaderray._array.extending import extends
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._array.ufuncs import ufunc
+from shaderray._array.ufuncs import only_out, ufunc
 from shaderray._graph.dtypes import INT32, DType
 from shaderray._numpy import algorithms
 from shaderray._numpy.indexing import scatter
@@ -20,7 +23,7 @@ from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math.arithmetic import add, maximum, subtract
 from shaderray._numpy.reductions.cumulative import accumulate_by
-from shaderray._numpy.reductions.reduce import REORDERABLE, folded_dtype
+from shaderray._numpy.reductions.reduce import REORDERABLE, folded_dtype, reduce_by
 from shaderray._numpy.reductions.sums_extremes import max as max_of
 from shaderray._numpy.sorting.sorts import order_of
 
@@ -106,3 +109,51 @@ def apply_at(function: ufunc, a: Array, indices: Any, b: ArrayLike) -> None:
         scatter.combine_at(a, indices, cast(operands[0], a.dtype), function)
     else:
         _apply_in_turn(function, name, a, indices, operands)
+
+
+@extends(ufunc)
+class UfuncMethods:
+    def reduce(
+        self: ufunc,
+        array: ArrayLike,
+        axis: Any = 0,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: ArrayLike = None,
+        where: ArrayLike = True,
+    ) -> Array:
+        """Fold some axes by this function. One that is not associative, such as `subtract`, takes a step an element.
+
+        >>> sr.maximum.reduce([[1, 5], [3, 4]])
+        Array([3, 5])
+        """
+        return reduce_by(self, f"{self.__name__}.reduce", array, axis, dtype, only_out(out), keepdims, initial, where)
+
+    def accumulate(self: ufunc, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None) -> Array:
+        """Return the running fold along an axis.
+
+        >>> sr.maximum.accumulate([1, 3, 2, 4])
+        Array([1, 3, 3, 4])
+        """
+        return accumulate(self, array, axis, dtype, only_out(out))
+
+    def reduceat(
+        self: ufunc, array: ArrayLike, indices: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> Array:
+        """Fold each slice that runs from one of `indices` to the next. The function must be associative.
+
+        >>> sr.add.reduceat(sr.arange(6), [0, 2, 5])
+        Array([1, 9, 5])
+        """
+        return reduce_at(self, array, indices, axis, dtype, only_out(out))
+
+    def at(self: ufunc, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
+        """Apply the function in place to `a[indices]`, once for each time that an element is named.
+
+        >>> a = sr.zeros(3)
+        >>> sr.add.at(a, [0, 2, 2], 1)
+        >>> a
+        Array([1., 0., 2.])
+        """
+        apply_at(self, a, indices, b)

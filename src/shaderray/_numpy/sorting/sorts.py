@@ -7,20 +7,21 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._array import build
-from shaderray._array.conversion import as_arrays
+from shaderray._array.conversion import as_arrays, promote
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import sorts_values
 from shaderray._graph.dtypes import INT32, INT64
 from shaderray._graph.primitives import entry_dtype
 from shaderray._numpy import algorithms
-from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.algorithms import search
+from shaderray._numpy.indexing.gather import pick, take
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.reductions.cumulative import along_axis
 
-__all__ = ["argpartition", "argsort", "lexsort", "partition", "sort", "sort_complex"]
+__all__ = ["argpartition", "argsort", "lexsort", "partition", "searchsorted", "sort", "sort_complex"]
 
 
 def order_of(rows: Array, descending: bool | None = False) -> Array:
@@ -168,3 +169,23 @@ def sort_complex(a: ArrayLike) -> Array:
     """
     x = sort(a)
     return build.cast(x, np.sort_complex(np.empty(0, x.dtype)).dtype)
+
+
+def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Array:
+    """Return where the values `v` would go in the sorted vector `a`.
+
+    >>> sr.searchsorted(sr.asarray([1, 3, 3, 5]), [3, 6], side="right")
+    Array([3, 4])
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}")
+    ordered, values = promote("searchsorted", *as_arrays("searchsorted", a, v))
+    if ordered.ndim != 1:
+        raise ValueError(f"searchsorted: the sorted array must have one dimension, not shape {ordered.shape}")
+    if sorter is not None:
+        ordered, shape = take(ordered, sorter), ordered.shape
+        if ordered.shape != shape:
+            raise ValueError(f"searchsorted: sorter has shape {ordered.shape}, but the array has shape {shape}")
+    if not ordered.size:
+        return build.as_result(build.stretch(build.constant(0, INT64, values.device), values.shape).copy())
+    return build.as_result(build.cast(search(ordered, values, side), INT64))

@@ -15,7 +15,7 @@ from shaderray._runtime.evaluation import download
 from shaderray._runtime.queue import grid_of
 from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._transforms.export.tracer import Traced
-from shaderray._transforms.jit.graph import Graph, Placement
+from shaderray._transforms.jit.graph import TracedGraph, Placement
 
 HEADER_BYTES = 48  # at the start of the weights and of each plan
 
@@ -39,7 +39,7 @@ class Weights:
         return b"".join(self._starts)
 
 
-def _trimmed(graph: Graph, first: int) -> dict[int, Placement]:
+def _trimmed(graph: TracedGraph, first: int) -> dict[int, Placement]:
     """Return placements that cut each closed-over array down to the range that is read of it."""
     extents: dict[int, list[tuple[int, int]]] = {}
     for entry in graph.entries:

@@ -22,7 +22,7 @@ from shaderray._graph.view import Shape, contiguous
 from shaderray._graph.wording import calling_operation
 from shaderray._runtime.backend import Device
 from shaderray._transforms.containers import flatten, paths
-from shaderray._transforms.jit.graph import Graph
+from shaderray._transforms.jit.graph import TracedGraph
 from shaderray._transforms.jit.recording import Output
 from shaderray._transforms.jit.tracer import Tracer
 
@@ -42,7 +42,7 @@ class Port(NamedTuple):
 
 
 class Traced(NamedTuple):
-    graph: Graph
+    graph: TracedGraph
     hidden: list[Cell]  # the sources that follow the inputs
     outputs: list[Port]
     results: list[int]  # the entry of each output

@@ -21,18 +21,18 @@ from shaderray._numpy.manipulation.joining import concatenate, place
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import isnan
 from shaderray._numpy.unused_gradients import any_used, cleared, times
-from shaderray._transforms.grad.tape import Step
+from shaderray._transforms.grad.tape import TapeEntry
 from shaderray._transforms.grad.transposition import overwritten, permuted, summed, viewed, zero
 
 
-def _of_pad(cotangent: Array, step: Step, number: int) -> Array:
+def _of_pad(cotangent: Array, step: TapeEntry, number: int) -> Array:
     shape = step.inputs[1].view.shape
     if number:
         return cotangent[tuple(slice(start, start + size) for start, size in zip(step.attr, shape))]
     return place(build.stretch(zero(cotangent), shape), step.attr, cotangent, cotangent.shape)
 
 
-def _of_update(cotangent: Array, step: Step, number: int) -> Array:
+def _of_update(cotangent: Array, step: TapeEntry, number: int) -> Array:
     region = step.inputs[0].view
     if number:
         return viewed(cotangent, region).copy()  # a small reader runs first, so the other rule works in place
@@ -77,11 +77,11 @@ class _Picks:
         return permuted(reshaped(build.cast(counts, real_dtype(like.dtype)), shape), inverse_permutation(axes))
 
 
-def _of_gather(cotangent: Array, step: Step, number: int) -> Array:
+def _of_gather(cotangent: Array, step: TapeEntry, number: int) -> Array:
     return _Picks(step.inputs[0].view, [index.value for index in step.inputs[1:]]).totals(cotangent)
 
 
-def _of_scatter(cotangent: Array, step: Step, number: int) -> Array:
+def _of_scatter(cotangent: Array, step: TapeEntry, number: int) -> Array:
     region, shape = step.inputs[0].view, step.inputs[1].view.shape
     memory, indices = (cotangent.copy()._cell, region), [index.value for index in step.inputs[2:]]
     dtype, device, operands = cotangent.dtype, cotangent.device, list(map(build.operand, indices))
@@ -105,7 +105,7 @@ def _products_before(x: Array) -> Array:
     return place(algorithms.scan("multiply", x)[..., :-1], corner, build.constant(1, x.dtype, x.device), x.shape)
 
 
-def _of_reduce(cotangent: Array, step: Step, number: int) -> Array:
+def _of_reduce(cotangent: Array, step: TapeEntry, number: int) -> Array:
     (operand,), kept = step.inputs, cotangent.ndim
     shape, behind = operand.view.shape, (..., *(None,) * step.attr.axes)
     if step.attr.op == "add":
@@ -120,7 +120,7 @@ def _of_reduce(cotangent: Array, step: Step, number: int) -> Array:
     return where(is_chosen, widened(cotangent)[behind] / build.cast(ties, real_dtype(widened(cotangent).dtype)), 0)
 
 
-def _of_scan(cotangent: Array, step: Step, number: int) -> Array:
+def _of_scan(cotangent: Array, step: TapeEntry, number: int) -> Array:
     length = cotangent.shape[-1]
     if step.attr == "add":
         return _flipped(algorithms.scan("add", _flipped(cotangent)))
@@ -138,11 +138,11 @@ def _of_scan(cotangent: Array, step: Step, number: int) -> Array:
     return reshaped(segment_sums(reshaped(cotangent, (*rows, 1)), reshaped(holders, rows), length), x.shape)
 
 
-def _of_sorted(cotangent: Array, step: Step, number: int) -> Array:
+def _of_sorted(cotangent: Array, step: TapeEntry, number: int) -> Array:
     return algorithms.permute_last(cotangent, algorithms.argsort(algorithms.argsort(step.inputs[0].value)))
 
 
-def _of_matmul(cotangent: Array, step: Step, number: int) -> Array:
+def _of_matmul(cotangent: Array, step: TapeEntry, number: int) -> Array:
     """Axes are named by numbers: those of the result come first, and the inner ones last."""
     own, other = step.inputs[number].view, step.inputs[1 - number].value
     rank, (row_count, inner_count, column_count) = cotangent.ndim, step.attr
@@ -186,7 +186,7 @@ def _product(a: Array, b: Array, axes: primitives.Product) -> Array:
 
 
 # The rule of a write gives, for the old value, the cotangent of all its memory.
-ADJOINTS: dict[str, Callable[[Array, Step, int], Array]] = {
+ADJOINTS: dict[str, Callable[[Array, TapeEntry, int], Array]] = {
     primitives.PAD: _of_pad,
     primitives.UPDATE: _of_update,
     primitives.GATHER: _of_gather,

@@ -11,7 +11,7 @@ from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.unused_gradients import if_used, selecting
 from shaderray._transforms.grad.adjoints import ADJOINTS
 from shaderray._transforms.grad.derivatives import DERIVATIVES, KEEPING_ZEROS
-from shaderray._transforms.grad.tape import TIE, Operand, Step, Tape
+from shaderray._transforms.grad.tape import TIE, Operand, Tape, TapeEntry
 from shaderray._transforms.grad.transposition import (
     Spread,
     is_nested,
@@ -66,7 +66,7 @@ class Cotangents:
         found = self._sums.get(argument.memory.serial)
         return None if found is None else viewed(found.value, argument.view)
 
-    def _terms(self, step: Step, cotangent: Array) -> Iterator[tuple[Operand, Array]]:
+    def _terms(self, step: TapeEntry, cotangent: Array) -> Iterator[tuple[Operand, Array]]:
         # The value of a write comes before the old memory, which can then be overwritten.
         for number, operand in reversed(list(enumerate(step.inputs))):
             if not operand.is_followed:
@@ -83,7 +83,7 @@ class Cotangents:
                 term = rule(cotangent, *(x.cell and x.value for x in (step.result, *step.inputs)))
                 yield operand, term if step.op in KEEPING_ZEROS else if_used(cotangent, term)
 
-    def _by_own_rule(self, step: Step, number: int, cotangent: Array) -> Array:
+    def _by_own_rule(self, step: TapeEntry, number: int, cotangent: Array) -> Array:
         (name, rules), shape = step.attr, step.inputs[number].view.shape
         if number == len(rules):
             return cotangent
@@ -110,7 +110,7 @@ class Cotangents:
             found.is_selected &= is_selected
 
 
-def _selects(step: Step) -> bool:
+def _selects(step: TapeEntry) -> bool:
     """Tell whether a step may leave parts of its inputs out of its result. A rectifier does not count."""
     if step.op in _CHOICES:
         return all(x.memory.size > 1 for x in step.inputs) or step.op in ("fmax", "fmin")

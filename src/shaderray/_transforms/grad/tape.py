@@ -49,7 +49,7 @@ class Operand(NamedTuple):
         return new_array(self.cell, self.view, READ_ONLY)
 
 
-class Step(NamedTuple):
+class TapeEntry(NamedTuple):
     op: str
     attr: Any
     result: Operand
@@ -75,7 +75,7 @@ class Tape(Follower):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.steps: dict[int, Step | None] = {}  # by the serial of the result, oldest first; None for an argument
+        self.steps: dict[int, TapeEntry | None] = {}  # by the serial of the result, oldest first; None for an argument
         self.read_by: str | None = None  # what last took a followed value to the host
         self._handed_over_by: str | None = None
         self._first_number: tuple[int, Callable[[], None]] | None = None  # the last step before it, and its warning
@@ -113,7 +113,7 @@ class Tape(Follower):
         inputs = tuple([self.operand(source, view, op not in _LINEAR) for source, view in node.inputs])
         if node.dtype.kind in "fc" and op not in _CONSTANT_IN_PIECES:
             result = self.operand(node, contiguous(node.dtype, node.shape), op not in _LINEAR)
-            self.steps[node.serial] = Step(node.op, node.attr, result, inputs)
+            self.steps[node.serial] = TapeEntry(node.op, node.attr, result, inputs)
 
     def see_marker(self, node: Node, tie: Tie | None) -> None:
         self._markers.append(ref(node))
@@ -127,7 +127,7 @@ class Tape(Follower):
         if any(self.follows(x._cell.node) for x in arrays):
             inputs = tuple([self.operand(x._cell.node, x._view, tie.name != primitives.COPY) for x in arrays])
             op, attr = (tie.name, None) if tie.rules is None else (TIE, (tie.name, tie.rules))
-            self.steps[node.serial] = Step(op, attr, self.operand(node, tie.result._view, True), inputs)
+            self.steps[node.serial] = TapeEntry(op, attr, self.operand(node, tie.result._view, True), inputs)
 
     def see_read(self, node: Node, operation: str, purpose: Purpose) -> None:
         self.see_read_elsewhere(node, operation, purpose)

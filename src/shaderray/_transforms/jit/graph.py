@@ -48,7 +48,7 @@ def _reachable(roots: list[Node]) -> set[Node]:
     return found
 
 
-class Graph:
+class TracedGraph:
     def __init__(self, device: Device, sources: list[Node], written: list[int], finals: list[Node]) -> None:
         """`finals` are what the `written` sources hold afterwards, and then the results."""
         self.device, self.sources, self.written = device, len(sources), written

@@ -13,13 +13,13 @@ from shaderray._graph.view import contiguous
 from shaderray._runtime.evaluation import GONE, compute, compute_early, require_passed
 from shaderray._runtime.laziness import bound
 from shaderray._runtime.pool import Buffer
-from shaderray._transforms.jit.graph import Graph, Placement
+from shaderray._transforms.jit.graph import Placement, TracedGraph
 
 
 class Program:
     """Hold the device's lock around any use."""
 
-    def __init__(self, graph: Graph, placements: dict[int, Placement]) -> None:
+    def __init__(self, graph: TracedGraph, placements: dict[int, Placement]) -> None:
         # A snapshot may give no argument to an offset of 0, so the plan is made for views a step further on.
         placements = {source: (shift + ALIGNMENT, nbytes) for source, (shift, nbytes) in placements.items()}
         key, numbers, self._arguments = graph.snapshot(placements)

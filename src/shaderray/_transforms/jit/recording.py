@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shaderray._array.ndarray import Array
-from shaderray._array.traced_numbers import Step
+from shaderray._array.traced_numbers import HostCall
 from shaderray._graph.node import Cell
 from shaderray._graph.view import View
 from shaderray._transforms.containers import Structure
-from shaderray._transforms.jit.graph import Graph
+from shaderray._transforms.jit.graph import TracedGraph
 from shaderray._transforms.jit.threads import Seen
 
 # The kinds of leaf in a result. Each comes with: a number among the arrays, a slot, the number of a leaf of the
@@ -28,9 +28,9 @@ class Output(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Recording:
     slots: list[Any]  # those that follow the parameters
-    steps: list[Step]
-    effects: list[Step]
-    graph: Graph
+    steps: list[HostCall]
+    effects: list[HostCall]
+    graph: TracedGraph
     hidden: list[Cell]  # what the function closes over; these follow the arguments among the sources
     merged: dict[int, tuple[Cell, int]]  # arguments that it closes over too and that are written, with their offsets
     movable: dict[int, int]  # arguments that may lie anywhere in their memory, with the byte at which they did

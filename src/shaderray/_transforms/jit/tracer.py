@@ -17,7 +17,7 @@ from shaderray._numpy.random.generator import Generator
 from shaderray._runtime.backend import Device
 from shaderray._transforms.containers import Structure, flatten_shared, paths, rebuild
 from shaderray._transforms.jit.call import CONSTANTS, Static, byte_offset
-from shaderray._transforms.jit.graph import Graph
+from shaderray._transforms.jit.graph import TracedGraph
 from shaderray._transforms.jit.recording import ARGUMENT, ARRAY, CONSTANT, NUMBER, Output, Recording
 from shaderray._transforms.jit.threads import OtherThreads
 
@@ -152,7 +152,7 @@ class Tracer(HostTrace):
                 slots=self.slots[parameters:],
                 steps=self.steps,
                 effects=self.effects,
-                graph=Graph(self._only_device(self._stand_ins + finals), self._stand_ins, written, finals),
+                graph=TracedGraph(self._only_device(self._stand_ins + finals), self._stand_ins, written, finals),
                 hidden=[cell for cell in self._closed_over if cell not in merged],
                 merged={n: (cell, self._arrays[n]._view.offset) for n, cell in self._merged.items()},
                 movable={n: byte_offset(self._arrays[n]._view) for n in self._movable},

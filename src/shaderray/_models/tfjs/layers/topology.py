@@ -11,7 +11,7 @@ import numpy as np
 
 import shaderray as sr
 from shaderray._models.errors import refuse_unsupported, within
-from shaderray._models.graph import Graph, Step
+from shaderray._models.graph import ModelGraph, Operation
 from shaderray._models.model import Function, Port
 from shaderray._models.tfjs.layers.building import Builder, Scope, Shelf
 from shaderray._models.tfjs.layers.options import Dialect, Rehearsal, unmasked
@@ -112,7 +112,7 @@ def _apply(function: Operator, names: Sequence[str], *values: Value) -> Value:
     return function(*values[:count], **dict(zip(names, values[count:])))
 
 
-def _graph(builder: Builder, wiring: _Wiring, scope: Scope) -> Graph:
+def _graph(builder: Builder, wiring: _Wiring, scope: Scope) -> ModelGraph:
     read = defaultdict[str, dict[int, set[int]]](lambda: defaultdict(set))
     calls = [call for each in wiring.calls.values() for call in each]
     for tensor in (*wiring.outputs, *(tensor for call in calls for tensor in (*call.inputs, *call.named.values()))):
@@ -126,8 +126,8 @@ def _graph(builder: Builder, wiring: _Wiring, scope: Scope) -> Graph:
                 function = partial(_apply, builder.layer(saved, scope, call.options), list(call.named))
             inputs = tuple(map(_name, (*call.inputs, *call.named.values())))
             positions = range(min(max(read[name][number], default=0), 2**10) + 1)
-            steps.append(Step(label, function, inputs, tuple(_name(_Tensor(name, number, k)) for k in positions)))
-    return Graph(steps, {}, [*map(_name, wiring.inputs)], [*map(_name, wiring.outputs)])
+            steps.append(Operation(label, function, inputs, tuple(_name(_Tensor(name, number, k)) for k in positions)))
+    return ModelGraph(steps, {}, [*map(_name, wiring.inputs)], [*map(_name, wiring.outputs)])
 
 
 def _inner_model(builder: Builder, saved: _Saved, scope: Scope) -> Operator | None:
@@ -148,7 +148,7 @@ def _input_port(name: str, config: _Saved) -> Port:
     return Port(name, None if shape is None else tuple(shape), np.dtype(carrier))
 
 
-def _run(graph: Graph, *arguments: Value) -> list[Value]:
+def _run(graph: ModelGraph, *arguments: Value) -> list[Value]:
     return [unmasked(result) for result in graph(*arguments)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import shaderray as sr
-from shaderray._models.graph import Graph
+from shaderray._models.graph import ModelGraph
 from shaderray._models.tfjs import dataflow
 from shaderray._models.tfjs.signatures import Operator
 from shaderray._models.values import Value, known_item
@@ -14,17 +14,17 @@ def _holds(condition: Value) -> bool:
     return bool(condition.size if condition.ndim else known_item(condition))
 
 
-def branch(condition: Value, *inputs: Value, then_branch: Graph, else_branch: Graph) -> tuple[Value, ...]:
+def branch(condition: Value, *inputs: Value, then_branch: ModelGraph, else_branch: ModelGraph) -> tuple[Value, ...]:
     return (then_branch if _holds(condition) else else_branch)(*inputs)
 
 
-def case(index: Value, *inputs: Value, branches: Sequence[Graph]) -> tuple[Value, ...]:
+def case(index: Value, *inputs: Value, branches: Sequence[ModelGraph]) -> tuple[Value, ...]:
     """Run one of the `branches`. The last stands for any index that is out of range."""
     number = known_item(index)
     return branches[number if 0 <= number < len(branches) else -1](*inputs)
 
 
-def loop(*state: Value, cond: Graph, body: Graph) -> tuple[Value, ...]:
+def loop(*state: Value, cond: ModelGraph, body: ModelGraph) -> tuple[Value, ...]:
     while _holds(*cond(*state)):
         state = body(*state)
     return state
