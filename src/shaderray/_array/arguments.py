@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._array import build
+from shaderray._array import build, checks
 from shaderray._array.ndarray import Array
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import UINT32
@@ -85,5 +85,5 @@ def unless(is_wrong: Any, value: Any, error: Exception) -> Any:
         if decide(is_wrong.any()):
             raise error
     elif is_wrong.size:
-        return build.checked(value, build.largest(build.cast(is_wrong, UINT32)), 1, lambda _: copy(error))
+        return checks.checked(value, checks.largest(build.cast(is_wrong, UINT32)), 1, lambda _: copy(error))
     return value

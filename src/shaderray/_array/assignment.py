@@ -9,12 +9,13 @@ from weakref import ref
 import numpy as np
 
 from shaderray._array import build
+from shaderray._array.checks import all_hold, checks_of
 from shaderray._array.conversion import WEAK, as_arrays, common_device, on_device, require_cast
 from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
 from shaderray._array.traced_numbers import type_of
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
-from shaderray._graph.node import Cell, Check, Node, in_use
+from shaderray._graph.node import Cell, Node, in_use
 from shaderray._graph.tracing import running
 from shaderray._graph.view import View, collapse, contiguous
 from shaderray._runtime.evaluation import GONE
@@ -104,7 +105,7 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
         own = tuple(check for check in cell.node.checks if not check.passed)
         new = [
             c
-            for c in dict.fromkeys(in_use(source._cell).node.checks + in_use(present._cell).node.checks)
+            for c in dict.fromkeys(checks_of(source) + checks_of(present))
             if not (c.passed or c.raises_once or c in own)
         ]
         if new:
@@ -119,19 +120,6 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
                 node = Node(primitives.COPY, node.dtype, node.shape, node.device, ((node, whole),))
             node.checks = checks
         _replace(cell, node)
-
-
-def all_hold(checks: list[Check]) -> Array:
-    """Return, as a 0-d array on the device, whether all of `checks` hold."""
-    result = None
-    for check in checks:
-        dtype, device = check.node.dtype, check.node.device
-        found = new_array(Cell(check.node), contiguous(dtype, ()))
-        highest = build.constant(min(check.limit - 1, np.iinfo(dtype).max), dtype, device)
-        holds = build.apply("less_equal", BOOL, found, highest)
-        result = holds if result is None else build.apply("bitwise_and", BOOL, result, holds)
-    assert result is not None
-    return result
 
 
 @lru_cache(maxsize=4096)

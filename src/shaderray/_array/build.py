@@ -1,6 +1,6 @@
 """Makes arrays of new graph nodes. Callers have settled the dtypes and the device."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
@@ -15,7 +15,7 @@ from shaderray._array.traced_numbers import TracedNumber
 from shaderray._compiler.limits import MOST_ELEMENTS, MOST_POSITIONS, index_dtype, require_countable
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
-from shaderray._graph.node import Cell, Check, Input, Node, cell_for, in_use
+from shaderray._graph.node import Cell, Input, Node, cell_for, in_use
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._graph.wording import calling_operation
@@ -241,21 +241,3 @@ def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:
         x, axes = reduce(op, view_of(x, x._view.transpose(order)), axes - 1, is_check), 1
     reduction = primitives.Reduction(op, axes, is_check)
     return make(primitives.REDUCE, x.dtype, x.shape[: x.ndim - axes], x.device, (operand(x),), reduction)
-
-
-def largest(values: Array) -> Node:
-    """Return the node for a `Check`: the largest of some unsigned integers."""
-    ordered = view_of(values, values._view.transpose(values._view.memory_order()))
-    return reduce("maximum", ordered, values.ndim, is_check=True)._cell.node
-
-
-def checked(x: Array, node: Node, limit: int, error: Callable[[int], Exception]) -> Array:
-    """Return `x`, such that reading it or anything made of it raises unless `node` is below `limit`."""
-    if node.host is not None:
-        found = int.from_bytes(node.host, "little")
-        if found >= limit:
-            raise error(found)
-        return x
-    result = apply(primitives.COPY, x.dtype, x)
-    result._cell.node.checks += (Check(node, limit, error),)
-    return result

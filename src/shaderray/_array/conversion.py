@@ -18,7 +18,7 @@ from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import contiguous, inverse_permutation
 from shaderray._runtime.backend import Device
-from shaderray._runtime.evaluation import upload
+from shaderray._runtime.transfers import upload
 
 __all__ = ["ascontiguousarray", "asfortranarray", "astype", "copy"]
 

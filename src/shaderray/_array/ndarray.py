@@ -14,7 +14,7 @@ from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import Purpose, running
 from shaderray._graph.view import Shape, View
 from shaderray._runtime.backend import Device
-from shaderray._runtime.evaluation import download
+from shaderray._runtime.transfers import download
 
 if TYPE_CHECKING:
     from shaderray._numpy.methods import Methods

@@ -222,10 +222,10 @@ class Storing:
         record, weight = self.graph[position], self._weights[position]
         if not self._is_worth_memory(position):
             return False
-        if record.recomputed:
+        if record.reused:
             # What lies below it is marked too, but needs no storing once this is stored.
             readers = [reader for reader, _ in self.readers[position]]
-            return record.held or any(not self.graph[reader].recomputed for reader in readers)
+            return record.held or any(not self.graph[reader].reused for reader in readers)
         count = sum(not is_check(self.graph[kernel]) for kernel in kernels)
         if count <= 1:
             return False

@@ -43,7 +43,7 @@ class Plan:
     launches: tuple[Launch, ...]
     outputs: tuple[tuple[int, int], ...]  # (position, buffer) of what is kept
     consumed: tuple[int, ...]  # positions of the inputs that are overwritten
-    recomputed: tuple[int, ...]  # positions that are fused here, and still pending afterwards
+    reused: tuple[int, ...]  # positions that are fused here, and still pending afterwards
     traffic: int  # a rough count of the bytes that it moves
 
     @cached_property

@@ -122,7 +122,7 @@ class Schedule:
             ),
             outputs=tuple((position, numbers[buffer]) for position, buffer in sorted(outputs.items())),
             consumed=tuple(position for buffer, position in enumerate(self._inputs) if buffer in written),
-            recomputed=tuple(p for p in outlives if p not in self.buffers and self.graph[p].op != SCALAR),
+            reused=tuple(p for p in outlives if p not in self.buffers and self.graph[p].op != SCALAR),
             traffic=sum(
                 min(sum(self._sizes[buffer] for buffer in launch.buffers), launch.workgroups * _WORKGROUP_BYTES)
                 for launch in self._launches

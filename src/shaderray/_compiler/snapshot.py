@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.plan import scalar_words
+from shaderray._compiler.reuse import is_reused
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, SCALAR, STORED, WRITES
@@ -34,7 +35,7 @@ class Record(NamedTuple):
     attr: Any
     stored: bool  # it must be in memory
     held: bool  # something outside this graph needs it
-    recomputed: bool
+    reused: bool  # see reuse.py
 
 
 Graph: TypeAlias = tuple[Record, ...]  # each record comes after its sources
@@ -162,6 +163,6 @@ def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, li
             attr = tuple([name for low, high, name in reads[old] if low < stop and start < high])
         held = node in wanted or _is_held(node, pending)
         positions[node] = len(records)
-        records.append((op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node.recomputed))
+        records.append((op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, is_reused(node)))
         members.append(node)
     return tuple(records), members, arguments

@@ -3,7 +3,7 @@
 import pickle
 from typing import Any
 
-from shaderray._array import build
+from shaderray._array import checks
 from shaderray._array.ndarray import Array
 from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.execution import compute
@@ -38,5 +38,5 @@ def deserialize(header: dict[str, Any], frames: list[memoryview]) -> Any:
     if "failure" not in header:
         return pickling._restore(*header["before"], *frames, *header["after"])
     shape, dtype, device, kind, args = pickle.loads(header["failure"])
-    zero = build.largest(zeros(1, "uint32", device=device))
-    return build.checked(zeros(shape, dtype, device=device), zero, 0, lambda _: kind(*args))
+    zero = checks.largest(zeros(1, "uint32", device=device))
+    return checks.checked(zeros(shape, dtype, device=device), zero, 0, lambda _: kind(*args))

@@ -25,7 +25,7 @@ class Node:
 
     __slots__ = (
         "__weakref__", "attr", "born", "buffer", "checks", "device", "dtype", "host", "inputs", "oldest", "op",
-        "pending", "readers", "recomputed", "serial", "shape", "size",
+        "pending", "readers", "serial", "shape", "size",
     )  # fmt: skip
 
     def __init__(
@@ -40,7 +40,6 @@ class Node:
         self.attr = attr
         self.buffer: Any = None
         self.host: Any = None  # a small buffer's bytes once they have been downloaded, or a scalar's words
-        self.recomputed = False  # a kernel has computed it in passing while something else still needed it
         self.readers: list[ref[Node] | ref[Cell]] = []
         self.checks: tuple[Check, ...] = ()
         self.serial = serial = oldest = next(_scalar_serials if op == SCALAR else _serials)

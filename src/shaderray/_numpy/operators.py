@@ -28,7 +28,7 @@ from shaderray._numpy.creation import arrays
 from shaderray._numpy.indexing import by_arrays
 from shaderray._numpy.interop import as_strided, dask_tokens, protocols
 from shaderray._numpy.io import pickling, printing
-from shaderray._runtime.evaluation import download
+from shaderray._runtime.transfers import download
 
 _PLAIN = (int, float, complex, np.ndarray, np.generic, TracedNumber)
 

@@ -1,16 +1,26 @@
-"""Bounds the pending graph, in nodes and in the bytes that it alone keeps alive."""
+"""Bounds the pending graph, in nodes and in the bytes that it alone keeps alive.
 
+`bound` does that as each node is made. A trace suspends it, and `catch_up` then cuts the same way after the fact: by
+then the trace has let go of its values, so each is freed as soon as its last reader has run.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from operator import attrgetter
 from weakref import ref
 
+from shaderray._compiler.reuse import forget_reuse, is_reused
 from shaderray._compiler.snapshot import pending_nodes
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, STORED, WRITES
 from shaderray._graph.tracing import running, stack
 from shaderray._runtime.backend import Backend
-from shaderray._runtime.evaluation import compute, compute_early, settle
+from shaderray._runtime.evaluation import compute, compute_early
+from shaderray._runtime.transfers import settle
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
 _NODES_AT_A_STORE, _NODES = 128, 192
+_LONGEST_PIECE = 320  # nodes of a graph that grew under a trace
 _KEPT_BYTES = 2.0**28
 _EXCERPT_BYTES = _KEPT_BYTES / 4  # allocated between two looks at the excerpts
 _CHECKS = 32
@@ -96,3 +106,40 @@ def _kept_bytes(pending: set[Node]) -> int:
 
 def _has_cell(node: Node) -> bool:
     return any(isinstance(cell := entry(), Cell) and cell.node is node for entry in node.readers)
+
+
+def catch_up(roots: Iterable[Node]) -> None:
+    """Queue the work for `roots` in pieces, oldest first, and leave the last piece pending."""
+    # A plan may compute some nodes early, in passing. Kept alive, those could later read memory that was overwritten.
+    waiting = deque(map(ref, sorted(pending_nodes([root for root in roots if root.pending]), key=attrgetter("serial"))))
+    while len(waiting) > _LONGEST_PIECE:
+        piece = _next_piece(waiting)
+        fresh = [ref(node) for node in _pending(piece) if not is_reused(node)]
+        _compute(_ends(_pending(piece)))
+        for node in _pending(fresh):  # a later piece may fuse it again, as one plan would
+            forget_reuse(node)
+
+
+def _pending(entries: Iterable[ref[Node]]) -> list[Node]:
+    return [node for entry in entries if (node := entry()) is not None and node.pending]
+
+
+def _next_piece(waiting: deque[ref[Node]]) -> list[ref[Node]]:
+    """Cutting after a node that is stored anyway, and not before a write, keeps fusion and updates in place."""
+    piece = [waiting.popleft() for _ in range(_NODES_AT_A_STORE)]
+    while len(piece) < _LONGEST_PIECE:
+        last, following = (getattr(entry(), "op", None) for entry in (piece[-1], waiting[0]))
+        if last in STORED and following not in WRITES:
+            break
+        piece.append(waiting.popleft())
+    return piece
+
+
+def _ends(piece: list[Node]) -> list[Node]:
+    read = {source for node in piece for source, _ in node.inputs}
+    return [node for node in piece if node not in read and node.nbytes <= node.device._backend.target.max_bytes]
+
+
+def _compute(nodes: list[Node]) -> None:
+    for device in {node.device for node in nodes}:
+        compute(device, [node for node in nodes if node.device is device])

@@ -1,4 +1,4 @@
-"""ModelGraph models: binds each node that an output needs to its operator, and each function of the library to a graph."""
+"""Graph models: binds each node that an output needs to its operator, and each function of the library to a graph."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from shaderray._array import build
+from shaderray._array import build, checks
 from shaderray._array.arguments import mode_name
 from shaderray._array.assignment import as_value, deliver
 from shaderray._array.conversion import common_device, from_host, on_device
@@ -114,8 +114,8 @@ def in_range(indices: Any, size: int, axis: int, device: Device, operation: str)
         # In the order 0, -1, 1, -2 ..., the indices that fit an axis of any size come first.
         wide = _widened(indices)
         zigzag = build.cast((wide << 1) ^ (wide >> 63), UINT32 if wide.dtype == INT32 else UINT64)
-        cell.index_range = indices._view, build.largest(zigzag)
-    return build.checked(indices, cell.index_range[1], 2 * size, lambda code: error(code >> 1 ^ -(code & 1)))
+        cell.index_range = indices._view, checks.largest(zigzag)
+    return checks.checked(indices, cell.index_range[1], 2 * size, lambda code: error(code >> 1 ^ -(code & 1)))
 
 
 def _widened(indices: Array, size: int = 0) -> Array:

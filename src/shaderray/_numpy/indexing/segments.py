@@ -5,6 +5,7 @@ from collections.abc import Callable
 from shaderray._array import build
 from shaderray._array.conversion import widened
 from shaderray._array.ndarray import Array
+from shaderray._compiler.reuse import mark_reused
 from shaderray._graph.dtypes import INT32
 from shaderray._graph.node import in_use
 from shaderray._graph.tracing import stack
@@ -31,7 +32,8 @@ def running_folds(values: Array, ordered: Array, axis: int, longest: int, combin
 def _doubled(values: Array, ordered: Array, axis: int, longest: int, combine: Callable[..., Array]) -> Array:
     def stored(x: Array) -> Array:
         if stack():
-            in_use(ordered._cell).node.recomputed = in_use(x._cell).node.recomputed = True  # a later plan stores them
+            mark_reused(in_use(ordered._cell).node)
+            mark_reused(in_use(x._cell).node)
         else:
             compute(x.device, [ordered._cell.node, x._cell.node])  # so that every step has one plan
         return x

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import View, contiguous, host_view
-from shaderray._runtime.evaluation import download
+from shaderray._runtime.transfers import download
 
 _AS_STRIDED = unwrap(as_strided).__code__
 

@@ -11,11 +11,11 @@ from shaderray._compiler.watchdog import LONGEST
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import View
-from shaderray._runtime.evaluation import download
 from shaderray._runtime.queue import grid_of
+from shaderray._runtime.transfers import download
 from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._transforms.export.tracer import Traced
-from shaderray._transforms.jit.graph import TracedGraph, Placement
+from shaderray._transforms.jit.graph import Placement, TracedGraph
 
 HEADER_BYTES = 48  # at the start of the weights and of each plan
 

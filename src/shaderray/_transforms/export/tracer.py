@@ -14,6 +14,7 @@ from shaderray._array.conversion import cast, on_device
 from shaderray._array.ndarray import WRITEABLE, Array, new_array
 from shaderray._array.traced_numbers import TracedNumber, call_method, type_of
 from shaderray._compiler.limits import require_fit
+from shaderray._compiler.reuse import mark_reused
 from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node, stand_in
@@ -108,7 +109,7 @@ class _BrowserTracer(Tracer):
         if issubclass(type_of(number), int) and dtype.kind in "iu" and not np.can_cast(given.dtype, dtype):
             result = unless(result != given, result, OverflowError(f"an integer is out of bounds for {dtype}"))
         node = _in_own_memory(result)._cell.node if result._view != contiguous(dtype, ()) else result._cell.node
-        node.recomputed = True  # so that it is computed once, and not for each element that meets it
+        mark_reused(node)  # so that it is computed once, and not for each element that meets it
         return node
 
 

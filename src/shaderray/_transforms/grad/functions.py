@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 from shaderray._array import build
+from shaderray._array.checks import checks_of, with_checks
 from shaderray._array.conversion import WEAK, as_arrays, common_device, on_device
 from shaderray._array.ndarray import Array
 from shaderray._graph.node import in_use
@@ -14,7 +15,7 @@ from shaderray._numpy.custom_gradients import detached
 from shaderray._transforms.containers import flatten, leaves_for, map_leaves, numeric, paths, rebuild
 from shaderray._transforms.grad.backward import Cotangents
 from shaderray._transforms.grad.tape import Tape
-from shaderray._transforms.results import Suspension, resume, with_checks
+from shaderray._transforms.results import Suspension, resume
 
 __all__ = ["grad", "stop_gradient", "value_and_grad", "vjp"]
 
@@ -38,7 +39,7 @@ class _Recording:
             self.results = [self._as_result(leaf) for leaf in numeric(leaves, name)]
             self._results = [self._tape.operand(in_use(x._cell).node, x._view) for x in self.results]
         self._tape.check_results([x._cell.node for x in self.results if x.dtype.kind in "fc"])
-        self._checks = [check for x in self.results for check in in_use(x._cell).node.checks]
+        self._checks = [check for x in self.results for check in checks_of(x)]
 
     def _as_result(self, value: Any) -> Array:
         x = on_device(value, self._device, self._tape.name)

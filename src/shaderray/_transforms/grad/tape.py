@@ -15,7 +15,7 @@ from shaderray._graph.tracing import Purpose, stack
 from shaderray._graph.view import Shape, View, contiguous
 from shaderray._graph.wording import is_ours
 from shaderray._numpy.custom_gradients import Follower, Tie, marked
-from shaderray._transforms.backlog import catch_up
+from shaderray._runtime.laziness import catch_up
 
 TIE = "tie"  # the op of a step that has rules of its own; attr: its name, and the rules
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._array.traced_numbers import TracedNumber
+from shaderray._compiler.reuse import is_reused, mark_reused
 from shaderray._compiler.snapshot import Key, take_snapshot
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node, stand_in
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
     inputs: tuple[tuple[int, View], ...]
     attr: Any  # of a constant in memory: a cell, which keeps it from being overwritten
     slot: int | None  # of a traced number
-    recomputed: bool
+    reused: bool
     memory: int | None  # the source whose memory this is, before or after some writes
     sources: int  # a bit for each source that it depends on
 
@@ -76,7 +77,7 @@ class TracedGraph:
             attr = Cell(node)
         elif isinstance(attr, TracedNumber):
             attr, slot = attr._example, attr._slot
-        return Entry(node.op, node.dtype, node.shape, inputs, attr, slot, node.recomputed, memory, sources)
+        return Entry(node.op, node.dtype, node.shape, inputs, attr, slot, is_reused(node), memory, sources)
 
     def shape_of(self, number: int, placements: dict[int, Placement]) -> Shape:
         entry = self.entries[number]
@@ -86,14 +87,15 @@ class TracedGraph:
         """Return what the planner needs. It may overwrite the written sources, and no other."""
         nodes: list[Node] = []
         shifts: dict[int | None, int] = {source: shift for source, (shift, _) in placements.items()}
-        for number, (op, dtype, _, inputs, attr, _, recomputed, _, _) in enumerate(self.entries):
+        for number, (op, dtype, _, inputs, attr, _, reused, _, _) in enumerate(self.entries):
             shape = self.shape_of(number, placements)
             if op == DATA:
                 nodes.append(stand_in(dtype, shape, self.device, "jit"))
                 continue
             edges = tuple((nodes[n], moved(view, shifts.get(self.entries[n].memory, 0))) for n, view in inputs)
             nodes.append(Node(op, dtype, shape, self.device, edges, attr))
-            nodes[-1].recomputed = recomputed
+            if reused:
+                mark_reused(nodes[-1])
         written = set(self.written)
         unwritten = [n for n, entry in enumerate(self.entries) if entry.op == DATA and n not in written]
         holders = [Cell(nodes[number]) for number in self.finals + [n for n, _ in self.checks] + unwritten]

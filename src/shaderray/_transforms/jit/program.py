@@ -10,9 +10,10 @@ from shaderray._compiler.snapshot import ALIGNMENT, as_graph
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR
 from shaderray._graph.view import contiguous
-from shaderray._runtime.evaluation import GONE, compute, compute_early, require_passed
+from shaderray._runtime.evaluation import GONE, compute, compute_early
 from shaderray._runtime.laziness import bound
 from shaderray._runtime.pool import Buffer
+from shaderray._runtime.transfers import require_passed
 from shaderray._transforms.jit.graph import Placement, TracedGraph
 
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from shaderray._array import build
+from shaderray._array import build, checks
 from shaderray._array.arguments import refuse
+from shaderray._array.checks import with_checks
 from shaderray._array.conversion import common_device, on_device
 from shaderray._array.ndarray import Array, new_array
+from shaderray._compiler.reuse import is_reused, mark_reused
 from shaderray._graph import primitives
 from shaderray._graph.node import Cell, Check, Node, in_use, stand_in
 from shaderray._graph.view import View, contiguous, inverse_permutation
@@ -19,7 +21,7 @@ from shaderray._numpy.custom_gradients import Follower, Rule, Tie, detached, fro
 from shaderray._numpy.manipulation.shapes import moveaxis
 from shaderray._transforms.containers import flatten, leaves_for, numeric, paths, rebuild
 from shaderray._transforms.grad.backward import unbroadcast
-from shaderray._transforms.results import Suspension, resume, with_checks
+from shaderray._transforms.results import Suspension, resume
 from shaderray._transforms.vmap.rules import BATCHING, of_each, shared, with_leading_axis
 
 __all__ = ["vmap"]
@@ -80,7 +82,8 @@ class _Example(Follower):
         for node in self._inputs:
             if node in needed and node not in self._batches and self._size:
                 self._batches[node] = cell = self._repeated(node).copy()._cell
-                cell.node.recomputed |= node.recomputed
+                if is_reused(node):
+                    mark_reused(cell.node)
                 # Shared inputs may have brought checks of one example, which nothing can compute.
                 cell.node.checks = tuple(check for check in cell.node.checks if check.node not in self._inputs)
 
@@ -130,7 +133,7 @@ class _Example(Follower):
             return check
         if check not in self._checks:
             found = self._of_all(check.node, contiguous(check.node.dtype, ()))
-            self._checks[check] = replace(check, node=build.largest(found))
+            self._checks[check] = replace(check, node=checks.largest(found))
         return self._checks[check]
 
 

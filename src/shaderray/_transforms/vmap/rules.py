@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from shaderray._array import build
 from shaderray._array.ndarray import Array, new_array
+from shaderray._compiler.reuse import mark_reused
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32
 from shaderray._graph.node import Cell, Node
@@ -88,7 +89,7 @@ def _of_search(node: Node, size: int, ordered: Array, values: Array) -> Array:
         found = pick(ordered, 1, tried - 1, batch_dims=1)
         is_passed = _precedes(found, wanted) if node.attr == "left" else ~_precedes(wanted, found)
         count = where((tried <= length) & is_passed, tried, count)
-        count._cell.node.recomputed = True  # stored, so that all turns share one shader
+        mark_reused(count._cell.node)  # stored, so that all turns share one shader
     return count
 
 

@@ -18,6 +18,6 @@ from shaderray._models.onnx.operators import (
 from shaderray._models.onnx.table import OPERATORS
 
 __all__ = [
-    "OPERATORS", "control", "elementwise", "fft", "indexing", "norms", "products", "quantization", "recurrent", "reductions",
-    "resizing", "sampling", "shapes", "windows",
+    "OPERATORS", "control", "elementwise", "fft", "indexing", "norms", "products", "quantization", "recurrent",
+    "reductions", "resizing", "sampling", "shapes", "windows",
 ]  # fmt: skip

@@ -1,0 +1,22 @@
+"""The pending nodes that are known to be wanted more than once, so that the next plan through one stores it.
+
+A plan marks what it fused while something else still needed it. Functions and transforms mark what they know will be.
+"""
+
+from weakref import ref
+
+from shaderray._graph.node import Node
+
+_marked: set[ref[Node]] = set()
+
+
+def mark_reused(node: Node) -> None:
+    _marked.add(ref(node, _marked.discard))
+
+
+def forget_reuse(node: Node) -> None:
+    _marked.discard(ref(node))
+
+
+def is_reused(node: Node) -> bool:
+    return ref(node) in _marked
