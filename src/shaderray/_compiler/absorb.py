@@ -12,6 +12,7 @@ from shaderray._compiler.materialize import BUDGET, MOST_PARAMETERS, Storing, is
 from shaderray._compiler.parameters import Expression, Parameters, TooManyParameters
 from shaderray._compiler.sizing import most_held
 from shaderray._graph.primitives import DATA, MATMUL, REDUCE, SCAN, STORED, WRITES
+from shaderray._kernels.fold import TINY, tiny_levels
 from shaderray._kernels.program import PRODUCT
 from shaderray._shader.memory import WORKGROUP_SIZE
 
@@ -116,5 +117,9 @@ def _fits(storing: Storing, root: int, group: set[int]) -> bool:
         all(spent <= allowed for spent, allowed in zip(cost, BUDGET))
         and len(parameters.inputs) <= target.max_inputs
         and len(parameters.words) <= MOST_PARAMETERS
-        and (not is_held or prod(along) <= WORKGROUP_SIZE * most_held(cost))
+        and (not is_held or prod(along) <= _largest_team(rows, prod(along)) * most_held(cost))
     )
+
+
+def _largest_team(rows: int, length: int) -> int:
+    return 1 << tiny_levels(length) if rows * length <= TINY else WORKGROUP_SIZE

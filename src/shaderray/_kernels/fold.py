@@ -6,11 +6,21 @@ from typing import NamedTuple
 from shaderray._graph.dtypes import BOOL, UINT32, UINT64, DType
 from shaderray._kernels.elements import Element, ElementVariable, float_format, scalar, select_element, zero
 from shaderray._kernels.operations import apply
+from shaderray._kernels.team import MOST_LEVELS
 from shaderray._shader.control import loop
 from shaderray._shader.ir import Value, select
 from shaderray._shader.math.complexes import Complex
 
 BLOCK = 32  # values that are folded one after another, which bounds the growth of rounding errors
+
+# In a compute shader, a fold of up to so many terms in all has one order, whichever kernel runs it: each member of a
+# team of `tiny_levels` takes its terms in turn, and the members then combine pairwise.
+TINY = 1 << 13
+SERIAL, SHARE = 8, 4  # the longest row of a lone thread; and the terms of a member, until the team is the largest
+
+
+def tiny_levels(length: int) -> int:
+    return min(((length - 1) // SHARE).bit_length(), MOST_LEVELS) if length > SERIAL else 0
 
 
 class Fold(NamedTuple):

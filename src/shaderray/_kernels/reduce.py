@@ -6,7 +6,7 @@ order of the terms is fixed by the sizes and the layout, and so are the bits of 
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Literal, NamedTuple, TypeAlias
 
 from shaderray._kernels.elements import Element, output_buffer, store_run
@@ -24,6 +24,8 @@ from shaderray._shader.types import BOOL, U32
 MOST_BLOCKS = 256
 
 Form: TypeAlias = Literal["looped", "held", "spread"]
+# How a member folds its pieces: pairwise, also with compensation from turn to turn, or one after another.
+Order: TypeAlias = Literal["pairs", "compensated", "serial"]
 
 
 class Reduce(NamedTuple):
@@ -49,7 +51,7 @@ class TeamReduce(NamedTuple):
     form: Form
     program: Program
     is_columns: bool
-    is_compensated: bool
+    order: Order
     run: int
     pieces: int
     inside: int  # how many of the pieces lie within the row for every member
@@ -101,7 +103,7 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
 
 @lru_cache(maxsize=2048)
 def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
-    form, program, is_columns, is_compensated, run, pieces, inside, levels = spec[:8]
+    form, program, is_columns, order, run, pieces, inside, levels = spec[:8]
     rows, length, parts, span = (parameter(*param) for param in spec[8:])
     buffers = [output_buffer(program.dtype, run if form == "spread" else 1), *input_buffers(program.inputs)]
 
@@ -125,9 +127,10 @@ def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
 
             def share(turn: Value) -> Element:
                 runs = [(fold.in_pairs([*map(reducer.enter, lanes(at, step))]), exists) for at, exists in places(turn)]
-                return fold.in_pairs([fold.padded(*pair) for pair in runs])
+                terms = [fold.padded(*pair) for pair in runs]
+                return reduce(fold.join, terms) if order == "serial" else fold.in_pairs(terms)
 
-            in_turn = fold.compensated if is_compensated else fold.in_turn
+            in_turn = fold.compensated if order == "compensated" else fold.in_turn
             own = in_turn(span // stride, BLOCK, share) if form == "looped" else share(const(U32, 0))
             return reducer.leave(team.total(own, fold.dtype, fold.join))
 

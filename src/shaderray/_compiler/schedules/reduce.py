@@ -22,10 +22,10 @@ from shaderray._compiler.sizing import (
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.primitives import REDUCE
 from shaderray._graph.view import Shape
-from shaderray._kernels.fold import BLOCK
+from shaderray._kernels.fold import BLOCK, TINY, tiny_levels
 from shaderray._kernels.plain import smallest_run
 from shaderray._kernels.program import FOLD
-from shaderray._kernels.reduce import MOST_BLOCKS, Form, Reduce, TeamReduce, reduce_kernel, team_reduce_kernel
+from shaderray._kernels.reduce import MOST_BLOCKS, Form, Order, Reduce, TeamReduce, reduce_kernel, team_reduce_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _USUAL_BLOCKS = 8  # for each thread, at most, unless the partial results would take too much memory
@@ -51,12 +51,14 @@ def schedule_reduce(schedule: Schedule, position: int) -> int:
 def _hold_rows(schedule: Schedule, expression: Expression, is_spread: bool) -> int:
     rows, length = map(prod, expression.shapes)
     most, is_small = most_held(expression.cost(schedule.target)), rows * length < SMALL
-    levels = team_levels(ceil_divide(length, min(most, _SMALL_LANES if is_small else _LANES)))
+    is_tiny, share = rows * length <= TINY, min(most, _SMALL_LANES if is_small else _LANES)
+    levels = tiny_levels(length) if is_tiny else team_levels(ceil_divide(length, share))
     lanes = ceil_divide(length, 1 << levels)
     widest = 16 // expression.dtype.itemsize if is_spread else _LANES
     run = 1 if is_small else expression.aligned_run(min(widest, power_below(lanes), _PIECES))
     pieces = power_above(lanes) if is_small and power_above(lanes) <= most else ceil_divide(lanes, run)
-    return _launch_teams(schedule, expression, "spread" if is_spread else "held", False, run, pieces, levels)
+    form: Form = "spread" if is_spread else "held"
+    return _launch_teams(schedule, expression, form, False, run, pieces, levels, 1, "serial" if is_tiny else "pairs")
 
 
 def _launch_teams(
@@ -67,8 +69,8 @@ def _launch_teams(
     run: int,
     pieces: int,
     levels: int,
-    parts: int = 1,
-    is_compensated: bool = False,
+    parts: int,
+    order: Order,
 ) -> int:
     (rows, length), parameters = map(prod, expression.shapes), Parameters()
     program, stride = expression.program(parameters, run), pieces << levels
@@ -77,7 +79,7 @@ def _launch_teams(
     sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
     inside = 0 if rows * length < LARGE or form == "looped" else length // run >> levels
     kernel = team_reduce_kernel(
-        TeamReduce(form, program, is_columns, is_compensated, run, pieces, inside, team, *sizes), schedule.target
+        TeamReduce(form, program, is_columns, order, run, pieces, inside, team, *sizes), schedule.target
     )
     size = rows * (length if form == "spread" else parts)
     return schedule.fill(kernel, size, program.dtype, parameters, rows * parts, WORKGROUP_SIZE >> levels)
@@ -91,19 +93,24 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
     require_countable(length, f"folding by {op}")
     partial = Expression(fusion, [fold])
     affordable, room = most_turns(whole.cost(target)), min(_PARTIAL_BYTES, target.max_bytes)
+    is_tiny = rows * length <= TINY and not is_later and not target.draws
     # Compensation takes four additions for one. Where they are emulated, only the later, short passes afford that.
-    is_compensated = is_later or target.float64 or real_dtype(dtype).itemsize < 8
+    is_compensated = is_later or (not is_tiny and (target.float64 or real_dtype(dtype).itemsize < 8))
 
     # Complex numbers have no factor that leaves each of them as it is, which a team needs for its spare threads.
-    in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c") and (length > BLOCK or rows * length >= SMALL)
+    in_teams = not target.draws and (op, dtype.kind) != ("multiply", "c")
+    in_teams = in_teams and (tiny_levels(length) > 0 if is_tiny else length > BLOCK or rows * length >= SMALL)
     if in_teams:
-        run, pieces, levels, turns = _deal(partial, is_columns, copies(partial.cost(target)))
+        is_columns = is_columns and not is_tiny
+        most = copies(partial.cost(target))
+        run, pieces, levels, turns = (1, 1, tiny_levels(length), BLOCK) if is_tiny else _deal(partial, is_columns, most)
         parts = ceil_divide(length, max(2, min(turns, affordable)) * run * pieces << levels)
         in_teams = parts == 1 or rows * parts * dtype.itemsize <= room
     if in_teams:
         form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
+        order: Order = "compensated" if is_compensated else "pairs"
         expression = partial if parts > 1 else whole
-        out = _launch_teams(schedule, expression, form, is_columns, run, pieces, levels, parts, is_compensated)
+        out = _launch_teams(schedule, expression, form, is_columns, run, pieces, levels, parts, order)
     else:
         turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
         if rows * ceil_divide(length, turns) * dtype.itemsize > room:
