@@ -17,7 +17,7 @@ from sklearn.datasets import load_digits
 import shaderray as sr
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests" / "helpers"))
 
 from chromium import BACKENDS, browser_on  # noqa: E402
 

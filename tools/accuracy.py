@@ -1,6 +1,6 @@
 """Prints the worst error of each math function and dtype as a Markdown table: python tools/accuracy.py webgpu webgl
 
-The inputs and references are those of the tests, in tests/sweeps.py. The exit status is 1 if a limit is exceeded.
+The inputs and references are in tests/helpers/sweeps.py. The exit status is 1 if a limit is exceeded.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import shaderray as sr
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "helpers"))
 from sweeps import CASES, measure
 
 COLUMNS = ["float16", "float32", "float64", "complex64", "complex128"]

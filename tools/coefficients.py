@@ -122,7 +122,7 @@ def rest_of_stirling(x):
 
 
 def special_polynomials():
-    """Each becomes an elementwise operation. The formulas that use them are in _numpy/special."""
+    """Each becomes an elementwise operation. The formulas that use them are in _scipy/special."""
     return {
         "erf_centre": fit(of_square(lambda x: mp.erf(x) / x - 1), TINY, 0.5625, 2.5),
         "erf_tail": fit(lambda t: mp.log(mp.erfc(0.75 + t)), 0, 5.25, 0.4),

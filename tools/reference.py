@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 import textwrap
 from collections import defaultdict
 from importlib import import_module
@@ -14,24 +15,24 @@ import numpy as np
 import shaderray as sr
 
 TARGET = Path(__file__).parents[1] / "docs" / "reference.md"
-TRANSFORMS = "Function transforms"
 ON_HOST = "Computes on the host."
 
-# The modules of `shaderray._numpy` that make up each chapter.
+# The modules and packages of `shaderray` that make up each chapter. The longest match counts.
 CHAPTERS = {
-    "Devices and work": "execution wgsl",
-    "Making arrays": "ndarray constructors conversion creation geometric grids",
-    "Shapes": "shapes joining splitting rearranging padding matrices",
-    "Indexing and searching": "gathering writing selection choosing searching",
-    "Elementwise functions": "ufuncs elementwise transcendental rounding complexes closeness",
-    "Reductions": "reductions cumulative nanfunctions",
-    "Statistics": "statistics quantiles histograms",
-    "Sorting and sets": "sorting sets",
-    "Products": "products contraction",
-    "Signals and polynomials": "signals polynomials",
-    "Questions about arrays": "inspection",
-    "Files, text and other libraries": "storage printing protocols errorstate",
-    "Dtypes and constants": "constants",
+    "Devices and work": "_numpy.execution _numpy.user_kernels",
+    "Making arrays": "_array.ndarray _array.conversion _numpy.creation",
+    "Shapes": "_numpy.manipulation",
+    "Indexing and searching": "_array.assignment _numpy.indexing",
+    "Elementwise functions": "_array.ufuncs _numpy.math",
+    "Reductions": "_numpy.reductions",
+    "Statistics": "_numpy.statistics",
+    "Sorting and sets": "_numpy.sorting",
+    "Products": "_numpy.linalg",
+    "Signals and polynomials": "_numpy.math.interpolation_calculus _numpy.math.polynomials",
+    "Questions about arrays": "_numpy.inspection",
+    "Files, text and other libraries": "_numpy.io _numpy.interop _numpy.errorstate",
+    "Dtypes and constants": "_numpy.constants",
+    "Function transforms": "_transforms",
 }
 
 INTRODUCTION = """\
@@ -66,17 +67,22 @@ def is_numpys(value):
     return not home.startswith("shaderray")
 
 
+def chapters():
+    """Return the title of the chapter of each name that a private module lists in its `__all__`."""
+    homes = sorted((f"shaderray.{home}.", title) for title, homes in CHAPTERS.items() for home in homes.split())
+    return {
+        name: title
+        for home, title in homes
+        for path, module in list(sys.modules.items())
+        if f"{path}.".startswith(home)
+        for name in getattr(module, "__all__", ())
+    }
+
+
 def sections():
     """Return `{title: {full name: object}}`, holding every public name once."""
-    chapter_of = {
-        name: title
-        for title, modules in CHAPTERS.items()
-        for module in modules.split()
-        for name in import_module(f"shaderray._numpy.{module}").__all__
-    }
-    homes = {name: getattr(value, "__module__", "") for name, value in public(sr).items()}
-    chapter_of |= {name: TRANSFORMS for name, home in homes.items() if home.startswith("shaderray._transforms.")}
-    found = defaultdict(dict, {title: {} for title in ("The array", *CHAPTERS, TRANSFORMS)})
+    chapter_of = chapters()
+    found = defaultdict(dict, {title: {} for title in ("The array", *CHAPTERS)})
     found["The array"] = {f"Array.{name}": value for name, value in public(sr.Array).items()}
     for prefix, module in namespaces().items():
         for name, value in public(module).items():

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 import pytest
-from chapters import on_cpu
 
 import shaderray as sr
 
+from chapters import on_cpu
 from support import DTYPES, agree, assert_close, assert_same, counting, each_dtype, moderate, random_bits
 
 METHODS = {

@@ -1,10 +1,9 @@
 """A published TensorFlow.js model, loaded in Python and exported, gives TensorFlow.js's own outputs in Chromium."""
 
-from tensorflowjs import PUBLISHED, assert_agree, published_job, run_in_node
-
 import shaderray as sr
 
 from chromium import BACKENDS, run_exported
+from tensorflowjs import PUBLISHED, assert_agree, published_job, run_in_node
 
 
 def pytest_generate_tests(metafunc):

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from test_docstrings import examples
 
 import shaderray as sr
 from shaderray._compiler.planner import make_plan
@@ -16,6 +15,7 @@ from shaderray._runtime.backend import Device
 from shaderray._transforms.export.description import _packed
 from shaderray._transforms.export.targets import TARGETS, BrowserBackend
 
+from docstrings import examples
 from support import DTYPES, moderate
 
 RUNTIME = Path(sr.__file__).parent / "_transforms" / "export" / "web" / "runtime.js"

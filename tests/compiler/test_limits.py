@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from planning import LARGE_TARGETS, planning, stored
 
 import shaderray as sr
 
+from planning import LARGE_TARGETS, planning, stored
 from support import assert_same, counting, moderate
 
 ROWS, COLUMNS = 90_001, 100_003  # their product passes 2**33
@@ -46,7 +46,7 @@ def test_a_huge_broadcast_is_reduced(shader_device, full, monkeypatch):
     """Without --full the limit is lowered, since this takes a software driver a minute."""
     a, b = (A[: 1 << 16], B[: (1 << 16) + 1]) if full else (A[:70], B[:90])
     if not full:
-        monkeypatch.setattr("shaderray._numpy.build.MOST_ELEMENTS", 1000)
+        monkeypatch.setattr("shaderray._array.build.MOST_ELEMENTS", 1000)
     product = sr.asarray(b)[:, None] * sr.asarray(a)
     assert int(product.sum()) == int(a.sum()) * int(b.sum())
     if full:

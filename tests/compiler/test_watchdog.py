@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from planning import LARGE_TARGETS, planning, stored
 
 import shaderray as sr
 from shaderray._compiler import watchdog
@@ -10,6 +9,7 @@ from shaderray._compiler.linear import Linear
 from shaderray._runtime.cache import Cache
 from shaderray._shader.ir import HEADER_WORDS
 
+from planning import LARGE_TARGETS, planning, stored
 from support import assert_same, counting, moderate
 
 pytestmark = pytest.mark.filterwarnings("ignore:this device has no float64")

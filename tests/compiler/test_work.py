@@ -4,10 +4,10 @@ import gc
 
 import numpy as np
 import pytest
-from planning import planning, stored
 
 import shaderray as sr
 
+from planning import planning, stored
 from support import agree, assert_same, counting, moderate
 
 CHECK_BYTES = 128  # the range check of an index array keeps a few partial results
@@ -174,7 +174,7 @@ def test_explain_shows_the_source_and_runs_nothing(device):
 def test_an_old_result_that_is_assigned_whole_needs_no_more_work(device, monkeypatch):
     old, target = sr.arange(4, dtype="f4") + 1, sr.zeros(4, "f4")
     sr.compute(old)
-    monkeypatch.setattr("shaderray._devices.laziness._KEPT_BYTES", 0)
+    monkeypatch.setattr("shaderray._runtime.laziness._KEPT_BYTES", 0)
     target[...] = old
     monkeypatch.setattr(device._backend, "plan", None)
     assert target.tolist() == [1, 2, 3, 4]

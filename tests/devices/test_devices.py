@@ -7,7 +7,6 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from children import python
 
 import shaderray as sr
 from shaderray._devices.webgl import backend as webgl
@@ -16,6 +15,7 @@ from shaderray._devices.webgpu.staging import CHUNK_BYTES
 from shaderray._runtime.cache import Cache
 from shaderray._runtime.queue import Batch
 
+from children import python
 from support import DEVICES, DTYPES, assert_same, moderate, random_bits
 
 NO_VULKAN = {"VK_DRIVER_FILES": os.devnull, "VK_ICD_FILENAMES": os.devnull}

@@ -10,10 +10,10 @@ from functools import cache, partial
 import mpmath
 import numpy as np
 import scipy.special
-from hard_inputs import cancelling_gammaln, cancelling_logs, complex_powers, exact_log_sum, exact_power
 
 import shaderray as sr
 
+from hard_inputs import cancelling_gammaln, cancelling_logs, complex_powers, exact_log_sum, exact_power
 from support import edge_values, every_pair, moderate, random_bits, ulp_errors
 
 PI = 4 * np.arctan(np.longdouble(1))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-PACKAGES = Path(__file__).parent.parent / "node_modules"
+PACKAGES = Path(__file__).parents[2] / "node_modules"
 HUMAN = """
     age antispoof blazeface blazeface-back blazeface-front blazepose-detector blazepose-full blazepose-heavy
     blazepose-lite centernet efficientpose emotion faceboxes facemesh facemesh-attention facemesh-attention-pinto

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from chapters import on_cpu
-from pictures import suppressed
 
 import shaderray as sr
 
+from chapters import on_cpu
 from differences import check_gradient
+from pictures import suppressed
 from support import assert_close, assert_same, counting
 
 suppress = sr.image.non_max_suppression

@@ -4,14 +4,14 @@ from functools import partial
 import numpy as np
 import pytest
 import torch.nn.functional as F
-from chapters import on_cpu
-from layers import channels_first, matches, normal
-from pictures import cropped, sampled, transformed
 from scipy import ndimage
 
 import shaderray as sr
 
+from chapters import on_cpu
 from differences import check_gradient
+from layers import channels_first, matches, normal
+from pictures import cropped, sampled, transformed
 from support import SHADER_DEVICES, assert_close, assert_same, random_bits
 
 image = sr.image

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from tfjs_files import GraphFile
 
 import shaderray as sr
 from shaderray._models.onnx import ranks as onnx_ranks
@@ -15,6 +14,7 @@ from shaderray._models.tfjs.operators import table
 
 from onnx_files import assert_as_onnxruntime, one_node, saved
 from support import moderate
+from tfjs_files import GraphFile
 
 
 def real(*shape):

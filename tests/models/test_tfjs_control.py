@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tensorflowjs import assert_agree, run_in_node
-from tfjs_files import GraphFile, shape, tensor
 
 import shaderray as sr
 
 from support import counting
+from tensorflowjs import assert_agree, run_in_node
+from tfjs_files import GraphFile, shape, tensor
 
 X = np.random.default_rng(0).standard_normal((4, 3)).astype("f4")
 FLOAT, INT, LIST = "DT_FLOAT", "DT_INT32", "DT_VARIANT"

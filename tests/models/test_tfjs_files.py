@@ -5,10 +5,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from tensorflowjs import assert_agree, run_in_node
-from tfjs_files import GraphFile, shape
 
 import shaderray as sr
+
+from tensorflowjs import assert_agree, run_in_node
+from tfjs_files import GraphFile, shape
 
 rng = np.random.default_rng(0)
 X, KERNEL = rng.standard_normal((2, 5)).astype("f4"), rng.standard_normal((5, 4)).astype("f4")

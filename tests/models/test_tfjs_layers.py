@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from tensorflowjs import assert_agree, run_in_node
-from tfjs_files import save_model, tensor
 
 import shaderray as sr
 
 from support import DEVICES, counting
+from tensorflowjs import assert_agree, run_in_node
+from tfjs_files import save_model, tensor
 
 rng = np.random.default_rng(0)
 

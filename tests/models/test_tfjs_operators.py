@@ -13,13 +13,13 @@ import pytest
 import scipy.special
 import torch
 from hypothesis import given
-from tensorflowjs import assert_agree, run_in_node
-from tfjs_files import GraphFile, shape, tensor
 
 import shaderray as sr
 from shaderray._models.tfjs.operators.table import OPERATORS
 
 from support import DEVICES
+from tensorflowjs import assert_agree, run_in_node
+from tfjs_files import GraphFile, shape, tensor
 
 rng = np.random.default_rng(0)
 

@@ -7,11 +7,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from tensorflowjs import PUBLISHED, assert_agree, published_job, run_in_node
 
 import shaderray as sr
 
 from support import DEVICES, counting
+from tensorflowjs import PUBLISHED, assert_agree, published_job, run_in_node
 
 ON_EVERY_DEVICE = ("esrgan-x2", "liveness")
 # A loop with tensor arrays; float16 weights; fused depthwise convolutions; shape arithmetic.

@@ -1,16 +1,16 @@
 import itertools
 import re
 
-import layers
 import numpy as np
 import pytest
 import torch
-from chapters import on_cpu
-from layers import matches, normal
 
 import shaderray as sr
 
+import layers
+from chapters import on_cpu
 from differences import check_gradient
+from layers import matches, normal
 from support import assert_close, assert_same, counting
 
 # The shapes of an array and a kernel, and the other arguments.

@@ -5,12 +5,12 @@ import itertools
 import einops
 import numpy as np
 import pytest
-from chapters import on_cpu
-from layers import normal
 
 import shaderray as sr
 
+from chapters import on_cpu
 from differences import check_gradient
+from layers import normal
 from support import assert_close, assert_same, counting, each_dtype, moderate
 
 nn = sr.nn

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-import layers
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from chapters import on_cpu
-from layers import matches, normal
 
 import shaderray as sr
 
+import layers
+from chapters import on_cpu
 from differences import check_gradient
+from layers import matches, normal
 from support import assert_close, assert_same, assert_within_ulp
 
 nn = sr.nn

@@ -1,16 +1,16 @@
 import itertools
 
-import layers
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from chapters import on_cpu
-from layers import matches, normal
 
 import shaderray as sr
 
+import layers
+from chapters import on_cpu
 from differences import check_gradient
+from layers import matches, normal
 from support import assert_same, counting, each_dtype, moderate
 
 POOLS = pytest.mark.parametrize("name", ["max_pool", "avg_pool"])

@@ -8,7 +8,7 @@ from hypothesis import given
 
 import shaderray as sr
 
-from random_programs import check
+from generator.programs import check
 from support import DEVICES, assert_same, moderate
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from support import agree, assert_close
 
-BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 programs, data = (SimpleNamespace(**runpy.run_path(str(BENCHMARKS / name))) for name in ("programs.py", "data.py"))
 
 # The shapes of each program's inputs, and its further arguments.

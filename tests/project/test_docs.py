@@ -15,13 +15,13 @@ from unittest import mock
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from tensorflowjs import PUBLISHED
 
 import shaderray as sr
 from shaderray._cli.main import main
 
 from onnx_files import parsed, saved
 from pages import PAGES, ROOT, snippets, snippets_in
+from tensorflowjs import PUBLISHED
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

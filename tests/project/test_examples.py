@@ -11,7 +11,7 @@ import shaderray as sr
 
 from support import DEVICES, assert_same
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 hillshade = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "hillshade.py")))
 
 

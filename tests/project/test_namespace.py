@@ -14,7 +14,7 @@ import pytest
 
 import shaderray as sr
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 reference = SimpleNamespace(**runpy.run_path(str(ROOT / "tools" / "reference.py")))
 PUBLIC = {name: value for members in reference.sections().values() for name, value in members.items()}
 
@@ -33,7 +33,7 @@ def test_the_reference_can_be_written_and_has_a_summary_for_every_name():
 def test_no_namespace_has_a_stray_name():
     declared = {"DeviceError", "PerformanceWarning"}
     for name, module in sys.modules.items():
-        if (name.startswith("shaderray._numpy.") and name.count(".") == 2) or name.startswith("shaderray._transforms."):
+        if name.startswith(("shaderray._array.", "shaderray._numpy.", "shaderray._transforms.")):
             declared.update(getattr(module, "__all__", ()))
     for module in reference.namespaces().values():
         names = {name for name, value in reference.public(module).items() if not reference.is_namespace(value)}

@@ -12,7 +12,7 @@ from PIL import Image
 
 import shaderray as sr
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

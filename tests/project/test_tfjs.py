@@ -7,20 +7,20 @@ from functools import partial
 from pathlib import Path
 
 import einops
-import layers
 import numpy as np
-import pictures
 import pytest
 import torch
 import torch.nn.functional as F
-from layers import channels_first, normal
 from scipy import ndimage, sparse, stats
 
 import shaderray as sr
 
+import layers
+import pictures
+from layers import channels_first, normal
 from support import DEVICES, SHADER_DEVICES, assert_close
 
-PAGE = (Path(__file__).parents[1] / "docs" / "tfjs.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "tfjs.md").read_text(encoding="utf-8")
 CALLS = dict(re.findall(r"^\| (\w+) \| `(.+)` \|$", PAGE, re.MULTILINE))
 CASES = {}  # for each kernel: a reference, which takes some of the variables by name, and the variables
 

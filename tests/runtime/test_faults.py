@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from children import python
 
 import shaderray as sr
 from shaderray._devices.webgl import backend as webgl
 from shaderray._devices.webgpu import backend as webgpu
 
+from children import python
 from support import DEVICES, assert_close, assert_same, moderate
 
 DATA = moderate(2048, "i4")

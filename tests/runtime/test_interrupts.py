@@ -9,10 +9,10 @@ from itertools import count
 
 import numpy as np
 import pytest
-from children import finish, start
 
 import shaderray as sr
 
+from children import finish, start
 from support import DEVICES, assert_same, moderate
 
 DATA = moderate(64, "i4")

@@ -12,13 +12,13 @@ from pathlib import Path
 import moderngl
 import numpy as np
 import pytest
-from children import python
-from test_docstrings import examples
 
 import shaderray as sr
 from shaderray._devices.cpu import routines
 from shaderray._runtime import cache, pool
 
+from children import python
+from docstrings import examples
 from support import assert_same, moderate
 
 on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)

@@ -3,12 +3,12 @@
 import mpmath
 import numpy as np
 import pytest
-from hard_inputs import exact_log_sum, exact_power
-from sweeps import CASES, higher, measure, sweep
 
 import shaderray as sr
 
+from hard_inputs import exact_log_sum, exact_power
 from support import assert_same, assert_within_ulp, each_dtype, every_pair, moderate
+from sweeps import CASES, higher, measure, sweep
 
 
 def test_the_reference_has_a_higher_precision():

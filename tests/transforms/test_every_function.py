@@ -33,7 +33,9 @@ def test_every_public_function_is_classified():
     others = listed.WITHOUT_FLOAT_RESULT, listed.WITHOUT_FLOAT_ARGUMENT, listed.READING, listed.NOT_OF_VALUES
     names = [*CASES, *listed.REFUSED, *listed.TRANSFORMS, *(name for group in others for name in group)]
     known = {id(PUBLIC[name]) for name in names if name in PUBLIC}
-    assert [name for name, value in PUBLIC.items() if id(value) not in known] == [], "see tests/differentiables.py"
+    assert [name for name, value in PUBLIC.items() if id(value) not in known] == [], (
+        "see tests/helpers/differentiables.py"
+    )
 
 
 @pytest.mark.parametrize("name", listed.REFUSED)

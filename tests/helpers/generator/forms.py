@@ -2,7 +2,7 @@
 
 `x` is an array, and `s` a small number. `y` broadcasts to `x`, `z` has its dtype too, and `w` its dtype and its shape.
 `mask` is bool and of its shape. `axis` has length `n`, and `picks` are indices along it. `loose` marks a result whose
-zeros may have either sign, and `apart` a value that NumPy needs copied. `program_guards.py` has the other names.
+zeros may have either sign, and `apart` a value that NumPy needs copied. `guards.py` has the other names.
 """
 
 import re

@@ -7,9 +7,8 @@ but for an error far below a half, and are rounded.
 
 from math import prod
 
-from program_operands import Operands
-
-from program_forms import parted
+from generator.forms import parted
+from generator.operands import Operands
 
 # `a` and `b` are stacks of `n` by `n` matrices, and `r` has `n` rows. `d` is diagonally dominant, so its condition
 # number is at most 3; `p` is such a matrix with its rows reversed, which makes elimination swap them.

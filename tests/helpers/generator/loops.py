@@ -7,9 +7,8 @@ scalar `t`, and a list `kept`. The index `i` runs from 1 to `n - 1`, up or down,
 
 import re
 
-from program_operands import Operands
-
-from program_forms import parted
+from generator.forms import parted
+from generator.operands import Operands
 
 _SLICES = parted("""
     a[i] = (a[i] - summable(m[i, :i], 8 * n) @ small(a[:i], 8)) % 7   a[i:] -= a[i] * b[i:]   a[:i] += a[:i][::-1]

@@ -9,7 +9,7 @@ from string import Formatter
 
 import numpy as np
 
-from program_guards import require
+from generator.guards import require
 
 _PAD_MODES = ("constant_values=s", "'constant'", "'constant'", "'edge'", "'reflect'", "'symmetric'", "'wrap'")
 
@@ -28,7 +28,7 @@ class Operands:
         self.grain = 1  # seams and offsets are multiples of this many elements
 
     def blanks(self, x, shape, axis):
-        """Return a function for each blank that `program_forms.py` explains."""
+        """Return a function for each blank that `forms.py` explains."""
         n, is_complex = shape[axis] if shape else 1, self.arrays[x].dtype.kind == "c"
         return {
             "n": lambda: n,

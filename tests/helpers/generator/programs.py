@@ -1,8 +1,5 @@
 """Random whole programs, each made from a seed and compared with NumPy.
 
-    python tests/random_programs.py 20000 --first 0 --devices cpu webgpu --processes 8
-    python tests/random_programs.py 30000 --devices webgpu webgpu-baseline webgl --shares 8 1 1 --processes 16
-
 A program is Python text, so that one which fails can be cut down and printed. It does only what has one right answer,
 so results must be equal, and a line that NumPy refuses must raise the same exception and change nothing. The
 exception is what it hands to `estimate`, which may be off by `_TOLERANCE`.
@@ -10,14 +7,9 @@ exception is what it hands to `estimate`, which may be off by `_TOLERANCE`.
 A brief program has one or two dense lines and one run, so that it needs few shaders.
 """
 
-import argparse
 import ast
-import multiprocessing
 import random
-import sys
 import warnings
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import lru_cache, partial
 from math import prod
@@ -26,14 +18,14 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from program_references import LIBRARIES
 
 import shaderray as sr
 from shaderray._runtime import laziness
 
-from program_guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
-from program_steps import ResizableSteps, Steps
-from support import DEVICES, DTYPES, edge_values, moderate, random_bits
+from generator.guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
+from generator.references import LIBRARIES
+from generator.steps import ResizableSteps, Steps
+from support import DTYPES, edge_values, moderate, random_bits
 
 _SPARE = 70  # elements around each input, within which it moves from run to run
 _SMALL_SIDES = (1, 1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 33)
@@ -321,37 +313,3 @@ def check(seed, devices, is_brief=False):
         expected = _observe(program, np)
         faults = {device: _fault(program, device, expected) for device in devices}
         return {device: _report(program, device, fault) for device, fault in faults.items() if fault}
-
-
-def main():
-    parser = argparse.ArgumentParser(description="Compare random programs with NumPy.")
-    parser.add_argument("count", type=int)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--devices", nargs="+", default=DEVICES)
-    parser.add_argument("--shares", nargs="+", type=int, help="run each seed on one device, in these proportions")
-    parser.add_argument("--brief", action="store_true", help="make programs that need few shaders")
-    parser.add_argument("--processes", type=int, default=1)
-    options = parser.parse_args()
-    turns = [options.devices]
-    if options.shares:
-        if len(options.shares) != len(options.devices) or min(options.shares) < 1:
-            parser.error("--shares needs a positive number for each device")
-        turns = [[device] for device, share in zip(options.devices, options.shares) for _ in range(share)]
-    seeds = range(options.first, options.first + options.count)
-    places, programs, faults = [turns[seed % len(turns)] for seed in seeds], Counter(), Counter()
-    with ProcessPoolExecutor(options.processes, multiprocessing.get_context("spawn")) as pool:
-        outcomes = pool.map(partial(check, is_brief=options.brief), seeds, places)
-        for done, (devices, reports) in enumerate(zip(places, outcomes), 1):
-            programs.update(devices)
-            faults.update(list(reports))
-            for report in reports.values():
-                print(report, end="\n\n", flush=True)
-            if done % 100 == 0:
-                print(f"{done} programs, {faults.total()} faults", flush=True)
-    for device in options.devices:
-        print(f"{device}: {programs[device]} programs, {faults[device]} faults")
-    return bool(faults)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,15 +1,15 @@
-"""The lines of which `random_programs.py` makes its programs. They need not be valid: NumPy is the judge of that."""
+"""The lines of which `programs.py` makes its programs. They need not be valid: NumPy is the judge of that."""
 
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from program_libraries import Libraries
-from program_loops import Loops
-from program_operands import resized
 
-import program_forms as forms
-from program_guards import require
+from generator import forms
+from generator.guards import require
+from generator.libraries import Libraries
+from generator.loops import Loops
+from generator.operands import resized
 from support import DTYPES
 
 _IN_ORDER = ", order='C'"

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from chapters import on_cpu
 
 import shaderray as sr
 
+from chapters import on_cpu
 from support import agree, assert_close, counting, each_dtype, moderate
 
 EVERYDAY = [

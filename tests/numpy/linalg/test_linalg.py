@@ -2,11 +2,11 @@ import inspect
 
 import numpy as np
 import pytest
-from chapters import on_cpu
 from numpy.linalg import LinAlgError
 
 import shaderray as sr
 
+from chapters import on_cpu
 from support import agree, assert_close, assert_same, counting, moderate
 
 each_float = pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("f4", "f8", "c8", "c16")], ids=str)

@@ -4,11 +4,11 @@ import hypothesis.extra.numpy as hnp
 import hypothesis.strategies as st
 import numpy as np
 import pytest
-from chapters import on_cpu
 from hypothesis import given
 
 import shaderray as sr
 
+from chapters import on_cpu
 from support import agree, assert_close, assert_same, counting, each_dtype, moderate, random_bits
 
 

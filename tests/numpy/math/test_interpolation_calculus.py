@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from chapters import MILLION, assert_both_raise, on_cpu
 
+from chapters import MILLION, assert_both_raise, on_cpu
 from support import agree, assert_close, each_dtype, moderate
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from chapters import on_cpu
 
 import shaderray as sr
 
+from chapters import on_cpu
 from support import agree, assert_close, each_dtype, moderate
 
 POINTS = np.linspace(-1, 2, 12)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from chapters import LONG_AXES, MILLION, assert_both_raise, on_cpu
 
 import shaderray as sr
 
+from chapters import LONG_AXES, MILLION, assert_both_raise, on_cpu
 from support import agree, assert_close, assert_same, assert_within_ulp, each_dtype, moderate
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from chapters import MILLION, assert_both_raise, on_cpu, with_nan
 
 import shaderray as sr
 
+from chapters import MILLION, assert_both_raise, on_cpu, with_nan
 from support import agree, assert_close, assert_same, assert_within_ulp, each_dtype, moderate
 
 NAMES = [f"nan{name}" for name in "sum prod max min mean var std argmax argmin cumsum cumprod median".split()]

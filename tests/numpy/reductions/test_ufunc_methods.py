@@ -2,10 +2,10 @@ from itertools import accumulate
 
 import numpy as np
 import pytest
-from chapters import MILLION, assert_both_raise, on_cpu
 
 import shaderray as sr
 
+from chapters import MILLION, assert_both_raise, on_cpu
 from support import agree, assert_close, assert_same, moderate
 
 ASSOCIATIVE = "add multiply maximum minimum fmax fmin logical_and logical_or logical_xor".split()

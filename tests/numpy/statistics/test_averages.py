@@ -1,6 +1,6 @@
 import pytest
-from chapters import assert_both_raise, on_cpu
 
+from chapters import assert_both_raise, on_cpu
 from support import agree, assert_close, each_dtype, moderate
 
 

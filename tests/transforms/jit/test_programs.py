@@ -16,7 +16,7 @@ from shaderray._transforms.export.tracer import trace
 from differentiables import CASES, UNBATCHED, inputs_of
 from support import assert_same, moderate
 
-draw_step = runpy.run_path(str(Path(__file__).parents[1] / "numpy" / "test_programs.py"))["draw_step"]
+draw_step = runpy.run_path(str(Path(__file__).parents[2] / "numpy" / "test_programs.py"))["draw_step"]
 
 pytestmark = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 
