@@ -62,3 +62,43 @@ def test_the_chart_shows_losses_too(tmp_path):
     saved.write_text(json.dumps({"libraries": {"shaderray": "on a GPU"}, "tables": {"peers": {"rows": rows}}}))
     script("chart.py", saved, chart)
     assert all(f">{label}<" in chart.read_text(encoding="utf-8") for label in ("won", "lost", "3.00", "1.50", "0.25"))
+
+
+FAKE_PROGRAMS = {
+    "scaled": "x *= alpha\n    return x.sum(), 3",
+    "looping": "for _ in range(1500):\n        alpha += 1\n    x[0] = alpha",
+    "wrong": "x[1] += len(np.__name__)",
+    "endless": "while np.__name__ != 'numpy':\n        pass",
+}
+
+
+def fake_npbench(folder):
+    for name, body in FAKE_PROGRAMS.items():
+        init = {"func_name": "initialize", "input_args": ["N"], "output_args": ["alpha", "x"]}
+        info = {"relative_path": name, "module_name": name, "func_name": "kernel", "parameters": {"M": {"N": 9}}}
+        files = {
+            f"bench_info/{name}.json": json.dumps({"benchmark": info | {"init": init, "input_args": ["alpha", "x"]}}),
+            f"npbench/benchmarks/{name}/{name}.py": "import numpy\ninitialize = lambda n: (1.5, numpy.ones(n))",
+            f"npbench/benchmarks/{name}/{name}_numpy.py": f"import numpy as np\ndef kernel(alpha, x):\n    {body}",
+        }
+        for path, text in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(text)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+def test_npbench_times_checks_and_limits_each_program(tmp_path):
+    fake_npbench(tmp_path)
+    first, second = tmp_path / "first.json", tmp_path / "second.json"
+    options = [tmp_path, "--device", "cpu", "--limit", "1", "--jobs", "2"]
+    with pytest.raises(subprocess.CalledProcessError) as failed:
+        script("npbench.py", *options, "--libraries", "NumPy", "shaderray", "--output", first)
+    assert "geometric mean of the 2 that both finish" in failed.value.output
+    assert "endless, shaderray: over 1 s" in failed.value.output
+    assert "wrong, shaderray: AssertionError: in the first call, x differs" in failed.value.output
+    rows = json.loads(first.read_text())["programs"]
+    assert [rows[name]["shaderray"]["jobs"] for name in ("scaled", "looping")] == [1, 2]
+    assert rows["scaled"]["shaderray"]["best"]["launches"] > 0
+
+    script("npbench.py", *options, "--only", "scaled", "--peers-from", first, "--output", second)
+    assert json.loads(second.read_text())["programs"]["scaled"]["NumPy"] == rows["scaled"]["NumPy"]
