@@ -192,8 +192,6 @@ def test_what_we_cannot_do_is_refused_by_name(device):
     x = sr.ones(2)
     with pytest.raises(TypeError, match="filled"):
         x + np.ma.masked_less([1, 2], 2)
-    with pytest.raises(AttributeError, match="reshape"):
-        x.shape = (1, 2)
     with pytest.raises(NotImplementedError, match="same_value"):
         x.astype(int, casting="same_value")
     with pytest.raises(NotImplementedError, match="ndmax"):

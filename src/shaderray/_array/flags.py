@@ -9,7 +9,7 @@ _KEYS = {
 }
 
 
-def _overlaps_itself(x: Array) -> bool:
+def overlaps_itself(x: Array) -> bool:
     """Tell whether two elements may have one place in memory, as in a broadcast or in sliding windows."""
     reach = 0
     for stride, size in sorted(zip(map(abs, x._view.strides), x.shape)):
@@ -63,7 +63,7 @@ class Flags:
         if allowed and x._mode != WRITEABLE:
             if x.base is not None and x.base._mode != WRITEABLE:
                 raise ValueError("flags: a view of a read-only array cannot be made writeable")
-            if _overlaps_itself(x):
+            if overlaps_itself(x):
                 raise ValueError(f"flags: elements overlap in shape {x.shape} with strides {x.strides}; write a copy")
         x._mode = WRITEABLE if allowed else READ_ONLY
 

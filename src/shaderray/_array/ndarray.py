@@ -48,9 +48,6 @@ class Array(_Extended):
     _mode: str
     _base: Array | None
 
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        raise TypeError("make an array with asarray, empty, zeros or another creation function")
-
     @property
     def dtype(self) -> DType:
         """The dtype, one of NumPy's own objects."""
@@ -58,12 +55,20 @@ class Array(_Extended):
 
     @property
     def shape(self) -> Shape:
-        """The size of each axis."""
+        """The size of each axis. Assigning to it reshapes this array in place, if that needs no copy."""
         return self._view.shape
 
     @shape.setter
     def shape(self, value: Any) -> None:
-        raise AttributeError(f"shaderray cannot set the shape of an array in place; use x = x.reshape({value})")
+        if self._mode == SCALAR:
+            raise AttributeError("the shape of a scalar cannot be set")
+        reshaped = self.reshape(value)
+        if reshaped._cell is not self._cell:
+            raise AttributeError(
+                f"shape {self.shape} with strides {self.strides} cannot become {reshaped.shape} in place; "
+                "use reshape, which copies"
+            )
+        self._view = reshaped._view
 
     @property
     def ndim(self) -> int:

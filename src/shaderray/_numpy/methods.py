@@ -13,7 +13,7 @@ from shaderray._array.flags import Flags
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._graph.dtypes import supported
 from shaderray._graph.tracing import Purpose
-from shaderray._numpy.creation import diagonals
+from shaderray._numpy.creation import constructor, diagonals
 from shaderray._numpy.indexing import gather, masks, where_clip
 from shaderray._numpy.indexing.flat import Flat
 from shaderray._numpy.linalg import dot_products
@@ -37,6 +37,18 @@ class Methods:
     """Further keywords, such as `where` and `initial`, are those of the function."""
 
     _stack = staticmethod(joining.stack)  # for lists that hold arrays, which the core must convert
+
+    def __init__(
+        self: Array,
+        shape: Any,
+        dtype: DTypeLike = None,
+        buffer: Any = None,
+        offset: int = 0,
+        strides: Any = None,
+        order: str | None = None,
+    ) -> None:
+        """Make an array as `empty` does, or a view of the bytes of `buffer`. Host bytes are copied."""
+        constructor.initialize(self, shape, dtype, buffer, offset, strides, order)
 
     @property
     def T(self) -> Array:

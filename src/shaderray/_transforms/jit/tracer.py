@@ -138,6 +138,12 @@ class Tracer(HostTrace):
             result = function(*args, **keywords)
             if self.refusal is not None:
                 raise self.refusal
+            for x, real in zip(arrays, self._arrays):
+                if x.shape != real.shape:
+                    raise TypeError(
+                        f"{self.name}: the function sets the shape of an argument, from {real.shape} to {x.shape}; "
+                        "use reshape"
+                    )
             changed = [n for n, items in enumerate(before) if not _holds(containers[n], items)]
             contents = [containers[n].copy() for n in changed]
             found, layout, _ = flatten_shared((result, *contents) if changed else result, containers)
