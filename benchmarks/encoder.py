@@ -19,7 +19,6 @@ from torch.nn import functional
 
 import shaderray as sr
 
-TARGET = 1.5  # times PyTorch's time
 WARM_SECONDS = 2  # a GPU that has idled through the compiles takes a while to come back to its full speed
 WIDTH, HEADS, HIDDEN, WORDS, POSITIONS, EPSILON = 384, 12, 1536, 30522, 512, 1e-12
 DEPTH = WIDTH // HEADS
@@ -155,7 +154,7 @@ def main():
         call = partial(torch_encoder, tensors, layers, attention, *(torch.as_tensor(x, device=device) for x in inputs))
         np.testing.assert_allclose(found, call().cpu().numpy(), rtol=0, atol=1e-4)
         theirs = milliseconds(call, wait)
-        print(f"PyTorch on {device}, {name} attention: {theirs:.2f} ms; ratio {ours / theirs:.2f}, target {TARGET}")
+        print(f"PyTorch on {device}, {name} attention: {theirs:.2f} ms; ratio {ours / theirs:.2f}")
     if options.profile:
         with sr.profile() as profile:
             sr.compute(*model(*arrays).values())

@@ -16,7 +16,7 @@ import numpy as np
 
 import shaderray as sr
 
-TARGET = 2  # seconds
+SLOW = 2  # seconds; the summary counts the calls that take longer
 SIDE = 32  # so that a matrix has 1,024 elements
 
 # `x` is a square matrix that is symmetric and positive definite, `v` is a vector, and `i` holds indices of their rows.
@@ -117,8 +117,8 @@ def main():
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
                 times[name, *column] = pool.submit(first_call, name, *column).result()
         print(f"| {name} | {' | '.join(f'{times[name, *column]:.2f}' for column in columns)} |", flush=True)
-    worst, over = max(times, key=times.get), sum(seconds > TARGET for seconds in times.values())
-    print(f"\nThe longest is {times[worst]:.2f} s ({', '.join(worst)}); {over} of {len(times)} take over {TARGET} s.")
+    worst, over = max(times, key=times.get), sum(seconds > SLOW for seconds in times.values())
+    print(f"\nThe longest is {times[worst]:.2f} s ({', '.join(worst)}); {over} of {len(times)} take over {SLOW} s.")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,6 @@ import sys
 import tempfile
 from statistics import median
 
-TARGET = 100  # milliseconds
-
 _CODE = """
 import time
 start = time.thread_time()
@@ -30,7 +28,7 @@ def main():
         variables = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
         _, *lines = (subprocess.check_output([sys.executable, "-c", _CODE], env=variables) for _ in range(1 + runs))
     numpy, ours = (1000 * median(map(float, column)) for column in zip(*map(bytes.split, lines)))
-    print(f"NumPy takes {numpy:.0f} ms, and shaderray adds {ours:.0f} ms; the target is {TARGET} ms.")
+    print(f"NumPy takes {numpy:.0f} ms, and shaderray adds {ours:.0f} ms.")
 
 
 if __name__ == "__main__":

@@ -136,11 +136,9 @@ def launches_of(call):
     return sr.stats().launches - before
 
 
-def print_row(title, theirs, ours, target, launches="", error=None):
+def print_row(title, theirs, ours, launches="", error=None):
     error = "" if error is None else f"{error:.0e}"
-    print(
-        f"| {title} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} | {target} | {launches} | {error} |", flush=True
-    )
+    print(f"| {title} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} | {launches} | {error} |", flush=True)
 
 
 def main():
@@ -162,19 +160,19 @@ def main():
     start = weights_of(model)
     ours, theirs = Ours(start, images, labels), Theirs(model, images, labels)
     print(f"shaderray on {ours.images.device.name}; PyTorch {torch.__version__} on {theirs.device}\n")
-    print("| ResNet-18 | PyTorch | shaderray | ratio | target | launches | error |\n|---|--:|--:|--:|--:|--:|--:|")
+    print("| ResNet-18 | PyTorch | shaderray | ratio | launches | error |\n|---|--:|--:|--:|--:|--:|")
 
     calls = {}
 
-    def compare(title, our_call, their_call, target, error):
+    def compare(title, our_call, their_call, error):
         calls[title] = our_call
         milliseconds = 1e3 * theirs.seconds_of(their_call), 1e3 * ours.seconds_of(our_call)
-        print_row(f"{title}, ms", *milliseconds, target, launches_of(our_call), error)
+        print_row(f"{title}, ms", *milliseconds, launches_of(our_call), error)
 
-    for count, target in ((batch, 2), (1, 1)):
+    for count in (batch, 1):
         our_call, their_call = ours.forward(count), theirs.forward(count)
         error = checked("a logit", ours.download(our_call()), theirs.download(their_call()), LOGIT_TOLERANCE)
-        compare(f"forward, batch {count}", our_call, their_call, target, error)
+        compare(f"forward, batch {count}", our_call, their_call, error)
     calls = calls if options.profile else {}
     del our_call
 
@@ -185,8 +183,8 @@ def main():
         checked(f"the update of {name}", found[name] - old, expected[name] - old, UPDATE_TOLERANCE)
         for name, old in start.items()
     )
-    compare(f"training step, batch {batch}", ours.step, theirs.step, 2.5, error)
-    print_row("its peak memory, MiB", theirs.peak_bytes() / 2**20, ours.peak_bytes() / 2**20, 1.5)
+    compare(f"training step, batch {batch}", ours.step, theirs.step, error)
+    print_row("its peak memory, MiB", theirs.peak_bytes() / 2**20, ours.peak_bytes() / 2**20)
 
     for title, call in calls.items() if options.profile else ():
         with sr.profile() as kernels:

@@ -13,7 +13,6 @@ from workloads import Workload
 PEERS = ("NumPy", "CuPy", "torch", "torch.compile", "jax.jit")
 OURS = "shaderray"  # on the webgpu device
 BASELINE_SCALE = 43 / 64  # the largest sizes, in round numbers, whose float32 arrays fit in 128 MiB
-CLIFF_TARGET, TRANSFER_TARGET = 1.3, 7
 
 
 class Cell(NamedTuple):
@@ -41,10 +40,6 @@ def ratio(above, below):
 
 def times_the_fastest(cells, row):
     return row[OURS] / min(row[peer] for peer in [peer for peer in PEERS if peer in row] or PEERS)
-
-
-def target(cells, row):
-    return cells[OURS].workload.target
 
 
 def steepest_cliff(cells, row):
@@ -84,7 +79,7 @@ def make_tables(scale):
         "peers": Table(
             "Beside CUDA, in milliseconds",
             by_library(headline, (*PEERS, OURS)),
-            {"times the fastest": times_the_fastest, "target": target},
+            {"times the fastest": times_the_fastest},
         ),
         "programs": Table(
             "Whole programs, in milliseconds",
@@ -95,19 +90,19 @@ def make_tables(scale):
         "small": Table(
             "Small arrays, in microseconds a call",
             by_library(workloads.small_arrays(), ("CuPy", OURS)),
-            {"times CuPy": ratio(OURS, "CuPy"), "target": target},
+            {"times CuPy": ratio(OURS, "CuPy")},
             figure=lambda cell, seconds: 1e6 * seconds / workloads.REPEATS,
         ),
         "transfers": Table(
             "Transfers, in GB/s",
             transfers,
-            {"target": lambda cells, row: TRANSFER_TARGET},
+            {},
             figure=lambda cell, seconds: 4 * prod(cell.workload.inputs[0].shape) / seconds / 1e9,
         ),
         "cliffs": Table(
             "Round sizes and their neighbours, in milliseconds",
             cliffs,
-            {"steepest": steepest_cliff, "target": lambda cells, row: CLIFF_TARGET},
+            {"steepest": steepest_cliff},
         ),
         "forms": Table(
             "Other tuned forms, in milliseconds",

@@ -14,7 +14,6 @@ REPEATS = 1000  # of a call on small arrays
 class Workload:
     function: Callable
     inputs: tuple[Input, ...]
-    target: float | None = None  # our time, as a multiple of the fastest peer's
     tolerance: float = 0.0  # relative to the largest magnitude in the result
     outliers: float = 0.0  # the share of the result that may be further off
     # It returns a tuple of new arrays, in any memory order. Otherwise its one result is stored in C order.
@@ -52,25 +51,25 @@ def headline(scale):
     half, rows = centred(side // 2, side // 2), Input((side,), "int32", high=side - 1)
     za, zb = Input((side // 2, side), "complex64", -0.5, 0.5), Input((side,), "complex64", seed=1)
     return {
-        "slice": Workload(lambda xp, cube: cube[1:-3, 2:-2, 3:-1], (cube,), 1.2),
-        "strided": Workload(lambda xp, m: m[::2, 1::3], (m,), 1.5),
-        "gather": Workload(lambda xp, m, rows: m[rows], (m, rows), 1.2),
-        "complex": Workload(lambda xp, za, zb: za * zb, (za, zb), 1.2, 1e-6),
-        "pad": Workload(lambda xp, cube: xp.pad(cube, (0, 12)), (cube,), 1.2),
-        "chain": Workload(chain, (m, m2), 1.5, 1e-6),
-        "stencil": Workload(stencil, (m,), 1.3, 1e-6),
-        "transpose": Workload(lambda xp, m: m.T, (m,), 1.2),
-        "sum": Workload(lambda xp, m: m.sum(), (m,), 1.3, 1e-5),
-        "softmax": Workload(softmax, (m,), 1.5, 1e-5),
-        "cumsum": Workload(lambda xp, m: xp.cumsum(m), (m,), 1.3, 1e-4),
-        "sort": Workload(lambda xp, half: xp.sort(half.reshape(-1)), (half,), 2.5),
-        "fft": Workload(lambda xp, za: xp.fft.fft(za), (za,), 2.5, 1e-5),
-        "matmul": Workload(lambda xp, half: half @ half, (half,), 1.4, 2e-5),
+        "slice": Workload(lambda xp, cube: cube[1:-3, 2:-2, 3:-1], (cube,)),
+        "strided": Workload(lambda xp, m: m[::2, 1::3], (m,)),
+        "gather": Workload(lambda xp, m, rows: m[rows], (m, rows)),
+        "complex": Workload(lambda xp, za, zb: za * zb, (za, zb), 1e-6),
+        "pad": Workload(lambda xp, cube: xp.pad(cube, (0, 12)), (cube,)),
+        "chain": Workload(chain, (m, m2), 1e-6),
+        "stencil": Workload(stencil, (m,), 1e-6),
+        "transpose": Workload(lambda xp, m: m.T, (m,)),
+        "sum": Workload(lambda xp, m: m.sum(), (m,), 1e-5),
+        "softmax": Workload(softmax, (m,), 1e-5),
+        "cumsum": Workload(lambda xp, m: xp.cumsum(m), (m,), 1e-4),
+        "sort": Workload(lambda xp, half: xp.sort(half.reshape(-1)), (half,)),
+        "fft": Workload(lambda xp, za: xp.fft.fft(za), (za,), 1e-5),
+        "matmul": Workload(lambda xp, half: half @ half, (half,), 2e-5),
     }
 
 
 def stencil64(scale):
-    return Workload(stencil, (Input((int(4096 * scale),) * 2, "float64"),), None, 1e-14)
+    return Workload(stencil, (Input((int(4096 * scale),) * 2, "float64"),), 1e-14)
 
 
 def other_forms(scale):
@@ -79,11 +78,11 @@ def other_forms(scale):
     m, vector, many = centred(side, side), centred(side, seed=1), side * side // 256
 
     def product(left, right):
-        return Workload(lambda xp, a, b: a @ b, (left, right), None, 1e-4)
+        return Workload(lambda xp, a, b: a @ b, (left, right), 1e-4)
 
     return {
-        "variance": Workload(lambda xp, m: m.var(axis=1), (m,), None, 1e-5),
-        "layer-norm": Workload(layer_norm, (m,), None, 1e-5),
+        "variance": Workload(lambda xp, m: m.var(axis=1), (m,), 1e-5),
+        "layer-norm": Workload(layer_norm, (m,), 1e-5),
         "argmax": Workload(lambda xp, m: m.argmax(axis=1), (m,)),
         "argsort": Workload(lambda xp, x: x[xp.argsort(x)], (centred(side * side // 4),)),
         "matrix-vector": product(m, vector),
@@ -99,7 +98,7 @@ def _variants(function, shape_at, tolerance, operands=1, dtypes=("float16", "flo
 
     def sized(d, dtype=usual, tolerance=tolerance):
         inputs = tuple(centred(*shape_at(d), dtype=dtype, seed=seed) for seed in range(operands))
-        return Workload(function, inputs, None, tolerance)
+        return Workload(function, inputs, tolerance)
 
     base, (rows, columns) = sized(0), shape_at(0)
 
@@ -178,9 +177,9 @@ def small_arrays():
     inputs = Input((1024,)), Input((1024,), seed=1)
     small = partial(Workload, inputs=inputs, tolerance=1e-4, is_program=True, is_widened=False)
     return {
-        "loop": small(loop, target=1),
-        "loop-jit": small(partial(loop, with_jit=True), target=1 / 3),
-        "one-operation": small(single_operations, target=4),
+        "loop": small(loop),
+        "loop-jit": small(partial(loop, with_jit=True)),
+        "one-operation": small(single_operations),
     }
 
 
@@ -195,7 +194,7 @@ def whole_programs(scale, dtype):
     def program(function, inputs, steps=None, compared=None, tolerance=tolerance, outliers=0.0):
         """NumPy runs the same arrays, but only for the `compared` steps."""
         whole, short = (partial(function, steps=count) if steps else function for count in (steps, compared))
-        return Workload(whole, inputs, 1, tolerance, outliers, is_program=True, short=short, is_widened=False)
+        return Workload(whole, inputs, tolerance, outliers, is_program=True, short=short, is_widened=False)
 
     fields = uniform(side, side, low=-1), uniform(side, side, low=1, high=4, seed=1)
     stars = uniform(bodies, 3, low=-1), uniform(bodies, 3, low=-1, seed=1), uniform(bodies, high=0.01, seed=2)
