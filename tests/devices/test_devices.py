@@ -205,3 +205,14 @@ def test_threads_may_write_different_rows_of_one_array(device):
     finally:
         sys.setswitchinterval(interval)
     assert shared.tolist() == [[300] * 8] * 4
+
+
+def test_c_types_are_parsed_once_for_all():
+    code = """
+        import shaderray as sr
+        from shaderray._devices.webgpu.wgpu_native import ffi
+        parsed, parse = [], ffi._parser.parse_type
+        ffi._parser.parse_type = lambda name: parsed.append(name) or parse(name)
+        print(int(sr.asarray([1, 2], device="webgpu").sum()), parsed[1:])
+    """
+    assert python(code) == "3 []\n"

@@ -5,10 +5,12 @@ released when it is dropped, by no Python code, so that a Ctrl-C neither leaks i
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from cffi import CDefError
 from wgpu import GPUError
 from wgpu.backends.wgpu_native._api import GPUShaderModule
 from wgpu.backends.wgpu_native._api import libf as checked
@@ -18,6 +20,36 @@ from shaderray._runtime.process import keep_forever
 from shaderray._runtime.threads import Action, together
 
 Dispatch: TypeAlias = tuple[Any, Any, int, tuple[int, int, int]]  # pipeline, bind group, parameter offset, grid
+
+# The C types that wgpu and this module name between listing the adapters and reading a result.
+_STRUCTS = """
+    AdapterInfo BindGroupDescriptor BindGroupLayoutDescriptor BindGroupLayoutEntry BufferBindingLayout BufferDescriptor
+    BufferMapCallbackInfo ChainedStruct ComputePipelineDescriptor ComputeState DeviceDescriptor DeviceExtras
+    DeviceLostCallbackInfo InstanceDescriptor Limits NativeLimits PipelineLayoutDescriptor QueueDescriptor
+    RequestDeviceCallbackInfo ShaderModuleDescriptor ShaderSourceWGSL UncapturedErrorCallbackInfo
+"""
+_ARRAYS = "Adapter BindGroupEntry BindGroupLayout BindGroupLayoutEntry FeatureName"
+_OTHER_TYPES = "char []", "uint32_t[1]", "WGPUBufferMapCallback", "WGPUChainedStruct * "
+_CALLBACKS = (
+    "void(WGPUDevice const *, WGPUDeviceLostReason, WGPUStringView, void *, void *)",
+    "void(WGPUDevice const *, WGPUErrorType, WGPUStringView, void *, void *)",
+    "void(WGPURequestDeviceStatus, WGPUDevice, WGPUStringView, void *, void *)",
+    "void(WGPUMapAsyncStatus)",
+)
+
+
+def parse_types() -> None:
+    """Parse those types all at once, and leave them in cffi's cache. This only saves time.
+
+    For each type that is new to it, cffi parses all of WebGPU's typedefs again, which comes to a second in all.
+    """
+    names = [f"WGPU{name} *" for name in _STRUCTS.split()] + [f"WGPU{name}[]" for name in _ARRAYS.split()]
+    names += _OTHER_TYPES
+    pointers = [name.replace("[", "(*)[") if "[" in name else f"{name} *" for name in names]
+    pointers += [name.replace("(", "(**)(") for name in _CALLBACKS]
+    with suppress(AttributeError, CDefError):
+        for name, pointer in zip([*names, *_CALLBACKS], ffi.typeof(f"void(*)({', '.join(pointers)})").args):
+            ffi._parsed_types.setdefault(name, (pointer.item, name in _CALLBACKS))
 
 
 def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
