@@ -108,7 +108,7 @@ def main():
     parser.add_argument("--devices", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--dtypes", nargs="+", choices=dtypes, default=dtypes[:1])
     options = parser.parse_args()
-    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
+    os.environ.update(MESA_SHADER_CACHE_DISABLE="true", SHADERRAY_CACHE="off")
     columns, times = [(kind, dtype) for dtype in options.dtypes for kind in options.devices], {}
     print(f"First calls, in seconds\n\n| | {' | '.join(map(' '.join, columns))} |\n|---|{'--:|' * len(columns)}")
     for name in options.rows:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import tempfile
 from collections import defaultdict
 from itertools import combinations
 
@@ -22,6 +23,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    kernels = tempfile.TemporaryDirectory(prefix="shaderray-", ignore_cleanup_errors=True)
+    os.environ["SHADERRAY_CACHE"] = kernels.name  # not the user's own
+    config.add_cleanup(kernels.cleanup)
     config.addinivalue_line("markers", "sampled: without --full, run a covering sample of the combinations")
     settings.register_profile(
         "seeded",

@@ -11,6 +11,7 @@ from support import agree, moderate
 
 def test_a_fragment_outside_the_launch_repeats_its_last_texel(monkeypatch):
     backend, printed = sr.empty(0, device="webgl").device._backend, GlslPrinter.source
+    monkeypatch.setenv("SHADERRAY_CACHE", "off")  # no other process may get the altered shader
     monkeypatch.setattr(GlslPrinter, "source", lambda printer: printed(printer).replace(" discard;", " ;"))
     for name in ("_programs", "_plans"):
         monkeypatch.setattr(backend, name, Cache(8))

@@ -4,12 +4,12 @@ This is the plain form: it takes any radix, at run time, and sums its terms for 
 n-th roots of unity, in a table.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.primitives import LARGEST_RADIX
 from shaderray._kernels import elements
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import Element, from_words, scalar, select_element
 from shaderray._kernels.fold import Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -41,7 +41,7 @@ def scaled(z: Element, factor: tuple[Param, ...], dtype: DType) -> Element:
     return Complex(*(scalar(apply("multiply", [part, number], real, real)) for part in z))
 
 
-@lru_cache(maxsize=1024)
+@kept
 def fft_kernel(spec: Pass, target: Target) -> Kernel:
     program, dtype = spec.program, spec.program.dtype
     size, length, inner, done, radix = (parameter(*param) for param in spec[2:])

@@ -6,10 +6,10 @@ columns. Between two passes its threads exchange their elements through workgrou
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from shaderray._kernels import elements
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import Element, float_format, from_words, to_words
 from shaderray._kernels.fft import scaled
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -99,7 +99,7 @@ class _Butterfly(NamedTuple):
     exists: Value
 
 
-@lru_cache(maxsize=256)
+@kept
 def butterflies_kernel(spec: Butterflies, target: Target) -> Kernel:
     program, radices, columns, is_inverse, is_first, is_last = spec[:6]
     dtype, size, is_whole = program.dtype, math.prod(radices), is_first and is_last and not spec.inner

@@ -1,11 +1,11 @@
 """Maps: each output element is one evaluation of a fused program."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import DType
 from shaderray._kernels import elements
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import spaced, write_elements, write_pieces
 from shaderray._kernels.program import Param, Program, advance, evaluate, unravel
@@ -35,7 +35,7 @@ class Map(NamedTuple):
     pieces: int
 
 
-@lru_cache(maxsize=2048)
+@kept
 def map_kernel(spec: Map, target: Target) -> Kernel:
     form, program, dtype, _, _, run, pieces = spec
     is_placed = len(program.results) == 2

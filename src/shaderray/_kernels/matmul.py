@@ -4,10 +4,10 @@ A workgroup makes one tile of the result, from slabs of both operands that it st
 thread keeps some cells of that tile in registers, and fetches its share of the next slabs while it multiplies.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import DType
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import float_format, output_buffer, register_type, scalar, store_run
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.program import PRODUCT, Param, Program, evaluate, unravel
@@ -56,7 +56,7 @@ def _share(lines: int, width: int, run: int) -> tuple[list[Value], Value]:
     return [thread() // threads + first for first in range(0, lines, step)], thread() % threads * run
 
 
-@lru_cache(maxsize=1024)
+@kept
 def matmul_kernel(spec: Matmul, target: Target) -> Kernel:
     dtype, factors, epilogue, run, depth = spec[:5]
     batches, rows, columns, inner, chunk = (parameter(*param) for param in spec[5:])

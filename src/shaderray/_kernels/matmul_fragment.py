@@ -3,8 +3,7 @@
 As a reduction each product costs two fetches and the divisions that find them. Here sixteen share five fetches.
 """
 
-from functools import lru_cache
-
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import float_format, register_type, scalar, to_words
 from shaderray._kernels.fold import BLOCK
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -19,7 +18,7 @@ LANES = 4
 MOST_BLOCKS = 256
 
 
-@lru_cache(maxsize=1024)
+@kept
 def drawn_matmul_kernel(spec: Matmul, target: Target) -> Kernel:
     """Elements have 4 bytes. `LANES` divides the columns, and the spec's `depth` the inner axis, which is one chunk."""
     dtype, (a, b), epilogue, run, depth = spec[:5]

@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
 from shaderray._kernels.casts import cast, half_to_single, hidden, is_nonzero, single_to_half
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import (
     Element,
     float_format,
@@ -277,7 +278,7 @@ def _is_opaque(x: Value) -> bool:
     return x.op == "opaque" or (x.bits.op == "add" and x.bits.args[1].op == "zero")
 
 
-@cache
+@kept
 def operation_cost(op: str, sources: tuple[DType, ...], result: DType, target: Target) -> Cost:
     """Measure an operation by building it."""
     with recording() as body:

@@ -6,9 +6,10 @@ order of the terms is fixed by the sizes and the layout, and so are the bits of 
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Literal, NamedTuple, TypeAlias
 
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import Element, output_buffer, store_run
 from shaderray._kernels.fold import BLOCK, Reducer
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -67,7 +68,7 @@ def _finish(program: Program, buffers: Sequence[Buffer], kept: list[Value], tota
     return result
 
 
-@lru_cache(maxsize=2048)
+@kept
 def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
     program, is_columns, is_compensated, is_blocked = spec[:4]
     rows, length, parts = (parameter(*param) for param in spec[4:])
@@ -101,7 +102,7 @@ def reduce_kernel(spec: Reduce, target: Target) -> Kernel:
     return make_kernel(f"reduce {program.dtype}: {program.describe()}", buffers, target, build)
 
 
-@lru_cache(maxsize=2048)
+@kept
 def team_reduce_kernel(spec: TeamReduce, target: Target) -> Kernel:
     form, program, is_columns, order, run, pieces, inside, levels = spec[:8]
     rows, length, parts, span = (parameter(*param) for param in spec[8:])

@@ -1,10 +1,10 @@
 """Running totals, in parts: each part's total, then the scan of those, then each element within its part."""
 
-from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from shaderray._kernels import elements
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import Element, ElementVariable, SharedElements, select_element
 from shaderray._kernels.fold import BLOCK, Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -40,7 +40,7 @@ class Scan(NamedTuple):
     span: Param
 
 
-@lru_cache(maxsize=1024)
+@kept
 def scan_kernel(spec: Scan, target: Target) -> Kernel:
     program, op, is_totals, has_carries, pieces, levels = spec[:6]
     rows, length, parts, span = (parameter(*param) for param in spec[6:])

@@ -5,12 +5,12 @@ Every output finds its own source by a binary search along the merge path.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import INT32, DType
 from shaderray._graph.primitives import entry_dtype
 from shaderray._kernels import elements
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import Element, float_format, select_element
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.plain import write_elements
@@ -73,7 +73,7 @@ class Entries(NamedTuple):
     length: Param
 
 
-@lru_cache(maxsize=1024)
+@kept
 def entries_kernel(spec: Entries, target: Target) -> Kernel:
     program, dtype, length = spec.program, spec.dtype, parameter(*spec.length)
     buffers = [Buffer("entries", "write"), *input_buffers(program.inputs)]
@@ -99,7 +99,7 @@ class Merge(NamedTuple):
     width: Param
 
 
-@lru_cache(maxsize=64)
+@kept
 def merge_kernel(spec: Merge, target: Target) -> Kernel:
     size, length, width = (parameter(*param) for param in spec[1:])
     out, source = Buffer("merged", "write"), Buffer("entries")
@@ -137,7 +137,7 @@ class Search(NamedTuple):
     length: Param
 
 
-@lru_cache(maxsize=1024)
+@kept
 def search_kernel(spec: Search, target: Target) -> Kernel:
     program, dtype, length = spec.program, spec.dtype, parameter(*spec.length)
     buffers = [Buffer("places", "write"), *input_buffers(program.inputs)]

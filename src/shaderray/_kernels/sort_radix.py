@@ -6,11 +6,11 @@ each tile sorts itself by that byte and writes its entries where the scan says.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import UINT32
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import Element, from_words, scalar, to_words
 from shaderray._kernels.fold import Fold
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
@@ -88,7 +88,7 @@ def _exchange(
     return [list(words) for words in zip(*taken)]
 
 
-@lru_cache(maxsize=1024)
+@kept
 def radix_kernel(spec: Radix, target: Target) -> Kernel:
     form, program, is_entries, pieces, levels = spec[:5]
     length, tiles, shift, digits = (parameter(*param) for param in spec[5:])

@@ -3,9 +3,9 @@
 A workgroup reads those loads down the columns of a tile, into workgroup memory, and then computes along its rows.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
+from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import SharedElements, output_buffer, store_run
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
 from shaderray._kernels.program import Param, Program, evaluate, unravel
@@ -28,7 +28,7 @@ class Transpose(NamedTuple):
     others: tuple[Param, ...]  # the sizes of all the other axes
 
 
-@lru_cache(maxsize=1024)
+@kept
 def transpose_kernel(spec: Transpose, target: Target) -> Kernel:
     program, staged, near, (tall, wide), run = spec[:5]
     height, width = parameter(*spec.height), parameter(*spec.width)
