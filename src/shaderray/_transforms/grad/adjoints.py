@@ -1,6 +1,7 @@
 """The rules of the primitives that are not elementwise: `rule(cotangent, step, number of the input)`.
 
 A rule returns the cotangent of that input's view. An axis that the view broadcasts may be summed to size 1 already.
+Products of floats never come here: `scaled_products` has rules of its own.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,10 +18,10 @@ from shaderray._numpy import algorithms
 from shaderray._numpy.indexing.gather import flat_positions
 from shaderray._numpy.indexing.segments import segment_sums
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.manipulation.joining import concatenate, place
+from shaderray._numpy.manipulation.joining import place
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import isnan
-from shaderray._numpy.unused_gradients import any_used, cleared, times
+from shaderray._numpy.unused_gradients import any_used, cleared
 from shaderray._transforms.grad.tape import TapeEntry
 from shaderray._transforms.grad.transposition import overwritten, permuted, summed, viewed, zero
 
@@ -97,24 +98,12 @@ def _flipped(x: Array) -> Array:
     return x[..., ::-1]
 
 
-def _products_before(x: Array) -> Array:
-    """Return the product of the earlier elements along the last axis. No division is made, so zeros do no harm."""
-    if x.shape[-1] == 1:
-        return build.stretch(build.constant(1, x.dtype, x.device), x.shape)
-    corner = (*(0,) * (x.ndim - 1), 1)
-    return place(algorithms.scan("multiply", x)[..., :-1], corner, build.constant(1, x.dtype, x.device), x.shape)
-
-
 def _of_reduce(cotangent: Array, step: TapeEntry, number: int) -> Array:
     (operand,), kept = step.inputs, cotangent.ndim
     shape, behind = operand.view.shape, (..., *(None,) * step.attr.axes)
     if step.attr.op == "add":
         return build.stretch(cotangent[behind], shape)
     x = operand.value
-    if step.attr.op == "multiply":
-        rows = reshaped(x, (*shape[:kept], prod(shape[kept:])))
-        others = times(_products_before(rows), _flipped(_products_before(_flipped(rows))))
-        return reshaped(times(cotangent[..., None], others), shape)
     is_chosen = (x == step.result.value[behind]) | isnan(x)
     ties = summed(build.cast(is_chosen, index_dtype(x.size)), tuple(range(kept, x.ndim)))
     return where(is_chosen, widened(cotangent)[behind] / build.cast(ties, real_dtype(widened(cotangent).dtype)), 0)
@@ -125,13 +114,6 @@ def _of_scan(cotangent: Array, step: TapeEntry, number: int) -> Array:
     if step.attr == "add":
         return _flipped(algorithms.scan("add", _flipped(cotangent)))
     x = step.inputs[0].value
-    if step.attr == "multiply":
-        # Solves total[i] = cotangent[i] + x[i + 1] * total[i + 1], doubling its reach at each turn.
-        total, factors = cotangent, x[..., 1:]
-        for reach in (1 << level for level in range((length - 1).bit_length())):
-            total = concatenate([total[..., :-reach] + times(factors, total[..., reach:]), total[..., -reach:]], -1)
-            factors = factors[..., :-reach] * factors[..., reach:]
-        return times(_products_before(x), total)
     is_record = (x == step.result.value) | isnan(x)
     holders = algorithms.scan("maximum", where(is_record, build.iota(length, x.device), 0))
     rows = (x.size // length, length)
