@@ -2,7 +2,7 @@
 
 There is no plain equal. A true subclass of `float` or `int` holds a value, which `math.sqrt`, `range` and NumPy read
 without asking, so the first call's number would silently serve all calls; and `bool` has no subclasses. This is for
-users' code alone. Ours asks `numbers.type_of`.
+users' code alone. Ours asks `traced_numbers.type_of`.
 """
 
 from typing import Any
