@@ -59,12 +59,15 @@ from shaderray._numpy.statistics.averages import *
 from shaderray._numpy.statistics.histograms import *
 from shaderray._numpy.statistics.quantiles import *
 from shaderray._numpy.user_kernels.wgsl import *
+from shaderray._pickled import fix_paths as _fix_paths
 from shaderray._transforms.export.function import *
 from shaderray._transforms.grad.functions import *
 from shaderray._transforms.jit.function import *
 from shaderray._transforms.vmap.function import *
 
 __version__ = "0.1.0"
+
+_fix_paths()
 
 if not _TYPE_CHECKING:  # or else type checkers would accept any name
     __getattr__ = _missing_attribute(__name__)

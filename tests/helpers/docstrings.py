@@ -11,11 +11,14 @@ _PACKAGES = ("_array", "_numpy", "_nn", "_image", "_scipy", "_transforms", "_mod
 
 def examples():
     """Return the doctest of each function, class and method that has one, once."""
-    # Looking in `sr` finds those that name it as their module, and in the private modules all others.
     public = [sr, sr.fft, sr.image, sr.lib.stride_tricks, sr.linalg, sr.models, sr.nn, sr.random, sr.special]
     names = [found.name for found in pkgutil.walk_packages(sr.__path__, "shaderray.")]
     private = [importlib.import_module(name) for name in names if name.removeprefix("shaderray.").startswith(_PACKAGES)]
     finder, found = doctest.DocTestFinder(), {}
-    for test in (test for module in (*public, *private) for test in finder.find(module) if test.examples):
-        found.setdefault(test.docstring, test)
+    # The finder passes over whatever names another module than its owner does, as the library's methods of Array may.
+    classes = [finder.find(kind, module=False) for kind in (sr.Array, sr.ufunc, sr.random.Generator)]
+    for tests in (*classes, *map(finder.find, (*public, *private))):
+        for test in tests:
+            if test.examples:
+                found.setdefault(test.docstring, test)
     return list(found.values())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from shaderray._graph import primitives
 from shaderray._graph.primitives import Custom
 from shaderray._graph.view import Shape, collapse, contiguous
 from shaderray._kernels.custom import custom_kernel
+from shaderray._numpy.user_kernels.wgsl import kernel
 from shaderray._runtime.backend import Device
 from shaderray._runtime.queue import MOST_WORKGROUPS, BatchingBackend
 from shaderray._shader.custom import Declaration, Source
@@ -36,6 +38,9 @@ class KernelFunction:
 
     def __repr__(self) -> str:
         return f"<shaderray {self._name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return kernel, (self._name.removeprefix("kernel "), self._source.text)
 
     def __call__(
         self, *args: ArrayLike, shape: int | Sequence[int] | None = None, workgroups: int | Sequence[int] | None = None
