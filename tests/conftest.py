@@ -1,10 +1,7 @@
 """Runs each test that takes `device` on every device, and thins out the large products."""
 
 import os
-import random
 import tempfile
-from collections import defaultdict
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -12,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import shaderray as sr
 
+from sampling import left_out
 from support import DEVICES, SHADER_DEVICES
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, as it is imported
@@ -20,6 +18,9 @@ os.environ.setdefault("XDG_RUNTIME_DIR", "/tmp")  # without it, Mesa prints an e
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every combination, and the long sweeps")
+    parser.addoption(
+        "--depth", type=int, choices=(1, 2, 3), default=1, help="sample each value, each pair or each triple of values"
+    )
 
 
 def pytest_configure(config):
@@ -27,6 +28,8 @@ def pytest_configure(config):
     os.environ["SHADERRAY_CACHE"] = kernels.name  # not the user's own
     config.add_cleanup(kernels.cleanup)
     config.addinivalue_line("markers", "sampled: without --full, run a covering sample of the combinations")
+    config.addinivalue_line("markers", "sampled(*together): without --full, run a sample; see helpers/sampling.py")
+    config.addinivalue_line("markers", "full_only: run with --full alone, as it installs, trains or starts a cluster")
     settings.register_profile(
         "seeded",
         derandomize=True,
@@ -57,32 +60,10 @@ def full(request):
     return request.config.getoption("--full")
 
 
-def _features(item):
-    """Return what a case covers: each value on its device, and each value with its kind of dtype."""
-    params = item.callspec.params
-    labels = {name: (name, repr(value)) for name, value in params.items()}
-    kinds = {
-        name: (name, value.kind) if isinstance(value, np.dtype) else labels[name] for name, value in params.items()
-    }
-    on_device = {(label, params.get("device")) for label in labels.values()}
-    return on_device | set(combinations((kind for name, kind in kinds.items() if name != "device"), 2))
-
-
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--full"):
         return
-    groups = defaultdict(list)
-    for item in items:
-        if item.get_closest_marker("sampled") and item.callspec.params.get("device") != "cpu":
-            groups[item.nodeid.partition("[")[0]].append(item)
-    dropped = set()
-    for name, group in groups.items():
-        random.Random(name).shuffle(group)
-        covered, left = set(), {item: _features(item) for item in group}
-        for least in (3, 2, 1):
-            for item, features in list(left.items()):
-                if len(features - covered) >= least:
-                    covered |= left.pop(item)
-        dropped.update(left)
+    dropped = {item for item in items if item.get_closest_marker("full_only")}
+    dropped |= left_out([item for item in items if item not in dropped], config.getoption("--depth"))
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]

@@ -66,9 +66,10 @@ class Collector(BrowserBackend):
 
 
 def _run_examples(sample):
-    for example in sample([example for example in examples() if "kernel" not in example.name], 150):
-        example.globs = {"sr": sr}
-        doctest.DocTestRunner().run(example, out=lambda text: None)
+    for example in examples():
+        if "kernel" not in example.name and any(sample([True, False], 1, example.name)):
+            example.globs = {"sr": sr}
+            doctest.DocTestRunner().run(example, out=lambda text: None)
 
 
 def _run_ufuncs(sample):
@@ -76,7 +77,7 @@ def _run_ufuncs(sample):
         dtypes = [
             dtype for dtype in DTYPES if any(loop[0] == dtype.char for loop in getattr(np, function.__name__).types)
         ]
-        for dtype in sample(dtypes, 2):
+        for dtype in sample(dtypes, 2, function.__name__):
             x = sr.asarray(moderate((3, 3), dtype))
             with suppress(TypeError):  # a few take an integer beside a float, or lack a loop that NumPy lists
                 results = function(*[x] * function.nin)
@@ -84,17 +85,18 @@ def _run_ufuncs(sample):
 
 
 def _run_families(sample):
-    for family in FAMILIES:
-        for dtype in [np.dtype("f4"), *sample(DTYPES, 3)]:
+    for number, family in enumerate(FAMILIES):
+        for dtype in [np.dtype("f4"), *sample(DTYPES, 3, number)]:
             for result in family(sr.asarray(moderate((72, 600), dtype))):
                 sr.compute(result)
 
 
 def test_a_broad_sample_of_shaders_compiles(page, backend, full):
-    collector, rng = Collector(TARGETS[backend]), random.Random(backend)
+    collector = Collector(TARGETS[backend])
 
-    def sample(choices, count):
-        return choices if full else rng.sample(choices, min(count, len(choices)))
+    def sample(choices, count, owner):
+        """Each owner has a seed of its own, so that a new function adds to the sample and changes nothing in it."""
+        return choices if full else random.Random(f"{backend} {owner}").sample(choices, min(count, len(choices)))
 
     with sr.default_device(Device(backend, 0, "collector", collector)), np.errstate(all="ignore"):
         for run in (_run_examples, _run_ufuncs, _run_families):

@@ -2,6 +2,8 @@
 
 Seams and offsets take every remainder of 16 bytes, while rows hold whole runs, so that loads are vectorised wherever
 they can be. Elements are small whole numbers, so every result is exact.
+
+`--depth 3` runs every triple of load, family, device and widths, and `--full` the whole product.
 """
 
 import numpy as np
@@ -99,7 +101,7 @@ def assert_equal(ours, expected):
     np.testing.assert_array_equal(np.asarray(ours), expected, strict=True)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("load device", "family device", "source result")
 @pytest.mark.parametrize("result", WIDTHS, ids=str)
 @pytest.mark.parametrize("source", WIDTHS, ids=str)
 @pytest.mark.parametrize("family", FAMILIES)

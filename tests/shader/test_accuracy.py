@@ -29,7 +29,7 @@ def assert_accurate(name, dtype, count, device):
     assert error <= CASES[name, dtype].limit, f"{error} ULP at {inputs}"
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("name device")
 @names("f4")
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
 def test_real_functions(device, count, name, dtype):
@@ -42,7 +42,7 @@ def test_float16_functions(device, full, count):
         assert_accurate(name, np.dtype("f2"), count, device)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("name device")
 @names("c8")
 @each_dtype("c")
 def test_complex_functions(device, count, name, dtype):
