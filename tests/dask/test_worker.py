@@ -48,6 +48,7 @@ def on_webgl(monkeypatch):
     monkeypatch.setenv("SHADERRAY_DEVICE", "webgl")
 
 
+@pytest.mark.full_only
 def test_an_array_goes_to_the_device_of_whoever_receives_it(client):
     x, device_of = sr.asarray(DATA), operator.attrgetter("device.kind")
     for kind, other in (KINDS, KINDS[::-1]):
@@ -61,6 +62,7 @@ def test_an_array_goes_to_the_device_of_whoever_receives_it(client):
             assert_same(result, 2 * DATA)
 
 
+@pytest.mark.full_only
 def test_dask_arrays_span_workers_whose_devices_differ(client):
     def work(x):
         x = x.map_overlap(lambda block: block - np.roll(block, 1, 0), depth=(1, 0), boundary="periodic")
@@ -73,6 +75,7 @@ def test_dask_arrays_span_workers_whose_devices_differ(client):
     assert_close(result, work(da.from_array(DATA)).compute())
 
 
+@pytest.mark.full_only
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [
@@ -87,6 +90,7 @@ def test_an_error_that_comes_at_a_read_travels_with_the_array(client, make, erro
         np.asarray(result)
 
 
+@pytest.mark.full_only
 @pytest.mark.parametrize("excerpt", [lambda x: x[:1], lambda x: x.max(axis=0)], ids=["view", "pending"])
 def test_a_worker_holds_only_what_it_reports(client, excerpt):
     def in_use():
@@ -99,6 +103,7 @@ def test_a_worker_holds_only_what_it_reports(client, excerpt):
     assert_same(result.result(), excerpt(data))
 
 
+@pytest.mark.full_only
 def test_a_chunk_that_is_spilled_to_disk_frees_its_device_and_comes_back(client):
     def spill(dask_worker):
         before = sr.stats().bytes_in_use
@@ -146,11 +151,12 @@ def test_the_bands_of_the_example_have_the_bits_of_one_array(example):
         assert_same(example.shaded_grid(900, 70).compute(), np.asarray(whole))
 
 
-def test_the_example_is_right_in_bounded_memory_when_a_worker_is_killed(tmp_path, full, monkeypatch):
-    limit, chunk = (128, 16) if full else (0.5, 0.0625)
+@pytest.mark.full_only
+def test_the_example_is_right_in_bounded_memory_when_a_worker_is_killed(tmp_path, monkeypatch):
+    limit, chunk = 128, 16
     monkeypatch.setenv("SHADERRAY_DEVICE", "webgpu")
     command = [sys.executable, EXAMPLE, "--kill", "--limit", str(limit), "--chunk", str(chunk)]
-    report = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=1800 if full else 240)
+    report = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=1800)
     processes = re.findall(r"worker process (\d+) on <Device webgpu:.* ([\d.]+) MiB on the device", report)
     assert len({pid for pid, _ in processes}) == 3, report
     assert 0 < max(float(peak) for _, peak in processes) < 10 * limit / 3, report

@@ -98,10 +98,11 @@ def _start_workers(line):
     assert set(found.values()) == {"webgpu:0" if "webgpu" in line else "cpu:0"}
 
 
-def _run(line, folder):
+def _run(line, folder, full):
     match words := shlex.split(line, comments=True):
         case ["dask", "worker", *_] | [_, "dask", "worker", *_]:
-            _start_workers(line)
+            if full:
+                _start_workers(line)
         case ["python", "examples/hillshade_cluster.py", "--kill"]:
             pass  # dask/test_worker.py runs just this, on a smaller grid
         case ["shaderray", *arguments]:
@@ -127,10 +128,10 @@ def _run(line, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets_in("sh", page)], ids=lambda page: page.name)
-def test_the_commands_run(page, tmp_path, monkeypatch):
+def test_the_commands_run(page, tmp_path, monkeypatch, full):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHADERRAY_DEVICE", "cpu")
     (tmp_path / "docs").mkdir()
     with sr.default_device("cpu"):
         for line in "".join(snippets_in("sh", page)).replace("\\\n", " ").splitlines():
-            _run(line, tmp_path)
+            _run(line, tmp_path, full)

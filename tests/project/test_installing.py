@@ -33,6 +33,7 @@ def files_in(package):
     return {path.relative_to(package) for path in package.rglob("*.*") if "__pycache__" not in path.parts}
 
 
+@pytest.mark.full_only
 @pytest.mark.parametrize("packed", [as_a_wheel, as_a_git_url])
 def test_an_installed_package_is_whole_and_runs_the_example_and_exports(packed, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"

@@ -28,8 +28,9 @@ def script(monkeypatch):
     return load
 
 
-def test_the_digits_are_learnt(script, capsys, full):
-    with sr.default_device("webgpu" if full else "cpu"):  # a software driver takes a minute
+@pytest.mark.full_only
+def test_the_digits_are_learnt(script, capsys):
+    with sr.default_device("webgpu"):
         script("digits").main()
     printed = capsys.readouterr()
     assert float(re.search(r"450 held-out digits: ([\d.]+)%", printed.out)[1]) >= 97
@@ -64,6 +65,7 @@ def test_photographs_of_any_kind_are_read_alike(script, tmp_path, capsys):
         assert f"cannot read {tmp_path / name}" in capsys.readouterr().err
 
 
+@pytest.mark.full_only
 def test_a_training_step_of_resnet_is_pytorchs(script, capsys, monkeypatch):
     """The benchmark exits if a logit, the loss or an update differs."""
     benchmark = script("networks", "--small")
