@@ -90,7 +90,8 @@ class Backend(ABC):
     def _write(self, storage: Storage, data: Bytes) -> None: ...
 
     @abstractmethod
-    def _read(self, storage: Storage, start: int, stop: int) -> Bytes: ...
+    def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
+        """Return the bytes as they are after all the launches so far, queued ones too."""
 
     @abstractmethod
     def _launch(
@@ -140,8 +141,11 @@ class Backend(ABC):
         self.pool.collect()
         return replace(self._counts, bytes_in_use=self.pool.bytes_in_use, peak_bytes=self.pool.peak_bytes)
 
+    def _take_for_upload(self, nbytes: int) -> Buffer:
+        return self.pool.take(nbytes)
+
     def upload(self, data: Bytes) -> Buffer:
-        buffer = self.pool.take(data.nbytes)
+        buffer = self._take_for_upload(data.nbytes)
         self._write(buffer.storage, data)
         self._counts.bytes_uploaded += data.nbytes
         return buffer

@@ -1,7 +1,7 @@
 """Device memory that is handed back by dropping it, and used again."""
 
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import lru_cache
 from typing import Any, NoReturn
 from weakref import ref
@@ -66,14 +66,15 @@ class Pool:
         self.idle_bytes = self.bytes_in_use = self.peak_bytes = 0
         self.taken_bytes = 0.0  # ever; each new node looks at it, and Python compares floats faster than long integers
 
-    def take(self, nbytes: int) -> Buffer:
+    def take(self, nbytes: int, avoided: Container[Storage] = ()) -> Buffer:
         try:
             if self._returned:
                 self.collect()
             capacity = _capacity(nbytes, self._limit)
             fitting = self._by_capacity.get(capacity)
-            if fitting:
-                storage = fitting.pop()
+            place = 0 if avoided and fitting and fitting[-1] in avoided else -1  # the longest idle, or the latest
+            if fitting and (place or fitting[0] not in avoided):
+                storage = fitting.pop(place)
                 del self._idle[storage]
                 self.idle_bytes -= capacity
             else:

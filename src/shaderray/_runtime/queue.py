@@ -25,6 +25,8 @@ PARAMETER_WINDOW = 16384
 PARAMETER_BYTES = 1 << 18
 _PARAMETER_ALIGNMENT = 256
 
+_SMALL_UPLOAD_BYTES = 1 << 14
+
 # A batch is sent once it has this many launches, or enough work to hide the cost of sending it. After a wait
 # the GPU is idle, so the first batch is small; they grow slowly enough for the host to stay ahead.
 _FIRST_LAUNCHES, _BATCH_LAUNCHES = 12, 128
@@ -196,6 +198,10 @@ class BatchingBackend(Backend):
         first = slice(len(offsets))
         return Batch(self._queue[first], offsets, parameters, partial(self._queue.__delitem__, first))
 
+    def _take_for_upload(self, nbytes: int) -> Buffer:
+        """To write over what queued launches use costs a submission, which is more than a little new memory does."""
+        return self.pool.take(nbytes, self._queued_storages if nbytes <= _SMALL_UPLOAD_BYTES else ())
+
     def _write(self, storage: Storage, data: Bytes) -> None:
         if storage in self._queued_storages:  # queued launches still need what it held before
             self.flush()
@@ -205,7 +211,6 @@ class BatchingBackend(Backend):
             self.flush()
 
     def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
-        self.flush()
         self._batch_traffic = _FIRST_TRAFFIC
         return super().download(buffer, start, stop)
 

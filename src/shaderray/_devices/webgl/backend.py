@@ -110,6 +110,7 @@ class WebGlBackend(BatchingBackend):
         self._call(Context.write, storage.handle, data)
 
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
+        self.flush()
         return self._call(Context.read, storage.handle, start, stop)
 
     def _wait(self) -> None:

@@ -12,7 +12,7 @@ import wgpu
 
 from shaderray._devices.webgpu import wgpu_native
 from shaderray._devices.webgpu.staging import Staging
-from shaderray._devices.webgpu.wgpu_native import Dispatch
+from shaderray._devices.webgpu.wgpu_native import Copy, Dispatch
 from shaderray._errors import CompileError, DeviceError
 from shaderray._kernels.custom import CustomKernel
 from shaderray._kernels.kernel import Kernel
@@ -102,6 +102,10 @@ class WebGpuBackend(BatchingBackend):
         self._layouts: dict[int, tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
         self._tickets: deque[int] = deque()
+        self._sent_parameters: bytearray | None = None
+        self._is_idle = True  # nothing has gone to the driver since all was waited for
+        self._wanted_copy: Copy | None = None  # for a read; it joins the submission that empties the queue
+        self._is_copy_sent = False
 
     @cached_property
     def _gpu(self) -> Any:
@@ -120,6 +124,7 @@ class WebGpuBackend(BatchingBackend):
 
     def _forget_driver(self) -> None:
         keep_forever(vars(self).get("_gpu"))  # releasing it would poll it, and an error in that aborts
+        self._sent_parameters = self._wanted_copy = None
         for kept in (self._layouts, self._bind_groups, self._tickets):
             kept.clear()
         for name in ("_staging", "_parameters", "_gpu"):
@@ -141,6 +146,7 @@ class WebGpuBackend(BatchingBackend):
         self._bind_groups.clear()
         for storage in storages:
             storage.handle = None
+        self._is_idle = False  # it takes a poll to free them
         self._wait()
 
     def _release_spares(self) -> None:
@@ -178,8 +184,11 @@ class WebGpuBackend(BatchingBackend):
         return self._bind_groups.put(storages + sizes, group)
 
     def _prepare(self, batch: Batch) -> list[Dispatch]:
-        if batch.commands:
+        self._is_idle = False
+        if batch.commands and batch.parameters != self._sent_parameters:
+            self._sent_parameters = None
             wgpu_native.write(self._gpu, self._parameters, 0, batch.parameters)
+            self._sent_parameters = batch.parameters
         return [
             (
                 pipeline,
@@ -194,7 +203,9 @@ class WebGpuBackend(BatchingBackend):
 
     @_fatal
     def _submit(self, batch: Batch) -> None:
-        self._tickets.append(wgpu_native.submit_launches(self._gpu, self._prepare(batch), batch.sent))
+        copy = self._wanted_copy if len(batch.commands) == len(self._queue) else None
+        self._tickets.append(wgpu_native.submit_launches(self._gpu, self._prepare(batch), batch.sent, copy))
+        self._is_copy_sent = copy is not None
         self._catch_up(_SUBMISSIONS_AHEAD)
 
     def _catch_up(self, ahead: int) -> None:
@@ -215,7 +226,8 @@ class WebGpuBackend(BatchingBackend):
         stamps = self._gpu.create_query_set(type="timestamp", count=2 * len(batch.commands))
         resolved = Storage(self._create(8 * stamps.count, "QueryResolve|CopySrc"), 8 * stamps.count)
         tick = wgpu_native.submit_stamped(self._gpu, self._prepare(batch), batch.sent, stamps, resolved.handle)
-        starts, ends = self._read(resolved, 0, resolved.capacity).view(np.int64).reshape(-1, 2).T
+        data = self._staging.read(resolved.handle, 0, resolved.capacity, partial(wgpu_native.submit_copy, self._gpu))
+        starts, ends = data.view(np.int64).reshape(-1, 2).T
         return [max(ticks, 0) * tick for ticks in (ends - starts).tolist()]
 
     def _clock(self, batch: Batch) -> float:
@@ -226,17 +238,33 @@ class WebGpuBackend(BatchingBackend):
 
     @_fatal
     def _transfer(self, storage: Storage, data: Bytes) -> None:
+        self._is_idle = False
         self._staging.write(storage.handle, data)
 
     @_fatal
     def _read(self, storage: Storage, start: int, stop: int) -> Bytes:
-        self._catch_up(1)
-        data = self._staging.read(storage.handle, start, stop)
+        data = self._staging.read(storage.handle, start, stop, self._flush_and_copy)
         self._tickets.clear()
+        self._is_idle = True
         return data
 
+    def _flush_and_copy(self, copy: Copy) -> int:
+        """Send the queue with a copy at its end, so that a read is one round trip. Return the copy's ticket."""
+        self._is_idle = self._is_copy_sent = False
+        try:
+            self._wanted_copy = copy
+            self.flush()
+            self._wanted_copy = None
+        except BaseException:
+            self._wanted_copy = None
+            raise
+        ticket = self._tickets[-1] if self._is_copy_sent else wgpu_native.submit_copy(self._gpu, copy)
+        self._catch_up(1)
+        return ticket
+
     def _wait(self) -> None:
-        if "_gpu" in vars(self):
+        if not self._is_idle and "_gpu" in vars(self):
             self._catch_up(1)
             wgpu_native.wait(self._gpu)
             self._tickets.clear()
+            self._is_idle = True

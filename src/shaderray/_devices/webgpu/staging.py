@@ -79,16 +79,17 @@ class Staging:
     def _send(self, buffer: Any, offset: int, chunk: Bytes) -> None:
         stage = self._next(self._up, chunk.nbytes)
         self._exchange(stage, chunk, is_upload=True)
-        stage.ticket = wgpu_native.submit_copy(self._gpu, stage.buffer, 0, buffer, offset, chunk.nbytes)
+        stage.ticket = wgpu_native.submit_copy(self._gpu, (stage.buffer, 0, buffer, offset, chunk.nbytes))
 
-    def read(self, buffer: Any, start: int, stop: int) -> Bytes:
+    def read(self, buffer: Any, start: int, stop: int, submit: Callable[[wgpu_native.Copy], int]) -> Bytes:
+        """`submit` sends a copy behind whatever must come before it, and returns its ticket."""
         first = start & -4
         data = np.empty(stop + 3 - first & -4, np.uint8)
         under_way: list[tuple[_Stage, Bytes]] = []
         for done in range(0, data.nbytes, CHUNK_BYTES):
             chunk = data[done : done + CHUNK_BYTES]
             stage = self._next(self._down, chunk.nbytes)
-            stage.ticket = wgpu_native.submit_copy(self._gpu, buffer, first + done, stage.buffer, 0, chunk.nbytes)
+            stage.ticket = submit((buffer, first + done, stage.buffer, 0, chunk.nbytes))
             if under_way:
                 self._exchange(*under_way.pop(), is_upload=False)
             under_way.append((stage, chunk))

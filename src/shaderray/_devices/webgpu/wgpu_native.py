@@ -20,6 +20,7 @@ from shaderray._runtime.process import keep_forever
 from shaderray._runtime.threads import Action, together
 
 Dispatch: TypeAlias = tuple[Any, Any, int, tuple[int, int, int]]  # pipeline, bind group, parameter offset, grid
+Copy: TypeAlias = tuple[Any, int, Any, int, int]  # source and its offset, destination and its offset, bytes
 
 # The C types that wgpu and this module name between listing the adapters and reading a result.
 _STRUCTS = """
@@ -85,10 +86,13 @@ def _encoder(device: Any) -> Any:
     return ffi.gc(lib.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL), lib.wgpuCommandEncoderRelease)
 
 
-def submit_launches(device: Any, launches: Iterable[Dispatch], sent: Action) -> int:
-    """Run the launches in one pass, and return its ticket. The step `sent` is taken together with that."""
+def submit_launches(device: Any, launches: Sequence[Dispatch], sent: Action, copy: Copy | None = None) -> int:
+    """Run the launches in one pass, then the copy, and return a ticket. The step `sent` is taken together with that."""
     encoder = _encoder(device)
-    _encode_pass(encoder, launches, ffi.NULL)
+    if launches:
+        _encode_pass(encoder, launches, ffi.NULL)
+    if copy:
+        lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, *copy)
     return _submit(device, encoder, sent)
 
 
@@ -107,10 +111,13 @@ def submit_stamped(device: Any, launches: Iterable[Dispatch], sent: Action, stam
 def _encode_pass(encoder: Any, launches: Iterable[Dispatch], descriptor: Any) -> None:
     compute = ffi.gc(lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor), lib.wgpuComputePassEncoderRelease)
     offsets = ffi.new("uint32_t[1]")
-    for pipeline, group, offsets[0], grid in launches:
-        lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
-        lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group, 1, offsets)
-        lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
+    bind, dispatch, current = lib.wgpuComputePassEncoderSetBindGroup, lib.wgpuComputePassEncoderDispatchWorkgroups, None
+    for pipeline, group, offsets[0], (x, y, z) in launches:
+        if pipeline is not current:
+            current = pipeline
+            lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
+        bind(compute, 0, group, 1, offsets)
+        dispatch(compute, x, y, z)
     checked.wgpuComputePassEncoderEnd(compute)
 
 
@@ -130,9 +137,9 @@ def wait(device: Any, ticket: int | None = None) -> None:
     lib.wgpuDevicePoll(device._internal, True, ffi.NULL if ticket is None else [ticket])
 
 
-def submit_copy(device: Any, source: Any, source_offset: int, destination: Any, offset: int, nbytes: int) -> int:
+def submit_copy(device: Any, copy: Copy) -> int:
     encoder = _encoder(device)
-    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, source, source_offset, destination, offset, nbytes)
+    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, *copy)
     return _submit(device, encoder)
 
 

@@ -1,0 +1,65 @@
+"""How often the WebGPU devices submit, write and wait."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import shaderray as sr
+from shaderray._devices.webgpu import wgpu_native
+
+from support import assert_same
+
+DATA = np.arange(1 << 16, dtype="i4")
+
+
+@pytest.fixture(params=["webgpu", "webgpu-baseline"])
+def calls(request, monkeypatch):
+    """Counts the calls of the functions that reach the driver."""
+    counts = Counter()
+
+    def counted(name, function):
+        return lambda *args: counts.update([name]) or function(*args)
+
+    for name in ("_submit", "write", "wait"):
+        monkeypatch.setattr(wgpu_native, name, counted(name.strip("_"), getattr(wgpu_native, name)))
+    with sr.default_device(request.param):
+        sr.free_memory()  # so that no trimming of the pool is counted
+        yield counts
+
+
+READS = {
+    "pending": lambda xp, x: x[5] + 1,
+    "several launches": lambda xp, x: (x - x.max()).min(),
+    "stored": lambda xp, x: x[5],
+    "just uploaded": lambda xp, x: xp.asarray(DATA[:9]).sum(),
+}
+
+
+@pytest.mark.parametrize("read", READS)
+def test_reading_a_number_is_one_submission_and_one_wait(calls, read):
+    x = sr.asarray(DATA)
+    sr.synchronize()
+    for _ in range(3):
+        calls.clear()
+        assert int(READS[read](sr, x)) == READS[read](np, DATA)
+        sr.synchronize()
+        assert (calls["submit"], calls["wait"]) == (1, 1)
+
+
+def test_parameters_are_written_only_when_they_change(calls):
+    x, writes = sr.asarray(DATA), []
+    for step in (1, 1, 2, 1):
+        calls.clear()
+        assert_same(x + step, DATA + step)
+        writes.append(calls["write"])
+    assert writes[1:] == [0, 1, 1]
+
+
+def test_small_uploads_do_not_cut_a_batch_short(calls):
+    total = sr.asarray(DATA[:2048])
+    calls.clear()
+    for step in range(40):
+        sr.compute(total := total + sr.asarray(DATA[step : step + 2048]))
+    assert_same(total, 41 * DATA[:2048] + sum(range(40)))
+    assert calls["submit"] == 1
