@@ -12,7 +12,7 @@ from shaderray._compiler.linear import Linear, combine, variable
 from shaderray._compiler.snapshot import ALIGNMENT, Edge, Graph, Record
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, UINT32, DType
-from shaderray._graph.view import Shape, collapse, contiguous, contiguous_strides
+from shaderray._graph.view import Shape, collapse, packed, packed_strides
 from shaderray._kernels.program import BELOW, COORDINATE, FOLD, LINEAR, LOAD, NUMBER, PARAMETER, PICK, QUOTIENT, Step
 
 # A walk yields the (edge, coordinates, guarded) whose step it needs, and returns its own step. This keeps
@@ -55,12 +55,12 @@ class Fusion:
     def flat(self, first: int, stop: int | None = None) -> Linear:
         """Return the number, in C order, of an element among the groups from `first` to `stop`."""
         start = sum(map(len, self.groups[:first]))
-        return combine(0, zip(self.coordinates[start:], contiguous_strides(sum(self.groups[first:stop], ()))))
+        return combine(0, zip(self.coordinates[start:], packed_strides(sum(self.groups[first:stop], ()))))
 
     def read_whole(self, position: int, groups: int | None = None) -> int:
         """Return the step for a record that has one element for each of the first `groups`, by default all."""
         dtype, shape = self._graph[position].dtype, sum(self.groups[:groups], ())
-        return self.read(Edge(position, contiguous(dtype, shape)), self.coordinates)
+        return self.read(Edge(position, packed(dtype, shape)), self.coordinates)
 
     def position(self, linear: Linear) -> int:
         """Return the step that computes `linear`."""

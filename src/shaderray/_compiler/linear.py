@@ -10,6 +10,10 @@ class Linear(NamedTuple):
     constant: int = 0
     terms: tuple[tuple[int, int], ...] = ()
 
+    def __hash__(self) -> int:
+        """Leave out the numbers: one that is a symbol would not hash as the int that it equals."""
+        return hash(tuple([variable for variable, _ in self.terms]))
+
     def split(self, divisor: int, extents: Mapping[int, int]) -> "tuple[Linear, Linear] | None":
         """Return the quotient and the remainder, if both are linear over the variables' whole ranges."""
         upper, lower = [], []

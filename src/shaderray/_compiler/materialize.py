@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.sizing import SMALL
 from shaderray._compiler.snapshot import Graph, Record
+from shaderray._compiler.symbolic import maximum
 from shaderray._graph.primitives import (
     COPY,
     GATHER,
@@ -19,7 +20,7 @@ from shaderray._graph.primitives import (
     STORED,
     WRITES,
 )
-from shaderray._graph.view import contiguous_strides, is_part
+from shaderray._graph.view import is_packed, is_part, packed_strides
 from shaderray._kernels.operations import operation_cost
 from shaderray._shader.control import Cost
 from shaderray._shader.target import Target
@@ -56,7 +57,7 @@ class _Weight(NamedTuple):
     buffers: int
     parameters: int
     instances: int
-    largest: int  # the size of the largest array that it loads from
+    sources: set[int]  # the positions of the arrays that it loads from
 
 
 class Storing:
@@ -108,7 +109,7 @@ class Storing:
             return False
         ((source, view, _),) = record.edges
         scan, axes = self.graph[source], [(stride, size) for size, stride in zip(view.shape, view.strides) if size > 1]
-        own = [(stride, size) for size, stride in zip(scan.shape, contiguous_strides(scan.shape)) if size > 1]
+        own = [(stride, size) for size, stride in zip(scan.shape, packed_strides(scan.shape)) if size > 1]
         return scan.op == SCAN and sorted(axes) == sorted(own) and axes[-1] != own[-1]
 
     def _keeps_places(self, position: int, number: int) -> bool:
@@ -133,7 +134,7 @@ class Storing:
         view = edge.view
         if is_part(view, source.dtype):
             view = view._replace(strides=tuple(stride // 2 for stride in view.strides))
-        is_whole = view.is_contiguous() and view.size == prod(source.shape)
+        is_whole = is_packed(view.shape, view.strides) and view.size == prod(source.shape)
         return () if is_whole or source.op == SCALAR else (edge,)
 
     def _weigh(self, position: int) -> _Weight:
@@ -149,12 +150,11 @@ class Storing:
             if source not in self.stored or source == position:
                 cost = cost.plus(self._costs[source])
         leaves = len(loads) + sum(self.graph[source].op in (PAD, IOTA, GATHER) for source, _ in instances)
-        largest = max((prod(self.graph[source].shape) for source in loads), default=0)
         parameters = leaves * (rank + 2) + 4 * sum(self.graph[source].op == SCALAR for source, _ in instances)
         self._instances[position] = instances
         # A scan also reads the totals of its parts, and a sort its counts or its order.
         buffers = len(set(loads)) + (self.graph[position].op in (SCAN, SORTED))
-        weight = _Weight(cost, len(loads), buffers, parameters, len(instances), largest)
+        weight = _Weight(cost, len(loads), buffers, parameters, len(instances), set(loads))
         self._weights[position] = weight
         return weight
 
@@ -174,7 +174,8 @@ class Storing:
     def _is_worth_memory(self, position: int) -> bool:
         """A broadcast that is far larger than what it reads is better computed again."""
         record = self.graph[position]
-        return prod(record.shape) <= 2 * self._weights[position].largest or nbytes(record) <= _SMALL_BYTES
+        sizes = (prod(self.graph[source].shape) for source in self._weights[position].sources)
+        return nbytes(record) <= _SMALL_BYTES or prod(record.shape) <= 2 * maximum(0, *sizes)
 
     def _store_costly(self) -> None:
         for position, record in enumerate(self.graph):
@@ -198,9 +199,9 @@ class Storing:
             return False
         if not is_cheap and (is_reread or len({self._route(*reader) for reader in readers}) > 1):
             return True
-        reads = max((_elements_read(self.graph[reader], number) for reader, number in readers), default=0)
-        is_broadcast = reads >= (64 if is_cheap else 4) * prod(record.shape)
-        return is_broadcast and reads * weight.cost.size >= _WASTED_INSTRUCTIONS
+        reads = maximum(0, *(_elements_read(self.graph[reader], number) for reader, number in readers))
+        is_much = reads * weight.cost.size >= _WASTED_INSTRUCTIONS
+        return is_much and reads >= (64 if is_cheap else 4) * prod(record.shape)
 
     def _store_shared(self) -> None:
         updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op in WRITES}

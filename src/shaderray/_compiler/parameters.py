@@ -8,6 +8,7 @@ from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.limits import require_countable
 from shaderray._compiler.linear import Linear, variable
 from shaderray._compiler.sizing import LARGE
+from shaderray._compiler.symbolic import maximum
 from shaderray._graph.dtypes import UINT32, DType
 from shaderray._graph.view import Shape, collapse_axes
 from shaderray._kernels.elements import word_count
@@ -180,23 +181,23 @@ class Expression:
         all_aligned = "unaligned" not in self.lane_patterns(run)
         for number in self.find(PICK):
             require_countable(self._steps[number].attr, "indexing by an array")
-        parameters.longest = max(parameters.longest, *map(prod, self.shapes))
+        parameters.longest = maximum(parameters.longest, *map(prod, self.shapes))
         parameters.crosses_memory |= self._crosses_memory(draws)
         sizes = tuple(tuple(parameters.add("size", size) for size in shape[1:]) for shape in self.shapes)
         steps = [Step(COORDINATE, UINT32, (), axis) for axis in range(len(self._axes))]
         numbers = {axis: place for place, axis in enumerate(self._axes)}
-        shared: dict[tuple[tuple[int, int], ...], tuple[Param | None, ...]] = {}
+        shared: dict[Linear, tuple[Param | None, ...]] = {}
         for number, step in self._steps.items():
             op, dtype, args, _ = step
             attr: Any = step.attr
             if op == COORDINATE:
                 continue
             if op == LINEAR:
-                terms = tuple(self._terms(attr))
-                if terms not in shared:
-                    shared[terms] = tuple(None if f == 1 else parameters.add("stride", f) for _, f in terms)
+                moving = Linear(0, terms := tuple(self._terms(attr)))
+                if moving not in shared:
+                    shared[moving] = tuple(None if f == 1 else parameters.add("stride", f) for _, f in terms)
                 offset = Linear(attr.constant, tuple(term for term in attr.terms if term[0] < 0))
-                args, attr = tuple(n for n, _ in terms), (shared[terms], parameters.add("offset", offset))
+                args, attr = tuple(n for n, _ in terms), (shared[moving], parameters.add("offset", offset))
             elif op in (QUOTIENT, PICK, BELOW):
                 attr = parameters.add("size", attr)
             elif op == PARAMETER:

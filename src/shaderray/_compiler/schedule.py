@@ -1,9 +1,10 @@
 """A plan in the making: what the kernel families add their launches and buffers to."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
+from operator import truediv
+from typing import Any, TypeVar
 
 from shaderray._compiler.absorb import absorb
 from shaderray._compiler.fusion import Fusion
@@ -14,7 +15,8 @@ from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
 from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.snapshot import Edge, Graph
-from shaderray._compiler.watchdog import pieces, workgroup_seconds
+from shaderray._compiler.symbolic import deferred, minimum, pinned
+from shaderray._compiler.watchdog import TICKS, pieces, workgroup_ticks
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR
 from shaderray._graph.view import Shape
@@ -25,6 +27,8 @@ from shaderray._shader.target import Target
 
 _WORKGROUP_BYTES = 1 << 18  # few workgroups move more, so a launch with fewer touches only a slice of its buffers
 STAGED = -1  # the source of an edge that reads `Schedule.staged`: a value that was written to a buffer first
+
+Spec = TypeVar("Spec")
 
 
 class Schedule:
@@ -71,6 +75,10 @@ class Schedule:
         fusion = self.fusion((rows,), (length,))
         return Expression(fusion, [fusion.load(buffer, dtype, fusion.flat(0))])
 
+    def kernel(self, build: Callable[[Spec, Target], Kernel], spec: Spec) -> Kernel:
+        """Every kernel is built through this, since a shader can hold no symbol."""
+        return build(pinned(spec), self.target)
+
     def fill(
         self,
         kernel: Kernel,
@@ -99,15 +107,15 @@ class Schedule:
         """Run `kernel` on the items from `first`: in several launches, if one would take too long."""
         require_countable(parameters.longest, self.graph[self.core].op)
         is_counted = not is_check(self.graph[self.position])
-        workgroups, seconds = ceil_divide(items, per_workgroup), workgroup_seconds(kernel, parameters)
-        for piece in pieces(workgroups, seconds, self.target.draws):
-            start, stop = piece.start * per_workgroup, min(piece.stop * per_workgroup, items)
+        workgroups, ticks = ceil_divide(items, per_workgroup), workgroup_ticks(kernel, parameters)
+        for low, high in pieces(workgroups, ticks, self.target.draws):
+            start, stop, count = low * per_workgroup, minimum(high * per_workgroup, items), high - low
             header = Linear(), combine(start, [(first, 1)]), Linear(stop - start)
             linears = [*header, *parameters.words, *[Linear()] * 3][: kernel.parameters]
-            words = array("I", [*(linear.constant & 0xFFFFFFFF for linear in linears), *kernel.constants])
+            words = deferred(array, "I", (*(linear.constant & 0xFFFFFFFF for linear in linears), *kernel.constants))
             patches = tuple((k, ~number, factor) for k, linear in enumerate(linears) for number, factor in linear.terms)
-            spent = len(piece) * seconds, len(piece) / workgroups
-            self._launches.append(Launch(kernel, tuple(buffers), words, patches, len(piece), is_counted, group, *spent))
+            spent = deferred(truediv, count * ticks, TICKS), deferred(truediv, count, workgroups)
+            self._launches.append(Launch(kernel, tuple(buffers), words, patches, count, is_counted, group, *spent))
 
     def finish(self) -> Plan:
         outlives = self.storing.outlives
@@ -124,7 +132,7 @@ class Schedule:
             consumed=tuple(position for buffer, position in enumerate(self._inputs) if buffer in written),
             reused=tuple(p for p in outlives if p not in self.buffers and self.graph[p].op != SCALAR),
             traffic=sum(
-                min(sum(self._sizes[buffer] for buffer in launch.buffers), launch.workgroups * _WORKGROUP_BYTES)
+                minimum(sum(self._sizes[buffer] for buffer in launch.buffers), launch.workgroups * _WORKGROUP_BYTES)
                 for launch in self._launches
             ),
         )

@@ -1,5 +1,6 @@
 """Measures that the schedules share when they deal work to threads."""
 
+from shaderray._compiler.symbolic import maximum, minimum
 from shaderray._kernels.team import MOST_LEVELS
 from shaderray._shader.control import Cost
 
@@ -18,16 +19,16 @@ def ceil_divide(a: int, b: int) -> int:
 
 def power_below(number: int) -> int:
     """Return the largest power of two that does not pass `number`, or 1."""
-    return 1 << max(number, 1).bit_length() - 1
+    return 1 << maximum(number, 1).bit_length() - 1
 
 
 def power_above(number: int) -> int:
-    return 1 << max(number - 1, 0).bit_length()
+    return 1 << maximum(number - 1, 0).bit_length()
 
 
 def team_levels(members: int) -> int:
     """Return the levels of the smallest team that has as many members, or of the largest."""
-    return min(max(members - 1, 0).bit_length(), MOST_LEVELS)
+    return minimum(maximum(members - 1, 0).bit_length(), MOST_LEVELS)
 
 
 def copies(cost: Cost) -> int:

@@ -78,13 +78,12 @@ class View(NamedTuple):
         return tuple(sorted(range(len(self.shape)), key=lambda axis: -abs(self.strides[axis])))
 
 
-@lru_cache(maxsize=4096)
-def contiguous(dtype: DType, shape: Shape) -> View:
-    return View(dtype, shape, contiguous_strides(shape), 0)
+def packed(dtype: DType, shape: Shape) -> View:
+    """Return the view of elements that lie in C order with no gaps."""
+    return View(dtype, shape, packed_strides(shape), 0)
 
 
-@lru_cache(maxsize=4096)
-def contiguous_strides(shape: Shape) -> Shape:
+def packed_strides(shape: Shape) -> Shape:
     strides, step = [], 1
     for size in reversed(shape):
         strides.append(step)
@@ -132,17 +131,23 @@ def collapse(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shape]
     return sizes, [tuple(steps[axis] for axis in axes) for steps in strides]
 
 
-@lru_cache(maxsize=4096)
-def _reach(shape: Shape, strides: Shape) -> tuple[int, int]:
+def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
+    """Return how far the lowest and the highest element lie from the first."""
     moves = [(size - 1) * stride for size, stride in zip(shape, strides)]
     return sum(move for move in moves if move < 0), sum(move for move in moves if move > 0)
 
 
-@lru_cache(maxsize=4096)
-def _is_contiguous(shape: Shape, strides: Shape) -> bool:
+def is_packed(shape: Shape, strides: Shape) -> bool:
     return 0 in shape or all(
-        size == 1 or stride == wanted for size, stride, wanted in zip(shape, strides, contiguous_strides(shape))
+        size == 1 or stride == wanted for size, stride, wanted in zip(shape, strides, packed_strides(shape))
     )
+
+
+# The same, remembered. The planner's sizes may be symbols, which no cache should compare or keep, so it avoids these.
+contiguous = lru_cache(maxsize=4096)(packed)
+contiguous_strides = lru_cache(maxsize=4096)(packed_strides)
+_reach = lru_cache(maxsize=4096)(reach)
+_is_contiguous = lru_cache(maxsize=4096)(is_packed)
 
 
 def host_view(memory: NDArray[Any], view: View, moved_bytes: int = 0) -> NDArray[Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._compiler.plan import Plan
-from shaderray._compiler.snapshot import Key, as_graph
+from shaderray._compiler.snapshot import Key
 from shaderray._graph.node import Node
 from shaderray._runtime.cache import Cache, WeighedCache
 from shaderray._runtime.pool import Buffer, Pool, Storage
@@ -30,7 +30,7 @@ _storage_of = attrgetter("storage")
 
 @dataclass(slots=True)
 class Stats:
-    """A device's counters since the process began. `plans` counts those made, not those used again."""
+    """A device's counters since the process began. `plans` counts the runs of the planner."""
 
     launches: int = 0
     compiles: int = 0
@@ -65,9 +65,8 @@ class Backend(ABC):
 
     def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
         # With the kernels and the shader library it is half of our import time, so it waits for a device.
-        from shaderray._compiler.planner import make_plan
+        from shaderray._compiler.templates import Templates
 
-        self._make_plan = make_plan
         self.target, self.is_hardware, self.driver = target, is_hardware, driver
         self.lock: Any = threading.RLock()
         self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes)
@@ -78,6 +77,9 @@ class Backend(ABC):
         self.losses = 0
         self._counts = Stats()
         self._plans: Cache[Key, Plan] = Cache(512)
+        self._templates = Templates()
+        self._met: Cache[int, bool] = Cache(512)  # hashes of the keys that templates have lately served
+        self._passing: Plan | None = None  # the last plan that was not worth keeping
 
     @abstractmethod
     def _create(self, capacity: int) -> Any:
@@ -157,10 +159,17 @@ class Backend(ABC):
 
     def plan(self, key: Key) -> Plan:
         plan = self._plans.get(key)
+        if plan is not None:
+            return plan
+        plan = self._templates.find(key)
         if plan is None:
-            plan = self._plans.put(key, self._make_plan(as_graph(key), self.target))
+            plan = self._templates.make(key, self.target)
             self._counts.plans += 1
-        return plan
+        elif (mark := hash(key)) not in self._met:  # sizes that come just once must not push out those that come back
+            self._met.put(mark, True)
+            self._passing = plan
+            return plan
+        return self._plans.put(key, plan)
 
     def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int], commit: Commit) -> None:
         """Queue a plan, and pass all its buffers to `commit`, which tells the graph.

@@ -151,10 +151,15 @@ class BatchingBackend(Backend):
         self._counts.compiles += 1
         return self._programs.put(kernel.source, self._compile(kernel))
 
-    def _commands_of(self, plan: Plan) -> _Commands:
+    def _commands_of(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> Iterator[Command]:
         if commands := self._commands.get(plan):
-            return commands
-        return self._commands.put(plan, _Commands(plan, [self.program(launch.kernel) for launch in plan.launches]))
+            return commands(storages, arguments)
+        programs = [self.program(launch.kernel) for launch in plan.launches]
+        if plan is not self._passing:
+            return self._commands.put(plan, _Commands(plan, programs))(storages, arguments)
+        self._passing = None  # if it runs again, as under `jit`, it is worth preparing
+        buffers = [tuple([storages[buffer] for buffer in launch.buffers]) for launch in plan.launches]
+        return zip(programs, buffers, [launch.parameters(arguments) for launch in plan.launches], plan.launches)
 
     def _enqueue(self, commands: Iterator[Command], commit: Commit, buffers: list[Buffer]) -> None:
         try:
@@ -169,7 +174,7 @@ class BatchingBackend(Backend):
         self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
     ) -> None:
         self._queued_storages.update(storages)
-        self._enqueue(self._commands_of(plan)(storages, arguments), commit, buffers)
+        self._enqueue(self._commands_of(plan, storages, arguments), commit, buffers)
         self._queued_traffic += plan.traffic
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_traffic >= self._batch_traffic:
             if self._batch_traffic == _FIRST_TRAFFIC <= plan.traffic and len(self._queue) > 2 * _FIRST_LAUNCHES:
@@ -182,7 +187,7 @@ class BatchingBackend(Backend):
     ) -> list[float]:
         self.synchronize()
         self._queued_storages.update(storages)
-        self._enqueue(self._commands_of(plan)(storages, arguments), commit, buffers)
+        self._enqueue(self._commands_of(plan, storages, arguments), commit, buffers)
         return self._submit_timed(len(plan.launches))
 
     def _batch(self, most: int | None = None) -> Batch:

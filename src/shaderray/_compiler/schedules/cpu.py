@@ -24,7 +24,7 @@ def schedule_group(schedule: Schedule, position: int) -> int:
     in_place = record.op in WRITES and schedule.storing.may_overwrite(position)
     out = schedule.buffers[record.edges[0].source] if in_place else schedule.allocate(prod(record.shape), record.dtype)
     lines = [
-        f"v{p} = {member.op}({', '.join(f'v{edge.source}' for edge in member.edges)})  # {member.dtype}{member.shape}"
+        f"v{p} = {member.op}({', '.join(f'v{edge.source}' for edge in member.edges)})  # {member.dtype}"
         for p, member in records
     ]
     names = ", ".join(dict.fromkeys(member.op for _, member in records if member.op != SCALAR))

@@ -7,6 +7,8 @@ from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.map import store_edge
 from shaderray._compiler.snapshot import Edge
+from shaderray._compiler.symbolic import pinned
+from shaderray._graph.view import is_packed
 from shaderray._kernels.custom import custom_kernel
 from shaderray._shader.custom import GROUP_ELEMENTS
 
@@ -18,7 +20,7 @@ def schedule_custom(schedule: Schedule, position: int) -> int:
         out = store_edge(schedule, zeros)
     else:
         edges, out = list(record.edges), schedule.allocate(prod(record.shape), record.dtype)
-    kernel = custom_kernel(record.attr, (nbytes(record), *map(_bytes_of, edges)))
+    kernel = custom_kernel(record.attr, pinned((nbytes(record), *map(_bytes_of, edges))))
     inputs = [_whole_buffer(schedule, edge) for edge in edges]
     items, per_workgroup = (prod(kernel.grid), 1) if kernel.grid else (prod(record.shape), GROUP_ELEMENTS)
     schedule.launch(kernel, [out, *inputs], Parameters(), items, per_workgroup)
@@ -30,5 +32,5 @@ def _bytes_of(edge: Edge) -> int:
 
 
 def _whole_buffer(schedule: Schedule, edge: Edge) -> int:
-    is_whole = edge.view.is_contiguous() and _bytes_of(edge) == nbytes(schedule.graph[edge.source])
+    is_whole = is_packed(edge.view.shape, edge.view.strides) and _bytes_of(edge) == nbytes(schedule.graph[edge.source])
     return schedule.buffers[edge.source] if is_whole and edge.source in schedule.buffers else store_edge(schedule, edge)

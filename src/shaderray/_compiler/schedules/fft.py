@@ -36,7 +36,7 @@ def _grouped(primes: list[int], largest: int) -> list[list[int]]:
 def schedule_fft(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
     (edge, roots), axis, dtype = record.edges, record.attr.axis, record.dtype
-    size, length, twiddles = prod(record.shape), record.shape[axis], schedule.buffers[roots.source]
+    size, length, twiddles = prod(record.shape), int(record.shape[axis]), schedule.buffers[roots.source]
     inner, axes = prod(record.shape[axis:]) // length, list(range(len(record.shape)))
     axes.append(axes.pop(axis))
     edge = edge._replace(view=edge.view.transpose(axes))
@@ -53,7 +53,7 @@ def schedule_fft(schedule: Schedule, position: int) -> int:
         parameters.inputs.append(twiddles)
         sizes = parameters.sizes(size=size, length=length, inner=inner, done=prod(factors[:number]), radix=radix)
         scale = _scale(parameters, record.attr.factor if number == len(factors) - 1 else 1, dtype)
-        out = schedule.fill(fft_kernel(Pass(program, scale, *sizes), target), size, dtype, parameters)
+        out = schedule.fill(schedule.kernel(fft_kernel, Pass(program, scale, *sizes)), size, dtype, parameters)
         source = _written(schedule, out, source, inner)
     return out
 
@@ -74,6 +74,7 @@ def _in_workgroups(
     schedule: Schedule, source: Expression, inner: int, primes: list[int], twiddles: int, attr: Fourier
 ) -> int:
     (rows, length), dtype, target = map(prod, source.shapes), source.dtype, schedule.target
+    length = int(length)  # the kernels are made for its factors
     most = min(
         WORKGROUP_SIZE * _THREAD_BYTES // dtype.itemsize, power_below(target.shared_bytes // 4 * BANKS // (BANKS + 1))
     )
@@ -99,7 +100,12 @@ def _in_workgroups(
             _scale(parameters, attr.factor, dtype) if ends[1] and attr.factor != 1 else (),
         )
         out = schedule.fill(
-            butterflies_kernel(spec, target), rows * length, dtype, parameters, rows * length // size, spec.columns
+            schedule.kernel(butterflies_kernel, spec),
+            rows * length,
+            dtype,
+            parameters,
+            rows * length // size,
+            spec.columns,
         )
         source, done = _written(schedule, out, source, inner), done * size
     return out

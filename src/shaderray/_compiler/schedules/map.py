@@ -10,7 +10,7 @@ from shaderray._compiler.schedules.transpose import launch_tiles
 from shaderray._compiler.sizing import SMALL, ceil_divide, copies, may_reread
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._graph.dtypes import DType
-from shaderray._graph.view import contiguous
+from shaderray._graph.view import packed
 from shaderray._kernels.map import Form, Map, map_kernel
 from shaderray._kernels.plain import smallest_run
 from shaderray._shader.memory import WORKGROUP_SIZE
@@ -25,7 +25,7 @@ _SPAN_ALIGNMENT = 32
 
 def schedule_elementwise(schedule: Schedule, position: int) -> int:
     record = schedule.graph[position]
-    return store_edge(schedule, Edge(position, contiguous(record.dtype, record.shape)))
+    return store_edge(schedule, Edge(position, packed(record.dtype, record.shape)))
 
 
 def store_edge(schedule: Schedule, edge: Edge) -> int:
@@ -107,4 +107,6 @@ def launch_map(
     else:
         items, per_workgroup = ceil_divide(size, run), pieces * WORKGROUP_SIZE
     first = combine(0, [(first, ALIGNMENT // (run * dtype.itemsize))])
-    schedule.launch(map_kernel(spec, target), [out, *parameters.inputs], parameters, items, per_workgroup, first)
+    schedule.launch(
+        schedule.kernel(map_kernel, spec), [out, *parameters.inputs], parameters, items, per_workgroup, first
+    )

@@ -9,6 +9,7 @@ from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.reduce import fold_partials, fold_rows
 from shaderray._compiler.sizing import THREADS, ceil_divide, copies, most_turns, power_above
 from shaderray._compiler.snapshot import Edge
+from shaderray._compiler.symbolic import maximum, minimum
 from shaderray._compiler.watchdog import THREAD_INSTRUCTIONS
 from shaderray._graph.view import Shape
 from shaderray._kernels.fold import BLOCK
@@ -34,7 +35,7 @@ def schedule_matmul(schedule: Schedule, position: int) -> int:
     batches, rows, inner, columns = map(prod, groups)
     is_native = dtype.itemsize == 4 or (target.float64 if dtype.kind == "f" else target.int64)
     is_worth_tiles = (
-        min(rows, columns) >= 4 and rows * columns >= 128 and batches * rows * inner * columns >= _LEAST_PRODUCTS
+        minimum(rows, columns) >= 4 and rows * columns >= 128 and batches * rows * inner * columns >= _LEAST_PRODUCTS
     )
     if is_native and is_worth_tiles and not target.draws:
         return _in_tiles(schedule, position, *groups)
@@ -45,7 +46,7 @@ def schedule_matmul(schedule: Schedule, position: int) -> int:
     batch, row, column, along = _split(fusion, groups[0], groups[1], groups[3], groups[2])
     factors = fusion.read(a, batch + row + along), fusion.read(b, batch + along + column)
     fold = fusion.step(FOLD, dtype, (fusion.step("multiply", dtype, factors),), "add")
-    is_columns = min(rows, columns) > 3 or not Expression(fusion, [fold]).is_near_last_group()
+    is_columns = minimum(rows, columns) > 3 or not Expression(fusion, [fold]).is_near_last_group()
     return fold_rows(schedule, fusion, schedule.finished(fusion, fold, 1), is_columns)
 
 
@@ -67,13 +68,13 @@ def _operand(schedule: Schedule, edge: Edge, batch: Shape, first: Shape, second:
 
 def _cells(batches: int, sizes: tuple[int, int], inner: int, most: int) -> tuple[list[int], int]:
     """Return a thread's cells down and across, `most` in all, and the number of tiles that makes."""
-    cells = [min(power_above(ceil_divide(size, SIDE)), 8) for size in sizes]
+    cells = [int(minimum(power_above(ceil_divide(size, SIDE)), 8)) for size in sizes]
     for side, size in enumerate(sizes):
         if cells[side] == 8 and -size % (8 * SIDE) - -size % (4 * SIDE) > size // 6:
             cells[side] = 4
     while True:
         tiles = batches * prod(ceil_divide(size, SIDE * count) for size, count in zip(sizes, cells))
-        is_full = tiles * max(1, inner // _EFFICIENT_CHUNK) >= _LEAST_WORKGROUPS * 3 // 4
+        is_full = tiles * maximum(1, inner // _EFFICIENT_CHUNK) >= _LEAST_WORKGROUPS * 3 // 4
         if prod(cells) <= most and (is_full or max(cells) <= 4):
             return cells, tiles
         cells[cells[1] >= cells[0]] //= 2
@@ -90,37 +91,39 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
     total = fusion.step(PRODUCT, dtype, ())
     finished = Expression(fusion, [schedule.finished(fusion, total)])
     # A thread runs the epilogue for each of its cells, and the loads for each slab. Each gets half its loop turns.
-    most_cells = min(256 // dtype.itemsize, affordable**2, most_turns(finished.cost(target)) // 2)
-    most_slabs = min(MOST_SLABS, most_turns(a.cost(target).plus(b.cost(target))) // 2)
+    most_cells = minimum(256 // dtype.itemsize, affordable**2, most_turns(finished.cost(target)) // 2)
+    most_slabs = minimum(MOST_SLABS, most_turns(a.cost(target).plus(b.cost(target))) // 2)
     cells, tiles = _cells(batches, (rows, columns), inner, most_cells)
     fits = _DEPTH * sum(pitch(count, dtype) for count in cells) * dtype.itemsize <= target.shared_bytes
     depth = _DEPTH if fits else _DEPTH // 2
-    cells = [max(count, WORKGROUP_SIZE // (SIDE * depth)) for count in cells]  # each thread stages part of each slab
+    cells = [
+        maximum(count, WORKGROUP_SIZE // (SIDE * depth)) for count in cells
+    ]  # each thread stages part of each slab
 
     slab = depth * prod(cells) + sum(count * x.cost(target).size for count, x in zip(cells, (a, b)))
-    most_slabs = min(most_slabs, THREAD_INSTRUCTIONS // (2 * slab * (SLOW_64 // 2 if dtype.itemsize == 8 else 1)))
+    most_slabs = minimum(most_slabs, THREAD_INSTRUCTIONS // (2 * slab * (SLOW_64 // 2 if dtype.itemsize == 8 else 1)))
 
-    parts = max(
-        min(_EVEN_WORKGROUPS // tiles, inner // _EFFICIENT_CHUNK),
-        min(_LEAST_WORKGROUPS // tiles, inner // _SHORT_CHUNK),
+    parts = maximum(
+        minimum(_EVEN_WORKGROUPS // tiles, inner // _EFFICIENT_CHUNK),
+        minimum(_LEAST_WORKGROUPS // tiles, inner // _SHORT_CHUNK),
         ceil_divide(inner, _LONG_CHUNK),
     )
-    parts = min(parts, min(_PARTIAL_BYTES, target.max_bytes) // (size * dtype.itemsize))
-    chunk = depth * min(ceil_divide(inner, depth * max(parts, 1)), most_slabs)
+    parts = minimum(parts, minimum(_PARTIAL_BYTES, target.max_bytes) // (size * dtype.itemsize))
+    chunk = depth * minimum(ceil_divide(inner, depth * maximum(parts, 1)), most_slabs)
     parts = ceil_divide(inner, chunk)
 
     parameters = Parameters()
 
     def factor(operand: Expression, is_inner_near: bool, count: int) -> Factor:
-        run = operand.aligned_run(min(4, count * SIDE * depth // WORKGROUP_SIZE))
+        run = operand.aligned_run(minimum(4, count * SIDE * depth // WORKGROUP_SIZE))
         return Factor(operand.program(parameters, run), is_inner_near, run, count)
 
     factors = factor(a, a_is_inner_near, cells[0]), factor(b, not b_is_outer_near, cells[1])
     epilogue = Expression(fusion, [total]) if parts > 1 else finished
-    run = epilogue.aligned_run(min(16 // epilogue.dtype.itemsize, cells[1]))
+    run = epilogue.aligned_run(minimum(16 // epilogue.dtype.itemsize, cells[1]))
     program = epilogue.program(parameters, run)
     sizes = parameters.sizes(batches=batches, rows=rows, columns=columns, inner=inner, chunk=chunk)
-    kernel = matmul_kernel(Matmul(dtype, factors, program, run, depth, *sizes), target)
+    kernel = schedule.kernel(matmul_kernel, Matmul(dtype, factors, program, run, depth, *sizes))
     out = schedule.fill(kernel, parts * size, program.dtype, parameters, parts * tiles, per_workgroup=1)
     return out if parts == 1 else fold_partials(schedule, out, dtype, record.shape, parts, "add", is_columns=True)
 
@@ -151,5 +154,5 @@ def _in_texels(
     run = epilogue.aligned_run(LANES)
     program = epilogue.program(parameters, run)
     sizes = parameters.sizes(batches=batches, rows=rows, columns=columns, inner=inner, chunk=inner)
-    kernel = drawn_matmul_kernel(Matmul(dtype, factors, program, run, depth, *sizes), target)
+    kernel = schedule.kernel(drawn_matmul_kernel, Matmul(dtype, factors, program, run, depth, *sizes))
     return schedule.fill(kernel, size, program.dtype, parameters)

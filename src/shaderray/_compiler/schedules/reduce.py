@@ -19,6 +19,7 @@ from shaderray._compiler.sizing import (
     power_below,
     team_levels,
 )
+from shaderray._compiler.symbolic import maximum, minimum
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.primitives import REDUCE
 from shaderray._graph.view import Shape
@@ -51,11 +52,11 @@ def schedule_reduce(schedule: Schedule, position: int) -> int:
 def _hold_rows(schedule: Schedule, expression: Expression, is_spread: bool) -> int:
     rows, length = map(prod, expression.shapes)
     most, is_small = most_held(expression.cost(schedule.target)), rows * length < SMALL
-    is_tiny, share = rows * length <= TINY, min(most, _SMALL_LANES if is_small else _LANES)
+    is_tiny, share = rows * length <= TINY, minimum(most, _SMALL_LANES if is_small else _LANES)
     levels = tiny_levels(length) if is_tiny else team_levels(ceil_divide(length, share))
     lanes = ceil_divide(length, 1 << levels)
     widest = 16 // expression.dtype.itemsize if is_spread else _LANES
-    run = 1 if is_small else expression.aligned_run(min(widest, power_below(lanes), _PIECES))
+    run = 1 if is_small else expression.aligned_run(minimum(widest, power_below(lanes), _PIECES))
     pieces = power_above(lanes) if is_small and power_above(lanes) <= most else ceil_divide(lanes, run)
     form: Form = "spread" if is_spread else "held"
     return _launch_teams(schedule, expression, form, False, run, pieces, levels, 1, "serial" if is_tiny else "pairs")
@@ -78,8 +79,8 @@ def _launch_teams(
     team = parameters.team(levels, rows * length)
     sizes = parameters.sizes(rows=rows, length=length // run, parts=parts, span=span)
     inside = 0 if rows * length < LARGE or form == "looped" else length // run >> levels
-    kernel = team_reduce_kernel(
-        TeamReduce(form, program, is_columns, order, run, pieces, inside, team, *sizes), schedule.target
+    kernel = schedule.kernel(
+        team_reduce_kernel, TeamReduce(form, program, is_columns, order, run, pieces, inside, team, *sizes)
     )
     size = rows * (length if form == "spread" else parts)
     return schedule.fill(kernel, size, program.dtype, parameters, rows * parts, WORKGROUP_SIZE >> levels)
@@ -92,7 +93,7 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
     _, dtype, _, op = fusion.steps[fold]
     require_countable(length, f"folding by {op}")
     partial = Expression(fusion, [fold])
-    affordable, room = most_turns(whole.cost(target)), min(_PARTIAL_BYTES, target.max_bytes)
+    affordable, room = most_turns(whole.cost(target)), minimum(_PARTIAL_BYTES, target.max_bytes)
     is_tiny = rows * length <= TINY and not is_later and not target.draws
     # Compensation takes four additions for one. Where they are emulated, only the later, short passes afford that.
     is_compensated = is_later or (not is_tiny and (target.float64 or real_dtype(dtype).itemsize < 8))
@@ -104,7 +105,7 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
         is_columns = is_columns and not is_tiny
         most = copies(partial.cost(target))
         run, pieces, levels, turns = (1, 1, tiny_levels(length), BLOCK) if is_tiny else _deal(partial, is_columns, most)
-        parts = ceil_divide(length, max(2, min(turns, affordable)) * run * pieces << levels)
+        parts = ceil_divide(length, maximum(2, minimum(turns, affordable)) * run * pieces << levels)
         in_teams = parts == 1 or rows * parts * dtype.itemsize <= room
     if in_teams:
         form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
@@ -112,16 +113,16 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
         expression = partial if parts > 1 else whole
         out = _launch_teams(schedule, expression, form, is_columns, run, pieces, levels, parts, order)
     else:
-        turns = min(max(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
+        turns = minimum(maximum(rows * length // THREADS, BLOCK), _USUAL_BLOCKS * BLOCK)
         if rows * ceil_divide(length, turns) * dtype.itemsize > room:
             turns = BLOCK * MOST_BLOCKS
         narrowest = min(dtype, whole.dtype, key=lambda found: found.itemsize)
-        parts = ceil_divide(length, max(2, min(turns, affordable // smallest_run(narrowest, target))))
+        parts = ceil_divide(length, maximum(2, minimum(turns, affordable // smallest_run(narrowest, target))))
         parameters = Parameters()
         program = (partial if parts > 1 else whole).program(parameters)
         sizes = parameters.sizes(rows=rows, length=length, parts=parts)
         spec = Reduce(program, is_columns, is_compensated, length > parts * BLOCK, *sizes)
-        out = schedule.fill(reduce_kernel(spec, target), rows * parts, program.dtype, parameters)
+        out = schedule.fill(schedule.kernel(reduce_kernel, spec), rows * parts, program.dtype, parameters)
     return out if parts == 1 else fold_partials(schedule, out, dtype, fusion.groups[0], parts, op, is_columns)
 
 
@@ -129,20 +130,20 @@ def _deal(expression: Expression, is_columns: bool, most: int) -> tuple[int, int
     """Return the elements in a run, the runs that a thread reads at a time, the levels of a team, and its turns."""
     rows, length = map(prod, expression.shapes)
     is_small = rows * length < SMALL
-    lanes = min(most, _SMALL_LANES if is_small else _LANES)
-    run = 1 if is_small or is_columns else expression.aligned_run(min(lanes, _PIECES))
-    runs, pieces = length // run, min(lanes // run, _PIECES)
+    lanes = minimum(most, _SMALL_LANES if is_small else _LANES)
+    run = 1 if is_small or is_columns else expression.aligned_run(minimum(lanes, _PIECES))
+    runs, pieces = length // run, minimum(lanes // run, _PIECES)
     if not is_columns:
-        members = max(runs // (4 * pieces), min(_NEIGHBOURS, runs // (2 if run > 1 else 4)))
+        members = maximum(runs // (4 * pieces), minimum(_NEIGHBOURS, runs // (2 if run > 1 else 4)))
     elif rows >= THREADS and length <= BLOCK * pieces:
         members = 1
     else:
-        members = min(runs // pieces, WORKGROUP_SIZE // min(power_above(rows), 4 * _NEIGHBOURS))
+        members = minimum(runs // pieces, WORKGROUP_SIZE // minimum(power_above(rows), 4 * _NEIGHBOURS))
     levels = team_levels(power_below(members))
     if not is_small:
         needed = ceil_divide(runs, 1 << levels)
-        pieces = min(pieces, needed if rows * length >= LARGE else power_above(needed))
-    turns = min(max(rows * runs // (2 * THREADS * pieces), _LEAST_TURNS), BLOCK)
+        pieces = minimum(pieces, needed if rows * length >= LARGE else power_above(needed))
+    turns = minimum(maximum(rows * runs // (2 * THREADS * pieces), _LEAST_TURNS), BLOCK)
     return run, pieces, levels, BLOCK if is_small else turns
 
 

@@ -16,7 +16,8 @@ from shaderray._compiler.sizing import (
     power_below,
     team_levels,
 )
-from shaderray._graph.view import contiguous_strides
+from shaderray._compiler.symbolic import maximum, minimum
+from shaderray._graph.view import packed_strides
 from shaderray._kernels.fold import BLOCK
 from shaderray._kernels.operations import operation_cost
 from shaderray._kernels.scan import MOST_TURNS, Scan, scan_kernel
@@ -37,11 +38,11 @@ def schedule_scan(schedule: Schedule, position: int) -> int:
     (turned,), fusion = root.edges, schedule.fusion(record.shape[:-1], record.shape[-1:])
     steps = {
         stride: step
-        for size, stride, step in zip(root.shape, turned.view.strides, contiguous_strides(root.shape))
+        for size, stride, step in zip(root.shape, turned.view.strides, packed_strides(root.shape))
         if size > 1
     }
     place = combine(
-        0, [(at, steps.get(stride, 0)) for at, stride in zip(fusion.coordinates, contiguous_strides(record.shape))]
+        0, [(at, steps.get(stride, 0)) for at, stride in zip(fusion.coordinates, packed_strides(record.shape))]
     )
     source = Expression(fusion, [fusion.read(edge, fusion.coordinates), fusion.position(place)])
     return scan_rows(schedule, source, record.attr, is_columns=True)
@@ -59,7 +60,7 @@ def scan_rows(schedule: Schedule, source: Expression, op: str, is_columns: bool 
         parameters.inputs += carries
         team = parameters.team(levels, rows * length)
         sizes = parameters.sizes(rows=rows, length=length, parts=parts, span=span)
-        kernel = scan_kernel(Scan(program, op, is_totals, bool(carries), pieces, team, *sizes), schedule.target)
+        kernel = schedule.kernel(scan_kernel, Scan(program, op, is_totals, bool(carries), pieces, team, *sizes))
         size, items = rows * (parts if is_totals else length), rows * parts if pieces else None
         return schedule.fill(kernel, size, dtype, parameters, items, WORKGROUP_SIZE >> levels)
 
@@ -74,14 +75,16 @@ def _deal(schedule: Schedule, source: Expression, op: str, is_columns: bool) -> 
     if target.draws or dtype.itemsize < 4 or (length <= _PLAIN_SPAN and rows * length < SMALL):
         return 0, 0, _PLAIN_SPAN
     cost = source.cost(target).plus(operation_cost(op, (dtype, dtype), dtype, target))
-    most = min(_THREAD_BYTES // dtype.itemsize - 1, copies(cost), 3 if rows * length < SMALL else length + 1)
+    most = minimum(_THREAD_BYTES // dtype.itemsize - 1, copies(cost), 3 if rows * length < SMALL else length + 1)
     pieces = most - 1 | 1
     members = ceil_divide(length, pieces)
     # A team is about as long as a short row. For longer ones it is smaller, so that its last turn wastes little.
-    largest = max(_NEIGHBOURS, power_below(members // 8), THREADS // (2 * rows))
-    levels = team_levels(min(members, WORKGROUP_SIZE // min(power_above(rows), _NEIGHBOURS) if is_columns else largest))
+    largest = maximum(_NEIGHBOURS, power_below(members // 8), THREADS // (2 * rows))
+    levels = team_levels(
+        minimum(members, WORKGROUP_SIZE // minimum(power_above(rows), _NEIGHBOURS) if is_columns else largest)
+    )
     turns = ceil_divide(members, 1 << levels)
     # Down columns a team is small, and with many of them one long walk beats reading twice.
     if turns > (MOST_TURNS if is_columns else BLOCK) or (turns > 4 and rows << levels < THREADS // 4):
-        turns = min(ceil_divide(turns * rows, _PARTS), BLOCK)
-    return pieces, levels, min(turns, most_turns(cost)) * pieces << levels
+        turns = minimum(ceil_divide(turns * rows, _PARTS), BLOCK)
+    return pieces, levels, minimum(turns, most_turns(cost)) * pieces << levels

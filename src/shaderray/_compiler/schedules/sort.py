@@ -27,12 +27,14 @@ def schedule_sort(schedule: Schedule, position: int) -> int:
 
     entry, parameters = entry_dtype(dtype), Parameters()
     spec = Entries(source.program(parameters), dtype, *parameters.sizes(size=size, length=length))
-    entries = schedule.fill(entries_kernel(spec, target), size, entry, parameters)
+    entries = schedule.fill(schedule.kernel(entries_kernel, spec), size, entry, parameters)
     if target.draws:
         for level in range((length - 1).bit_length()):
             parameters = Parameters()
             parameters.inputs.append(entries)
-            kernel = merge_kernel(Merge(entry, *parameters.sizes(size=size, length=length, width=1 << level)), target)
+            kernel = schedule.kernel(
+                merge_kernel, Merge(entry, *parameters.sizes(size=size, length=length, width=1 << level))
+            )
             entries = schedule.fill(kernel, size, entry, parameters)
     else:
         entries = _by_radix(schedule, schedule.rows_in(entries, entry, size // length, length), dtype.itemsize, True)
@@ -58,7 +60,7 @@ def _by_radix(schedule: Schedule, source: Expression, key_bytes: int, is_entries
         parameters.inputs += ends
         team = levels if tiles > 1 else parameters.team(levels, rows * length)
         sizes = parameters.sizes(length=length, tiles=tiles, shift=8 * byte, digits=digits)
-        kernel = radix_kernel(Radix(form, program, is_entries, pieces, team, *sizes), schedule.target)
+        kernel = schedule.kernel(radix_kernel, Radix(form, program, is_entries, pieces, team, *sizes))
         result = (rows * BYTES * tiles, UINT32) if form == "count" else (rows * length, dtype)
         return schedule.fill(kernel, *result, parameters, rows * tiles, WORKGROUP_SIZE >> levels)
 
@@ -81,4 +83,4 @@ def schedule_search(schedule: Schedule, position: int) -> int:
         results = [fusion.load(store_edge(schedule, e), e.view.dtype, at) for e, at in zip((values, ordered), places)]
     program = Expression(fusion, results).program(parameters)
     spec = Search(program, values.view.dtype, record.attr, *parameters.sizes(size=size, length=ordered.view.size))
-    return schedule.fill(search_kernel(spec, schedule.target), size, INT32, parameters)
+    return schedule.fill(schedule.kernel(search_kernel, spec), size, INT32, parameters)

@@ -7,6 +7,7 @@ from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.sizing import SMALL, ceil_divide, copies
+from shaderray._compiler.symbolic import minimum
 from shaderray._kernels.transpose import Transpose, transpose_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
@@ -29,7 +30,7 @@ def launch_tiles(schedule: Schedule, fusion: Fusion, result: int, out: int, plac
         for load in expression.layouts()
         if load.strides[load.near] < _SECTOR <= load.strides[-1]
         and 4 * load.size > prod(shape)
-        and min(shape[load.near], shape[-1]) >= _SHORT_SIDE
+        and minimum(shape[load.near], shape[-1]) >= _SHORT_SIDE
     ]
     if not across:
         return False
@@ -55,5 +56,7 @@ def launch_tiles(schedule: Schedule, fusion: Fusion, result: int, out: int, plac
     sizes = tuple(parameters.add("size", size) for size in others)
     spec = Transpose(program, tuple(load.step for load in staged), near, tile, run, height, width, sizes)
     tiles = prod(others) * ceil_divide(shape[near], tile[0]) * ceil_divide(shape[-1], tile[1])
-    schedule.launch(transpose_kernel(spec, target), [out, *parameters.inputs], parameters, tiles, per_workgroup=1)
+    schedule.launch(
+        schedule.kernel(transpose_kernel, spec), [out, *parameters.inputs], parameters, tiles, per_workgroup=1
+    )
     return True

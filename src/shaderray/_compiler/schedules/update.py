@@ -9,14 +9,14 @@ from shaderray._compiler.schedules.map import launch_map, store_edge
 from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._graph.primitives import WHERE
-from shaderray._graph.view import contiguous
+from shaderray._graph.view import packed, reach
 
 
 def schedule_update(schedule: Schedule, position: int) -> int:
     record = schedule.graph[position]
     region, value = record.edges
     old, size = schedule.buffers[region.source], prod(record.shape)
-    low, high = region.view.extent()
+    low, high = _extent(region)
     draws = schedule.target.draws
     # A fragment shader cannot read what it writes, so for it every update is a clash.
     clashes = draws or _reads_what_it_writes(schedule, position)
@@ -55,7 +55,7 @@ def schedule_scatter(schedule: Schedule, position: int) -> int:
         return any(edge.source == region.source for edge, _ in fusion.loads)
 
     if not schedule.storing.may_overwrite(position) or reads_old(indices):
-        out = store_edge(schedule, Edge(region.source, contiguous(record.dtype, record.shape)))
+        out = store_edge(schedule, Edge(region.source, packed(record.dtype, record.shape)))
     elif reads_old([value]):
         value = _staged(schedule, value)
     fusion = schedule.fusion(value.view.shape)
@@ -65,9 +65,14 @@ def schedule_scatter(schedule: Schedule, position: int) -> int:
     return out
 
 
+def _extent(region: Edge) -> tuple[int, int]:
+    below, above = reach(region.view.shape, region.view.strides)
+    return region.view.offset + below, region.view.offset + above + 1
+
+
 def _staged(schedule: Schedule, value: Edge) -> Edge:
     schedule.staged = store_edge(schedule, value)
-    return Edge(STAGED, contiguous(value.view.dtype, value.view.shape))
+    return Edge(STAGED, packed(value.view.dtype, value.view.shape))
 
 
 def _reads_what_it_writes(schedule: Schedule, position: int) -> bool:
@@ -88,7 +93,7 @@ def _aligned_range(region: Edge) -> tuple[Linear, int]:
     """Return where the region's range starts, in units of `ALIGNMENT`, and its length in elements."""
     assert region.argument is not None
     lanes = ALIGNMENT // region.view.dtype.itemsize
-    low, high = region.view.extent()
+    low, high = _extent(region)
     length = (ceil_divide(high, lanes) - low // lanes) * lanes
     return combine(low // lanes, [(variable(~region.argument), 1)]), length
 
@@ -100,7 +105,7 @@ def _merge(fusion: Fusion, region: Edge, value: Edge, old: int, index: Linear) -
     axes after it.
     """
     rest = combine(0, [(index, 1), (address(region, []), -1)])
-    low, high = region.view.extent()
+    low, high = _extent(region)
     coordinates, bounds = [], [(rest, high - low)]
     for axis, (size, stride) in enumerate(zip(region.view.shape, region.view.strides)):
         if stride == 1:
