@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._compiler.templates import Templates
 from shaderray._runtime.cache import Cache
 
 from support import SHADER_DEVICES, assert_close, assert_same, edge_values
@@ -20,6 +21,7 @@ ROW = 64  # divides every limit
 def lower_the_limit(monkeypatch, device, max_bytes):
     monkeypatch.setattr(device._backend, "target", replace(device._backend.target, max_bytes=max_bytes))
     monkeypatch.setattr(device._backend, "_plans", Cache(512))
+    monkeypatch.setattr(device._backend, "_templates", Templates())
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 import shaderray as sr
 from shaderray._compiler import watchdog
 from shaderray._compiler.linear import Linear
+from shaderray._compiler.templates import Templates
 from shaderray._runtime.cache import Cache
 from shaderray._shader.ir import HEADER_WORDS
 
@@ -22,6 +23,7 @@ def slow_down(monkeypatch, backend, factor):
     monkeypatch.setattr(watchdog, "INSTRUCTIONS_A_SECOND", watchdog.INSTRUCTIONS_A_SECOND / factor)
     monkeypatch.setattr(watchdog, "BYTES_A_SECOND", watchdog.BYTES_A_SECOND / factor)
     monkeypatch.setattr(backend, "_plans", Cache(512))
+    monkeypatch.setattr(backend, "_templates", Templates())
 
 
 def updated(x, index, value):

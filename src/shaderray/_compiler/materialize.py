@@ -105,12 +105,15 @@ class Storing:
     def turns_scan(self, position: int) -> bool:
         """Tell whether a record puts back in order a large scan down columns, which can write it so itself."""
         record = self.graph[position]
-        if record.op != COPY or self.target.draws or record.dtype.itemsize < 4 or prod(record.shape) < SMALL:
+        if record.op != COPY or self.target.draws or record.dtype.itemsize < 4:
             return False
         ((source, view, _),) = record.edges
-        scan, axes = self.graph[source], [(stride, size) for size, stride in zip(view.shape, view.strides) if size > 1]
+        scan = self.graph[source]
+        if scan.op != SCAN or prod(record.shape) < SMALL:
+            return False
+        axes = [(stride, size) for size, stride in zip(view.shape, view.strides) if size > 1]
         own = [(stride, size) for size, stride in zip(scan.shape, packed_strides(scan.shape)) if size > 1]
-        return scan.op == SCAN and sorted(axes) == sorted(own) and axes[-1] != own[-1]
+        return sorted(axes) == sorted(own) and axes[-1] != own[-1]
 
     def _keeps_places(self, position: int, number: int) -> bool:
         """Tell whether an elementwise record makes each of its elements from the same one of an input."""
@@ -192,7 +195,7 @@ class Storing:
         record, weight = self.graph[position], self._weights[position]
         readers = [reader for reader in self.readers[position] if not is_check(self.graph[reader[0]])]
         is_reread = any(self.graph[reader].op in REREADING for reader, _ in readers)
-        if is_reread and record.op == COPY and prod(record.shape) >= SMALL and self._route(position, 0):
+        if is_reread and record.op == COPY and self._route(position, 0) and prod(record.shape) >= SMALL:
             return True  # a reshape that no view could make: each load would divide, and perhaps cross memory
         is_cheap = weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS
         if weight.cost.size <= _TRIVIAL_SIZE and weight.loads <= 1:

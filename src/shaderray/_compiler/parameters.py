@@ -143,8 +143,9 @@ class Expression:
 
     def _crosses_memory(self, draws: bool) -> bool:
         """Threads follow the largest load through memory, but those that draw a map follow its last axis."""
-        large = [layout for layout in self.layouts() if layout.size * LINE_BYTES > _CACHE_BYTES]
-        return any(layout.strides[-1 if draws else large[0].near] >= LINE_BYTES for layout in large)
+        layouts = self.layouts()
+        across = (layout for layout in layouts if layout.strides[-1 if draws else layouts[0].near] >= LINE_BYTES)
+        return any(layout.size * LINE_BYTES > _CACHE_BYTES for layout in across)
 
     def aligned_run(self, most: int) -> int:
         """Return the most neighbours along the last axis, up to `most`, that can share their loads."""

@@ -15,7 +15,7 @@ from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.plan import Launch, Plan
 from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.snapshot import Edge, Graph
-from shaderray._compiler.symbolic import deferred, minimum, pinned
+from shaderray._compiler.symbolic import deferred, example_of, maximum, minimum, pinned
 from shaderray._compiler.watchdog import TICKS, pieces, workgroup_ticks
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import DATA, SCALAR
@@ -138,7 +138,10 @@ class Schedule:
         )
 
     def _share_buffers(self, kept: set[int]) -> tuple[dict[int, int], list[int]]:
-        """Let a buffer take the place of one of about its size that has been read for the last time."""
+        """Let a buffer take the place of one of about its size that has been read for the last time.
+
+        A template makes the choices of its example at every size, or each pair of buffers would cut its class in three.
+        """
         last_use = {buffer: step for step, launch in enumerate(self._launches) for buffer in launch.buffers}
         start = len(self._inputs)
         numbers = {buffer: buffer for buffer in range(start)}
@@ -148,11 +151,13 @@ class Schedule:
             for buffer in used:
                 if buffer in numbers:
                     continue
-                size = self._sizes[buffer]
-                fitting = [number for number in free if size <= allocations[number - start] <= size + size // 4]
-                if fitting:
-                    numbers[buffer] = fitting[-1]
-                    free.remove(fitting[-1])
+                size, least = self._sizes[buffer], example_of(self._sizes[buffer])
+                fitting = [n for n in free if least <= example_of(allocations[n - start]) <= least + least // 4]
+                # A result outlives the plan, so at no size may it hold far more than it needs.
+                if fitting and (buffer not in kept or allocations[fitting[-1] - start] <= 2 * size):
+                    number = numbers[buffer] = fitting[-1]
+                    allocations[number - start] = maximum(allocations[number - start], size)
+                    free.remove(number)
                 else:
                     numbers[buffer] = start + len(allocations)
                     allocations.append(size)

@@ -10,9 +10,9 @@ only computed with, it compares no more than it must, and it hands no size to a 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from math import inf, prod
+from math import gcd, inf, prod
 from operator import and_, or_
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 Monomial: TypeAlias = tuple[int, ...]  # the numbers of its atoms, in order
 Terms: TypeAlias = tuple[tuple[Monomial, int], ...]  # in order, each with its factor
@@ -41,6 +41,8 @@ class Trace:
         self.atoms: list[Atom] = []
         self.guards: dict[Terms, Guard] = {}
         self._known: dict[tuple[Any, ...], Symbol] = {}
+        self._least: dict[Terms, float] = {}
+        self._required: set[tuple[Terms, str, int]] = set()
 
     def input(self, formula: str, example: int, least: int) -> "Symbol":
         symbol = self.atom(formula, (), example, least)
@@ -56,25 +58,29 @@ class Trace:
 
     def least(self, terms: Terms) -> float:
         """Return a lower bound that needs no guard."""
-        total: float = 0
-        for monomial, factor in terms:
-            bounds = [self.atoms[atom].least for atom in monomial]
-            if factor < 0 or min(bounds) < 0:
-                return -inf
-            total += factor * prod(bounds)
-        return total
+        if terms not in self._least:
+            bounds = [(factor, *(self.atoms[atom].least for atom in monomial)) for monomial, factor in terms]
+            self._least[terms] = sum(map(prod, bounds)) if min(map(min, bounds)) >= 0 else -inf
+        return self._least[terms]
 
-    def require(self, terms: Terms, least: float = -inf, most: float = inf, excluded: int | None = None) -> None:
-        if terms[0][1] < 0:
-            terms, least, most = _scaled(terms, -1), -most, -least
-            excluded = excluded and -excluded
-        sure = self.least(terms)
-        if least <= sure and most == inf and (excluded is None or excluded < sure):
+    def require(self, terms: Terms, relation: Literal[">=", "<=", "==", "!="], number: int) -> None:
+        """Add a guard. Those on multiples of one polynomial become one."""
+        if (terms, relation, number) in self._required:
             return
-        guard = self.guards.setdefault(terms, Guard())
-        guard.least, guard.most = max(guard.least, least), min(guard.most, most)
-        if excluded is not None:
-            guard.excluded.add(excluded)
+        self._required.add((terms, relation, number))
+        scale = gcd(*[factor for _, factor in terms]) * (1 if terms[0][1] > 0 else -1)
+        terms = tuple([(monomial, factor // scale) for monomial, factor in terms])
+        below, above, sure = number // scale, -(-number // scale), self.least(terms)
+        if relation == "!=":
+            if sure <= below == above:
+                self.guards.setdefault(terms, Guard()).excluded.add(below)
+            return
+        if relation != ("<=" if scale > 0 else ">=") and above > sure:
+            guard = self.guards.setdefault(terms, Guard())
+            guard.least = max(guard.least, above)
+        if relation != (">=" if scale > 0 else "<="):
+            guard = self.guards.setdefault(terms, Guard())
+            guard.most = min(guard.most, below)
 
 
 class Symbol:
@@ -182,18 +188,21 @@ class Symbol:
     def bit_length(self) -> Any:
         return self.trace.atom("{}.bit_length()", (self,), self.example.bit_length(), int(_least(self) > 0))
 
+    def _against(self, other: Any) -> tuple[Terms, int]:
+        """Return terms and a number that compare as this does with `other`."""
+        if type(other) is not Symbol:
+            return self.terms, other - self.constant
+        terms, constant = ((), self.constant - other.constant) if self.terms == other.terms else _form(self - other)
+        return terms, -constant
+
     def __ge__(self, other: Any) -> bool:
-        difference = self - other
-        if type(difference) is not Symbol:
-            return bool(difference >= 0)
-        if difference.example >= 0:
-            self.trace.require(difference.terms, least=-difference.constant)
-            return True
-        self.trace.require(difference.terms, most=-difference.constant - 1)
-        return False
+        (terms, number), holds = self._against(other), self.example >= example_of(other)
+        if terms:
+            self.trace.require(terms, ">=" if holds else "<=", number if holds else number - 1)
+        return holds
 
     def __gt__(self, other: Any) -> bool:
-        return self >= other + 1
+        return bool(self >= other + 1)
 
     def __lt__(self, other: Any) -> bool:
         return not self >= other
@@ -201,23 +210,23 @@ class Symbol:
     def __le__(self, other: Any) -> bool:
         return not self >= other + 1
 
-    def __bool__(self) -> bool:
-        if self.example:
-            self.trace.require(self.terms, excluded=-self.constant)
-        else:
-            self.trace.require(self.terms, -self.constant, -self.constant)
-        return self.example != 0
-
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, int | Symbol) and not self - other
+        if not isinstance(other, Symbol | int):
+            return False
+        (terms, number), holds = self._against(other), self.example == example_of(other)
+        if terms:
+            self.trace.require(terms, "==" if holds else "!=", number)
+        return holds
+
+    def __bool__(self) -> bool:
+        return not self.__eq__(0)
 
     def __hash__(self) -> int:
         """All of a trace hash alike. So a dict compares them, and a key that it does not find is guarded too."""
         return hash(self.trace)
 
     def __index__(self) -> int:
-        value = self.example - self.constant
-        self.trace.require(self.terms, value, value)
+        self.trace.require(self.terms, "==", self.example - self.constant)
         return self.example
 
     def __format__(self, specification: str) -> str:
@@ -241,10 +250,15 @@ def _least(number: Any) -> float:
     return least
 
 
+def _is_below(number: Any, limit: Any) -> bool:
+    """Tell whether `number` lies in `range(limit)` at every size."""
+    return example_of(number) < example_of(limit) and _least(number) >= 0 and _least(limit - number) > 0
+
+
 def _quotient(trace: Trace, dividend: Any, divisor: Any) -> Any:
     if divisor < 1:
         return int(dividend) // int(divisor)
-    if type(dividend) is int and dividend == 0:
+    if _is_below(dividend, divisor):
         return 0
     least = _least(dividend)
     least = -inf if least < 0 else 0 if type(divisor) is Symbol else least // divisor
@@ -254,8 +268,8 @@ def _quotient(trace: Trace, dividend: Any, divisor: Any) -> Any:
 def _remainder(trace: Trace, dividend: Any, divisor: Any) -> Any:
     if divisor < 1:
         return int(dividend) % int(divisor)
-    if type(dividend) is int and dividend == 0:
-        return 0
+    if _is_below(dividend, divisor):
+        return dividend
     return trace.atom("{} % {}", (dividend, divisor), example_of(dividend) % example_of(divisor), 0)
 
 
@@ -270,9 +284,9 @@ def _extreme(choose: Callable[..., Any], formula: str, first: Any, second: Any) 
         if type(second) is not Symbol:
             return choose(first, second)
         first, second = second, first
-    for larger, smaller in (first, second), (second, first):
-        if _least(larger - smaller) >= 0:
-            return larger if choose is max else smaller
+    larger, smaller = (first, second) if first.example >= example_of(second) else (second, first)
+    if _least(larger - smaller) >= 0:
+        return larger if choose is max else smaller
     example, least = choose(first.example, example_of(second)), choose(_least(first), _least(second))
     return first.trace.atom(formula, (first, second), example, least)
 
@@ -293,8 +307,8 @@ def maximum(first: int, *others: int) -> int:
 def pinned(value: Value) -> Value:
     """Return nested tuples with a plain int for each symbol, whose value is then guarded."""
     found: Any = value
-    if type(value) is Symbol:
-        found = int(value)
+    if type(found) is Symbol:
+        found = int(found)
     elif isinstance(value, tuple) and has_symbols(value):
         found = tuple.__new__(type(value), map(pinned, value))
     plain: Value = found

@@ -74,6 +74,7 @@ class _Writer:
         self._lines: list[str] = []
         self._locals: dict[str, str] = {}  # by formula
         self._atoms: dict[int, str] = {}
+        self._polynomials: dict[tuple[Terms, int], str] = {}
         self._globals: dict[str, Any] = {"new": tuple.__new__, "Plan": Plan}
         self._constants: dict[int, str] = {}  # by `id`
 
@@ -121,9 +122,12 @@ class _Writer:
         return self._atoms[number]
 
     def _polynomial(self, terms: Terms, constant: int) -> str:
-        parts = ["*".join([str(factor)] * (factor != 1) + [*map(self._atom, monomial)]) for monomial, factor in terms]
-        parts += [str(constant)] * (constant != 0)
-        return self._local(f"sum(({', '.join(parts)}))" if len(parts) > _LONG_SUM else " + ".join(parts))
+        if (terms, constant) not in self._polynomials:
+            parts = ["*".join([str(factor)] * (factor != 1) + [*map(self._atom, atoms)]) for atoms, factor in terms]
+            parts += [str(constant)] * (constant != 0)
+            formula = f"sum(({', '.join(parts)}))" if len(parts) > _LONG_SUM else " + ".join(parts)
+            self._polynomials[terms, constant] = self._local(formula.replace("+ -1*", "- "))
+        return self._polynomials[terms, constant]
 
     def _value(self, value: Any) -> str:
         return self._varying(value) or self._constant(value)

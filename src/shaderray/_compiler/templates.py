@@ -16,9 +16,9 @@ _MOST_STRUCTURES = 4096
 # A template costs several plain plans. It is paid for with credit, which is earned by the plans that templates spare,
 # and slowly by those that they do not. So sizes that never fall in one class waste a small share of the time.
 _PRICE, _FOR_HIT, _FOR_MISS = 32, 8, 1
-_FIRST_CREDIT, _MOST_CREDIT = 12 * _PRICE, 32 * _PRICE
+_FIRST_CREDIT, _MOST_CREDIT = 8 * _PRICE, 32 * _PRICE
 
-# A snapshot's outline is the part of its structure that is quick to find: of each record, its operation, dtype and flags.
+# A snapshot's outline is the part of its structure that is quick to find: each record's operation, dtype and flags.
 _outline = itemgetter(0, 1, 5, 6, 7)
 
 
@@ -57,7 +57,7 @@ class Templates:
             self._seen.add(structure)
             return plan
         outline = tuple(map(_outline, key))
-        family = self._families[outline] = self._families.pop(outline, None) or _Family()
+        family = self._families[outline] = self._families.pop(outline, _Family())
         family.credit = min(family.credit + _FOR_MISS, _MOST_CREDIT)
         if family.credit < _PRICE:
             return make_plan(as_graph(key), target)

@@ -98,8 +98,8 @@ def broadcast_strides(shape: Shape, strides: Shape, rank: int) -> Shape:
 
 def is_part(view: View, whole: DType) -> bool:
     """Tell whether `view` takes only the real, or only the imaginary, parts of complex memory."""
-    is_even = all(size == 1 or stride % 2 == 0 for size, stride in zip(view.shape, view.strides))
-    return whole.kind == "c" and view.dtype == real_dtype(whole) and is_even
+    is_half = whole.kind == "c" and view.dtype == real_dtype(whole)
+    return is_half and all(size == 1 or stride % 2 == 0 for size, stride in zip(view.shape, view.strides))
 
 
 def inverse_permutation(axes: Sequence[int]) -> Shape:

@@ -106,9 +106,9 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
         most = copies(partial.cost(target))
         run, pieces, levels, turns = (1, 1, tiny_levels(length), BLOCK) if is_tiny else _deal(partial, is_columns, most)
         parts = ceil_divide(length, maximum(2, minimum(turns, affordable)) * run * pieces << levels)
-        in_teams = parts == 1 or rows * parts * dtype.itemsize <= room
+        in_teams = rows * parts * dtype.itemsize <= room or parts == 1
     if in_teams:
-        form: Form = "held" if length <= run * pieces << levels and rows * length >= LARGE else "looped"
+        form: Form = "held" if rows * length >= LARGE and length <= run * pieces << levels else "looped"
         order: Order = "compensated" if is_compensated else "pairs"
         expression = partial if parts > 1 else whole
         out = _launch_teams(schedule, expression, form, is_columns, run, pieces, levels, parts, order)
