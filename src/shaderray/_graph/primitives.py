@@ -38,6 +38,9 @@ COPY = "copy"
 CAST = "cast"
 WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
+# For gradients, in which zero times anything is zero. Both take floats or complex numbers.
+IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
+TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})

@@ -253,7 +253,19 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             return Complex(*map(scalar, args))
         case primitives.WHERE:
             return select_element(scalar(args[0]), args[1], args[2])
+        case primitives.IF_USED:
+            return _zero_for_nan(args[1], is_nonzero(args[0], source), source)
+        case primitives.TIMES:
+            is_used = is_nonzero(args[0], source) & is_nonzero(args[1], source)
+            return _zero_for_nan(apply("multiply", args, source, result), is_used, source)
     raise NotImplementedError(f"{op} is not implemented for {source}")
+
+
+def _zero_for_nan(term: Element, is_used: Value, dtype: DType) -> Element:
+    is_kept = is_used | ~scalar(apply("isnan", [term], dtype, dtype))
+    if isinstance(term, Complex):
+        return Complex(*(hidden(select(is_kept, part, 0)) for part in term))
+    return hidden(select(is_kept, term, 0))
 
 
 def _as_complex(z: Complex, layout: Format) -> Complex:

@@ -20,7 +20,7 @@ from shaderray._graph.view import Shape
 from shaderray._numpy.custom_gradients import has_gradient
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.shapes import reshaped
-from shaderray._numpy.math.arithmetic import isfinite, logical_and
+from shaderray._numpy.math.arithmetic import isfinite
 
 # Rules are called through whatever `vmap` and `jit` have wrapped around them, so this cannot be an argument.
 _is_selected = ContextVar("is_selected", default=True)
@@ -35,10 +35,12 @@ def is_ordinary(x: Array) -> bool:
 
 def if_used(cotangent: Array, term: Array) -> Array:
     """Return `term`, which is proportional to `cotangent`, with 0 for NaN where that is zero."""
-    if is_ordinary(cotangent):
+    dtype = term.dtype
+    if is_ordinary(cotangent) or dtype.kind not in "fc":
         return term
-    is_kept = build.cast(cotangent, BOOL) | (term == term)
-    return build.apply(primitives.WHERE, term.dtype, is_kept, term, build.constant(0, term.dtype, term.device))
+    if cotangent.dtype != dtype:
+        cotangent = build.cast(build.cast(cotangent, BOOL), dtype)  # a narrower dtype might make it zero
+    return build.apply(primitives.IF_USED, dtype, cotangent, term)
 
 
 def weighted(cotangent: Array, derivative: Array) -> Array:
@@ -51,7 +53,10 @@ def times(a: Array, b: Array) -> Array:
 
     It is not for a factor that may have underflowed, where that would hide a gradient that is lost.
     """
-    return a * b if is_ordinary(a) or is_ordinary(b) else if_used(logical_and(a, b), a * b)
+    dtype = np.promote_types(a.dtype, b.dtype)
+    if is_ordinary(a) or is_ordinary(b) or dtype.kind not in "fc":
+        return a * b
+    return build.apply(primitives.TIMES, dtype, build.cast(a, dtype), build.cast(b, dtype))
 
 
 def any_used(cotangent: Array, axes: Shape) -> Array:

@@ -34,6 +34,15 @@ def _multiply(a: Host, b: Host, out: Host) -> None:
         np.multiply(a, b, out=out)
 
 
+def _if_used(cotangent: Host, term: Host, out: Host) -> None:
+    np.copyto(out, np.where((cotangent == 0) & np.isnan(term), 0, term))
+
+
+def _times(a: Host, b: Host, out: Host) -> None:
+    _multiply(a, b, product := np.empty_like(out))
+    _if_used(np.logical_and(a, b), product, out)
+
+
 def _unless_complex(function: np.ufunc, of_complex: Callable[..., None]) -> Callable[..., None]:
     return lambda *args, out: (of_complex if out.dtype.kind == "c" else function)(*args, out=out)
 
@@ -47,6 +56,8 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.CAST: _cast,
     primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
     primitives.COMPLEX: _complex,
+    primitives.IF_USED: _if_used,
+    primitives.TIMES: _times,
     "multiply": _multiply,
     "divide": _unless_complex(np.divide, precise.divide),
     "power": _power,

@@ -118,7 +118,7 @@ def _selects(step: TapeEntry) -> bool:
         return getattr(step.attr, "op", step.attr) in _CHOICES
     if step.op == primitives.PAD:
         return step.inputs[0].is_followed
-    return step.op in (primitives.WHERE, primitives.GATHER, *primitives.WRITES)
+    return step.op in (primitives.WHERE, primitives.IF_USED, primitives.TIMES, primitives.GATHER, *primitives.WRITES)
 
 
 def unbroadcast(x: Array, shape: Shape) -> Array:

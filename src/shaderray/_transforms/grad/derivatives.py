@@ -46,6 +46,11 @@ def _unless(loses: Callable[[Array, Array], Array]) -> tuple[Rule, Rule]:
     return _mirrored(lambda ct, _, a, b: where(loses(a, b), 0, where(a == b, 0.5 * ct, ct)))
 
 
+def _unless_cleared(cotangent: Array, result: Array, term: Array) -> Array:
+    """Return the cotangent of a term, given a result that is that term with 0 for some of its NaNs."""
+    return where(isnan(term) & ~isnan(result), 0, cotangent)
+
+
 def _nonzero(x: Array) -> Array:
     return where(x == 0, 1, x)
 
@@ -102,6 +107,8 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     primitives.CAST: (_same,),
     primitives.WHERE: (None, lambda ct, _, mask, *__: where(mask, ct, 0), lambda ct, _, mask, *__: where(mask, 0, ct)),
     primitives.COMPLEX: (lambda ct, *_: ct.real, lambda ct, *_: -ct.imag),
+    primitives.IF_USED: (None, lambda ct, result, _, term: _unless_cleared(ct, result, term)),
+    primitives.TIMES: _mirrored(lambda ct, result, a, b: times(_unless_cleared(ct, result, a * b), b)),
     "real": (_same,),
     "imag": (lambda ct, *_: from_parts(zero(ct), -ct),),
     "conjugate": (lambda ct, *_: ct.conj(),),
@@ -176,4 +183,5 @@ KEEPING_ZEROS = frozenset(
     {primitives.COPY, primitives.CAST, primitives.WHERE, primitives.COMPLEX, "real", "imag", "conjugate", "positive"}
     | {"negative", "add", "subtract", "copysign", "heaviside", "nextafter", "scale", "mantissa"}
     | {"maximum", "minimum", "fmax", "fmin", "multiply", "divide", "absolute", "hypot", "power"}
+    | {primitives.IF_USED, primitives.TIMES}
 )
