@@ -1,5 +1,6 @@
 """Keeps a device's templates, and decides when a structure is worth another."""
 
+from collections import Counter
 from operator import itemgetter
 from typing import Any
 
@@ -12,6 +13,10 @@ from shaderray._shader.target import Target
 _MOST_TEMPLATES = 48  # of one outline
 _MOST_RECORDS = 1 << 14  # of the snapshots behind all templates and outlines together
 _MOST_STRUCTURES = 4096
+
+# Most structures come in one size. A network often comes in three: for training, for the last batch and for testing.
+_USUAL_SIZES, _USUAL_SIZES_OF_LONG = 1, 3
+_SHORT = 48  # records
 
 # A template costs several plain plans. It is paid for with credit, which is earned by the plans that templates spare,
 # and slowly by those that they do not. So sizes that never fall in one class waste a small share of the time.
@@ -33,7 +38,7 @@ class _Family:
 class Templates:
     def __init__(self) -> None:
         self._families: dict[tuple[Any, ...], _Family] = {}  # the last to grow is the last
-        self._seen: set[int] = set()  # hashes of structures
+        self._seen: Counter[int] = Counter()  # the sizes of each structure so far, by its hash
 
     def find(self, key: Key) -> Plan | None:
         """Return the plan for `key`, if a template has it."""
@@ -48,14 +53,13 @@ class Templates:
         return None
 
     def make(self, key: Key, target: Target) -> Plan:
-        """Run the planner. Most structures come in just one size, so the first of each makes no template."""
+        """Run the planner: on symbols, if the structure is likely to come in more sizes."""
+        if len(self._seen) > _MOST_STRUCTURES:
+            self._seen.clear()
         structure = hash(structure_of(key))
-        if structure not in self._seen:
-            plan = make_plan(as_graph(key), target)
-            if len(self._seen) == _MOST_STRUCTURES:
-                self._seen.clear()
-            self._seen.add(structure)
-            return plan
+        self._seen[structure] += 1
+        if self._seen[structure] <= (_USUAL_SIZES if len(key) <= _SHORT else _USUAL_SIZES_OF_LONG):
+            return make_plan(as_graph(key), target)
         outline = tuple(map(_outline, key))
         family = self._families[outline] = self._families.pop(outline, _Family())
         family.credit = min(family.credit + _FOR_MISS, _MOST_CREDIT)
