@@ -85,7 +85,9 @@ def cleared(factor: Array, is_used: Callable[[], Array]) -> Array:
     The product has no test for each of its terms, and finding those places takes a pass over the cotangent. So that is
     done only behind a selection.
     """
-    return where(is_used() | isfinite(factor), factor, 0) if _is_selected.get() and factor.size else factor
+    if not _is_selected.get() or not factor.size or is_ordinary(factor):
+        return factor
+    return where(is_used() | isfinite(factor), factor, 0)
 
 
 @has_gradient(None, lambda g, _, mask, *__: where(mask, g, 0), lambda g, _, mask, *__: where(mask, 0, g))
