@@ -1,5 +1,6 @@
 """Runs each test that takes `device` on every device, and thins out the large products."""
 
+import gc
 import os
 import tempfile
 
@@ -27,8 +28,7 @@ def pytest_configure(config):
     kernels = tempfile.TemporaryDirectory(prefix="shaderray-", ignore_cleanup_errors=True)
     os.environ["SHADERRAY_CACHE"] = kernels.name  # not the user's own
     config.add_cleanup(kernels.cleanup)
-    config.addinivalue_line("markers", "sampled: without --full, run a covering sample of the combinations")
-    config.addinivalue_line("markers", "sampled(*together): without --full, run a sample; see helpers/sampling.py")
+    config.addinivalue_line("markers", "sampled: without --full, run a sample of the cases; see helpers/sampling.py")
     config.addinivalue_line("markers", "full_only: run with --full alone, as it installs, trains or starts a cluster")
     settings.register_profile(
         "seeded",
@@ -58,6 +58,17 @@ def shader_device(request):
 @pytest.fixture
 def full(request):
     return request.config.getoption("--full")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The imports and the cases are millions of objects that stay. Each full collection would take a second on them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(config, items):

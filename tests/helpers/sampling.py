@@ -1,8 +1,11 @@
 """Chooses the cases that run of a test that is marked `sampled`.
 
-The cases are a product of axes: one for each `parametrize`, and one for the device. At `--depth` 1, 2 or 3, the sample
-has every value, every pair or every triple of values from different axes on a shader device. The marker may name axes
-whose combinations all run at any depth, as in `sampled("name device", "source result")`.
+The cases are a product of axes: one for each `parametrize`, one for each dtype and one for the device. At `--depth` 1,
+2 or 3, the sample has every value, every pair or every triple of values from different axes on a shader device.
+
+The library makes the same graph on every device, so at depth 1 the shader devices take its cases in turn, and a test of
+one case runs on one of them. The marker may name axes whose combinations all run at any depth: `sampled("device")`
+reaches every device, and `sampled("name device", "source result")` runs every name on each, and every pair of dtypes.
 
 `cpu` compiles nothing, so it has a sample of its own, which also pairs each value with each kind of dtype.
 """
@@ -16,9 +19,14 @@ import numpy as np
 
 def _axes(item):
     """Return the names of the parameters on each axis."""
-    given = [mark.args[0] for mark in item.iter_markers("parametrize")]
-    axes = [tuple(names.replace(",", " ").split() if isinstance(names, str) else names) for names in given]
-    return axes + [(name,) for name in item.callspec.params if not any(name in axis for axis in axes)]
+    params, given = item.callspec.params, [mark.args[0] for mark in item.iter_markers("parametrize")]
+    rows = [names.replace(",", " ").split() if isinstance(names, str) else names for names in given]
+    axes = [axis for row in rows if (axis := tuple(name for name in row if not isinstance(params[name], np.dtype)))]
+    return axes + [(name,) for name in params if not any(name in axis for axis in axes)]
+
+
+def _device(item):
+    return item.callspec.params.get("device", item.callspec.params.get("shader_device"))
 
 
 def _label(value):
@@ -27,10 +35,11 @@ def _label(value):
 
 def _features(item, axes, depth, is_cpu):
     """Return what a case covers."""
-    params = item.callspec.params
+    params, marker = item.callspec.params, item.get_closest_marker("sampled")
     values = {axis[0].removeprefix("shader_"): (axis, *(_label(params[name]) for name in axis)) for axis in axes}
-    found = set(combinations(values.values(), min(depth, len(values))))
-    found |= {tuple(map(values.__getitem__, names.split())) for names in item.get_closest_marker("sampled").args}
+    covered = [value for name, value in values.items() if depth > 1 or name != "device"]
+    found = set(combinations(covered, min(depth, len(covered))))
+    found |= {tuple(map(values.__getitem__, names.split())) for names in marker.args}
     if is_cpu:
         kinds = {name: (name, value.kind) for name, value in params.items() if isinstance(value, np.dtype)}
         found |= set(combinations((values | kinds).values(), 2))
@@ -42,15 +51,18 @@ def left_out(items, depth):
     groups = defaultdict(list)
     for item in items:
         if item.get_closest_marker("sampled"):
-            groups[item.nodeid.partition("[")[0], item.callspec.params.get("device") == "cpu"].append(item)
+            groups[item.nodeid.partition("[")[0], _device(item) == "cpu"].append(item)
     dropped = set()
     for (name, is_cpu), group in groups.items():
         random.Random(name).shuffle(group)
         axes = _axes(group[0])
-        covered, left = set(), {item: _features(item, axes, depth, is_cpu) for item in group}
+        covered, reached, left = set(), set(), {item: _features(item, axes, depth, is_cpu) for item in group}
+        devices = set(map(_device, group))
         for least in range(max(map(len, left.values())), 0, -1):  # those that add most go first
-            for item, features in list(left.items()):
-                if len(features - covered) >= least:
-                    covered |= left.pop(item)
+            for needs_new_device in (True, False)[reached == devices :]:
+                for item, features in list(left.items()):
+                    if len(features - covered) >= least and not (needs_new_device and _device(item) in reached):
+                        covered |= left.pop(item)
+                        reached.add(_device(item))
         dropped.update(left)
     return dropped

@@ -40,11 +40,10 @@ def in_use():
 
 @pytest.fixture
 def no_collector():
-    gc.freeze()  # earlier tests' garbage stays as it is, and a collection for lack of memory is quick
+    gc.collect()  # or earlier tests' garbage would be freed by a collection for lack of memory
     gc.disable()
     yield
     gc.enable()
-    gc.unfreeze()
 
 
 @pytest.fixture

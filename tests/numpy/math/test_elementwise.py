@@ -50,14 +50,14 @@ def flushable(*arrays):
     return np.any([(part > 0) & (part <= np.finfo("f4").tiny) for part in parts], axis=0)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("name device", "dtype device")
 @pytest.mark.parametrize(("name", "dtype"), loops(ON_BITS))
 def test_exact_operations_match_on_any_bits(device, name, dtype):
     inputs = operands(dtype, subnormals=True)[: getattr(np, name).nin]
     agree(lambda xp, *args: getattr(xp, name)(*args), *inputs, any_nan=True)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("name device", "dtype device")
 @pytest.mark.parametrize(("name", "dtype"), loops(ARITHMETIC))
 def test_arithmetic_rounds_as_numpy_does(device, name, dtype):
     model = getattr(np, name)
