@@ -58,6 +58,7 @@ def test_assignment_leaves_the_neighbours(device, dtype, index):
     agree(program, random_bits((41, 37), dtype), random_bits((41, 37), dtype, 1))
 
 
+@pytest.mark.sampled
 def test_index_arrays_move_to_the_front_when_they_are_apart(device):
     def program(xp, x):
         rows, columns = xp.asarray([[0], [2]]), xp.asarray([1, -1, 0], dtype="i2")
@@ -72,6 +73,7 @@ def test_index_arrays_move_to_the_front_when_they_are_apart(device):
     agree(program, moderate((3, 4, 5, 2), "i4"))
 
 
+@pytest.mark.sampled
 def test_more_index_arrays_than_bindings(device):
     picks = [moderate(7, "i8", seed) % 3 - 1 for seed in range(18)]
     agree(lambda xp, x, *picks: x[::-1][picks], moderate((2,) * 18, "f4"), *picks)
@@ -114,6 +116,7 @@ def test_take(device, dtype, mode):
     agree(lambda xp, x, i: [xp.take(x, i, axis, mode=mode) for axis in (None, 1)], x, indices)
 
 
+@pytest.mark.sampled
 @each_dtype("iu")
 def test_indices_of_any_integer_dtype(device, dtype):
     x, indices = moderate(300, "f4"), np.array([0, 127, 5], dtype)
@@ -151,6 +154,7 @@ def test_gather(device, dtype, axis, batch_dims):
     assert_same(sr.gather(x, indices, axis, batch_dims), tensorflow_gather(x, indices, axis, batch_dims))
 
 
+@pytest.mark.sampled
 def test_an_integer_scalar_indexes_as_an_int_does(device):
     def program(xp, x):
         for i in xp.arange(3):

@@ -44,6 +44,7 @@ def test_a_method_does_what_numpys_does(device, name):
     agree(lambda xp, x: METHODS[name](x), moderate((3, 4), "f4"), check=assert_close)
 
 
+@pytest.mark.sampled
 def test_methods_that_work_in_place_are_seen_through_views(device):
     def program(xp, x):
         row, square = x[0], x[:, 1:]
@@ -99,6 +100,7 @@ def test_views_that_cannot_be_made(device):
         x.view(type=np.matrix)
 
 
+@pytest.mark.sampled
 def test_flat(device):
     def program(xp, x):
         read = x.T.flat[1::2], x.flat[[[5, 0]]], x.T.flat[-2], x.T.flat.copy()

@@ -20,11 +20,11 @@ def test_info_lists_limits_and_emulation(capsys):
     assert "int64, uint64, float64, complex128" in report
 
 
-@pytest.mark.parametrize("name", DEVICES)
-def test_check_passes(capsys, name):
-    status, report = main(["check", name]), capsys.readouterr().out
+@pytest.mark.sampled
+def test_check_passes(device, capsys):
+    status, report = main(["check", device.kind]), capsys.readouterr().out
     assert status == 0, report
-    assert f"{name}:0" in report
+    assert f"{device.kind}:0" in report
 
 
 def test_check_reports_a_wrong_result(capsys, monkeypatch):
@@ -38,6 +38,7 @@ def test_check_of_an_unknown_device(capsys):
     assert "unknown device 'cuda'" in capsys.readouterr().err
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("command", ["info", "check cpu", "run model.onnx --device cpu", "export model.onnx out", "-h"])
 def test_a_closed_pipe_ends_a_command_quietly(command, unbuffered, tmp_path):

@@ -49,6 +49,7 @@ FAMILIES = {
 }
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("family", FAMILIES)
 def test_pieces_give_the_bits_of_one_launch(shader_device, monkeypatch, family):
     x = sr.asarray(moderate((130, 176), "f4"))

@@ -80,6 +80,7 @@ def test_a_loop_over_rows_reuses_its_plan(device):
     assert work.plans <= 2
 
 
+@pytest.mark.sampled
 def test_a_long_loop_with_no_read_runs_in_flat_memory_and_stops_planning(device):
     def diffuse(u, steps):
         for _ in range(steps):
@@ -99,6 +100,7 @@ def test_a_long_loop_with_no_read_runs_in_flat_memory_and_stops_planning(device)
     assert_same(u, host)
 
 
+@pytest.mark.sampled
 def test_a_long_chain_is_cut_and_stays_right(device):
     def program(xp, x):
         for step in range(1500):
@@ -108,6 +110,7 @@ def test_a_long_chain_is_cut_and_stays_right(device):
     agree(program, moderate(9, "i4"))
 
 
+@pytest.mark.sampled
 def test_shifted_reads_do_not_multiply(device):
     def program(xp, x):
         for step in range(1, 30):
@@ -117,6 +120,7 @@ def test_shifted_reads_do_not_multiply(device):
     agree(program, moderate(500, "i4"))
 
 
+@pytest.mark.sampled
 def test_a_pending_graph_keeps_few_bytes_alive(device):
     block = np.ones(1 << 22, "f4")
     total = sr.zeros(block.size, "f4")
@@ -186,6 +190,7 @@ def added_in_place(a):
     return totals[1]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "excerpt", [lambda a: a[0], lambda a: a.max() * 1, added_in_place], ids=["element", "reduction", "in place"]
 )

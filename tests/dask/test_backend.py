@@ -69,6 +69,7 @@ ROUNDED = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["slice", "arithmetic", "sum", "matmul"])
 def test_each_kind_of_work_stays_on_the_device(device, name):
     function = {**EXACT, **ROUNDED}[name]
@@ -98,6 +99,7 @@ def laplacian(x):
     return np.roll(x, 1, 0) + np.roll(x, -1, 0) + np.roll(x, 1, 1) + np.roll(x, -1, 1) - 4 * x
 
 
+@pytest.mark.sampled
 def test_map_overlap(device):
     assert_same(computed(chunked().map_overlap(laplacian, depth=1, boundary="periodic")), laplacian(DATA))
 

@@ -22,6 +22,7 @@ def check(boxes, scores, limit, **options):
         assert_close(found, expected)
 
 
+@pytest.mark.sampled
 def test_soft_suppression_follows_its_definition(device):
     check(*scene(30), 4, iou_threshold=0.4, sigma=0.3)
 

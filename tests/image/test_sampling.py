@@ -33,6 +33,7 @@ def resize_matches(x, size, method, align):
     matches(lambda x: image.resize(x, size, method=method, align=align), theirs, x, gradients=True, ulp=32)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("method", ["bilinear", "nearest"])
 def test_resizing_and_its_gradient_are_pytorchs(device, method):
     resize_matches(normal(2, 5, 9, 3, dtype="f4"), (13, 4), method, "centers")
@@ -66,6 +67,7 @@ def test_resizing_keeps_what_it_can_exactly(device):
     assert_same(original, edge)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("device", "method", "mode"),
     [
@@ -96,6 +98,7 @@ def test_a_place_at_infinity_gives_the_fill_value(device, mode):
     assert found.tolist() == [[[1, 1], [7, 8]]]
 
 
+@pytest.mark.sampled
 def test_rotation_is_scipys(device):
     x = normal(6, 7, 3, dtype="f4")
     expected = ndimage.rotate(x, np.degrees(0.4), (1, 0), reshape=False, order=1, mode="grid-constant")

@@ -134,6 +134,7 @@ CHAINS = {
 }
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("name", CHAINS)
 def test_a_long_chain_of_views_is_cut_into_short_kernels(device, name):
     size, step = CHAINS[name]

@@ -29,7 +29,7 @@ def launches(function, *inputs):
     return len(sr.explain(function(sr, *map(sr.asarray, inputs))).kernels)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("dtype", "f4", "i1", "f8", "c8")
 @each("axis", None, 0, 1)
 @each("shape", (3, 70_001), (4, 65_536), (20_001, 3), (700, 36), (301, 257), (300_000, 2))
@@ -37,20 +37,20 @@ def test_sums_in_every_layout(device, shape, axis, dtype):
     agree(lambda xp, x: x.sum(axis), whole(shape, dtype))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("axis", (0, 2), (1,), (0, 1), (1, 2))
 def test_sums_of_views_over_several_axes(device, axis):
     agree(lambda xp, x: (x[1:, ::-1, 4:] * x[0, 0, 4:]).sum(axis), whole((30, 41, 52)))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("name", "maximum", "minimum", "multiply", "bitwise_xor", "bitwise_and")
 def test_spare_threads_change_no_fold(device, name):
     x = random_bits((9, 2501), "u4") | np.uint32(0x80000001)
     agree(lambda xp, x: getattr(xp, name).reduce(x, 1, dtype="u4"), x)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("name", "max", "min")
 @each_dtype("f")
 def test_extremes_rank_every_kind_of_number(device, dtype, name):
@@ -78,7 +78,7 @@ def place_of_largest(xp, x):
     return x.argmax(axis=-1)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("shape", (5, 3), (2, 3, 100), (130, 128), (5, 4097), (3, 8192), (2, 20_000))
 @pytest.mark.parametrize("function", [softmax, layer_norm, variance, place_of_largest], ids=lambda f: f.__name__)
 def test_a_row_that_fits_in_registers_is_read_once(device, function, shape):
@@ -88,7 +88,7 @@ def test_a_row_that_fits_in_registers_is_read_once(device, function, shape):
     agree(function, x, check=assert_close)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("length", 96, 97)
 @each("dtype", "f2", "f8")
 def test_softmax_of_other_floats(device, dtype, length):
@@ -123,7 +123,7 @@ def test_a_fold_does_not_wait_for_an_update_of_what_it_reads(device):
     agree(program, whole((20, 60)))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("shape", (130, 257), (128, 256), (5, 70, 67), (13, 2000))
 @each("dtype", "u1", "f2", "f4", "f8", "c16")
 def test_transposes(device, dtype, shape):
@@ -139,7 +139,7 @@ def test_transposed_loads_mix_with_others_and_with_updates(device):
     agree(program, whole((150, 150), "i4"), whole((150, 150), "i2", 1), moderate(140, "i4"))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("dtype", "f4", "i8", "c16")
 @each("shape", (300_001,), (3, 9000), (700, 33), (9000, 2), (50, 4097), (5, 100))
 @each("axis", 0, -1)
@@ -147,7 +147,7 @@ def test_running_sums(device, axis, shape, dtype):
     agree(lambda xp, x: x.cumsum(axis), whole(shape, dtype), check=assert_equal)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("axis", 0, 1, 2)
 def test_running_sums_along_any_axis_are_written_in_place(device, axis):
     x = whole((40, 1, 30, 33))[:, 0]
@@ -156,13 +156,14 @@ def test_running_sums_along_any_axis_are_written_in_place(device, axis):
     agree(lambda xp, x: (x.cumsum(axis), x[:, None].cumsum(axis) + 1, x.T.cumsum(axis)), x, check=assert_equal)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("length", 3, 16, 17, 1000, 1024)
 def test_large_work_has_shaders_of_its_own(device, length):
     x = whole(((1 << 22) // length + 1, length))
     agree(lambda xp, x: (x.sum(1), x - x.max(1, keepdims=True), x[:, ::-1].cumsum(1)), x, check=assert_equal)
 
 
+@pytest.mark.sampled("device")
 @each("axis", 0, 1)
 @each("name", "multiply", "minimum")
 def test_running_folds_to_which_zero_is_not_neutral(device, name, axis):
@@ -174,7 +175,7 @@ def test_a_running_sum_of_negative_zeros_stays_negative(device):
     agree(lambda xp, x: x.cumsum(), np.full(40_000, -0.0, "f4"))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("dtype", "f4", "i2", "f8", "i8", "?")
 @each("shape", (40_001,), (3, 3841), (6, 3840), (600, 31), (7, 100))
 def test_sorts_are_stable(device, shape, dtype):
@@ -187,7 +188,7 @@ def test_sorting_columns(device):
     agree(lambda xp, x: xp.sort(x, axis=0), moderate((300, 70), "i4"))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("dtype", "c8", "c16")
 @each("name", "fft", "ifft")
 @each("shape", (3, 8192), (17, 1024), (1, 1 << 16), (5, 4095), (2100, 8), (2, 9000), (500, 34))
@@ -196,7 +197,7 @@ def test_transforms_in_workgroups(device, shape, name, dtype):
     assert_close(getattr(sr.fft, name)(sr.asarray(z)), getattr(np.fft, name)(z.astype("c32")).astype(dtype))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("name", "fft", "ifft")
 @each("shape", (1, 1024, 33), (7, 60, 50), (2, 600, 16), (3, 12, 9))
 def test_transforms_across_memory_take_no_copy(shader_device, shape, name):
@@ -208,7 +209,7 @@ def test_transforms_across_memory_take_no_copy(shader_device, shape, name):
     assert all(kernel.name.startswith("fft") for kernel in kernels)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("layout", "plain", "left", "right", "both")
 @each("dtype", "f4", "i4", "f8")
 @each("sizes", (1, 68, 72, 76), (1, 65, 33, 130), (1, 20, 3001, 9), (40, 17, 16, 32), (3000, 3, 4, 3), (1, 1, 500, 300))
@@ -220,7 +221,7 @@ def test_products(device, sizes, dtype, layout):
     agree(lambda xp, a, b: a @ b, a, b, check=assert_equal)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("columns", 128, 127)
 def test_products_in_the_largest_tiles(device, columns):
     agree(lambda xp, a, b: a @ b, whole((97, 128, 20)), whole((20, columns), seed=1), check=assert_equal)
@@ -232,7 +233,7 @@ def test_what_lies_past_the_end_of_a_slab_counts_for_nothing(device):
     agree(lambda xp, a, b: a @ b, a, b, check=assert_equal)
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("device")
 @each("dtype", "f4", "f2")
 @each("sizes", (70, 40, 72), (70, 40, 71), (3, 5, 4), (16, 2000, 16))
 def test_the_work_around_a_product_takes_no_launch(device, sizes, dtype):

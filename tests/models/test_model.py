@@ -74,6 +74,7 @@ def test_a_wrong_call(model, call, error, cause):
         call(model)
 
 
+@pytest.mark.sampled
 def test_shapes_fold_on_the_host_and_a_second_call_is_replayed(shader_device, path):
     model, ids = sr.models.load(path), sr.asarray(IDS)
     for x in (X, X[:3]):

@@ -53,6 +53,7 @@ def passes(case, folder):
     return True
 
 
+@pytest.mark.sampled
 def test_no_node_test_gives_a_wrong_value(device, cases, full, tmp_path):
     is_whole = full or device.kind == "cpu"
     passed, wrong = 0, {}
@@ -67,6 +68,7 @@ def test_no_node_test_gives_a_wrong_value(device, cases, full, tmp_path):
     assert passed >= (PASSING if is_whole else PASSING_OF_SAMPLE[device.kind])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["test_attention_4d_causal_fp16", "test_attention_4d_causal_fp16_expanded"])
 def test_float16_softmax_rounds_as_the_standard_does(device, cases, name, tmp_path):
     assert passes(cases[name], tmp_path)

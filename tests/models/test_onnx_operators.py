@@ -125,6 +125,7 @@ def test_recurrent_layers(check, operator, gates, direction):
         layer(activations=["HardSigmoid", "Softsign"] * sides, activation_alpha=[0.3] * 2, activation_beta=[0.4] * 2)
 
 
+@pytest.mark.sampled
 def test_control_flow_sees_the_graphs_around_it(device, tmp_path):
     text = """g (float[3] x, float limit) => (float[3] last, float[N, 3] all) {
         twice = Add(x, x)

@@ -206,6 +206,7 @@ def saved(build, folder):
     return graph.save(folder, *outputs), [tensor(x) for x in expected]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("build", IN_BOTH + OTHERS)
 def test_control_flow(device, tmp_path, build):
     job, expected = saved(build, tmp_path)

@@ -37,6 +37,7 @@ def transposed(y, kernel, size, groups=1, **options):
     return torch.autograd.grad(layers.conv(x, kernel, groups=groups, **options), x, y, create_graph=True)[0]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("case", CASES)
 def test_convolutions_and_their_gradients_are_pytorchs(device, case):
     x, kernel, options = CASES[case]
@@ -107,6 +108,7 @@ def test_a_transpose_multiplies_by_no_inserted_zero(device):
     assert sr.nn.conv_transpose(sr.ones((1, 2, 1)), kernel, stride=2).ravel().tolist() == [1, np.inf, 3, np.inf, 2]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("groups", [1, 3])
 def test_bias_and_activation_are_fused_and_no_patches_are_stored(shader_device, groups):
     data = normal(2, 32, 32, 3, dtype="f4"), normal(3, 3, 3 // groups, 12, dtype="f4"), normal(12, dtype="f4")
@@ -119,6 +121,7 @@ def test_bias_and_activation_are_fused_and_no_patches_are_stored(shader_device, 
     assert_close(y, (layers.conv(x, kernel, padding=1, groups=groups) + bias).relu().detach().numpy().astype("f4"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("stride", [1, 2])
 @pytest.mark.parametrize("groups", [1, 16])
 def test_gradients_store_no_patches(shader_device, groups, stride):

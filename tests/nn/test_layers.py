@@ -123,6 +123,7 @@ def test_small_tails_keep_their_relative_accuracy(device):
     assert_within_ulp(nn.elu(x * 1e-9), np.expm1((x * 1e-9).astype("f8")), 4)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", LAYERS)
 def test_layers_and_their_gradients_are_pytorchs(device, name):
     ours, theirs, shapes = LAYERS[name]

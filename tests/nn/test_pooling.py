@@ -24,6 +24,7 @@ CASES = [
 ]
 
 
+@pytest.mark.sampled
 @POOLS
 def test_pools_and_their_gradients_are_pytorchs(device, name):
     shape, window, options = CASES[0]
@@ -78,6 +79,7 @@ def test_padding_first_counts_the_zeros(device):
     )
 
 
+@pytest.mark.sampled
 def test_morphological_dilation_and_its_gradients(device):
     x, kernel = normal(2, 7, 6, 3, dtype="f4"), normal(3, 2, 3, dtype="f4")
     options = {"stride": (2, 1), "padding": "same", "dilation": (1, 2)}
@@ -92,6 +94,7 @@ def test_morphological_dilation_passes_finite_differences(device):
     check_gradient(function, normal(2, 7, 6, 3), normal(3, 2, 3), order=2)
 
 
+@pytest.mark.sampled
 @POOLS
 def test_no_windows_are_stored_and_nothing_is_sorted(shader_device, name):
     x = sr.asarray(normal(2, 32, 32, 8, dtype="f4"))

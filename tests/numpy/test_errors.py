@@ -100,6 +100,7 @@ def test_writing_what_a_bad_index_gave_changes_nothing_and_raises_once(device, p
     assert x.tolist() == [2, 3, 4]
 
 
+@pytest.mark.sampled
 def test_a_bad_index_is_remembered_through_a_long_loop(device):
     x = sr.arange(4, dtype="i4")
     for step in range(80):

@@ -37,6 +37,7 @@ def test_reversed_and_empty_slices(device):
     assert (sr.arange(5)[3:0:-1].copy().tolist(), sr.arange(5)[3:1].copy().tolist()) == ([3, 2, 1], [])
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("rank", range(5, 13))
 def test_there_is_no_rank_limit(device, rank):
     def program(xp, x):
@@ -158,6 +159,7 @@ def test_an_array_with_no_dimension_is_taken_as_numpy_takes_it(device):
     agree(program, np.array(2))
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_a_zero_that_a_function_makes_is_not_folded_away(device, dtype):
     def program(xp, x, y, z):

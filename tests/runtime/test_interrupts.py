@@ -125,6 +125,7 @@ def profiled_update(turn):
     assert_same(x, expected)
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("case", [plan_with_updates, write, jitted_updates, transfers_and_freeing, profiled_update])
 def test_an_interrupt_at_any_place_leaves_arrays_right_and_leaks_nothing(device, case, full):
     """A case yields what to interrupt, and then checks its arrays while the traceback still holds every frame."""

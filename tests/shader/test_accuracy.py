@@ -49,6 +49,7 @@ def test_complex_functions(device, count, name, dtype):
     assert_accurate(name, dtype, count, device)
 
 
+@pytest.mark.sampled("device")
 @each_dtype("f")
 def test_power_near_the_ends_of_the_range(device, count, dtype):
     base = np.abs(sweep(dtype, count))
@@ -57,6 +58,7 @@ def test_power_near_the_ends_of_the_range(device, count, dtype):
     assert_within_ulp(sr.power(base, exponent), higher(base) ** higher(exponent), 4)
 
 
+@pytest.mark.sampled("device")
 @each_dtype("f")
 def test_representable_results_are_exact(device, dtype):
     limit = int(2 ** (np.finfo(dtype).nmant / 2))
@@ -68,6 +70,7 @@ def test_representable_results_are_exact(device, dtype):
     assert_same(sr.power(base[is_exact], exponent[is_exact]), (base**exponent)[is_exact])
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_whole_logarithms_roots_and_eighth_turns_are_exact(shader_device, dtype):
     info = np.finfo(dtype)
@@ -80,6 +83,7 @@ def test_whole_logarithms_roots_and_eighth_turns_are_exact(shader_device, dtype)
     assert_same(sr.arctan2(y, x), (np.arange(5) * np.pi / 4).astype(dtype))
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_angles_beside_multiples_of_a_quarter_turn(shader_device, dtype):
     hardest = [16367173 * 2.0**72] if dtype == "f4" else [6381956970095103 * 2.0**797]
@@ -109,6 +113,7 @@ def test_complex_quotients_of_the_largest_and_smallest_numbers(device, dtype):
     assert_within_ulp(sr.divide(a, b), higher(a) / higher(b), 8)
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize(
     ("name", "base", "dtype", "a", "b"),
     [

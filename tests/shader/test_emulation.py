@@ -40,23 +40,27 @@ def float_operands():
     return np.concatenate(firsts).view("f8"), np.concatenate(seconds).view("f8")
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("dtype", ["i8", "u8"])
 @pytest.mark.parametrize("name", INTEGER)
 def test_int64(device, name, dtype):
     agree(lambda xp, *args: getattr(xp, name)(*args), *integer_operands(dtype)[: getattr(np, name).nin])
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("name", FLOAT)
 def test_float64(device, name):
     agree(lambda xp, *args: getattr(xp, name)(*args), *float_operands()[: getattr(np, name).nin], any_nan=True)
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("dtype", ["i8", "u8"])
 def test_int64_power_and_fmod(device, dtype):
     a, b = integer_operands(dtype)
     agree(lambda xp, a, b, exponent: (xp.power(a, exponent), xp.fmod(a, b)), a, b, b & np.iinfo(dtype).max)
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("name", ["floor_divide", "remainder", "fmod"])
 def test_float64_remainders(device, name):
     agree(lambda xp, a, b: getattr(xp, name)(a, b), *float_operands(), any_nan=True)

@@ -6,6 +6,7 @@ import shaderray as sr
 from support import agree, assert_same, counting, each_dtype, moderate, random_bits
 
 
+@pytest.mark.sampled
 @each_dtype()
 def test_round_trip(device, dtype):
     for shape in [(), (0, 3), (1,), (7,), (3, 5), (70_001,)]:
@@ -47,6 +48,7 @@ def test_creation_uploads_nothing(device):
     assert work.bytes_uploaded == 0
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "args", [(5,), (0,), (2, 9, 3), (9, 2), (9, -2, -2), (0.1, 5, 0.3), (2**40, 2**40 + 5), (1.0,)]
 )
@@ -60,6 +62,7 @@ def test_arange_in_a_dtype(device, dtype):
     agree(lambda xp: xp.arange(0.7, 40, 1.3, dtype=dtype))
 
 
+@pytest.mark.sampled
 def test_linspace_and_meshgrid(device):
     def program(xp, ends):
         return (
@@ -77,6 +80,7 @@ def test_linspace_and_meshgrid(device):
     agree(program, np.array([1.0, 5.0]))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shape", [(), (0, 2), (3,), (2, 3), (2000,), (40, 3, 50)])
 @pytest.mark.parametrize("dtype", ["?", "i8", "f4", "c16"])
 def test_text_is_numpys(device, shape, dtype):

@@ -41,11 +41,13 @@ def test_several_axes(device, name):
     matches(name, signal(name, (2, 6, 8)), s=(6, 8), axes=(1, 2), norm="ortho")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("name", "n"), [("fft", 64), ("ifft", 67), ("rfft", 64), ("irfft", 64)])
 def test_double_precision(device, name, n):
     matches(name, signal(name, 64, "f8"), n=n)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("name", "n"), [("fft", 2**20), ("fft", 10**6), ("ifft", 999_983), ("rfft", 10**6)])
 def test_a_million_points(device, name, n):
     x = signal(name, n)
@@ -126,6 +128,7 @@ def test_views_and_memory_order(device, name):
     assert function(sr, sr.asarray(x)).strides == function(np, x).strides
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("n", [6, 7])
 def test_the_ends_of_a_real_spectrum_are_real(device, n):
     x = moderate((3, n), "f4")
@@ -165,6 +168,7 @@ def test_a_table_is_uploaded_once(device):
     assert moved.bytes_uploaded == 0
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["fftfreq", "rfftfreq"])
 def test_frequencies(device, name):
     for n in (1, 8, 9):

@@ -10,6 +10,7 @@ def test_select(device):
     agree(lambda xp, x: xp.select([x < -1, x[0] > 1, x > 0], [x, 2, x[:, :1]], 7), moderate((3, 4), "f4"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("mode", ["raise", "wrap", "clip"])
 def test_choose_and_put(device, mode):
     def program(xp, x, numbers):
@@ -21,6 +22,7 @@ def test_choose_and_put(device, mode):
     agree(program, moderate((3, 4), "f4"), moderate(7, "i4") % 3 if mode == "raise" else moderate(7, "i4"))
 
 
+@pytest.mark.sampled
 def test_putmask_and_put_along_axis(device):
     def program(xp, x, order):
         xp.putmask(x, x > 0, [1, 2, 3, 4, 5])

@@ -20,6 +20,7 @@ def test_searchsorted_with_a_sorter_a_scalar_or_nothing(device):
     agree(program, a, np.argsort(a))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shape", [(0,), (1,), (5, 0), (3, 40, 7), (1_000_001,)])
 def test_nonzero(device, shape):
     x = np.maximum(moderate(shape, "f4"), 0)

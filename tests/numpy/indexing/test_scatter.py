@@ -30,6 +30,7 @@ def test_the_last_write_wins(device, dtype):
     agree(program, random_bits((150, 5), dtype), moderate(3000, "i2"), random_bits((3000, 3), dtype, 1))
 
 
+@pytest.mark.sampled
 def test_a_scatter_may_read_what_it_writes(device):
     def program(xp, x, order):
         x[order] = x
@@ -40,6 +41,7 @@ def test_a_scatter_may_read_what_it_writes(device):
     agree(program, moderate(1000, "i4"), np.random.default_rng(0).permutation(1000))
 
 
+@pytest.mark.sampled
 def test_more_index_arrays_than_bindings(device):
     def program(xp, x, *picks):
         x[::-1][picks] = xp.arange(7)
@@ -48,6 +50,7 @@ def test_more_index_arrays_than_bindings(device):
     agree(program, moderate((2,) * 10, "f4"), *(moderate(7, "i8", seed) % 3 - 1 for seed in range(10)))
 
 
+@pytest.mark.sampled
 def test_masks(device):
     def program(xp, x):
         mask = x[..., 0] > 0
@@ -80,6 +83,7 @@ def test_a_scatter_with_a_bad_index_writes_nothing_and_raises_once(device):
         assert x.tolist() == [1, 2, 3]
 
 
+@pytest.mark.sampled
 def test_a_million_indices(device):
     def program(xp, places):
         x = xp.zeros(50_000, "i4")

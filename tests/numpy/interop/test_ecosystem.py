@@ -56,6 +56,7 @@ def compare(downloads):
     return run
 
 
+@pytest.mark.sampled
 def test_standard_scaler(compare):
     def scale(x):
         scaler = StandardScaler()
@@ -64,6 +65,7 @@ def test_standard_scaler(compare):
     compare(scale, DIGITS, ulp=FITTED_ULP)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("solver", "decomposed"), [("full", DIGITS.shape), ("covariance_eigh", (64, 64))])
 def test_pca(compare, solver, decomposed):
     def project(x):
@@ -73,6 +75,7 @@ def test_pca(compare, solver, decomposed):
     compare(project, DIGITS, ulp=FITTED_ULP, decomposed_bytes=8 * np.prod(decomposed))
 
 
+@pytest.mark.sampled
 def test_ridge(compare):
     """With dispatch on, scikit-learn offers only this solver."""
 
@@ -83,6 +86,7 @@ def test_ridge(compare):
     compare(regress, DIGITS, LABELS, ulp=FITTED_ULP, decomposed_bytes=DIGITS.nbytes)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("covariance", ["full", "diag"])
 def test_gaussian_mixture(compare, covariance):
     def cluster(x):
@@ -96,15 +100,18 @@ def test_gaussian_mixture(compare, covariance):
     compare(cluster, DIGITS[LABELS < 3], ulp=FITTED_ULP)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("mode", ["full", "same"])
 def test_fftconvolve(compare, mode):
     compare(lambda a, b: [scipy.signal.fftconvolve(a, b, mode)], moderate((40, 50), "f4"), moderate((5, 7), "f4", 1))
 
 
+@pytest.mark.sampled
 def test_logsumexp(compare):
     compare(lambda x: [scipy.special.logsumexp(100 * x, axis=axis) for axis in (1, None)], moderate((20, 30), "f4"))
 
 
+@pytest.mark.sampled
 def test_zscore(compare):
     compare(lambda x: [scipy.stats.zscore(x, axis=1, ddof=1)], moderate((20, 30), "f4"))
 
@@ -179,6 +186,7 @@ def test_shuffles_of_other_libraries(device):
     assert is_permutation(ours, rows)
 
 
+@pytest.mark.sampled
 def test_xarray(compare):
     def analyse(x):
         field = xarray.DataArray(x, dims=("place", "time"))

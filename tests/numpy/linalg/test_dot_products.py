@@ -27,6 +27,7 @@ def test_matmul_in_every_dtype(device, dtype):
     agree(lambda xp, a, b: xp.matmul(a, b), a, b, check=assert_close, ulp=4)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "sizes", [(63, 64, 65), (64, 64, 64), (65, 130, 63), (130, 63, 130), (64, 65, 1), (1, 130, 65)]
 )
@@ -35,6 +36,7 @@ def test_matmul_around_the_edges_of_tiles(device, sizes):
     agree(lambda xp, a, b: a @ b, whole((m, k)), whole((k, n), 1))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "product",
     [
@@ -50,6 +52,7 @@ def test_matmul_of_views_and_expressions(device, product):
     agree(product, whole((65, 65)), whole((65, 65), 1))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shapes", [((10**6,), (10**6,)), ((3, 10**6), (10**6, 2))])
 def test_matmul_with_an_inner_dimension_of_a_million(device, shapes):
     a, b = (whole(shape, seed) % 3 for seed, shape in enumerate(shapes))
@@ -129,6 +132,7 @@ def test_shapes_and_keywords(device, name, left, right, options, dtypes):
     assert (ours._mode == "scalar") == np.isscalar(expected)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", "cross dot inner kron matvec outer tensordot vdot vecdot vecmat".split())
 def test_each_product(device, name):
     dtype = np.complex64 if name in ("vdot", "vecmat") else np.float32

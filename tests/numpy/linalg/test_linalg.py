@@ -70,6 +70,7 @@ def test_qr(device, dtype):
     same_as_numpy("qr", tame((2, 7, 5), dtype))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shape", [(70, 70), (3000, 3, 3)])
 @pytest.mark.parametrize("name", ["inv", "cholesky", "qr"])
 def test_large_matrices_and_long_stacks(device, name, shape):
@@ -103,6 +104,7 @@ def test_the_modes_of_qr(device, shape, mode, dtype):
     same_as_numpy("qr", tame(shape, dtype), mode=mode)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "a", [np.zeros((3, 3)), -np.eye(3), np.eye(3)[::-1], tame((3, 3)) * 1e30, tame((3, 3)) * 1e-30], ids=range(5)
 )
@@ -110,6 +112,7 @@ def test_qr_of_zeros_and_of_extreme_sizes(device, a):
     same_as_numpy("qr", a.astype(np.float32))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("size", [1, 1e-30])
 def test_q_stays_orthogonal_past_the_rank(device, size):
     a = np.full((40, 40), size, np.float32)
@@ -126,10 +129,12 @@ def test_cholesky_reads_one_triangle(device, upper):
     same_as_numpy("cholesky", a, upper=upper)
 
 
+@pytest.mark.sampled
 def test_a_tiny_or_zero_pivot_is_passed_over(device):
     same_as_numpy("inv", np.array([[[1e-20, 1], [1, 1]], [[0, 1], [1, 0]]], np.float32), ulp=1)
 
 
+@pytest.mark.sampled
 def test_an_ill_conditioned_system_is_solved_with_a_small_residual(device):
     a = (1 / (np.arange(7)[:, None] + np.arange(1, 8))).astype(np.float32)
     b = a.sum(axis=1)
@@ -137,16 +142,19 @@ def test_an_ill_conditioned_system_is_solved_with_a_small_residual(device):
     assert np.abs(a @ x - b).max() <= 4 * np.finfo(np.float32).eps * (np.abs(a) @ np.abs(x)).max()
 
 
+@pytest.mark.sampled
 def test_det_survives_partial_products_that_are_out_of_range(device):
     a = np.diag(np.array([1e30, 1e30, -1e-30, 1e-30], np.float32))
     same_as_numpy("det", a, ulp=128)  # each logarithm is near 69, and rounds accordingly
 
 
+@pytest.mark.sampled
 def test_singular_matrices_have_no_sign(device):
     a = np.array([[[1, 2], [2, 4]], [[0, 0], [0, 0]], [[0, 1], [1, 0]]], np.float32)
     agree(lambda xp, a: (xp.linalg.det(a), *xp.linalg.slogdet(a)), a)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "call", [sr.linalg.inv, sr.linalg.cholesky, lambda a: sr.linalg.solve(a, a)], ids=["inv", "cholesky", "solve"]
 )
@@ -155,11 +163,13 @@ def test_one_bad_matrix_raises_at_the_call(device, call):
         call(sr.asarray([[[1, 0], [0, 1]], [[1, 2], [2, 4]]], sr.float32))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["inv", "det", "cholesky"])
 def test_a_nan_spreads_and_raises_nothing(device, name):
     same_as_numpy(name, np.full((2, 2), np.nan, np.float32))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["inv", "det", "cholesky", "qr"])
 def test_factorising_downloads_a_flag_at_most_and_reuses_its_plans(device, name):
     def factorise(size):
@@ -186,6 +196,7 @@ def test_results_share_no_memory_with_the_input(device, name):
         assert_close(one, other)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["svd", "svdvals", "eigh", "eigvalsh", "pinv", "matrix_rank", "cond"])
 def test_the_host_returns_results_to_the_device_of_the_input(device, name):
     a = positive((2, 4, 4))
@@ -203,6 +214,7 @@ def test_eig_is_always_complex(device, a):
         assert_same(ours, expected.astype(np.complex64))
 
 
+@pytest.mark.sampled
 def test_lstsq(device):
     same_as_numpy("lstsq", tame((9, 3)), moderate(9, np.float32))
 
@@ -257,6 +269,7 @@ def test_the_rank_of_a_vector(device):
     assert [int(sr.linalg.matrix_rank(x)) for x in ([0, 0], [0, 2], 3)] == [0, 1, 1]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "call",
     [

@@ -133,6 +133,7 @@ def test_random_insertions_and_repeats(device, data, shape):
     agree(lambda xp, *given: xp.repeat(*given, axis), moderate(shape, "f4"), counts)
 
 
+@pytest.mark.sampled
 def test_geometric_ranges(device):
     def program(xp, x):
         return xp.logspace(x, x + 2, 4, base=2), xp.geomspace(x, x * 9, 4, dtype="f4")

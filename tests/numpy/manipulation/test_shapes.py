@@ -80,6 +80,7 @@ VIEWS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", VIEWS)
 def test_a_result_is_a_view_just_where_numpy_makes_one(device, name):
     def program(xp, x):

@@ -33,6 +33,7 @@ PAIRS = [
 ]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["allclose", "array_equal", "array_equiv"])
 def test_whole_arrays_compare_to_a_bool(device, name):
     for a, b in PAIRS:

@@ -124,12 +124,14 @@ def test_complex_power_of_a_number(device, dtype, exponent):
     assert_within_ulp(sr.asarray(z) ** exponent, z.astype(np.clongdouble) ** exponent, 8)
 
 
+@pytest.mark.sampled
 def test_whole_complex_powers_are_exact(device):
     base, exponent = every_pair(np.array([0, 1, 2, 3, 6, 8, 1j, 1 - 2j], "c8"))
     base, exponent = base[exponent.imag == 0], exponent[exponent.imag == 0]
     np.testing.assert_array_equal(np.asarray(sr.power(base, exponent)), base**exponent, strict=True)
 
 
+@pytest.mark.sampled
 def test_float_power_widens(device):
     agree(
         lambda xp, a, b: xp.float_power(a, b),
@@ -161,6 +163,7 @@ def test_sinc_of_complex_numbers(device):
     assert_within_ulp(sr.sinc(z), np.sinc(z.astype("c16")), 8 + 8 * np.abs(z))
 
 
+@pytest.mark.sampled
 @each_dtype("iu")
 def test_integer_power_wraps(device, dtype):
     base, exponent = operands(dtype, subnormals=True)
@@ -192,6 +195,7 @@ def test_a_complex_product_rounds_each_of_its_terms(device, dtype):
     assert_same(product.imag, a.real * b.imag + a.imag * b.real)
 
 
+@pytest.mark.sampled
 @each_dtype("c")
 def test_complex_special_values(device, dtype):
     a, b = every_pair(edge_values(dtype))
@@ -200,6 +204,7 @@ def test_complex_special_values(device, dtype):
     assert_within_ulp(sr.absolute(a), np.abs(a), 4)
 
 
+@pytest.mark.sampled
 @each_dtype("c")
 def test_parts_are_writeable_views(device, dtype):
     def program(xp, z):
@@ -246,6 +251,7 @@ def test_promotion(first):
             assert op(ours, other).dtype == op(other, ours).dtype == op(np.ones(2, first), other).dtype
 
 
+@pytest.mark.sampled
 def test_integers_compare_by_value(device):
     signed, unsigned = np.array([-1, 2**63 - 1, 5, -(2**63)]), np.array([2**64 - 1, 2**63, 5, 0], "u8")
     for op in (operator.lt, operator.eq, operator.ge, operator.ne):
@@ -262,6 +268,7 @@ def test_the_driver_does_no_algebra(device, dtype):
     agree(program, np.array([1, np.inf, -0.0, np.nan, 1.001], dtype), any_nan=True)
 
 
+@pytest.mark.sampled
 @each_dtype("f")
 def test_a_product_rounds_before_it_is_added(device, dtype):
     a, b = moderate(999, dtype), moderate(999, dtype, 1)

@@ -5,6 +5,7 @@ from chapters import MILLION, assert_both_raise, on_cpu
 from support import agree, assert_close, each_dtype, moderate
 
 
+@pytest.mark.sampled
 def test_interp(device):
     x = np.array([[-9, 0, 0.5, 1], [2.5, 4, 7, np.nan]])
     agree(lambda xp, *arrays: xp.interp(*arrays), x, [0.0, 1, 1, 4], [3.0, -1, 2, 8], check=assert_close)
@@ -20,6 +21,7 @@ def test_interp_options(device, fp, options):
     agree(values, np.arange(-2, 6, 0.5, "f4"), [0, 1, 3, 4][: len(fp)], fp, check=assert_close)
 
 
+@pytest.mark.sampled
 def test_gradient_trapezoid_and_convolution(device):
     def results(xp, f, x):
         slopes = *xp.gradient(f), xp.gradient(f, x, axis=1, edge_order=2)
@@ -55,6 +57,7 @@ def test_convolution_modes(device, mode, sizes, dtypes):
     agree(lambda xp, a, v: (xp.convolve(a, v, mode), xp.correlate(a[::-1], v, mode)), a, v, check=assert_close)
 
 
+@pytest.mark.sampled
 def test_a_million_samples(device):
     agree(lambda xp, a: (xp.convolve(a, a[:5]), xp.correlate(a, a[2:])), moderate(MILLION, "i4"))
 

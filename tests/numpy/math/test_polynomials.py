@@ -31,6 +31,7 @@ def test_vander_in_every_dtype(device, dtype, options):
     agree(lambda xp, x: xp.vander(x, **options), moderate(3, dtype), check=assert_close)
 
 
+@pytest.mark.sampled
 def test_polyfit(device):
     agree(lambda xp, x, y: xp.polyfit(x, y, 2), POINTS, moderate(12, float), check=assert_close, ulp=64)
 

@@ -39,12 +39,14 @@ def test_round_refuses_what_numpy_does():
                 xp.round(xp.ones(2, bool), 1)
 
 
+@pytest.mark.sampled
 @each_dtype("f")
 def test_modf_and_frexp_are_exact(device, dtype):
     x = any_bits(dtype)
     agree(lambda xp, x: (*xp.modf(x), *xp.frexp(x)), x, any_nan=True)
 
 
+@pytest.mark.sampled
 @each_dtype("f")
 def test_ldexp_rounds_subnormals_and_overflows(device, dtype):
     x, reach = any_bits(dtype), 2 * np.finfo(dtype).maxexp + 60
@@ -54,11 +56,13 @@ def test_ldexp_rounds_subnormals_and_overflows(device, dtype):
     assert_same(sr.ldexp(*sr.frexp(x)), x, any_nan=True)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("dtype", ["i2", "f4"])
 def test_divmod(device, dtype):
     agree(lambda xp, a, b: (*xp.divmod(a, b), *xp.divmod(a, 7)), moderate((5, 9), dtype), moderate(9, dtype, 1))
 
 
+@pytest.mark.sampled
 def test_two_results_go_to_out_even_where_it_is_an_input(device):
     def program(xp, x, other, powers):
         assert xp.divmod(x, 2, out=(x, other))[1] is other

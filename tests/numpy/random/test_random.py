@@ -120,6 +120,7 @@ def test_an_integer_that_two_blocks_leave_undecided_takes_a_third(rng):
     assert_same(rng.integers(np.array(spans, "u8"), dtype="u8"), np.array(expected, "u8"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("n", [0, 1, 3000])
 def test_a_permutation_sorts_blocks(rng, n):
     assert_same(rng.permutation(n), np.argsort(blocks(n), stable=True))
@@ -387,6 +388,7 @@ def test_errors_are_numpys(device, error, call):
             call(xp, xp.random.default_rng(0))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("message", "call"),
     [

@@ -35,12 +35,14 @@ def test_out_and_memory_order(device):
         assert [sr.cumsum(host, axis).strides for axis in (0, 1)] == [host.strides] * 2
 
 
+@pytest.mark.sampled
 @LONG_AXES
 def test_axes_of_a_million_elements(device, shape, axis):
     agree(lambda xp, x: (xp.cumsum(x, axis, "i4"), xp.cumprod(x | 1, axis, "i4")), moderate(shape, "i4"))
     agree(lambda xp, x: xp.cumulative_sum(x, axis=axis, include_initial=True), moderate(shape, bool))
 
 
+@pytest.mark.sampled
 def test_a_long_running_sum_stays_accurate_and_repeats(device):
     host = np.random.default_rng(0).random(MILLION, "f4")
     first, second = (sr.cumsum(host) for _ in range(2))

@@ -9,6 +9,7 @@ from support import agree, assert_close, assert_same, assert_within_ulp, each_dt
 NAMES = [f"nan{name}" for name in "sum prod max min mean var std argmax argmin cumsum cumprod median".split()]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", NAMES)
 def test_each_function(device, name):
     agree(lambda xp, x: getattr(xp, name)(x, axis=1), with_nan((5, 9), "f4"), check=assert_close)
@@ -23,6 +24,7 @@ def test_each_dtype(device, name, dtype, axis):
     agree(lambda xp, x: getattr(xp, name)(x, axis=axis), x / 2 if dtype == "f2" else x, check=assert_close)
 
 
+@pytest.mark.sampled
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:numpy", "ignore:All-NaN|Mean of empty|Degrees of freedom")
 def test_slices_of_nothing_but_nan(device):
     def reduce(xp, x):
@@ -49,6 +51,7 @@ def test_keywords(device):
     assert_both_raise(TypeError, lambda xp: xp.nanmean(xp.ones(2), dtype=int))
 
 
+@pytest.mark.sampled
 def test_a_million_elements(device):
     host = with_nan(MILLION, "f4") + 9
     x = sr.asarray(host)

@@ -71,6 +71,7 @@ def test_the_moments_of_nothing_are_nan(device, name, message):
         assert_same(getattr(sr, name)(sr.ones((0, 2)), 0), np.full(2, np.nan), any_nan=True)
 
 
+@pytest.mark.sampled
 def test_initial_and_where(device):
     def reduce(xp, x, mask):
         return (
@@ -143,6 +144,7 @@ def test_errors_are_numpys(device, error, call):
     assert_both_raise(error, call)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("shape", "axis"), [((MILLION,), 0), ((MILLION, 2), 0), ((2, MILLION), 1)], ids=str)
 def test_axes_of_a_million_elements(device, shape, axis):
     host = moderate(shape, "f4")
@@ -161,6 +163,7 @@ def test_a_sum_has_the_same_bits_on_every_run(device):
     assert len({np.asarray(sr.sum(x)).tobytes() for _ in range(5)}) == 1
 
 
+@pytest.mark.sampled
 def test_float32_sums_of_millions_stay_accurate(device):
     count = 20_000_000  # past 2**24, where a running sum of ones stops growing
     assert_same(sr.sum(sr.ones(count, "f4")), np.float32(count))

@@ -93,6 +93,7 @@ def test_each_kind_of_method_on_each_device(device):
     agree(methods, moderate(9, "f4"), np.array([1, 4, 1, 1, 8, 4], "i4"), check=assert_close)
 
 
+@pytest.mark.sampled
 def test_a_million_elements(device):
     def methods(xp, x, index):
         totals = xp.zeros(200, "i4")

@@ -26,10 +26,12 @@ def test_every_shape_and_axis(device, shape):
         agree(lambda xp, x, axis=axis: (xp.unique(x, axis=axis), *xp.unique(x, True, True, True, axis)), x)
 
 
+@pytest.mark.sampled
 def test_distinct_rows(device):
     agree(lambda xp, x: xp.unique(x, True, True, True, 0), repetitive((50, 3), "i4") % 2)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("equal_nan", [False, True])
 def test_nan_and_signed_zeros(device, equal_nan):
     x = np.array([np.nan, -0.0, 2, 0.0, np.nan, -np.inf, 2], "f4")
@@ -64,6 +66,7 @@ def test_isin_compares_by_value(device, x, members):
     assert_same(sr.isin(x, members, invert=True), ~expected)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("sizes", [(15, 9), (0, 4), (4, 0)], ids=str)
 def test_operations_on_sets(device, sizes):
     def operations(xp, a, b):
@@ -73,6 +76,7 @@ def test_operations_on_sets(device, sizes):
     agree(operations, repetitive(sizes[0], "i4"), repetitive(sizes[1], "i4", 1))
 
 
+@pytest.mark.sampled
 def test_a_million_elements_and_one_small_download(device):
     host = moderate(MILLION, "i4")
     x = sr.asarray(host)

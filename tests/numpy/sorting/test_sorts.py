@@ -48,6 +48,7 @@ def test_a_partition_parts_at_each_kth(device):
         assert np.array_equal(np.sort(parted), np.sort(host))
 
 
+@pytest.mark.sampled
 def test_lexsort(device):
     def orders(xp, keys, last):
         return xp.lexsort(keys), xp.lexsort((keys[0], last), axis=0), xp.lexsort(keys[:, :, :0])
@@ -61,6 +62,7 @@ def test_sort_complex(device, dtype):
     agree(lambda xp, x: xp.sort_complex(x), moderate(9, dtype))
 
 
+@pytest.mark.sampled
 @LONG_AXES
 def test_axes_of_a_million_elements(device, shape, axis):
     agree(lambda xp, x: (xp.sort(x, axis), xp.argsort(x, axis, stable=True)), moderate(shape, "f4"))

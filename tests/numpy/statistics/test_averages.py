@@ -4,6 +4,7 @@ from chapters import assert_both_raise, on_cpu
 from support import agree, assert_close, each_dtype, moderate
 
 
+@pytest.mark.sampled
 def test_each_function(device):
     def statistics(xp, x, weights):
         weighted = xp.cov(x, aweights=weights, dtype="f4").astype("f4")

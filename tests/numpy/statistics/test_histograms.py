@@ -7,6 +7,7 @@ from chapters import MILLION, assert_both_raise, on_cpu, with_nan
 from support import agree, assert_close, assert_same, counting, each_dtype, moderate
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("size", [5, 90])
 def test_bincount(device, size):
     def counts(xp, x, weights):
@@ -15,6 +16,7 @@ def test_bincount(device, size):
     agree(counts, moderate(300, "i4") % size, moderate(300, "f4"), check=assert_close)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("bins", [7, 50])
 def test_histogram(device, bins):
     def histograms(xp, x, holed):
@@ -56,6 +58,7 @@ def test_what_is_not_supported_says_so(device):
         sr.histogram([1j, 2])
 
 
+@pytest.mark.sampled
 def test_histograms_of_points(device):
     def histograms(xp, points):
         counts, edges = xp.histogramdd(points, (2, 3, 4))
@@ -80,6 +83,7 @@ def test_digitize(device, bins, right):
     agree(lambda xp, x, bins: xp.digitize(x, bins, right), x, np.array(bins, "f4"))
 
 
+@pytest.mark.sampled
 def test_a_million_values_and_no_download(device):
     host = moderate(MILLION, "f4")
     x = sr.asarray(host)

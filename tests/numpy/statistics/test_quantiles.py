@@ -11,6 +11,7 @@ median_unbiased normal_unbiased lower higher midpoint nearest""".split()
 FRACTIONS = [0, 0.01, 0.125, 0.25, 1 / 3, 0.5, 0.7, 0.875, 0.99, 1]
 
 
+@pytest.mark.sampled
 def test_each_function(device):
     def quantiles(xp, x, holed, q):
         plain = xp.median(x, 1), xp.median(holed, 1), xp.quantile(x, 0.3, 1), xp.percentile(holed, [10, 50], 1)
@@ -53,6 +54,7 @@ def test_axes(device, axis, keepdims):
     agree(quantiles, moderate((3, 4, 5), "f8"), check=assert_close)
 
 
+@pytest.mark.sampled
 def test_weights(device):
     def quantiles(xp, x, holed, weights):
         options = {"axis": 1, "method": "inverted_cdf"}
@@ -71,6 +73,7 @@ def test_out_scalars_and_nothing(device):
         assert_same(sr.median(sr.ones((2, 0)), 1), [np.nan] * 2, any_nan=True)
 
 
+@pytest.mark.sampled
 def test_a_million_elements(device):
     agree(lambda xp, x: (xp.median(x), xp.percentile(x, 99.9)), moderate(MILLION, "f4"), check=assert_close)
 
