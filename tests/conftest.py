@@ -29,7 +29,7 @@ def pytest_configure(config):
     os.environ["SHADERRAY_CACHE"] = kernels.name  # not the user's own
     config.add_cleanup(kernels.cleanup)
     config.addinivalue_line("markers", "sampled: without --full, run a sample of the cases; see helpers/sampling.py")
-    config.addinivalue_line("markers", "full_only: run with --full alone, as it installs, trains or starts a cluster")
+    config.addinivalue_line("markers", "full_only: too slow to run without --full")
     settings.register_profile(
         "seeded",
         derandomize=True,

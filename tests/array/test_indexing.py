@@ -79,6 +79,7 @@ def test_more_index_arrays_than_bindings(device):
     agree(lambda xp, x, *picks: x[::-1][picks], moderate((2,) * 18, "f4"), *picks)
 
 
+@pytest.mark.sampled
 def test_masks_on_the_host(device):
     x = moderate((3, 4, 2), "f4")
     mask = x[..., 0] > 0
@@ -90,6 +91,7 @@ def test_the_largest_rank(device):
     agree(lambda xp, x: (x[::-1, 1:] + x[..., :1][:, :1], xp.pad(x[0, 0], [(0, 0)] * 61 + [(1, 1)])), x)
 
 
+@pytest.mark.sampled
 def test_an_element_is_a_scalar(device):
     x = sr.asarray([1, 2, 3])
     element = kept = x[0]
@@ -123,6 +125,7 @@ def test_indices_of_any_integer_dtype(device, dtype):
     agree(lambda xp, x, i: (x[i], x.take(i, mode="wrap"), x[:9].take(i, mode="clip")), x, indices)
 
 
+@pytest.mark.sampled
 def test_take_fills_and_writes_to_out(device):
     x, out = sr.asarray([[1.0, 2.0], [3.0, 4.0]]), sr.zeros((2, 4))
     assert sr.take(x, [-1, 2, -3, 2**32], 1, out, "fill", fill_value=-np.inf) is out

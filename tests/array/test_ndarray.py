@@ -78,6 +78,7 @@ def test_a_view_reads_and_writes_the_bytes_as_another_dtype(device, dtype, other
     agree(program, random_bits((3, 24), dtype))
 
 
+@pytest.mark.sampled
 def test_a_view_of_a_value_that_is_not_in_memory_yet(device):
     def program(xp, x):
         number = xp.asarray(1.5, "f4")
@@ -173,6 +174,7 @@ def test_in_and_round(device):
         round(x)
 
 
+@pytest.mark.sampled
 def test_a_scalar_acts_as_a_python_number(device):
     n, half = sr.arange(3, dtype="i4")[2], sr.asarray([-2.5], "f4")[0]
     assert ([0] * n, n * (1,)) == ([0, 0], (1, 1))

@@ -166,6 +166,7 @@ def test_dasks_threads_see_the_callers_default_device(device):
     assert da.random.default_rng(0).random(4, "f4", chunks=2).compute().device is device
 
 
+@pytest.mark.sampled
 def test_to_backend_moves_the_chunks(device):
     x = da.from_array(DATA, 5).to_backend()
     assert_same(computed(x), DATA)

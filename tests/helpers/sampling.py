@@ -4,10 +4,11 @@ The cases are a product of axes: one for each `parametrize`, one for each dtype 
 2 or 3, the sample has every value, every pair or every triple of values from different axes on a shader device.
 
 The library makes the same graph on every device, so at depth 1 the shader devices take its cases in turn, and a test of
-one case runs on one of them. The marker may name axes whose combinations all run at any depth: `sampled("device")`
-reaches every device, and `sampled("name device", "source result")` runs every name on each, and every pair of dtypes.
+one case runs on one of them. Of its dtypes, they take each kind and each width. The marker may name axes whose
+combinations all run at any depth: `sampled("device")` reaches every device, and `sampled("name device", "source
+result")` runs every name on each, and every pair of dtypes.
 
-`cpu` compiles nothing, so it has a sample of its own, which also pairs each value with each kind of dtype.
+`cpu` compiles nothing, so it has a sample of its own, with every dtype, and each value with each kind of dtype.
 """
 
 import random
@@ -37,13 +38,14 @@ def _features(item, axes, depth, is_cpu):
     """Return what a case covers."""
     params, marker = item.callspec.params, item.get_closest_marker("sampled")
     values = {axis[0].removeprefix("shader_"): (axis, *(_label(params[name]) for name in axis)) for axis in axes}
-    covered = [value for name, value in values.items() if depth > 1 or name != "device"]
-    found = set(combinations(covered, min(depth, len(covered))))
-    found |= {tuple(map(values.__getitem__, names.split())) for names in marker.args}
+    kinds = {name: (name, value.kind) for name, value in params.items() if isinstance(value, np.dtype)}
+    found = {tuple(map(values.__getitem__, names.split())) for names in marker.args}
     if is_cpu:
-        kinds = {name: (name, value.kind) for name, value in params.items() if isinstance(value, np.dtype)}
         found |= set(combinations((values | kinds).values(), 2))
-    return found
+    if is_cpu or depth > 1:
+        return found | set(combinations(values.values(), min(depth, len(values))))
+    widths = {(name, params[name].itemsize) for name in kinds}
+    return found | widths | {*(values | kinds | {"device": "any"}).values()}
 
 
 def left_out(items, depth):

@@ -74,6 +74,7 @@ def test_float16_softmax_rounds_as_the_standard_does(device, cases, name, tmp_pa
     assert passes(cases[name], tmp_path)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", INEXACT)
 def test_inverse_dft_gives_the_exact_answer_where_the_suite_does_not(device, cases, name, tmp_path):
     case = cases[name]

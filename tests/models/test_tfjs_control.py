@@ -222,6 +222,7 @@ def test_tensorflowjs_agrees(tmp_path):
         assert_agree({f"{build.__name__} {k}": x for k, x in enumerate(theirs)}, right)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("build", [scan_with_tensor_arrays, scan_with_tensor_lists])
 def test_a_loop_that_only_counts_downloads_nothing_and_has_a_gradient(shader_device, tmp_path, build):
     saved(build, tmp_path)

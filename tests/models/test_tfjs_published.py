@@ -13,7 +13,7 @@ import shaderray as sr
 from support import DEVICES, counting
 from tensorflowjs import PUBLISHED, assert_agree, published_job, run_in_node
 
-ON_EVERY_DEVICE = ("esrgan-x2", "liveness")
+ON_SHADERS = (("esrgan-x2", "webgpu"), ("liveness", "webgpu-baseline"), ("liveness", "webgl"))
 # A loop with tensor arrays; float16 weights; fused depthwise convolutions; shape arithmetic.
 ON_THE_CPU = ("faceboxes", "facemesh-detection-short", "gender", "age")
 WITHOUT_REPLAY = ("faceboxes", "handtrack", "rvm")
@@ -21,9 +21,9 @@ WITHOUT_REPLAY = ("faceboxes", "handtrack", "rvm")
 
 def pytest_generate_tests(metafunc):
     if "name" in metafunc.fixturenames:
-        is_full = metafunc.config.getoption("--full")
-        cases = product(PUBLISHED if is_full else ON_EVERY_DEVICE, DEVICES)
-        metafunc.parametrize(("name", "chosen"), [*cases, *product(() if is_full else ON_THE_CPU, ["cpu"])])
+        sample = [*ON_SHADERS, *product(ON_THE_CPU, ["cpu"])]
+        cases = list(product(PUBLISHED, DEVICES)) if metafunc.config.getoption("--full") else sample
+        metafunc.parametrize(("name", "chosen"), cases)
 
 
 def with_the_logits_of_its_mask(job, folder):

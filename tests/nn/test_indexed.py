@@ -68,6 +68,7 @@ def test_scatter_nd(device, combine):
     check_gradient(lambda x, updates: nn.scatter_nd(x, indices, updates, combine=combine), x, updates)
 
 
+@pytest.mark.sampled
 def test_coordinates_out_of_range_raise(device):
     x = sr.ones((3, 2), "f4")
     for call in (nn.gather_nd, lambda x, indices: nn.scatter_nd(x, indices, 5)):

@@ -171,6 +171,7 @@ def test_a_class_that_is_ruled_out_costs_nothing(device):
     assert_close(sr.grad(lambda x: nn.cross_entropy(x, [0]).sum())(sr.asarray(logits)), np.array([[-0.5, 0, 0.5]]))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("label", [-1, 3])
 def test_a_label_out_of_range_raises(device, label):
     logits = sr.zeros((2, 3), "f4")
@@ -186,6 +187,7 @@ def test_one_hot(device):
     assert_same(nn.one_hot(labels, 3, axis=0, dtype=bool), np.moveaxis(np.eye(4, 3, dtype=bool)[labels], -1, 0))
 
 
+@pytest.mark.sampled
 def test_top_k_keeps_ties_in_order_and_puts_nan_first(device):
     x = np.round(normal(3, 40, dtype="f4")) + 0
     x[1, 7] = np.nan

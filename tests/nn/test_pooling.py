@@ -49,6 +49,7 @@ def test_every_way_along_one_axis_with_ties(device, name):
         matches(getattr(sr.nn, name), getattr(layers, name), x, gradients=True, **options)
 
 
+@pytest.mark.sampled
 def test_the_first_of_equal_maxima_is_found_and_padding_never(device):
     x = np.round(normal(2, 7, 6, 3, dtype="f4")) + 0
     x[0, :3, :3], x[1, 3, 3] = -np.inf, np.nan

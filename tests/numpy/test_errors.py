@@ -90,6 +90,7 @@ def test_one_bad_index_among_many_is_found(device, place):
         np.asarray(sr.ones(9, "f4")[sr.asarray(indices)])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("part", [np.s_[:2], np.s_[:]], ids=str)
 def test_writing_what_a_bad_index_gave_changes_nothing_and_raises_once(device, part):
     x = sr.asarray([1, 2, 3])

@@ -37,11 +37,11 @@ def test_the_digits_are_learnt(script, capsys):
     assert "100%|" in printed.err
 
 
-def test_resnet_gives_pytorchs_logits_for_a_photograph(script):
+def test_resnet_gives_pytorchs_logits_for_a_photograph(script, full):
     classify, model = script("classify"), script("networks").pytorch_resnet18().eval()
     weights = classify.read_weights()
     model.load_state_dict({name: torch.tensor(x) for name, x in weights.items()})
-    with sr.default_device("webgpu"):
+    with sr.default_device("webgpu" if full else "cpu"):
         batch = classify.prepared(classify.read_photograph(None))
         logits = np.asarray(classify.resnet18(classify.from_pytorch(weights), batch))
     expected = model(torch.tensor(np.asarray(batch)).movedim(-1, 1)).detach().numpy()

@@ -369,8 +369,9 @@ def test_the_call_gives_what_the_kernel_does(kernel, full):
     reference, variables = CASES[kernel]
     wanted = [name for name in inspect.signature(reference).parameters if name in variables]
     expected = reference(**{name: converted(variables[name], torch.tensor) for name in wanted})
-    # Each kernel would cost three compiles, so the shader devices take turns.
-    for device in DEVICES if full else ("cpu", SHADER_DEVICES[list(CASES).index(kernel) % len(SHADER_DEVICES)]):
+    # Each kernel would cost three compiles, of functions that have tests of their own. So every third has a shader.
+    turn, rest = divmod(list(CASES).index(kernel), 3)
+    for device in DEVICES if full else ["cpu"] if rest else ["cpu", SHADER_DEVICES[turn % len(SHADER_DEVICES)]]:
         with sr.default_device(device):
             for found, value in zip(several(run(kernel, variables)), several(expected), strict=True):
                 if kernel in ("BroadcastArgs", "Draw"):  # their results are on the host
@@ -380,6 +381,7 @@ def test_the_call_gives_what_the_kernel_does(kernel, full):
                     assert_close(found, np.asarray(value), ulp=16)
 
 
+@pytest.mark.sampled
 def test_multinomial_draws_by_the_softmax_of_its_logits(device):
     draws = np.asarray(run("Multinomial", {"logits": X / 3, "numSamples": 4000, "seed": 0}))
     for row, shares in zip(draws, torch.tensor(X / 3).double().softmax(1).numpy(), strict=True):

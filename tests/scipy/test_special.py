@@ -72,6 +72,7 @@ def test_logsumexp_and_softmax_over_any_axes(dtype, axis):
         agree_with_scipy("softmax", a, axis=axis)
 
 
+@pytest.mark.sampled
 def test_logsumexp_at_the_edges(device):
     inf, nan = np.inf, np.nan
     a = np.array([[1000, 1000], [-inf, -inf], [inf, 1], [nan, 1], [-inf, 2], [3, 3], [1, 2], [0, -40]], "f4")
@@ -89,5 +90,6 @@ def test_logsumexp_of_little_or_nothing():
         agree_with_scipy("logsumexp", moderate(5, "c16"), return_sign=True)
 
 
+@pytest.mark.sampled
 def test_softmax_does_not_overflow(device):
     agree_with_scipy("softmax", moderate((7, 300), "f4") + 1000, axis=1)

@@ -42,7 +42,7 @@ def test_float16_functions(device, full, count):
         assert_accurate(name, np.dtype("f2"), count, device)
 
 
-@pytest.mark.sampled("name device")
+@pytest.mark.sampled("dtype device")
 @names("c8")
 @each_dtype("c")
 def test_complex_functions(device, count, name, dtype):

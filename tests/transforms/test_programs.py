@@ -45,7 +45,7 @@ def program(seed, x, y):
     return arrays
 
 
-@pytest.mark.parametrize("seed", [*range(11), 50])
+@pytest.mark.parametrize("seed", [*range(5), 50, *(pytest.param(n, marks=pytest.mark.full_only) for n in range(5, 11))])
 def test_a_random_program_has_the_right_gradients(seed):
     with sr.default_device("cpu"):
         x, y = (inputs_of([(2, SIDE, SIDE)], kind, (-1, 1), seed=seed)[0] for kind in "fc")

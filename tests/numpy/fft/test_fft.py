@@ -36,6 +36,7 @@ def test_one_axis(device, name, n):
     matches(name, signal(name, (3, 70)), n=n)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", SEVERAL_AXES)
 def test_several_axes(device, name):
     matches(name, signal(name, (2, 6, 8)), s=(6, 8), axes=(1, 2), norm="ortho")

@@ -34,6 +34,7 @@ def test_putmask_and_put_along_axis(device):
     agree(program, moderate((3, 4), "i4"), moderate((3, 2), "i8") % 4)
 
 
+@pytest.mark.sampled
 def test_bad_numbers_raise_as_in_numpy(device):
     x = sr.arange(3)
     with pytest.raises(ValueError, match="choose"):

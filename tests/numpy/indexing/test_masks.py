@@ -12,6 +12,7 @@ def test_searchsorted(device, dtype, side):
     agree(lambda xp, a, v: xp.searchsorted(a, v, side), np.sort(values[::2].repeat(2)), values[None, ::-1])
 
 
+@pytest.mark.sampled
 def test_searchsorted_with_a_sorter_a_scalar_or_nothing(device):
     def program(xp, a, order):
         return xp.searchsorted(a, 0.5, sorter=order), xp.searchsorted(a[:0], a), xp.searchsorted(a[order], a[:0])
@@ -27,6 +28,7 @@ def test_nonzero(device, shape):
     agree(lambda xp, x: (*xp.nonzero(x), *xp.where(x.T), xp.flatnonzero(x), xp.argwhere(x), xp.extract(x, -x)), x)
 
 
+@pytest.mark.sampled
 def test_compress(device):
     def program(xp, x):
         return xp.compress(x[0] > 0, x, axis=1), xp.compress([1, 0, 1], x), xp.argwhere(x[0, 0])

@@ -74,6 +74,7 @@ def test_assigning_a_scalar_through_a_mask_downloads_nothing(device):
     assert_same(x, np.maximum(host, 0))
 
 
+@pytest.mark.sampled
 def test_a_scatter_with_a_bad_index_writes_nothing_and_raises_once(device):
     x = sr.asarray([1, 2, 3])
     for value in (0, sr.asarray([7, 8])):

@@ -201,12 +201,14 @@ def test_einops(compare):
     compare(lambda x: [einops.array_api.rearrange(x, "b (h p) w -> h (b w) p", p=2)], moderate((3, 8, 5), "i4"))
 
 
+@pytest.mark.sampled
 def test_matplotlib_draws_bars(device):
     heights = sr.arange(3, dtype="f4")
     bars = Figure().subplots().bar(heights, heights, bottom=heights, hatch="/")
     assert [(bar.get_y(), bar.get_height()) for bar in bars] == [(0, 0), (1, 1), (2, 2)]
 
 
+@pytest.mark.sampled
 def test_matplotlib_draws_a_surface(device):
     def colours(xp):
         x, y = xp.meshgrid(xp.arange(4.0), xp.arange(5.0))

@@ -59,11 +59,13 @@ def test_matmul_with_an_inner_dimension_of_a_million(device, shapes):
     agree(lambda xp, a, b: a @ b, a, b)
 
 
+@pytest.mark.sampled
 def test_matmul_of_more_matrices_than_a_launch_has_workgroups(device):
     agree(lambda xp: xp.ones((65536, 1, 1), xp.float32) @ xp.ones((65536, 1, 1), xp.float32))
     agree(lambda xp, a, b: a @ b, whole((65537, 2, 2)), whole((65537, 2, 2), 1))
 
 
+@pytest.mark.sampled
 def test_matmul_accumulates_float16_in_float32(device):
     agree(lambda xp, a: a @ a.T, np.ones((2, 5000), np.float16))
 

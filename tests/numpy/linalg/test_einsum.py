@@ -44,6 +44,7 @@ def operands(shapes, dtype):
     return [moderate(shape, dtype, seed) for seed, shape in enumerate(shapes)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("case", EVERYDAY, ids=str)
 def test_everyday_subscripts(device, case):
     agree(lambda xp, *arrays: xp.einsum(case[0], *arrays), *operands(case[1:], np.float32), check=assert_close)

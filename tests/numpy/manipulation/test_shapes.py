@@ -24,6 +24,7 @@ def test_random_pads(device, data, shape, mode, dtype):
     agree(lambda xp, x: xp.pad(x[::-1], widths, mode)[1:].copy(), random_bits(shape, dtype))
 
 
+@pytest.mark.sampled
 def test_pad_with_a_value_for_each_side(device):
     def program(xp, x):
         return (
@@ -55,6 +56,7 @@ def test_concatenate_and_stack(device, dtype, count):
     agree(lambda xp, x: xp.stack([x[k % 3] for k in range(count)], -1), pieces[0])
 
 
+@pytest.mark.sampled
 def test_concatenate_promotes_and_flattens(device):
     agree(lambda xp, a, b: xp.concatenate([a, b, [1]], axis=None), moderate((2, 2), "u1"), moderate(3, "f4"))
     agree(lambda xp, a: xp.asarray([a, [a[0], 5]]), moderate(2, "i4"))

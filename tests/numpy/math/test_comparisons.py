@@ -47,6 +47,7 @@ def test_what_does_not_fit_is_unequal(other):
     assert sr.array_equal(x, other) is sr.array_equiv(x, other) is np.array_equal(np.ones(2), other) is False
 
 
+@pytest.mark.sampled
 def test_allclose_downloads_only_its_answer(device):
     x = sr.asarray(moderate(100_000, "f4"))
     with counting() as moved:

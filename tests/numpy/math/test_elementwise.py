@@ -158,6 +158,7 @@ def test_sinc_has_numpys_dtypes(dtype):
         agree(lambda xp, x: (xp.sinc(x), xp.sinc(x[0])), np.array([0, 0.5, 1, 2.25]).astype(dtype), check=assert_close)
 
 
+@pytest.mark.sampled
 def test_sinc_of_complex_numbers(device):
     z = moderate(99, "c8") / 4
     assert_within_ulp(sr.sinc(z), np.sinc(z.astype("c16")), 8 + 8 * np.abs(z))
@@ -187,6 +188,7 @@ def test_complex_mixes_and_broadcasts(device, op, dtype, other):
     agree(lambda xp, z, x: (op(z, x), op(x, z)), z, np.where(x == 0, 1, x).astype(other), check=assert_close)
 
 
+@pytest.mark.sampled
 @each_dtype("c")
 def test_a_complex_product_rounds_each_of_its_terms(device, dtype):
     a, b = moderate(999, dtype), moderate(999, dtype, 1)
@@ -219,7 +221,7 @@ def test_parts_are_writeable_views(device, dtype):
     agree(program, moderate((3, 5), dtype))
 
 
-@pytest.mark.sampled
+@pytest.mark.sampled("source device", "wanted device")
 @each_dtype(name="source")
 @each_dtype(name="wanted")
 def test_casts(device, source, wanted):
@@ -233,6 +235,7 @@ def test_casts(device, source, wanted):
         agree(lambda xp, x: x.astype(wanted), x, any_nan=True)
 
 
+@pytest.mark.sampled
 def test_every_float16_survives_the_round_trip_and_ties_go_to_even(device):
     halves = np.arange(1 << 16, dtype="u2").view("f2")
     finite = np.sort(halves[np.isfinite(halves)]).astype("f4")
@@ -275,6 +278,7 @@ def test_a_product_rounds_before_it_is_added(device, dtype):
     agree(lambda xp, a, b, c: a * b - c, a, b, a * b)
 
 
+@pytest.mark.sampled
 def test_a_value_has_the_same_bits_in_every_kernel(device):
     x = sr.asarray(moderate(999, "f4"))
     stored = sr.tanh(x * 1.1) * sr.exp(x)
@@ -282,6 +286,7 @@ def test_a_value_has_the_same_bits_in_every_kernel(device):
     assert not np.asarray(sr.tanh(x * 1.1) * sr.exp(x) - stored).any()
 
 
+@pytest.mark.sampled
 def test_out_where_and_dtype(device):
     def program(xp, a, b, out):
         assert xp.add(a, b, out=out, where=a > 0) is out
@@ -309,6 +314,7 @@ def test_where_and_clip(device, dtype):
     agree(lambda xp, x: (xp.clip(x, low, high), x.clip(max=high), xp.clip(x, -1000, 1000.5)), moderate(9, dtype))
 
 
+@pytest.mark.sampled
 def test_results_keep_the_memory_order(device):
     x = moderate((3, 4, 5), "f4")
     for function in (lambda x: x.T + 1, lambda x: x.transpose(1, 0, 2) * x[0, 0], lambda x: x.T + x.T.copy()):

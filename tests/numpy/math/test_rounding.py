@@ -19,6 +19,7 @@ def test_round(device, dtype, decimals):
     agree(lambda xp, x: xp.round(x, decimals), x)
 
 
+@pytest.mark.sampled
 def test_round_delivers_new_arrays_and_scalars(device):
     def program(xp, whole, x, out):
         rounded = xp.around(whole + 0)

@@ -57,6 +57,7 @@ def test_a_distribution_that_we_lack_says_so(owner):
         owner.zipf(2)
 
 
+@pytest.mark.sampled
 def test_threefry_gives_the_known_answers_of_random123(device):
     counters, keys = [0, 2**64 - 1, 0x85A308D3_243F6A88], [0, 2**64 - 1, 0x03707344_13198A2E]
     answers = [0x99BA4EFE_6B200159, 0xBB002BE7_1CB996FC, 0x483DF7A0_C4923A9C]
@@ -82,6 +83,7 @@ def test_uniform_numbers_are_the_highest_bits(rng, dtype):
     assert_same(rng.random((50, 100), dtype), fraction(blocks(5000), dtype).reshape(50, 100))
 
 
+@pytest.mark.sampled
 @each_float
 def test_exponential_numbers_follow_their_formula(rng, dtype):
     ours = rng.standard_exponential(5000, dtype)
@@ -89,6 +91,7 @@ def test_exponential_numbers_follow_their_formula(rng, dtype):
     assert_within_ulp(ours, negative_log(blocks(5000), dtype), 4)
 
 
+@pytest.mark.sampled
 @each_float
 def test_normal_numbers_follow_their_formula(rng, dtype):
     radius, angle = (blocks(5000), blocks(5000) << 40) if dtype == np.float32 else blocks(10000).reshape(-1, 2).T
@@ -108,6 +111,7 @@ def test_integers_are_a_fraction_of_their_range(rng, dtype):
         assert_same(rng.integers(low, high, 400, dtype, endpoint=True), np.array(expected, dtype))
 
 
+@pytest.mark.sampled
 def test_an_integer_that_two_blocks_leave_undecided_takes_a_third(rng):
     """Each span is the denominator of the best fraction for its two blocks, so their product is nearly whole."""
     key, first = np.random.SeedSequence(2024).generate_state(2, np.uint64)

@@ -50,10 +50,12 @@ def test_a_long_running_sum_stays_accurate_and_repeats(device):
     assert_same(second, np.asarray(first))
 
 
+@pytest.mark.sampled
 def test_float16_accumulates_in_float32(device):
     assert_same(sr.cumsum(sr.ones(5000, "f2")), np.arange(1, 5001).astype("f2"))
 
 
+@pytest.mark.sampled
 def test_differences(device):
     def differences(xp, x):
         return (

@@ -35,6 +35,7 @@ def test_axes_of_any_layout(device, name, axis, keepdims):
     agree(reduce, moderate((2, 3, 1, 4), "f8"), check=assert_close)
 
 
+@pytest.mark.sampled
 def test_several_axes_of_a_transposed_array(device):
     agree(lambda xp, x: [xp.sum(x.T, axis) for axis in ((0, 2), (1, 2), None)], moderate((3, 40, 9), "i4"))
 
@@ -116,6 +117,7 @@ def test_ddof_correction_and_a_known_mean(device):
     agree(spreads, moderate((3, 4), "c16"), check=assert_close)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("dtype", ["f4", "c8"])
 def test_nan_wins_and_ties_go_to_the_first(device, dtype):
     x = np.array([[1, np.nan, 7, np.nan], [3, 7, 7, 3], [-np.inf] * 4, [np.inf, 0, -0.0, np.inf]], dtype)
@@ -158,6 +160,7 @@ def test_axes_of_a_million_elements(device, shape, axis):
     agree(lambda xp, odd: xp.prod(odd, axis, "i4"), moderate(shape, "i4") | 1)
 
 
+@pytest.mark.sampled
 def test_a_sum_has_the_same_bits_on_every_run(device):
     x = sr.asarray(moderate(MILLION, "f4"))
     assert len({np.asarray(sr.sum(x)).tobytes() for _ in range(5)}) == 1
@@ -177,11 +180,13 @@ def test_a_sum_of_negative_zeros_is_positive(device):
     agree(lambda xp, x: (xp.sum(x), xp.sum(x[:1], axis=0), xp.cumsum(x)), np.full((300, 2), -0.0, "f4"))
 
 
+@pytest.mark.sampled
 def test_float16_accumulates_in_float32(device):
     assert_same(sr.sum(sr.ones((5000, 2), "f2"), 0), np.full(2, 5000, "f2"))
     assert_same(sr.mean(sr.full(5000, 60_000, "f2")), np.float16(60_000))
 
 
+@pytest.mark.sampled
 def test_values_less_their_maximum_hold_a_zero(device):
     x = sr.asarray(moderate(5000, "f4"))
     d = sr.exp(x * 0.3) * x + x / 7

@@ -20,6 +20,7 @@ def test_each_dtype_sorts_stably_with_nan_last(device, dtype):
     assert_same(sr.sort(host), host[order])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("dtype", ["?", "u1", "i4", "f4"])
 def test_descending_is_stable_with_nan_last(device, dtype):
     host = shuffled_edges(dtype)

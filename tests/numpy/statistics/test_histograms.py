@@ -76,6 +76,7 @@ def test_histogram2d_options(device, bins):
     agree(histograms, moderate(99, "f8"), moderate(99, "f8", 1), moderate(99, "u1"), check=assert_close)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("bins", [[-1, 0, 0, 2], [2, 0, 0, -1], [1], []], ids=str)
 @pytest.mark.parametrize("right", [False, True])
 def test_digitize(device, bins, right):

@@ -67,6 +67,7 @@ def inputs_and_cotangent(name, batch=()):
     return inputs_of([(*batch, *sizes) for sizes in (*shapes, shape)], "f", None, np.float32)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_gradients_match_pytorch(device, name):
     program, (*inputs, cotangent) = PROGRAMS[name][0], inputs_and_cotangent(name)
@@ -74,6 +75,7 @@ def test_gradients_match_pytorch(device, name):
         assert_close(found, expected, ulp=32)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["elementwise", "writes", "sorted picks", "matmul", "sort", "pads"])
 def test_gradients_of_each_example_match_pytorch_under_jit(device, name):
     program, (*inputs, cotangents) = PROGRAMS[name][0], inputs_and_cotangent(name, (2,))
@@ -83,6 +85,7 @@ def test_gradients_of_each_example_match_pytorch_under_jit(device, name):
         assert_close(found, np.stack(parts), ulp=32)
 
 
+@pytest.mark.sampled
 def test_float64_gradients_keep_their_digits(device):
     (x,) = inputs_of([(5,)], "f", None)
     assert_close(sr.grad(lambda x: (x[1:] * x[:-1]).sum())(x), np.pad(x[1:], (0, 1)) + np.pad(x[:-1], (1, 0)), ulp=1)

@@ -465,6 +465,7 @@ def test_an_argument_that_is_closed_over_too(device):
     assert reading.traces == 1
 
 
+@pytest.mark.sampled
 def test_each_call_draws_afresh(device):
     def body(rng, x):
         return x + rng.random(8, "f4") - rng.random(8, "f4")

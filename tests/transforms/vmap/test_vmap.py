@@ -58,6 +58,7 @@ def test_any_axes_match_a_loop_and_have_gradients(name, axes):
         check_gradient(mapped, *inputs, order=2, tolerance=1e-5)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_each_example_searches_its_own_vector(device, side):
     for dtype in ("f4", "c8", "i4") if device.kind == "cpu" else ("f4",):
