@@ -102,8 +102,7 @@ def test_a_broad_sample_of_shaders_compiles(page, backend, full):
         for run in (_run_examples, _run_ufuncs, _run_families):
             run(sample)
     sources = sorted(collector.sources)
-    print("COUNT", len(sources))
-    assert len(sources) >= {"webgpu": 618, "webgl": 667}[backend]
+    assert len(sources) >= {"webgpu": 705, "webgl": 708}[backend]
     named = re.search(r"(?ms)^function named.*?^}", RUNTIME.read_text())[0]
     script = f"(packed) => ({_COMPILE[backend]})(packed.map({named}))"
     *complaints, of_nonsense = page.evaluate(script, [*map(_packed, sources), "nonsense"])
