@@ -14,12 +14,14 @@ from shaderray._array.conversion import WEAK, as_arrays, common_device, on_devic
 from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
 from shaderray._array.traced_numbers import type_of
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL
+from shaderray._graph.dtypes import BOOL, DType
 from shaderray._graph.node import Cell, Node, in_use
+from shaderray._graph.recipe import recipe_of_forms
 from shaderray._graph.tracing import running
-from shaderray._graph.view import View, collapse, contiguous
-from shaderray._runtime.evaluation import GONE
-from shaderray._runtime.laziness import bound
+from shaderray._graph.view import Shape, View, collapse, contiguous, new_view
+from shaderray._runtime.known_values import window_after
+from shaderray._runtime.laziness import bound, overwritten_at_once
+from shaderray._runtime.pool import GONE
 
 __all__ = ["copyto"]
 
@@ -78,7 +80,14 @@ def write(target: Array, value: ArrayLike, operation: str = "assignment") -> Non
 
 def write_node(cell: Cell, region: View, node: Node, value: View) -> None:
     """As `write`, for a value with the region's shape and dtype and no checks, and a cell `in_use`. Hold the lock."""
-    _replace(cell, _updated(cell.node, region, node, value))
+    window = None if cell.node.host is None or running else window_after(cell.node, region, (node, value))
+    is_queued = node.device._backend.is_eager and overwritten_at_once(
+        cell, region, recipe_of_forms(primitives.COPY, value[0], value[1], None, value[:3]), ((node, value),)
+    )
+    if not is_queued:
+        _replace(cell, _updated(cell.node, region, node, value))
+    if window:
+        cell.node.host = window
 
 
 def _replace(cell: Cell, node: Node) -> None:
@@ -123,24 +132,32 @@ def write_if_checks_hold(cell: Cell, source: Array, present: Array, make_node: C
 
 
 @lru_cache(maxsize=4096)
-def _in_memory_order(region: View, value: View) -> tuple[int, View, View, View]:
-    """Return the bytes written, and the value's view in the region's order; then both over the fewest axes."""
+def _in_memory_order(dtype: DType, shape: Shape, strides: Shape, value_strides: Shape) -> tuple[int, View, View, View]:
+    """Return the bytes written, and the value's view in the region's order; then both over the fewest axes.
+
+    The offsets are those by which this moves them.
+    """
+    region, value = View(dtype, shape, strides, 0), View(dtype, shape, value_strides, 0)
     if not region.is_contiguous():
         backward = [axis for axis, stride in enumerate(region.strides) if stride < 0]
         order = region.memory_order()
         region, value = region.flip(backward).transpose(order), value.flip(backward).transpose(order)
-    dtype, (shape, (steps, value_steps)) = region.dtype, collapse(region.shape, [region.strides, value.strides])
+    shape, (steps, value_steps) = collapse(region.shape, [region.strides, value.strides])
     short = View(dtype, shape, steps, region.offset), View(dtype, shape, value_steps, value.offset)
     return region.size * dtype.itemsize, value, *short
 
 
+def _moved(view: View, elements: int) -> View:
+    return new_view((view[0], view[1], view[2], view[3] + elements))
+
+
 def _updated(old: Node, region: View, new: Node, value: View) -> Node:
-    written, whole, region, value = _in_memory_order(region, value)
+    written, whole, place, source = _in_memory_order(*region[:3], value[2])
     dtype, nbytes = region[0], old.size * old.dtype.itemsize
     if written != nbytes:
-        return Node(
-            primitives.UPDATE, dtype, (-(-nbytes // dtype.itemsize),), old.device, ((old, region), (new, value))
-        )
+        inputs = (old, _moved(place, region[3])), (new, _moved(source, value[3]))
+        return Node(primitives.UPDATE, dtype, (-(-nbytes // dtype.itemsize),), old.device, inputs)
+    whole = _moved(whole, value[3])
     return (
         new if build.covers_node(new, whole) else Node(primitives.COPY, dtype, whole.shape, old.device, ((new, whole),))
     )

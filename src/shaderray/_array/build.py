@@ -1,30 +1,27 @@
 """Makes arrays of new graph nodes. Callers have settled the dtypes and the device."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import zip_longest
 from math import prod
-from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from shaderray._array.ndarray import SCALAR, Array, new_array, view_of
+from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, new_array, view_of
 from shaderray._array.traced_numbers import TracedNumber
 from shaderray._compiler.limits import MOST_ELEMENTS, MOST_POSITIONS, index_dtype, require_countable
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import DType
-from shaderray._graph.node import Cell, Input, Node, cell_for, in_use
+from shaderray._graph.dtypes import ALL, DType
+from shaderray._graph.node import Cell, Input, Node, in_use
+from shaderray._graph.recipe import Form, Recipe, recipe_of
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
 from shaderray._graph.wording import calling_operation
 from shaderray._runtime.backend import Device
-from shaderray._runtime.laziness import bound
+from shaderray._runtime.known_values import computed_on_host, known_element, learnt_scalar
+from shaderray._runtime.laziness import bound, queued_at_once
 
 Operand: TypeAlias = tuple[Cell, View]
-
-_view_of, _cell_of = attrgetter("_view"), attrgetter("_cell")
 
 
 def operand(x: Array) -> Operand:
@@ -49,12 +46,17 @@ def make(
     view: View | None = None,
 ) -> Array:
     """Return an array of a new node; by default the whole of it, in C order."""
-    with device._backend.lock:
-        node = Node(op, dtype, shape, device, capture(operands), attr)
-        if not node.size:
+    backend, node = device._backend, None
+    with backend.lock:
+        inputs = capture(operands)
+        if 0 in shape:
             node = Node(primitives.EMPTY, dtype, shape, device)
-        array = new_array(cell_for(node), view or contiguous(dtype, shape))
-        bound(node)
+        elif backend.is_eager and op != primitives.GATHER:
+            node = queued_at_once(recipe_of(op, dtype, shape, attr, inputs), device, inputs)
+        node = node or Node(op, dtype, shape, device, inputs, attr)
+        array = new_array(Cell(node), view or contiguous(dtype, shape))
+        if node.pending:
+            bound(node)
     return array
 
 
@@ -62,7 +64,31 @@ def _scalar(value: Any, dtype: DType, device: Device) -> Node:
     return Node(primitives.SCALAR, dtype, (), device, (), np.array(value, dtype))
 
 
-_shared_scalar = lru_cache(maxsize=256, typed=True)(_scalar)
+def _number(value: Any, dtype: DType, device: Device) -> Input:
+    return _scalar(value, dtype, device), contiguous(dtype, ())
+
+
+_shared_number = lru_cache(maxsize=256, typed=True)(_number)
+
+
+def inputs_for(recipe: Recipe, device: Device, a: Any, b: Any) -> tuple[Input, ...]:
+    """As `capture`, for one or two arrays or numbers. Return none, if their devices differ or a number does not fit."""
+    inputs: tuple[Input, ...] = ()
+    for x in (a,) if b is None else (a, b):
+        if type(x) is Array:
+            node = (in_use(x._cell) if running else x._cell).node
+            if node.device is not device:
+                return ()
+            inputs += ((node, x._view),)
+            continue
+        dtype = recipe.forms[len(inputs)][0]
+        # Equal numbers may differ in the sign of a zero, and a trace must see its nodes made.
+        is_shared = not running and (type(x) is int or (x and dtype.kind != "c"))
+        try:
+            inputs += ((_shared_number if is_shared else _number)(x, dtype, device),)
+        except OverflowError:
+            return ()
+    return inputs
 
 
 def constant(value: Any, dtype: DType, device: Device) -> Array:
@@ -125,78 +151,58 @@ def _common_order(shape: Shape, strides: Sequence[Shape]) -> Shape:
 
 
 @lru_cache(maxsize=4096)
-def _layout(op: str, dtype: DType, *operands: tuple[Shape, Shape]) -> tuple[Shape, list[Shape], View]:
-    """Return a result's shape in memory, the operands' strides over that, and the result's own view."""
-    shape = broadcast_shapes([sizes for sizes, _ in operands], op)
-    strides = [broadcast_strides(sizes, steps, len(shape)) for sizes, steps in operands]
-    order = _common_order(shape, strides)
-    in_memory = tuple(shape[axis] for axis in order)
-    view = contiguous(dtype, in_memory).transpose(inverse_permutation(order))
-    return in_memory, [tuple(steps[axis] for axis in order) for steps in strides], view
+def elementwise_recipe(op: str, dtype: DType, *given: Form) -> Recipe:
+    """Broadcast the operands together, in their memory order."""
+    shape = broadcast_shapes([sizes for _, sizes, _ in given], op)
+    strides = [broadcast_strides(sizes, steps, len(shape)) for _, sizes, steps in given]
+    view = contiguous(dtype, shape)
+    if len(shape) > 1:
+        order = _common_order(shape, strides)
+        shape, strides = tuple(shape[axis] for axis in order), [tuple(s[axis] for axis in order) for s in strides]
+        view = contiguous(dtype, shape).transpose(inverse_permutation(order))
+    forms = tuple([(form[0], shape, steps) for form, steps in zip(given, strides)])
+    return Recipe(op, dtype, shape, None, forms, view, forms == given)
 
 
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    """How to make an elementwise node from operands that have certain views."""
-
-    op: str
-    dtype: DType
-    shape: Shape  # of the node, in its memory order
-    view: View  # of the result
-    views: tuple[View, ...]  # of the operands, over that shape
-    casts: "tuple[Recipe | None, ...]"  # for each operand, if any needs one
-
-
-@lru_cache(maxsize=4096)
-def recipe_for(op: str, dtypes: tuple[DType, ...], *views: View) -> Recipe:
-    """`dtypes` are those to cast the operands to, if any, and the result's. A loop usually repeats its offsets too."""
-    casts = [None if v.dtype == new else recipe_for(primitives.CAST, (new,), v) for v, new in zip(views, dtypes[:-1])]
-    views = tuple(view if cast is None else cast.view for view, cast in zip_longest(views, casts))
-    shape, strides, result = _layout(op, dtypes[-1], *[view[1:3] for view in views])
-    aligned = tuple(View(old.dtype, shape, steps, old.offset) for old, steps in zip(views, strides))
-    return Recipe(op, dtypes[-1], shape, result, aligned, tuple(casts) if any(casts) else ())
+def by_recipe(recipe: Recipe, device: Device, inputs: tuple[Input, ...], scalar_mode: str = WRITEABLE) -> Array:
+    """Return the result of a map, which has `scalar_mode` if it has no dimension. Hold the lock."""
+    node, mode = None, WRITEABLE
+    if not recipe.shape:
+        mode = scalar_mode
+        if inputs[0][0].host or inputs[0][0].op == primitives.SCALAR:
+            node = None if running else computed_on_host(recipe.op, recipe.dtype, inputs)
+    if node is None and device._backend.is_eager:
+        node = queued_at_once(recipe, device, inputs)
+    if node is not None:
+        return new_array(Cell(node), recipe.view, mode)
+    if recipe.size:
+        node = Node(recipe.op, recipe.dtype, recipe.shape, device, recipe.inputs(inputs))
+    else:
+        node = Node(primitives.EMPTY, recipe.dtype, recipe.shape, device)
+    array = new_array(Cell(node), recipe.view, mode)
+    bound(node)
+    return array
 
 
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    recipe = recipe_for(op, (dtype,), *map(_view_of, arrays))
-    operands = zip(map(_cell_of, arrays), recipe.views)
-    return make(op, dtype, recipe.shape, arrays[0].device, operands, None, recipe.view)
+    device, recipe = arrays[0].device, elementwise_recipe(op, dtype, *[x._view[:3] for x in arrays])
+    with device._backend.lock:
+        return by_recipe(recipe, device, capture(map(operand, arrays)))
 
 
-def node_by(recipe: Recipe, device: Device, a: Any, b: Any) -> Node | None:
-    """Return the node for one or two arrays or Python numbers; None if their devices differ. Hold the lock.
-
-    It is written out flat, being the hot path.
-    """
-    views = recipe.views
-    first = (in_use(a._cell) if running else a._cell).node if type(a) is Array else _number(a, views[0][0], device)
-    inputs: tuple[Input, ...]
-    if b is None:
-        inputs = ((first, views[0]),)
-    else:
-        second = (in_use(b._cell) if running else b._cell).node if type(b) is Array else _number(b, views[1][0], device)
-        if second.device is not device:
-            return None
-        inputs = (first, views[0]), (second, views[1])
-    if recipe.casts:
-        inputs = tuple(map(_cast_input, inputs, recipe.casts))
-    return Node(recipe.op, recipe.dtype, recipe.shape, device, inputs)
+_COPIES = {dtype: elementwise_recipe(primitives.COPY, dtype, (dtype, (), ())) for dtype in ALL}
 
 
-def _cast_input(given: Input, cast: Recipe | None) -> Input:
-    if cast is None:
-        return given
-    source, view = given
-    node = Node(cast.op, cast.dtype, cast.shape, source.device, ((source, cast.views[0]),))
-    bound(node)
-    return node, view
-
-
-def _number(value: complex, dtype: DType, device: Device) -> Node:
-    # Equal numbers may differ in the sign of a zero, and a trace must see its nodes made.
-    is_shared = value and type(value) is not complex and not running
-    return (_shared_scalar if is_shared else _scalar)(value, dtype, device)
+def element(x: Array, view: View) -> Array:
+    """Return, as a scalar, the one element of `x` that `view` names."""
+    cell = in_use(x._cell) if running else x._cell
+    device = cell.node.device
+    with device._backend.lock:
+        node = cell.node
+        if node.host and not running and (value := known_element(node, view)) is not None:
+            return new_array(Cell(learnt_scalar(value, device)), contiguous(view[0], ()), SCALAR)
+        return by_recipe(_COPIES[view[0]], device, ((node, view),), SCALAR)
 
 
 def cast(x: Array, dtype: DType) -> Array:
@@ -206,12 +212,9 @@ def cast(x: Array, dtype: DType) -> Array:
 
 def covers_node(node: Node, view: View) -> bool:
     """Tell whether `view` is the whole of an ordinary node, in its own order."""
-    return _run_length(view) == node.size and view[0] == node.dtype and node.op != primitives.SCALAR
-
-
-@lru_cache(maxsize=4096)
-def _run_length(view: View) -> int | None:
-    return view.size if view.is_contiguous() else None
+    return (
+        prod(view[1]) == node.size and view[0] == node.dtype and view.is_contiguous() and node.op != primitives.SCALAR
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -235,9 +238,11 @@ def copy_in_order(x: Array, order: Sequence[int]) -> Array:
 
 def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:
     """Fold the last `axes` axes of `x`, none of them empty, by an associative elementwise `op`."""
-    if axes > 1 and prod(x.shape[-axes:]) > MOST_ELEMENTS:  # too many for one kernel, so the longest axes go first
+    dtype, shape, _, _ = x._view
+    if axes > 1 and prod(shape[-axes:]) > MOST_ELEMENTS:  # too many for one kernel, so the longest axes go first
         kept = x.ndim - axes
         order = [*range(kept), *sorted(range(kept, x.ndim), key=x.shape.__getitem__)]
         x, axes = reduce(op, view_of(x, x._view.transpose(order)), axes - 1, is_check), 1
+        shape = x.shape
     reduction = primitives.Reduction(op, axes, is_check)
-    return make(primitives.REDUCE, x.dtype, x.shape[: x.ndim - axes], x.device, (operand(x),), reduction)
+    return make(primitives.REDUCE, dtype, shape[: len(shape) - axes], x.device, (operand(x),), reduction)

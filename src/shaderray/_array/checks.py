@@ -10,6 +10,7 @@ from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
 from shaderray._graph.node import Cell, Check, Node, in_use
 from shaderray._graph.view import contiguous
+from shaderray._runtime.known_values import known_element
 
 
 def largest(values: Array) -> Node:
@@ -20,10 +21,9 @@ def largest(values: Array) -> Node:
 
 def checked(x: Array, node: Node, limit: int, error: Callable[[int], Exception]) -> Array:
     """Return `x`, such that reading it or anything made of it raises unless `node` is below `limit`."""
-    if node.host is not None:
-        found = int.from_bytes(node.host, "little")
-        if found >= limit:
-            raise error(found)
+    if (found := known_element(node, contiguous(node.dtype, ()))) is not None:
+        if int(found) >= limit:
+            raise error(int(found))
         return x
     result = build.apply(primitives.COPY, x.dtype, x)
     result._cell.node.checks += (Check(node, limit, error),)

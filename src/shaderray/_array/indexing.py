@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from shaderray._array.arguments import MOST_DIMENSIONS
 from shaderray._array.conversion import arrays_within, common_device, on_device
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.view import View
+from shaderray._graph.view import Shape, View, new_view
 from shaderray._runtime.backend import Device
 
 INDEXING = "indexing"
@@ -42,92 +41,101 @@ def is_mask(item: Any) -> bool:
     return hasattr(item, "dtype") and item.dtype.kind == "b"
 
 
-def select(x: Array, index: Any) -> Selection:
-    # Loops repeat their slices, and looking them up is several times faster than applying them.
-    items = index if isinstance(index, tuple) else (index,)
-    key: tuple[Any, ...] = ()
-    for item in items:
-        if type(item) is slice:
-            start, stop, step = bounds = item.start, item.stop, item.step
-            if (
-                (start is None or type(start) is int)
-                and (stop is None or type(stop) is int)
-                and (step is None or type(step) is int)
-            ):
-                key += (bounds,)
-                continue
-        elif type(item) is int or item is None or item is Ellipsis:
-            key += (item,)
-            continue
-        return _select(x._view, [_parse(item, x) for item in items])
-    return _select_basic(x._view, key)
-
-
-@lru_cache(maxsize=4096)
-def _select_basic(view: View, key: tuple[Any, ...]) -> Selection:
-    return _select(view, [slice(*item) if type(item) is tuple else item for item in key])
-
-
-def _select(old: View, items: Sequence[Any]) -> Selection:
+def basic_view(old: View, index: Any) -> View | None:
+    """Return the view that integers, slices, new axes and an ellipsis select; or None, if there is any other item."""
     dtype, old_shape, old_strides, offset = old
-    used = ellipses = 0
+    items = index if type(index) is tuple else (index,)
+    shape: Shape = ()
+    strides: Shape = ()
+    axis, rank = 0, len(old_shape)
     for item in items:
-        if item is Ellipsis:
-            ellipses += 1
-        elif item is not None:
-            used += 1 if type(item) is slice or not is_mask(item) else item.ndim
+        if type(item) is int and axis < rank:
+            size = old_shape[axis]
+            if not -size <= item < size:
+                return None
+            offset += old_strides[axis] * (item % size)
+            axis += 1
+        elif type(item) is slice and axis < rank and (item.step is None or operator.index(item.step)):
+            start, stop, step = item.indices(old_shape[axis])
+            size, stride = (
+                stop - start if step == 1 and stop >= start else len(range(start, stop, step)),
+                old_strides[axis],
+            )
+            shape += (size,)
+            strides += (stride * step if size > 1 else stride,)
+            offset += stride * start if size else 0
+            axis += 1
+        elif item is None and len(shape) + rank < MOST_DIMENSIONS:
+            shape += (1,)
+            strides += (0,)
+        elif item is Ellipsis and (stop := _end_of_ellipsis(items, rank)) >= axis:
+            shape += old_shape[axis:stop]
+            strides += old_strides[axis:stop]
+            axis = stop
+        elif isinstance(item, np.integer):
+            return basic_view(old, tuple([int(item) if isinstance(item, np.integer) else item for item in items]))
+        else:
+            return None
+    if axis < rank:
+        shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
+    return new_view((dtype, shape, strides, offset))
+
+
+def _end_of_ellipsis(items: Sequence[Any], rank: int) -> int:
+    """Return the axis after those that it stands for; or -1, if there are two."""
+    first, *others = [place for place, item in enumerate(items) if item is Ellipsis]
+    return -1 if others else rank - sum(item is not None for item in items[first + 1 :])
+
+
+def select(x: Array, index: Any) -> Selection:
+    """Read any index expression, or raise NumPy's error for it."""
+    items = [_parse(item, x) for item in (index if isinstance(index, tuple) else (index,))]
+    widths = [0 if item is None or item is Ellipsis else item.ndim if is_mask(item) else 1 for item in items]
+    ellipses, shape = sum(item is Ellipsis for item in items), x.shape
     if ellipses > 1:
         raise IndexError(f"{INDEXING}: an index can only have a single ellipsis")
-    if used > len(old_shape):
-        raise IndexError(f"{INDEXING}: too many indices, {used}, for an array of shape {old_shape}")
+    if sum(widths) > len(shape):
+        raise IndexError(f"{INDEXING}: too many indices, {sum(widths)}, for an array of shape {shape}")
 
-    shape: list[int] = []
-    strides: list[int] = []
+    basic: list[Any] = []  # with whole slices for the index arrays, and with no new axes
+    new_axes: list[int] = []
     arrays: list[_IndexArray] = []
     advanced: list[tuple[int, int]] = []  # (number of the item, axis of the view); beside arrays, ints count too
-    axis = 0
-    for number, item in enumerate(items):
-        if type(item) is slice:
-            if item.step is not None and not operator.index(item.step):
-                raise ValueError(
-                    f"{INDEXING}: slice step cannot be zero, as it is for axis {axis} of shape {old_shape}"
-                )
-            start, stop, step = item.indices(old_shape[axis])
-            shape.append(len(range(start, stop, step)))
-            strides.append(old_strides[axis] * (step if shape[-1] > 1 else 1))
-            offset += old_strides[axis] * (start if shape[-1] else 0)
-            axis += 1
-        elif type(item) is int:
-            if not -old_shape[axis] <= item < old_shape[axis]:
-                raise IndexError(
-                    f"{INDEXING}: index {item} is out of bounds for axis {axis} with size {old_shape[axis]}"
-                )
-            advanced.append((number, len(shape)))
-            offset += old_strides[axis] * (item % old_shape[axis])
-            axis += 1
-        elif item is None:
-            shape.append(1)
-            strides.append(0)
-        else:
-            if item is Ellipsis:
-                count = len(old_shape) - used
-            else:
-                count = item.ndim if is_mask(item) else 1
-                if is_mask(item) and any(a not in (0, b) for a, b in zip(item.shape, old_shape[axis:])):
-                    raise IndexError(
-                        f"{INDEXING}: a mask of shape {item.shape} does not fit {old_shape} at axis {axis}"
-                    )
-                arrays.append(_IndexArray(item, len(shape), axis))
-                advanced.append((number, len(shape)))
-            is_new_axis = count == 0 and item is not Ellipsis  # a lone True or False
-            shape += [1] if is_new_axis else old_shape[axis : axis + count]
-            strides += [0] if is_new_axis else old_strides[axis : axis + count]
-            axis += count
-    view = View(dtype, (*shape, *old_shape[axis:]), (*strides, *old_strides[axis:]), offset)
+    kept = 0  # axes of the view so far
+    for number, (item, width) in enumerate(zip(items, widths)):
+        axis, width = len(basic), len(shape) - sum(widths) if item is Ellipsis else width
+        _require_fit(item, shape, axis)
+        if type(item) is int or hasattr(item, "dtype"):
+            advanced.append((number, kept))
+        if hasattr(item, "dtype"):
+            arrays.append(_IndexArray(item, kept, axis))
+        basic += [item if type(item) in (int, slice) else slice(None)] * width
+        if not width and item is not Ellipsis:  # None, or a lone True or False
+            new_axes.append(kept)
+            width = 1
+        kept += 0 if type(item) is int else width
+    view = basic_view(x._view, tuple(basic))
+    assert view is not None
+    for place in new_axes:
+        view = view.insert_axes(place, 1)
     if len(view.shape) > MOST_DIMENSIONS:
         raise IndexError(f"{INDEXING}: the result would have {len(view.shape)} dimensions, more than {MOST_DIMENSIONS}")
     is_adjacent = bool(arrays) and advanced[-1][0] - advanced[0][0] < len(advanced)
     return Selection(view, arrays, advanced[0][1] if is_adjacent else 0, not ellipses)
+
+
+def _require_fit(item: Any, shape: Shape, axis: int) -> None:
+    if type(item) is int and not -shape[axis] <= item < shape[axis]:
+        raise IndexError(f"{INDEXING}: index {item} is out of bounds for axis {axis} with size {shape[axis]}")
+    if type(item) is slice and item.step is not None and not operator.index(item.step):
+        raise ValueError(f"{INDEXING}: slice step cannot be zero, as it is for axis {axis} of shape {shape}")
+    if is_mask(item) and any(a not in (0, b) for a, b in zip(item.shape, shape[axis:])):
+        raise IndexError(f"{INDEXING}: a mask of shape {item.shape} does not fit {shape} at axis {axis}")
+
+
+def has_ellipsis(index: Any) -> bool:
+    """Tell whether a basic index has one, which makes a 0-d view of what would be a scalar."""
+    return index is Ellipsis or (type(index) is tuple and Ellipsis in index)
 
 
 def as_indices(value: ArrayLike, device: Device, operation: str, error: type[Exception] = TypeError) -> Any:

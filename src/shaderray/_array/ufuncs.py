@@ -1,7 +1,7 @@
 """The ufunc: NumPy's promotion and keywords around one elementwise operation."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,14 +11,14 @@ from shaderray._array.arguments import refuse
 from shaderray._array.assignment import require_writeable, write_node, write_where
 from shaderray._array.conversion import as_arrays, asarray, cast, common_device, convert, on_device
 from shaderray._array.missing_names import ADVICE
-from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, DTypeLike, new_array
+from shaderray._array.ndarray import SCALAR, Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import TracedNumber, WeakNumber, decide, type_of
-from shaderray._graph.dtypes import BOOL, DType, supported
-from shaderray._graph.node import cell_for, in_use
+from shaderray._graph.dtypes import ALL, BOOL, DType, supported
+from shaderray._graph.node import Node, in_use
+from shaderray._graph.recipe import Recipe
 from shaderray._graph.tracing import running
-from shaderray._graph.view import View, contiguous
 from shaderray._runtime.backend import Device
-from shaderray._runtime.laziness import bound
+from shaderray._runtime.laziness import bound, overwritten_at_once
 
 if TYPE_CHECKING:
     from shaderray._numpy.reductions.ufunc_methods import UfuncMethods as _Extended
@@ -30,6 +30,9 @@ __all__ = ["ufunc"]
 BY_NAME: dict[str, "ufunc"] = {}
 
 _NUMBERS = (int, float, complex)
+# Python's numbers are weak, and the others have a dtype.
+_NUMBER_KINDS: dict[type, Any] = {kind: kind for kind in _NUMBERS} | {d.type: d for d in ALL} | {bool: BOOL}
+_KNOWN = (Array, np.generic, np.ndarray, TracedNumber)
 _WEAK = (*_NUMBERS, WeakNumber)
 
 
@@ -38,12 +41,18 @@ class ufunc(_Extended):
 
     __module__ = "shaderray"
 
-    def __init__(self, model: np.ufunc, doc: str, body: Callable[..., Array] | None = None) -> None:
-        """`model` settles the dtypes. `body` takes arrays of those; by default it is the primitive's name."""
+    def __init__(
+        self, model: np.ufunc, doc: str, body: Callable[..., Array] | None = None, composed_kinds: str = "biufc"
+    ) -> None:
+        """`model` settles the dtypes. `body` takes arrays of those, if they are of the `composed_kinds`.
+
+        Otherwise the function is the primitive of its name.
+        """
         self.__name__, self.__doc__ = model.__name__, doc
         self.__module__ = "shaderray"  # where a pickle looks for its name
         self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
-        self._model, self._body = model, body
+        self._model, self._body, self._composed_kinds = model, body, composed_kinds
+        self._recipe: Callable[..., Recipe | None] = lru_cache(maxsize=2048)(partial(_find_recipe, self))
         BY_NAME[self.__name__] = self
 
     def __repr__(self) -> str:
@@ -108,16 +117,16 @@ class ufunc(_Extended):
         return self(first[(..., *(None,) * second.ndim)], second, **keywords)
 
     def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
-        """Serve a call with no keyword. Every operator comes this way, so it makes few calls of its own."""
-        recipe = _recipe(self, a._view if type(a) is Array else type(a), b._view if type(b) is Array else type(b))
+        """Serve a call with no keyword, as every operator is."""
+        recipe = self._recipe(
+            a._view[:3] if type(a) is Array else type(a), b._view[:3] if type(b) is Array else type(b)
+        )
         if recipe:
             cell = (a if type(a) is Array else b)._cell
             device = (in_use(cell) if running else cell).node.device
             with device._backend.lock:
-                if node := build.node_by(recipe, device, a, b):
-                    array = new_array(cell_for(node), recipe.view, WRITEABLE if node.shape else SCALAR)
-                    bound(node)
-                    return array
+                if inputs := build.inputs_for(recipe, device, a, b):
+                    return build.by_recipe(recipe, device, inputs, SCALAR)
         device = common_device((a, b), self.__name__)
         given, kinds = self._operands((a, b)[: self.nin], device)
         return build.as_result(self._evaluate(given, _resolve(self._model, kinds), device))
@@ -125,17 +134,20 @@ class ufunc(_Extended):
     def _in_place(self, a: Array, b: ArrayLike) -> bool:
         """Do `a = self(a, b)` in the memory of `a`, if that needs no cast and no broadcast. Tell whether it did."""
         cell, view = a._cell, a._view
-        recipe = _recipe(self, view, b._view if type(b) is Array else type(b))
-        if not recipe or (recipe.view is not view and recipe.view[:2] != view[:2]):
+        recipe = self._recipe(view[:3], b._view[:3] if type(b) is Array else type(b))
+        if not recipe or recipe.view[:2] != view[:2] or not recipe.size:
             return False
         if running:
             cell = in_use(cell, is_write=True)
         device = cell.node.device
         with device._backend.lock:
-            node = build.node_by(recipe, device, a, b)
-            if node is None or node.checks:
+            inputs = build.inputs_for(recipe, device, a, b)
+            if not inputs or cell.node.checks or inputs[1][0].checks:
                 return False
-            if type(b) is Array and b._cell.node.size > 2 * cell.node.size:
+            if device._backend.is_eager and overwritten_at_once(cell, view, recipe, inputs):
+                return True
+            node = Node(recipe.op, recipe.dtype, recipe.shape, device, recipe.inputs(inputs))
+            if inputs[1][0].size > 2 * cell.node.size:
                 bound(node)  # the update will not show that it keeps so large an array alive
             write_node(cell, view, node, recipe.view)
         return True
@@ -152,7 +164,7 @@ class ufunc(_Extended):
             if type(x) is not Array:
                 x = build.constant(x, dtype, device)
             arrays.append(x if x._view[0] is dtype else cast(x, dtype))
-        if self._body is None:
+        if self._body is None or loop[0].kind not in self._composed_kinds:
             return build.apply(self.__name__, loop[-1], *arrays)
         build.broadcast_shapes([x.shape for x in arrays], self.__name__)
         result = self._body(*arrays)
@@ -160,31 +172,30 @@ class ufunc(_Extended):
         return convert(result, loop[-1], "K", copy=any(result._cell is x._cell for x in arrays))
 
 
-def _find_recipe(function: ufunc, *forms: Any) -> build.Recipe | None:
-    """Return how one node serves operands with these views or types, if one does."""
-    forms = forms[: function.nin]
-    arrays = sum(isinstance(form, View) for form in forms)
-    if (
-        function._body
-        or function._model.signature
-        or function.nout != 1
-        or not arrays
-        or arrays + sum(form is kind for form in forms for kind in _NUMBERS) < len(forms)
-    ):
+def _find_recipe(function: ufunc, *given: Any) -> Recipe | None:
+    """Return how one node serves arrays of these forms and numbers of these types, if one does with no cast."""
+    given = given[: function.nin]
+    loop = _plain_loop(function, *[(x[0],) if type(x) is tuple else x for x in given])
+    if loop is None:
         return None
-    loop = _resolve(function._model, tuple(form.dtype if isinstance(form, View) else form for form in forms))
-    is_special = isinstance(function, Comparison) and loop[0].kind in "iu" and (arrays < 2 or loop[0] != loop[1])
-    if is_special:
-        return None
-    views = [form if isinstance(form, View) else contiguous(dtype, ()) for form, dtype in zip(forms, loop)]
+    forms = [x if type(x) is tuple else (dtype, (), ()) for x, dtype in zip(given, loop)]
     try:
-        recipe = build.recipe_for(function.__name__, loop, *views)
+        return build.elementwise_recipe(function.__name__, loop[-1], *forms)
     except ValueError:
         return None  # the general way raises it, unless NumPy would first refuse the cast to `out`
-    return recipe if 0 not in recipe.shape else None
 
 
-_recipe: Callable[..., build.Recipe | None] = lru_cache(maxsize=4096)(_find_recipe)
+@lru_cache(maxsize=4096)
+def _plain_loop(function: ufunc, *given: Any) -> tuple[DType, ...] | None:
+    """As `_find_recipe`, for dtypes alone. That of an array comes in a tuple."""
+    kinds = tuple([x[0] if type(x) is tuple else _NUMBER_KINDS.get(x) for x in given])
+    is_one_node = isinstance(function._model, np.ufunc) and function.nout == 1 and not function._model.signature
+    if not is_one_node or tuple not in map(type, given) or any(kind is None for kind in kinds):
+        return None
+    loop = _resolve(function._model, kinds)
+    is_composed = function._body and loop[0].kind in function._composed_kinds
+    is_cast = any(type(x) is tuple and x[0] != dtype for x, dtype in zip(given, loop))
+    return None if is_composed or is_cast or (isinstance(function, Comparison) and loop[0] != loop[1]) else loop
 
 
 class Comparison(ufunc):
@@ -234,14 +245,14 @@ def _resolve(
 
 def dispatch(model: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Serve a call of NumPy's ufunc on our arrays."""
-    known = (Array, np.ndarray, np.generic, TracedNumber)
-    if any(hasattr(x, "__array_ufunc__") and not isinstance(x, known) for x in inputs):
-        return NotImplemented
+    for x in inputs:
+        if not isinstance(x, _KNOWN) and hasattr(x, "__array_ufunc__"):
+            return NotImplemented
     if model.__name__ not in BY_NAME:
         raise TypeError(f"shaderray lacks the ufunc {model.__name__}; {ADVICE}")
     function = getattr(BY_NAME[model.__name__], method)
     outs = keywords.get("out", ())
-    if not any(isinstance(out, np.ndarray) for out in outs):
+    if not outs or not any(isinstance(out, np.ndarray) for out in outs):
         return function(*inputs, **keywords)
     # As in `host += ours`: the caller asks for the result on the host.
     device = common_device((*inputs, *outs, keywords.get("where")), model.__name__)

@@ -8,6 +8,7 @@ from heapq import heapify, heappop, heappush
 from math import prod
 
 from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.linear import Linear
 from shaderray._compiler.materialize import BUDGET, MOST_PARAMETERS, Storing, is_check
 from shaderray._compiler.parameters import Expression, Parameters, TooManyParameters
 from shaderray._compiler.sizing import most_held
@@ -100,7 +101,8 @@ def _fits(storing: Storing, root: int, group: set[int]) -> bool:
     finishing = dict(fusion.computed)
     if core.op == MATMUL:  # to be weighed; and what the operands read must stay stored
         fusion.computed.clear()
-        results += [fusion.read(edge, [fusion.coordinates[0]] * len(edge.view.shape)) for edge in core.edges]
+        anywhere = fusion.coordinates[:1] or [Linear()]
+        results += [fusion.read(edge, anywhere * len(edge.view.shape)) for edge in core.edges]
         if any(position in group for position, _, _ in fusion.computed):
             return False
     instances = [(position, index, guarded) for position, index, guarded in finishing if position in group]

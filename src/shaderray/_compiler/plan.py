@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from shaderray._graph.node import Node
+
 if TYPE_CHECKING:
     from shaderray._kernels.kernel import Kernel
 
@@ -14,6 +16,12 @@ if TYPE_CHECKING:
 def scalar_words(scalar: NDArray[Any]) -> memoryview:
     """Return the arguments that hold a 0-d array."""
     return memoryview(scalar.tobytes().ljust(4, b"\0")).cast("I")
+
+
+def words_of_scalar(node: Node) -> tuple[int, ...]:
+    """Return the words of a scalar node, which keeps them in place of a buffer."""
+    words = node.buffer = tuple(scalar_words(node.attr))
+    return words
 
 
 class Launch(NamedTuple):

@@ -9,7 +9,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
-from shaderray._compiler.plan import scalar_words
+from shaderray._compiler.plan import words_of_scalar
 from shaderray._compiler.reuse import is_reused
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node
@@ -140,9 +140,7 @@ def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, li
                 edges.append((len(records), view, None))
                 records.append((SCALAR, source.dtype, (), (), len(arguments), False, False, False))
                 members.append(source)
-                if source.host is None:
-                    source.host = tuple(scalar_words(source.attr))
-                arguments += source.host
+                arguments += source.buffer or words_of_scalar(source)
                 continue
             elif (position := positions.get(source, -1)) < 0:
                 position = positions[source] = len(records)

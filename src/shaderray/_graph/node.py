@@ -38,8 +38,8 @@ class Node:
         self.device = device
         self.inputs = inputs
         self.attr = attr
-        self.buffer: Any = None
-        self.host: Any = None  # a small buffer's bytes once they have been downloaded, or a scalar's words
+        self.buffer: Any = None  # its memory; or its first byte in the arena, or a scalar's words
+        self.host: Any = None  # the part of its values that the host has seen
         self.readers: list[ref[Node] | ref[Cell]] = []
         self.checks: tuple[Check, ...] = ()
         self.serial = serial = oldest = next(_scalar_serials if op == SCALAR else _serials)
@@ -59,7 +59,7 @@ class Node:
             if len(readers) in _SWEEPS:
                 source.sweep_readers()
             if source.checks:
-                self.checks += tuple(c for c in source.checks if not c.passed and c not in self.checks)
+                self.inherit_checks(source)
         # Estimates of the pending graph from here down: 0 if there is nothing to compute. The sum counts a
         # shared node many times, but there cannot be more nodes than were made since the oldest.
         self.pending = 0 if op == SCALAR else pending if pending <= serial - oldest else serial - oldest + 1
@@ -75,6 +75,9 @@ class Node:
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
+
+    def inherit_checks(self, source: "Node") -> None:
+        self.checks += tuple(check for check in source.checks if not check.passed and check not in self.checks)
 
     def set_buffer(self, buffer: Any) -> None:
         """Become computed, and let the inputs go."""
@@ -93,8 +96,19 @@ class Node:
 
     def _is_read_by(self, reader: "Node | Cell") -> bool:
         if isinstance(reader, Node):
-            return reader.op != DATA
+            return bool(reader.inputs)
         return reader.node is self
+
+
+def computed_node(dtype: DType, shape: Shape, size: int, device: Any, buffer: Any) -> Node:
+    """Return a node that was never pending, and that no trace sees."""
+    node: Node = _allocate(Node)
+    node.op, node.dtype, node.shape = DATA, dtype, shape
+    node.size, node.device, node.buffer = size, device, buffer
+    node.inputs = node.checks = ()
+    node.attr = node.host = None
+    node.readers, node.serial, node.pending = [], next(_serials), 0
+    return node
 
 
 class _Absent:
@@ -152,14 +166,6 @@ def in_use(cell: Cell, is_write: bool = False) -> Cell:
         if len(running) > len(own):
             for trace in elsewhere():
                 trace.see_use_elsewhere(cell, is_write)
-    return cell
-
-
-def cell_for(node: Node) -> Cell:
-    """As `Cell(node)` for a new node, in half the time."""
-    cell: Cell = _allocate(Cell)
-    cell.node, cell.index_range = node, None
-    node.readers.append(ref(cell))
     return cell
 
 

@@ -29,7 +29,7 @@ SCAN = "scan"  # (x,); attr: an associative elementwise operation, to fold along
 SORT = "sort"  # (x,), not complex: the stable order along its last axis, which has at least two elements
 SORTED = "sorted"  # (x,), likewise: its values in that order
 SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
-MATMUL = "matmul"  # (a, b), of int32, int64, float32 or float64; attr: a `Product`
+MATMUL = "matmul"  # (a, b), of int32, int64, float32, float64 or, if small, complex; attr: a `Product`
 FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 

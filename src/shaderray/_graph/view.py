@@ -1,7 +1,7 @@
 """Strided views of a node's flat memory. Strides and offsets count elements, not bytes."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
@@ -76,6 +76,10 @@ class View(NamedTuple):
     def memory_order(self) -> Shape:
         """Return the axes from the largest stride to the smallest."""
         return tuple(sorted(range(len(self.shape)), key=lambda axis: -abs(self.strides[axis])))
+
+
+# As `View(*fields)`, in half the time.
+new_view: Callable[[tuple[DType, Shape, Shape, int]], View] = partial(tuple.__new__, View)
 
 
 def packed(dtype: DType, shape: Shape) -> View:

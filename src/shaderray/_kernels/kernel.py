@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shaderray._shader.glsl import GlslPrinter
 from shaderray._shader.ir import recording
 from shaderray._shader.lower import has_float64_arithmetic, lower
-from shaderray._shader.memory import Buffer
+from shaderray._shader.memory import WORKGROUP_SIZE, Buffer
 from shaderray._shader.printer import Shader
 from shaderray._shader.target import Target
 from shaderray._shader.wgsl import WgslPrinter
@@ -30,12 +30,17 @@ def input_buffers(count: int) -> list[Buffer]:
 
 
 def make_kernel(
-    name: str, buffers: Sequence[Buffer], target: Target, build: Callable[[], None], is_trusted: bool = False
+    name: str,
+    buffers: Sequence[Buffer],
+    target: Target,
+    build: Callable[[], None],
+    is_trusted: bool = False,
+    threads: int = WORKGROUP_SIZE,
 ) -> Kernel:
     """Record what `build` emits, lower it for `target`, and print it."""
     with recording() as body:
         build()
-    shader = Shader(name, tuple(buffers), lower(body, target))
+    shader = Shader(name, tuple(buffers), lower(body, target), threads)
     printer = (GlslPrinter if target.draws else WgslPrinter)(shader)
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes

@@ -11,7 +11,7 @@ from shaderray._array.conversion import from_host
 from shaderray._array.ndarray import Array, view_of
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import FLOAT16, FLOAT32, INT32, INT64, UINT32, DType
+from shaderray._graph.dtypes import ALL, FLOAT16, FLOAT32, INT32, INT64, UINT32, DType
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
 from shaderray._numpy.indexing.gather import gather_elements
 from shaderray._numpy.manipulation.joining import concatenate
@@ -19,6 +19,11 @@ from shaderray._numpy.math.complex_parts import imag, real, scaled
 from shaderray._runtime.backend import Device
 
 _NEIGHBOURS = 8  # with this many transforms side by side in memory, they are made where they lie
+_FEW_PRODUCTS = 1 << 13
+# The dtype in which a product is made. Signed integers wrap to the same bits as unsigned ones.
+_WORKING = {d: d if d.kind in "fc" else INT64 if d.itemsize == 8 else INT32 for d in ALL} | {FLOAT16: FLOAT32}
+
+_product_axes = lru_cache(maxsize=256)(primitives.Product)
 
 
 def scan(op: str, x: Array) -> Array:
@@ -68,16 +73,16 @@ def search(ordered: Array, values: Array, side: str) -> Array:
 
 def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) -> Array:
     """Return the products of matrices whose batch axes have one shape. The numbers count axes, as in `Product`."""
-    dtype, axes = a.dtype, primitives.Product(rows, inner, columns)
-    if dtype.kind == "c":
+    (dtype, left, _, _), right, axes = a._view, b._view[1], _product_axes(rows, inner, columns)
+    shape = left[: len(left) - inner] + right[len(right) - columns :]
+    if dtype.kind == "c" and prod(left) * prod(shape[len(left) - inner :]) > _FEW_PRODUCTS:  # tiles hold real numbers
         re = matmul(real(a), real(b), *axes) - matmul(imag(a), imag(b), *axes)
         im = matmul(real(a), imag(b), *axes) + matmul(imag(a), real(b), *axes)
         return build.apply(primitives.COMPLEX, dtype, re, im)
-    # Signed integers wrap to the same bits as unsigned ones.
-    working = FLOAT32 if dtype == FLOAT16 else dtype if dtype.kind == "f" else INT64 if dtype.itemsize == 8 else INT32
-    inputs = [build.operand(_cast_beneath(x, working)) for x in (a, b)]
-    batch, height, _, width = axes.groups(a.shape, b.shape)
-    return build.cast(build.make(primitives.MATMUL, working, batch + height + width, a.device, inputs, axes), dtype)
+    working = _WORKING[dtype]
+    if working != dtype:
+        return build.cast(matmul(_cast_beneath(a, working), _cast_beneath(b, working), *axes), dtype)
+    return build.make(primitives.MATMUL, dtype, shape, a.device, ((a._cell, a._view), (b._cell, b._view)), axes)
 
 
 def _cast_beneath(x: Array, dtype: DType) -> Array:

@@ -77,7 +77,7 @@ def _unary(name: str) -> Callable[[Array], Array]:
     return lambda self: ufuncs.BY_NAME[name]._plain(self)
 
 
-_EVERYDAY = frozenset({Array, int, float, complex})
+_EVERYDAY = frozenset({Array, int, float, complex, np.float64, np.float32, np.int64})
 
 
 @extends(Array)
@@ -119,8 +119,7 @@ class Operators:
     def __reduce__(self: Array) -> tuple[Any, ...]:
         return pickling.reduce_array(self)
 
-    def __getitem__(self: Array, index: Any) -> Array:
-        return by_arrays.getitem(self, index)
+    __getitem__ = by_arrays.getitem
 
     def __setitem__(self: Array, index: Any, value: ArrayLike) -> None:
         if self._mode != SCALAR or not _is_mask(index):

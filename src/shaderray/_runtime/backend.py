@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, itemgetter
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from weakref import ref
 
 import numpy as np
@@ -17,9 +17,13 @@ from shaderray._compiler.plan import Plan
 from shaderray._compiler.snapshot import Key
 from shaderray._graph.node import Node
 from shaderray._runtime.cache import Cache, WeighedCache
+from shaderray._runtime.churn import Churn
 from shaderray._runtime.pool import Buffer, Pool, Storage
 from shaderray._runtime.profiling import open_profiles, record
 from shaderray._shader.target import Target
+
+if TYPE_CHECKING:
+    from shaderray._runtime.interpreter import Interpreter
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Commit: TypeAlias = Callable[[list[Buffer]], None]
@@ -75,6 +79,10 @@ class Backend(ABC):
         self.excerpts_since = 0.0
         self.tables: Cache[Any, tuple[Any, int]] = WeighedCache(256, itemgetter(1))  # each with its bytes
         self.losses = 0
+        self.churn = Churn()
+        self.interpreter: Interpreter | None = None
+        self.streak = 0  # small operations in a row since the last wait
+        self.is_eager = False  # the streak is so long that each is queued as it is called
         self._counts = Stats()
         self._plans: Cache[Key, Plan] = Cache(512)
         self._templates = Templates()
@@ -152,32 +160,46 @@ class Backend(ABC):
         self._counts.bytes_uploaded += data.nbytes
         return buffer
 
-    def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
-        data = self._read(buffer.storage, start, stop)
+    def download(self, node: Node, start: int, stop: int) -> Bytes:
+        if self.interpreter and type(node.buffer) is int:
+            data = self._read(self.interpreter.arena, node.buffer + start, node.buffer + stop)
+        else:
+            data = self._read(node.buffer.storage, start, stop)
         self._counts.bytes_downloaded += stop - start
         return data
 
-    def plan(self, key: Key) -> Plan:
-        plan = self._plans.get(key)
-        if plan is not None:
-            return plan
-        plan = self._templates.find(key)
-        if plan is None:
-            plan = self._templates.make(key, self.target)
-            self._counts.plans += 1
-        elif (mark := hash(key)) not in self._met:  # sizes that come just once must not push out those that come back
-            self._met.put(mark, True)
-            self._passing = plan
-            return plan
-        return self._plans.put(key, plan)
+    @property
+    def compiles(self) -> int:
+        return self._counts.compiles
 
-    def run(self, plan: Plan, inputs: list[Buffer], arguments: list[int], commit: Commit) -> None:
+    def known_plan(self, key: Key) -> Plan | None:
+        """Return the plan for `key`, if that takes no run of the planner."""
+        plan = self._plans.get(key)
+        if plan is not None or (plan := self._templates.find(key)) is None:
+            return plan
+        if (mark := hash(key)) in self._met:
+            return self._plans.put(key, plan)
+        self._met.put(mark, True)  # sizes that come just once must not push out those that come back
+        self._passing = plan
+        return plan
+
+    def new_plan(self, key: Key) -> Plan:
+        plan = self._plans.put(key, self._templates.make(key, self.target))
+        self._counts.plans += 1
+        return plan
+
+    def plan(self, key: Key) -> Plan:
+        return self.known_plan(key) or self.new_plan(key)
+
+    def run(self, plan: Plan, inputs: list[Node], arguments: list[int], commit: Commit) -> None:
         """Queue a plan, and pass all its buffers to `commit`, which tells the graph.
 
         Whatever is raised, a Ctrl-C too, either both happen or the inputs are as they were. For that, `commit`
         must be fit to be cut short and called again.
         """
-        buffers = [*inputs, *map(self.pool.take, plan.allocations)]
+        interpreter = self.interpreter
+        buffers = [interpreter.move_out(x) if type(x.buffer) is int and interpreter else x.buffer for x in inputs]
+        buffers += map(self.pool.take, plan.allocations)
         storages = tuple(map(_storage_of, buffers))
         if open_profiles:
             record(self, plan, storages, self._launch_timed(plan, storages, arguments, commit, buffers))

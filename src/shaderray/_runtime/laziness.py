@@ -6,16 +6,22 @@ then the trace has let go of its values, so each is freed as soon as its last re
 
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from operator import attrgetter
 from weakref import ref
 
 from shaderray._compiler.reuse import forget_reuse, is_reused
 from shaderray._compiler.snapshot import pending_nodes
-from shaderray._graph.node import Cell, Node
+from shaderray._errors import GoneError
+from shaderray._graph.node import Cell, Input, Node, computed_node
 from shaderray._graph.primitives import DATA, STORED, WRITES
+from shaderray._graph.recipe import Recipe
 from shaderray._graph.tracing import running, stack
-from shaderray._runtime.backend import Backend
-from shaderray._runtime.evaluation import compute, compute_early
+from shaderray._graph.view import View
+from shaderray._runtime.backend import Backend, Device
+from shaderray._runtime.evaluation import compute, compute_early, compute_in_pieces
+from shaderray._runtime.pool import GONE
+from shaderray._runtime.profiling import open_profiles
 from shaderray._runtime.transfers import settle
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
@@ -24,7 +30,46 @@ _LONGEST_PIECE = 320  # nodes of a graph that grew under a trace
 _KEPT_BYTES = 2.0**28
 _EXCERPT_BYTES = _KEPT_BYTES / 4  # allocated between two looks at the excerpts
 _CHECKS = 32
+_STREAK = 96  # after so many small operations with no wait, each is queued as it is called
 _LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched; how many of those at a time
+
+
+def queued_at_once(recipe: Recipe, device: Device, inputs: tuple[Input, ...]) -> Node | None:
+    """In a streak, queue an operation and return its node, unless the interpreter declines it."""
+    interpreter = device._backend.interpreter
+    if running or open_profiles or not interpreter or not (node := interpreter.result(recipe, inputs, device)):
+        return None
+    for source, _ in inputs:
+        if source.checks:
+            node.inherit_checks(source)
+            if len(node.checks) > _CHECKS:
+                _settle_checks(node)
+    return node
+
+
+def overwritten_at_once(cell: Cell, region: View, recipe: Recipe, inputs: tuple[Input, ...]) -> bool:
+    """In a streak, queue a map into `region`, if no check and no other reader is in the way. Tell whether it was."""
+    old = cell.node
+    if running or open_profiles or old.checks or inputs[-1][0].checks:
+        return False
+    if len(old.readers) > 1 and any(reader is not cell for reader in old.live_readers()):
+        return False
+    interpreter, old.host = old.device._backend.interpreter, None  # first, in case of a Ctrl-C
+    if not interpreter.overwrite(old, region, recipe, inputs):
+        return False
+    new = computed_node(old.dtype, old.shape, old.size, old.device, None)
+    interpreter.hand_over(old, new)
+    cell.point_at(new)
+    old.buffer = GONE
+    return True
+
+
+def _settle_checks(node: Node) -> None:
+    backend = node.device._backend
+    streak = backend.streak, backend.is_eager
+    compute(node.device, [check.node for check in node.checks])
+    node.checks = tuple(check for check in node.checks if not settle(check))[:1]
+    backend.streak, backend.is_eager = streak  # the program has not asked for this wait
 
 
 def bound(node: Node) -> None:
@@ -32,9 +77,17 @@ def bound(node: Node) -> None:
     if running and stack():
         return
     if node.checks and len(node.checks) > _CHECKS:
-        compute(node.device, [check.node for check in node.checks])
-        node.checks = tuple(check for check in node.checks if not settle(check))[:1]
+        _settle_checks(node)
+    if not node.pending:  # a result that was assigned whole
+        return
     backend = node.device._backend
+    if interpreter := backend.interpreter:
+        backend.streak = backend.streak + 1 if interpreter.is_small(node) else 0
+        backend.is_eager = backend.streak >= _STREAK
+        if backend.is_eager and not open_profiles:
+            with suppress(GoneError):  # its reader will hear
+                compute_in_pieces(backend, [node])
+            return
     # The graph cannot have come to keep more than was allocated since it began.
     now = backend.pool.taken_bytes
     if node.born > now:
@@ -58,15 +111,15 @@ def bound(node: Node) -> None:
 
 def _cut(node: Node) -> None:
     """Compute a node whose estimates have passed a limit, if the exact counts have too."""
-    if not node.pending:  # an old result that was assigned whole
+    if not node.pending:  # it was among the excerpts
         return
     limit = _NODES_AT_A_STORE if node.op in STORED else _NODES
     if node.op in WRITES and (node.pending > limit or _is_overgrown(node, limit)):
         # The caller still holds the value being written, which may read the old array and so forbid working in
         # place. Cutting just before this update avoids that copy, and never costs a launch.
-        compute(node.device, [node.inputs[0][0]])
+        compute(node.device, [node.inputs[0][0]], is_cut=True)
     if _is_overgrown(node, limit) and node.nbytes <= node.device._backend.target.max_bytes:
-        compute(node.device, [node])
+        compute(node.device, [node], is_cut=True)
 
 
 def _release_sources(backend: Backend) -> None:

@@ -43,6 +43,9 @@ class Gone(Buffer):
         )
 
 
+GONE = Gone()  # the buffer of a node that was overwritten, or that cannot be computed
+
+
 @lru_cache(maxsize=1024)
 def _capacity(nbytes: int, limit: int) -> int:
     """Round up to one of eight sizes for each power of two: near sizes share storages, and little is wasted."""

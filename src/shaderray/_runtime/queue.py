@@ -12,10 +12,12 @@ from typing import Any, NamedTuple, TypeAlias
 from shaderray._compiler.plan import Launch, Plan
 from shaderray._compiler.watchdog import LONGEST
 from shaderray._errors import DeviceError, warn_performance
+from shaderray._graph.node import Node
 from shaderray._kernels.kernel import Kernel
 from shaderray._runtime import process
-from shaderray._runtime.backend import Backend, Bytes, Commit
+from shaderray._runtime.backend import Backend, Bytes, Commit, Stats
 from shaderray._runtime.cache import Cache
+from shaderray._runtime.interpreter import Interpreter
 from shaderray._runtime.pool import Buffer, Storage
 from shaderray._runtime.threads import Action
 from shaderray._shader.target import Target
@@ -32,6 +34,7 @@ _SMALL_UPLOAD_BYTES = 1 << 14
 _FIRST_LAUNCHES, _BATCH_LAUNCHES = 12, 128
 _FIRST_TRAFFIC, _MOST_TRAFFIC = 1 << 29, 1 << 34
 _BATCH_UPLOAD_BYTES = 1 << 24
+_BATCH_WORDS = 6000  # of instructions
 
 
 # A compiled kernel, its buffers, its parameters, and the launch that they are for.
@@ -89,9 +92,10 @@ class BatchingBackend(Backend):
         self._commands: Cache[Plan, _Commands] = Cache(512)
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()
-        self._queued_traffic = self._queued_upload_bytes = 0
+        self._queued_traffic = self._queued_words = self._queued_upload_bytes = 0
         self._batch_traffic = _FIRST_TRAFFIC
         self._has_warned = False
+        self.interpreter = None if target.draws else Interpreter(self)
         process.driven.add(self)
 
     @abstractmethod
@@ -130,6 +134,8 @@ class BatchingBackend(Backend):
         self.losses += 1
         self._queued_upload_bytes = 0
         self._forget_driver()
+        if self.interpreter:
+            self.interpreter.abandon()
         for kept in (self._queue, self._queued_storages, self._commands, self._programs, self.tables):
             kept.clear()
         self.pool.abandon()
@@ -161,6 +167,40 @@ class BatchingBackend(Backend):
         buffers = [tuple([storages[buffer] for buffer in launch.buffers]) for launch in plan.launches]
         return zip(programs, buffers, [launch.parameters(arguments) for launch in plan.launches], plan.launches)
 
+    def new_storage(self, capacity: int) -> Storage:
+        """Return memory that is no part of the pool."""
+        return Storage(self._allocate(self._create, capacity), capacity)
+
+    def enqueuing(self, launch: Launch, storages: tuple[Storage, ...]) -> Action:
+        """Return the action that queues a launch of the interpreter."""
+        command = self.program(launch.kernel), storages, launch.words, launch
+        self._queued_storages.update(storages)
+        self._queued_words += len(launch.words)
+        self._counts.launches += 1
+        return partial(self._queue.append, command)
+
+    def send_if_due(self) -> None:
+        if self._queued_words >= _BATCH_WORDS or len(self._queue) >= _BATCH_LAUNCHES:
+            self.flush()
+
+    def _seal(self) -> None:
+        if self.interpreter:
+            self.interpreter.seal()
+
+    def stats(self) -> Stats:
+        self._seal()
+        found = super().stats()
+        found.bytes_in_use += self.interpreter.bytes_in_use() if self.interpreter else 0
+        found.peak_bytes = max(found.peak_bytes, found.bytes_in_use)
+        return found
+
+    def free_memory(self) -> None:
+        if self.interpreter:
+            self.tables.clear()
+            self.flush()
+            self.interpreter.release()
+        super().free_memory()
+
     def _enqueue(self, commands: Iterator[Command], commit: Commit, buffers: list[Buffer]) -> None:
         try:
             self._queue += commands
@@ -173,6 +213,7 @@ class BatchingBackend(Backend):
     def _launch(
         self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int], commit: Commit, buffers: list[Buffer]
     ) -> None:
+        self._seal()
         self._queued_storages.update(storages)
         self._enqueue(self._commands_of(plan, storages, arguments), commit, buffers)
         self._queued_traffic += plan.traffic
@@ -205,6 +246,8 @@ class BatchingBackend(Backend):
 
     def _take_for_upload(self, nbytes: int) -> Buffer:
         """To write over what queued launches use costs a submission, which is more than a little new memory does."""
+        if self.interpreter:
+            self._queued_storages.update(self.interpreter.bindings)
         return self.pool.take(nbytes, self._queued_storages if nbytes <= _SMALL_UPLOAD_BYTES else ())
 
     def _write(self, storage: Storage, data: Bytes) -> None:
@@ -215,18 +258,20 @@ class BatchingBackend(Backend):
         if self._queued_upload_bytes >= _BATCH_UPLOAD_BYTES:
             self.flush()
 
-    def download(self, buffer: Buffer, start: int, stop: int) -> Bytes:
-        self._batch_traffic = _FIRST_TRAFFIC
-        return super().download(buffer, start, stop)
+    def download(self, node: Node, start: int, stop: int) -> Bytes:
+        self._seal()
+        self._batch_traffic, self.streak, self.is_eager = _FIRST_TRAFFIC, 0, False
+        return super().download(node, start, stop)
 
     def synchronize(self) -> None:
         self.flush()
-        self._batch_traffic = _FIRST_TRAFFIC
+        self._batch_traffic, self.streak, self.is_eager = _FIRST_TRAFFIC, 0, False
         self._wait()
 
     def flush(self) -> None:
+        self._seal()
         while self._queue or self._queued_upload_bytes:
             self._submit(self._batch())
             self._queued_upload_bytes = 0
         self._queued_storages.clear()
-        self._queued_traffic = 0
+        self._queued_traffic = self._queued_words = 0

@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 from shaderray._compiler.limits import require_fit
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Check, Node, in_use
-from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR, STORED
+from shaderray._graph.primitives import COPY, EMPTY, SCALAR, STORED
 from shaderray._graph.tracing import HiddenValueError, Purpose, elsewhere, hiding, running, stack
 from shaderray._graph.view import View, contiguous, host_view, inverse_permutation
 from shaderray._graph.wording import calling_operation
-from shaderray._runtime.backend import Backend, Device
-from shaderray._runtime.evaluation import (
-    compute,
-)
+from shaderray._runtime.backend import Bytes, Device
+from shaderray._runtime.evaluation import compute
+from shaderray._runtime.known_values import become_scalar, computed_on_host, is_exact, known_element
 from shaderray._runtime.pool import Gone
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
+_PAGE_BYTES = 1 << 12  # of a larger one, around the second element that is read, and later ones
+_SCALAR_DEPTH = 4
 
 
 def upload(device: Device, data: NDArray[Any], dtype: DType, operation: str) -> Node:
@@ -79,27 +80,67 @@ def settle(check: Check) -> bool:
 
 
 def _download(node: Node, view: View) -> NDArray[Any]:
-    backend: Backend = node.device._backend
-    if node.op == COPY and node.size == 1 and view.dtype == node.dtype and node.inputs[0][0].op in (DATA, SCALAR):
-        # An element that was indexed out of an array needs no kernel.
-        node, element = node.inputs[0]
-        view = View(view.dtype, view.shape, (0,) * len(view.shape), element.offset)
+    if node.pending and not node.shape and not running and _rests_on_elements(node):
+        _compute_on_host(node)
     if node.op == SCALAR:
-        return np.full(view.shape, node.attr)
+        return np.full(view.shape, node.attr) if view.shape else node.attr.copy()
     if _is_better_copied(node, view):
         order = view.memory_order()
         ordered = view.transpose(order)
         node = Node(COPY, view.dtype, ordered.shape, node.device, ((node, ordered),))
         view = contiguous(view.dtype, ordered.shape).transpose(inverse_permutation(order))
-    compute(node.device, [node])
     if node.nbytes <= _REMEMBERED_BYTES:
-        if node.host is None or type(node.buffer) is Gone:
-            node.host = backend.download(node.buffer, 0, node.nbytes)
-        return host_view(node.host, view).copy(order="K")
+        return host_view(_look_at(node, 0, node.nbytes), view).copy(order="K")
+    compute(node.device, [node])
     low, high = view.byte_extent()
-    data = host_view(backend.download(node.buffer, low, high), view, -low)
+    data = host_view(node.device._backend.download(node, low, high), view, -low)
     is_dense = data.nbytes == high - low and min(view.strides, default=1) > 0
     return data if is_dense else data.copy(order="K")
+
+
+def _look_at(node: Node, start: int, stop: int) -> Bytes:
+    """Return some bytes of `node`, which it remembers."""
+    if node.host is None or type(node.buffer) is Gone or (node.host[0], node.host[1].nbytes) != (start, stop - start):
+        compute(node.device, [node])
+        node.host = start, node.device._backend.download(node, start, stop)
+    data: Bytes = node.host[1]
+    return data
+
+
+def _rests_on_elements(node: Node, depth: int = _SCALAR_DEPTH) -> bool:
+    """Tell whether a pending scalar is an element of a stored array, or a little exact arithmetic on such."""
+    if node.shape or node.checks or not node.inputs or not depth:
+        return False
+    source, view = node.inputs[-1]
+    if node.op == COPY:
+        return source.op in STORED or known_element(source, view) is not None
+    return is_exact(node.op, node.dtype, view.dtype) and all(
+        known_element(source, view) is not None
+        or (source.pending and view.dtype == source.dtype and _rests_on_elements(source, depth - 1))
+        for source, view in node.inputs
+    )
+
+
+def _compute_on_host(node: Node) -> None:
+    """Download the elements, with their neighbours, which a loop is likely to ask for next."""
+    if node.op != COPY:
+        for source, _ in node.inputs:
+            if source.pending and not source.shape:
+                _compute_on_host(source)
+        if scalar := computed_on_host(node.op, node.dtype, node.inputs):
+            become_scalar(node, scalar.attr)
+        return
+    source, view = node.inputs[0]
+    if known_element(source, view) is None:
+        start, stop = view.byte_extent()
+        if source.nbytes <= _REMEMBERED_BYTES:
+            start, stop = 0, source.nbytes
+        elif source.host is not None:
+            start = start & -_PAGE_BYTES
+            stop = min(start + _PAGE_BYTES, source.nbytes)
+        _look_at(source, start, stop)
+    if node.pending and (value := known_element(source, view)) is not None:
+        become_scalar(node, value)
 
 
 def _is_better_copied(node: Node, view: View) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from shaderray._shader.ir import Like, Value, coerce, emit
-from shaderray._shader.types import U32, VECTORS, VOID, Type
+from shaderray._shader.types import QUAD, U32, VECTORS, VOID, Type
 
 WORKGROUP_SIZE = 256
 
@@ -73,9 +73,18 @@ class Table:
     def __getitem__(self, index: Value) -> Value:
         return emit("lookup", U32, (index,), self)
 
+    def quad(self, index: Value) -> Value:
+        """Read four words. Only a compute shader's first table is aligned for that."""
+        return emit("lookup", QUAD, (index,), self)
+
 
 def barrier() -> None:
     emit("barrier", VOID)
+
+
+def storage_barrier() -> None:
+    """As `barrier`, for what the workgroup has written to buffers."""
+    emit("storage_barrier", VOID)
 
 
 def workgroup() -> Value:

@@ -10,8 +10,8 @@ import numpy as np
 
 from shaderray._shader.control import Function
 from shaderray._shader.ir import EFFECTS, READS, Block, Value, const
-from shaderray._shader.memory import Buffer, Table
-from shaderray._shader.types import BOOL, Type
+from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, Table
+from shaderray._shader.types import BOOL, QUAD, Type
 
 _OPERATORS = {
     "add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|", "xor": "^",
@@ -25,6 +25,7 @@ class Shader:
     name: str
     buffers: tuple[Buffer, ...]
     body: Block
+    threads: int = WORKGROUP_SIZE
 
 
 def walk(block: Block) -> Iterator[Value]:
@@ -169,7 +170,8 @@ class Printer(ABC):
                 if value.attr not in self._tables:
                     self._tables[value.attr] = len(self.constants)
                     self.constants += value.attr.words
-                return f"constant({args[0]} + {self._tables[value.attr]}u)"
+                word = f"constant({args[0]} + {self._tables[value.attr]}u)"
+                return f"params.constants[{bare[0]}]" if value.type is QUAD else word
             case "call":
                 return f"{self._define(value.attr)}({', '.join(bare)})"
             case "polynomial":

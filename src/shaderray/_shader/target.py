@@ -13,6 +13,7 @@ class Target:
     float64: bool = False  # only beside int64, through which its bits are read
     subgroups: bool = False
     shared_bytes: int = 16384  # of one workgroup's memory
+    threads: int = 256  # of the interpreter's workgroup
 
     @property
     def draws(self) -> bool:

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from shaderray._shader.control import Function
 from shaderray._shader.ir import Value
-from shaderray._shader.memory import WORKGROUP_SIZE, Buffer
+from shaderray._shader.memory import Buffer
 from shaderray._shader.printer import Printer, Shader, float_digits, walk
 from shaderray._shader.types import BOOL, F32, F64, I32, I64, PAIR, QUAD, U32, U64, Type
 
 _SUFFIXES = {U32: "u", I32: "i", F32: "f", U64: "lu", I64: "li", F64: "lf"}
-_ENTRY = f"""@compute @workgroup_size({WORKGROUP_SIZE})
+_ENTRY = """@compute @workgroup_size({})
 fn main(
   @builtin(workgroup_id) group: vec3u,
   @builtin(num_workgroups) groups: vec3u,
@@ -40,6 +40,7 @@ class WgslPrinter(Printer):
         "rsqrt": "inverseSqrt({0})",
         "clz": "countLeadingZeros({0})",
         "barrier": "workgroupBarrier()",
+        "storage_barrier": "storageBarrier()",
         "workgroup": "(group.y * groups.x + group.x)",
         "thread": "thread",
         "subgroup_size": "subgroup_size",
@@ -65,7 +66,8 @@ class WgslPrinter(Printer):
 
     def source(self) -> str:
         thread = _THREAD_BY_SUBGROUP if any(value.op == "shuffle" for value in walk(self.shader.body)) else _THREAD
-        main = f"{_ENTRY}{thread}  zero = params.zero & groups.x;\n{self.body(self.shader.body)}\n}}"
+        entry = _ENTRY.format(self.shader.threads)
+        main = f"{entry}{thread}  zero = params.zero & groups.x;\n{self.body(self.shader.body)}\n}}"
         fields = "".join(f"  {name}: u32,\n" for name in self.parameter_names())
         if self.constants:
             fields += f"  constants: array<vec4u, {self.constant_quads()}>,\n"

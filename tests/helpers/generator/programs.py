@@ -10,21 +10,19 @@ A brief program has one or two dense lines and one run, so that it needs few sha
 import ast
 import random
 import warnings
-from contextlib import nullcontext
 from functools import lru_cache, partial
 from math import prod
 from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
 import pytest
 
 import shaderray as sr
-from shaderray._runtime import laziness
 
 from generator.guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
 from generator.references import LIBRARIES
 from generator.steps import ResizableSteps, Steps
+from paths import taking
 from support import DTYPES, edge_values, moderate, random_bits
 
 _SPARE = 70  # elements around each input, within which it moves from run to run
@@ -60,8 +58,6 @@ _BRIEF_SIZES = {(48, 1 << 10): 5, (1 << 14, 5 << 12): 1}
 _TOLERANCE = 512  # in units of the precision of the largest value, or of 8, which bounds the operands
 _REFUSALS = (TypeError, ValueError)
 _MISFITS = (Undefined, ArithmeticError, IndexError, *_REFUSALS)
-# With these bounds, work starts in the middle of most functions.
-_HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT_BYTES": 1 << 10, "_CHECKS": 1}
 
 
 class Program(NamedTuple):
@@ -71,7 +67,7 @@ class Program(NamedTuple):
     values: str  # "whole", "rough" or "special"
     is_signed: bool  # whether the signs of zeros count
     is_aliased: bool  # whether inputs of one dtype overlap
-    mode: str  # "lazy", "hasty" or "jit"
+    mode: str  # "jit", or one of `paths.PATHS`
     lines: tuple = ()
 
     def __str__(self):
@@ -191,7 +187,7 @@ def _empty_program(seed, rng, is_brief):
         for run, move in enumerate(moves[: 1 if is_brief else 3 if is_resized else rng.choice((1, 1, 2, 2, 3))])
     ]
     values = rng.choice(("whole", "whole", "rough", "special", "special"))
-    mode = rng.choice(("lazy", "lazy", "jit", *(["lazy"] * 4 if is_brief else ["hasty"])))
+    mode = rng.choice(("lazy", "fused", "jit", "eager", *(["fused"] * 4 if is_brief else ["lazy", "hasty", "pieces"])))
     return Program(seed, tuple(inputs), tuple(runs), values, rng.random() < 0.5, rng.random() < 0.3, mode)
 
 
@@ -268,9 +264,8 @@ def _observe(program, xp):
 
 def _fault(program, device, expected):
     """Return how a device departs from NumPy, or None."""
-    bounds = mock.patch.multiple(laziness, **_HASTY) if program.mode == "hasty" else nullcontext()
     try:
-        with sr.default_device(device), bounds:
+        with sr.default_device(device), taking(program.mode):
             for found, wanted in zip(_observe(program, sr), expected, strict=True):
                 _compare(found, wanted, program.is_signed)
     except (Exception, pytest.fail.Exception) as error:

@@ -34,7 +34,7 @@ def schedule_matmul(schedule: Schedule, position: int) -> int:
     groups = record.attr.groups(a.view.shape, b.view.shape)
     batches, rows, inner, columns = map(prod, groups)
     is_native = dtype.itemsize == 4 or (target.float64 if dtype.kind == "f" else target.int64)
-    is_worth_tiles = (
+    is_worth_tiles = dtype.kind != "c" and (
         minimum(rows, columns) >= 4 and rows * columns >= 128 and batches * rows * inner * columns >= _LEAST_PRODUCTS
     )
     if is_native and is_worth_tiles and not target.draws:

@@ -21,6 +21,7 @@ from shaderray._runtime.cache import Cache
 from shaderray._runtime.pool import Storage
 from shaderray._runtime.process import keep_forever
 from shaderray._runtime.queue import PARAMETER_BYTES, PARAMETER_WINDOW, Batch, BatchingBackend, grid_of
+from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
 Parameters = ParamSpec("Parameters")
@@ -41,6 +42,7 @@ _BASELINE_LIMITS = {
 _FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
+_WIDEST = 1024  # threads
 _SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
 
 
@@ -66,6 +68,10 @@ def _message(error: wgpu.GPUError) -> str:
     return str(error)
 
 
+def _writes_all(kernel: Kernel) -> bool:
+    return len(kernel.buffers) > 1 and kernel.buffers[1].access != "read"
+
+
 def _is_loss(message: str) -> bool:
     return message.endswith("device is lost")
 
@@ -89,6 +95,8 @@ class WebGpuBackend(BatchingBackend):
     def __init__(self, adapter: Any, features: set[str], limits: dict[str, int]) -> None:
         self._adapter, self._features, self._limits = adapter, features, limits
         limits = {**adapter.limits, **limits}
+        widest = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
+        is_wide = widest >= _WIDEST and adapter.info["adapter_type"] != "CPU"  # software runs idle threads too
         target = Target(
             "wgsl",
             max_bytes=min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31) & -256,
@@ -97,9 +105,10 @@ class WebGpuBackend(BatchingBackend):
             float64={"shader-int64", "shader-f64"} <= features,
             subgroups="subgroup" in features,
             shared_bytes=limits["max-compute-workgroup-storage-size"],
+            threads=_WIDEST if is_wide else WORKGROUP_SIZE,
         )
         super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
-        self._layouts: dict[int, tuple[Any, Any]] = {}
+        self._layouts: dict[tuple[int, bool], tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
         self._tickets: deque[int] = deque()
         self._sent_parameters: bytearray | None = None
@@ -153,34 +162,34 @@ class WebGpuBackend(BatchingBackend):
         if "_staging" in vars(self):
             self._staging.release()
 
-    def _layout(self, buffers: int) -> tuple[Any, Any]:
+    def _layout(self, buffers: int, writes_all: bool) -> tuple[Any, Any]:
         """Return the layouts of a bind group and a pipeline: the parameters, the output, then the inputs."""
-        if buffers not in self._layouts:
+        if (buffers, writes_all) not in self._layouts:
             kinds = [{"type": "uniform", "has_dynamic_offset": True}, {"type": "storage"}]
-            kinds += [{"type": "read-only-storage"}] * (buffers - 1)
+            kinds += [{"type": "storage" if writes_all else "read-only-storage"}] * (buffers - 1)
             entries = [{"binding": k, "visibility": "COMPUTE", "buffer": kind} for k, kind in enumerate(kinds)]
             group = self._gpu.create_bind_group_layout(entries=entries)
-            self._layouts[buffers] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
-        return self._layouts[buffers]
+            self._layouts[buffers, writes_all] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
+        return self._layouts[buffers, writes_all]
 
     @_fatal
     def _compile(self, kernel: Kernel) -> Any:
         try:
             module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted)
-            layout = self._layout(len(kernel.buffers))[1]
+            layout = self._layout(len(kernel.buffers), _writes_all(kernel))[1]
             return self._gpu.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
         except wgpu.GPUValidationError as error:
             if _is_loss(_message(error)):
                 raise
             raise CompileError(str(error)) from None
 
-    def _bind_group(self, storages: tuple[Storage, ...], sizes: tuple[int, ...] = ()) -> Any:
+    def _bind_group(self, kernel: Kernel, storages: tuple[Storage, ...], sizes: tuple[int, ...] = ()) -> Any:
         """Bind the storages: whole, or just the first `sizes` bytes of each."""
         if group := self._bind_groups.get(storages + sizes):
             return group
         bindings = [(self._parameters, PARAMETER_WINDOW)]
         bindings += [(each.handle, size or each.capacity) for each, size in zip_longest(storages, sizes)]
-        group = wgpu_native.bind_group(self._gpu, self._layout(len(storages))[0], bindings)
+        group = wgpu_native.bind_group(self._gpu, self._layout(len(storages), _writes_all(kernel))[0], bindings)
         return self._bind_groups.put(storages + sizes, group)
 
     def _prepare(self, batch: Batch) -> list[Dispatch]:
@@ -192,12 +201,12 @@ class WebGpuBackend(BatchingBackend):
         return [
             (
                 pipeline,
-                self._bind_group(storages, launch.kernel.sizes),
+                self._bind_group(launch.kernel, storages, launch.kernel.sizes),
                 offset,
                 launch.kernel.grid or grid_of(launch.workgroups),
             )
             if isinstance(launch.kernel, CustomKernel)
-            else (pipeline, self._bind_group(storages), offset, grid_of(launch.workgroups))
+            else (pipeline, self._bind_group(launch.kernel, storages), offset, grid_of(launch.workgroups))
             for (pipeline, storages, _, launch), offset in zip(batch.commands, batch.offsets)
         ]
 

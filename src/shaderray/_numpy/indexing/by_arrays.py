@@ -4,7 +4,7 @@ from typing import Any
 
 from shaderray._array import build
 from shaderray._array.assignment import as_value, write
-from shaderray._array.indexing import select
+from shaderray._array.indexing import basic_view, has_ellipsis, select
 from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
 from shaderray._numpy.indexing.alignment import align
 from shaderray._numpy.indexing.gather import gather_elements, in_range, pick
@@ -16,13 +16,14 @@ def _is_integer_scalar(item: Any) -> bool:
 
 
 def getitem(x: Array, index: Any) -> Array:
+    view = basic_view(x._view, index)
+    if view is not None:
+        return view_of(x, view) if view[1] or has_ellipsis(index) else build.element(x, view)
     if type(index) is Array and index.ndim and index.dtype.kind in "iu" and x.ndim and index.device is x.device:
         return pick(x, 0, in_range(index, x.shape[0], 0, x.device, "indexing"))
     view, arrays, _, is_element = selection = select(x, index)
     if not arrays:
-        if view[1] or not is_element:
-            return view_of(x, view)
-        return build.as_result(build.copy_in_order(view_of(x, view), ()))
+        return view_of(x, view) if view[1] or not is_element else build.element(x, view)
     keeps_axes = len(view.shape) > len(arrays) or not is_element
     if keeps_axes and all(_is_integer_scalar(array.indices) for array in arrays):
         # To NumPy these are plain integers, and a view needs their values on the host.
@@ -34,11 +35,15 @@ def getitem(x: Array, index: Any) -> Array:
 
 
 def setitem(x: Array, index: Any, value: ArrayLike) -> None:
-    view, arrays, _, is_element = selection = select(x, index)
-    if arrays:
-        assign(x, selection, value)
-        return
-    if type(value) is Array and value._view is view and value._cell is x._cell and x._mode == WRITEABLE:
+    view = basic_view(x._view, index)
+    if view is not None:
+        is_element = not view[1] and not has_ellipsis(index)
+    else:
+        view, arrays, _, is_element = selection = select(x, index)
+        if arrays:
+            assign(x, selection, value)
+            return
+    if type(value) is Array and value._cell is x._cell and value._view == view and x._mode == WRITEABLE:
         return  # how `x[index] += ...` ends
     if is_element and not view[1] and (type(value) is not Array or value._view[1]):
         value = as_value(value, x)

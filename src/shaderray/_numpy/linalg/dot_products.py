@@ -13,7 +13,7 @@ from shaderray._array.arguments import integers
 from shaderray._array.assignment import deliver, require_writeable
 from shaderray._array.conversion import as_arrays, promote
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._numpy.linalg.matmul import gufunc, multiplied
+from shaderray._numpy.linalg.matmul import gufunc, multiplied, simple_product
 from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math.arithmetic import multiply
@@ -100,6 +100,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     >>> sr.dot([[1, 2], [3, 4]], [1, 1])
     Array([3, 7])
     """
+    if out is None and (product := simple_product(a, b)) is not None:
+        return product
     x, y = _promoted("dot", a, b)
     result = _summed_over(x, y, [x.ndim - 1], [max(y.ndim - 2, 0)], "dot") if x.ndim and y.ndim else x * y
     if out is not None:

@@ -28,6 +28,17 @@ def multiplied(a: Array, b: Array, operation: str = "matmul") -> Array:
     return algorithms.matmul(build.stretch(a, batch + a.shape[-2:]), build.stretch(b, batch + b.shape[-2:]))
 
 
+def simple_product(a: ArrayLike, b: ArrayLike) -> Array | None:
+    """Return the product of vectors and matrices that need no conversion; or None, for any other operands."""
+    if type(a) is not Array or type(b) is not Array:
+        return None
+    (dtype, left, _, _), (other, right, _, _) = a._view, b._view
+    is_simple = dtype is other and 0 < len(left) < 3 and 0 < len(right) < 3 and left[-1] == right[0]
+    if not is_simple or 0 in left or 0 in right or a.device is not b.device:
+        return None
+    return build.as_result(algorithms.matmul(a, b, len(left) - 1, 1, len(right) - 1))
+
+
 class gufunc(ufunc):
     """A product of stacks of matrices or vectors. A vector on the left is conjugated, except by `matmul`."""
 
@@ -87,7 +98,8 @@ class gufunc(ufunc):
         return deliver(result, out, name, casting)
 
     def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
-        return self(a, b)
+        product = None if self._ranks else simple_product(a, b)
+        return self(a, b) if product is None else product
 
     def reduce(self, *args: Any, **keywords: Any) -> NoReturn:
         raise RuntimeError(f"{self.__name__}: only an elementwise ufunc can reduce or accumulate")

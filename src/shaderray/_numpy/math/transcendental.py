@@ -12,13 +12,13 @@ from shaderray._array.conversion import as_arrays, widened
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, is_among
 from shaderray._array.ufuncs import ufunc
-from shaderray._graph import primitives
 from shaderray._graph.dtypes import FLOAT64
 from shaderray._graph.node import in_use
 from shaderray._numpy.custom_gradients import has_derivative
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math import complex_transcendental
 from shaderray._numpy.math.arithmetic import rint, sqrt
+from shaderray._runtime.known_values import is_literal
 
 __all__ = [
     "acos", "acosh", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "asin", "asinh", "atan",
@@ -30,14 +30,12 @@ __all__ = [
 
 def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array]) -> ufunc:
     """Return a ufunc that is one operation on real numbers, and is composed of several on complex ones."""
-    name = model.__name__
-    of_complex = has_derivative(name, of_complex)
-    return ufunc(model, doc, lambda x: of_complex(x) if x.dtype.kind == "c" else build.apply(name, x.dtype, x))
+    return ufunc(model, doc, has_derivative(model.__name__, of_complex), composed_kinds="c")
 
 
 def _power(base: Array, exponent: Array) -> Array:
     node = in_use(exponent._cell).node
-    number = node.attr.item() if node.op == primitives.SCALAR and not exponent.shape else None
+    number = node.attr.item() if is_literal(node) and not exponent.shape else None
     if is_among(number, 1):
         return base
     if is_among(number, 2, 3, 4):

@@ -12,13 +12,12 @@ from shaderray._array import build
 from shaderray._array.arguments import integers
 from shaderray._array.assignment import as_value, deliver
 from shaderray._array.conversion import cast, common_device, on_device, require_cast, widened
-from shaderray._array.ndarray import Array, ArrayLike, DTypeLike, view_of
+from shaderray._array.ndarray import Array, ArrayLike, DTypeLike, new_array, view_of
 from shaderray._array.traced_numbers import decide
 from shaderray._array.ufuncs import ufunc
-from shaderray._compiler.limits import MOST_ELEMENTS
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, FLOAT16, DType, supported
-from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
+from shaderray._graph.view import Shape, View, contiguous, inverse_permutation, new_view
 from shaderray._numpy.indexing import where_clip
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import isnan
@@ -31,7 +30,6 @@ PRIMITIVE = {
 }
 _SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}
 REORDERABLE = {*PRIMITIVE, *_SKIPPING_NAN, "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
-_ONE_OR_ALL = (int, type(None))
 
 
 def axes_of(x: Array, axis: Any, operation: str) -> Shape:
@@ -40,7 +38,12 @@ def axes_of(x: Array, axis: Any, operation: str) -> Shape:
         return tuple(range(x.ndim))
     if type(axis) is int:
         return (normalize_axis_index(axis, x.ndim, operation),)
-    return tuple(sorted(normalize_axis_tuple(integers(axis), x.ndim, operation)))
+    return _sorted_axes(integers(axis), x.ndim, operation)
+
+
+@lru_cache(maxsize=256)
+def _sorted_axes(axes: Shape, rank: int, operation: str) -> Shape:
+    return tuple(sorted(normalize_axis_tuple(axes, rank, operation)))
 
 
 def length_along(x: Array, axes: Shape) -> int:
@@ -72,26 +75,31 @@ def as_mask(where: ArrayLike, x: Array, operation: str) -> Array:
     return build.stretch(build.cast(mask, BOOL), x.shape)
 
 
-def fold(op: str, x: Array, axes: Shape) -> Array:
+def fold(op: str, x: Array, axes: Shape, keepdims: bool = False) -> Array:
     """Remove `axes`, none of them empty, by a primitive `op`. The other axes keep their order in memory."""
-    ordered, back = _with_axes_last(x._view, axes)
-    source = view_of(x, ordered)
-    if prod(ordered.shape[len(back) :]) == 1:
-        lone = source + build.constant(0, x.dtype, x.device) if op == "add" else source  # -0.0 sums to 0.0
-        result = reshaped(lone.copy(), ordered.shape[: len(back)])
-    elif op == "multiply" and x.dtype.kind in "fc":
-        result = product(reshaped(source, (*ordered.shape[: len(back)], length_along(x, axes))))
+    dtype, sizes, strides, offset = x._view
+    (_, over, steps, _), shape, terms, view = _arranged(dtype, sizes, strides, axes, keepdims)
+    source = view_of(x, new_view((dtype, over, steps, offset)))
+    if terms == 1:
+        lone = source + build.constant(0, dtype, x.device) if op == "add" else source  # -0.0 sums to 0.0
+        result = lone.copy()
+    elif op == "multiply" and dtype.kind in "fc":
+        result = product(reshaped(source, (*shape, terms))).copy()
     else:
         result = build.reduce(op, source, len(axes))
-    return view_of(result, result._view.transpose(back)) if len(back) > 1 else result
+    return new_array(result._cell, view)
 
 
-@lru_cache(maxsize=1024)
-def _with_axes_last(view: View, axes: Shape) -> tuple[View, Shape]:
-    """Return `view` in memory order but for `axes`, and the order that puts the other axes back."""
-    order = view.memory_order()
+@lru_cache(maxsize=4096)
+def _arranged(dtype: DType, sizes: Shape, strides: Shape, axes: Shape, keepdims: bool) -> tuple[View, Shape, int, View]:
+    """Return an operand in memory order with `axes` last; the shape that is left, the terms of each, and its view."""
+    given = View(dtype, sizes, strides, 0)
+    order = given.memory_order()
     kept = [axis for axis in order if axis not in axes]
-    return view.transpose(kept + [axis for axis in order if axis in axes]), inverse_permutation(kept)
+    ordered = given.transpose(kept + [axis for axis in order if axis in axes])
+    shape = ordered.shape[: len(kept)]
+    view = contiguous(dtype, shape).transpose(inverse_permutation(kept))
+    return ordered, shape, prod(ordered.shape[len(kept) :]), _restored(view, axes) if keepdims else view
 
 
 def _fold_skipping_nan(op: str, x: Array, axes: Shape) -> Array:
@@ -140,28 +148,6 @@ def folded_dtype(model: np.ufunc, source: DType, dtype: DTypeLike, out: DType | 
     return supported(loop[0], model.__name__)
 
 
-@lru_cache(maxsize=1024)
-def _one_fold(
-    function: ufunc, view: View, axis: int | None, keepdims: bool
-) -> tuple[View, Shape, primitives.Reduction, View] | None:
-    """If one node does a whole reduction, return its operand's view, its shape and attr, and the result's view."""
-    name, dtype, rank = function.__name__, view.dtype, len(view.shape)
-    if name not in ("add", "maximum", "minimum") or dtype == FLOAT16 or not -rank <= (axis or 0) < rank:
-        return None
-    axes = tuple(range(rank)) if axis is None else (axis % rank,)
-    ordered, back = _with_axes_last(view, axes)
-    shape = ordered.shape[: len(back)]
-    if not prod(shape) < view.size <= MOST_ELEMENTS or folded_dtype(function._model, dtype, None, None) != dtype:
-        return None
-    result = contiguous(dtype, shape).transpose(back)
-    return (
-        ordered,
-        shape,
-        primitives.Reduction(name, len(axes), False),
-        _restored(result, axes) if decide(keepdims) else result,
-    )
-
-
 def reduce_by(
     function: ufunc,
     operation: str,
@@ -174,15 +160,13 @@ def reduce_by(
     where: ArrayLike = True,
 ) -> Array:
     """Do `function.reduce`, with errors in the name of `operation`."""
-    is_plain = type(a) is Array and dtype is out is initial is None and where is True and type(keepdims) is bool
-    if is_plain and type(axis) in _ONE_OR_ALL and (found := _one_fold(function, a._view, axis, keepdims)):
-        ordered, shape, reduction, view = found
-        result = build.make(primitives.REDUCE, view[0], shape, a.device, ((a._cell, ordered),), reduction, view)
-        return build.as_result(result)
-    x = on_device(a, common_device((a, out, where), operation), operation)
+    is_plain = type(a) is Array and out is initial is None and where is True
+    x = a if is_plain else on_device(a, common_device((a, out, where), operation), operation)
     axes, name = axes_of(x, axis, operation), function.__name__
     wanted = folded_dtype(function._model, x.dtype, dtype, getattr(out, "dtype", None))
     x = cast(x, wanted)
+    if is_plain and name in PRIMITIVE and wanted != FLOAT16 and 0 not in x._view[1]:
+        return build.as_result(fold(PRIMITIVE[name], x, axes, decide(keepdims)))
     mask = None if where is True else as_mask(where, x, operation)
     start = None if initial is None else as_value(initial, x, operation).reshape(())
     is_empty = not length_along(x, axes)

@@ -10,9 +10,9 @@ from shaderray._compiler.snapshot import ALIGNMENT, as_graph
 from shaderray._graph.node import Cell, Check, Node
 from shaderray._graph.primitives import COPY, DATA, EMPTY, SCALAR
 from shaderray._graph.view import contiguous
-from shaderray._runtime.evaluation import GONE, compute, compute_early
+from shaderray._runtime.evaluation import compute, compute_early
 from shaderray._runtime.laziness import bound
-from shaderray._runtime.pool import Buffer
+from shaderray._runtime.pool import GONE, Buffer
 from shaderray._runtime.transfers import require_passed
 from shaderray._transforms.jit.graph import Placement, TracedGraph
 
@@ -71,7 +71,7 @@ class Program:
             if number not in nodes:
                 nodes[number] = self._without_kernel(number, slots)
         checked = self._attach_checks(nodes) if is_checked or graph.checks else ()
-        inputs = [nodes[number].buffer for number in self._inputs]
+        inputs = [nodes[number] for number in self._inputs]
         self._backend.run(self._plan, inputs, arguments, partial(self._commit, cells, nodes))
         for number in graph.finals[len(graph.written) :]:
             cells.append(Cell(nodes[number]))

@@ -1,0 +1,42 @@
+"""All of an operation but its operands' memory and offsets, which is what the turns of a loop have in common."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any, TypeAlias
+
+from shaderray._graph.dtypes import DType
+from shaderray._graph.node import Input
+from shaderray._graph.view import Shape, View, contiguous, new_view
+
+Form: TypeAlias = tuple[DType, Shape, Shape]  # a view without its offset
+
+
+class Recipe:
+    __slots__ = ("attr", "dtype", "forms", "instruction", "is_as_given", "op", "shape", "size", "view")
+
+    def __init__(
+        self, op: str, dtype: DType, shape: Shape, attr: Any, forms: Sequence[Form], view: View, is_as_given: bool
+    ) -> None:
+        """`forms` are those of the node's inputs. Unless they are `as_given`, the operands are broadcast to them."""
+        self.op, self.dtype, self.shape, self.size, self.attr = op, dtype, shape, prod(shape), attr
+        self.forms, self.view, self.is_as_given = forms, view, is_as_given
+        self.instruction: Any = None  # as the last interpreter to meet it has encoded it
+
+    def inputs(self, given: tuple[Input, ...]) -> tuple[Input, ...]:
+        """Return the node's inputs, for the operands that were `given`."""
+        if self.is_as_given:
+            return given
+        inputs: tuple[Input, ...] = ()
+        for (node, view), form in zip(given, self.forms):
+            inputs += ((node, new_view((*form, view[3]))),)
+        return inputs
+
+
+@lru_cache(maxsize=4096)
+def recipe_of_forms(op: str, dtype: DType, shape: Shape, attr: Any, *forms: Form) -> Recipe:
+    return Recipe(op, dtype, shape, attr, forms, contiguous(dtype, shape), True)
+
+
+def recipe_of(op: str, dtype: DType, shape: Shape, attr: Any, inputs: Sequence[Input]) -> Recipe:
+    return recipe_of_forms(op, dtype, shape, attr, *[view[:3] for _, view in inputs])

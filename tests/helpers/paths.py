@@ -1,0 +1,29 @@
+"""Forces work down one of the runtime's paths, which otherwise only long loops or large arrays take."""
+
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+import shaderray as sr
+from shaderray._runtime import churn, laziness
+from shaderray._runtime.interpreter import Interpreter
+
+_HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT_BYTES": 1 << 10, "_CHECKS": 1}
+_NEVER_SMALL = {"is_small": lambda *_: False}
+
+PATHS = {
+    "lazy": {},
+    "fused": {Interpreter: _NEVER_SMALL},  # small work is compiled too
+    "eager": {laziness: {"_STREAK": 1}},  # small work is interpreted as it is called, whatever its opcodes
+    "hasty": {laziness: _HASTY},  # work starts in the middle of most functions
+    "pieces": {laziness: {"_NODES": 20, "_NODES_AT_A_STORE": 12}, churn: {"_MISSES": 0, "_COMPILES": 2}},
+}
+
+
+@contextmanager
+def taking(path):
+    sr.synchronize()  # which ends a streak
+    with ExitStack() as stack:
+        for target, values in PATHS.get(path, {}).items():
+            stack.enter_context(mock.patch.multiple(target, **values))
+        yield
+    sr.synchronize()
