@@ -8,14 +8,16 @@ import numpy as np
 
 from shaderray._array.arguments import MOST_DIMENSIONS
 from shaderray._array.conversion import arrays_within, common_device, on_device
-from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.ndarray import SCALAR, Array, ArrayLike
+from shaderray._graph import primitives
+from shaderray._graph.tracing import running
 from shaderray._graph.view import Shape, View, new_view
 from shaderray._runtime.backend import Device
 
 INDEXING = "indexing"
 
 
-class _IndexArray(NamedTuple):
+class IndexArray(NamedTuple):
     indices: Any  # integers or a mask, in a NumPy array or in ours
     axis: int  # in the view that the basic items leave
     named_axis: int  # in the array that was indexed
@@ -23,7 +25,7 @@ class _IndexArray(NamedTuple):
 
 class Selection(NamedTuple):
     view: View  # after the integers, slices and new axes
-    arrays: list[_IndexArray]
+    arrays: list[IndexArray]
     place: int  # where among the remaining axes those of the index arrays go
     is_element: bool  # NumPy would return a scalar, if nothing else is left
 
@@ -72,13 +74,24 @@ def basic_view(old: View, index: Any) -> View | None:
             shape += old_shape[axis:stop]
             strides += old_strides[axis:stop]
             axis = stop
-        elif isinstance(item, np.integer):
-            return basic_view(old, tuple([int(item) if isinstance(item, np.integer) else item for item in items]))
+        elif (number := _host_integer(item)) is not None and axis < rank:
+            size = old_shape[axis]
+            if not -size <= number < size:
+                return None
+            offset += old_strides[axis] * (number % size)
+            axis += 1
         else:
             return None
     if axis < rank:
         shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
     return new_view((dtype, shape, strides, offset))
+
+
+def _host_integer(item: Any) -> int | None:
+    """Return the value of NumPy's integer, or of our integer scalar if the host has that."""
+    if type(item) is Array and item._mode == SCALAR and not running and item._cell.node.op == primitives.SCALAR:
+        item = item._cell.node.attr[()] if item._view[0] == item._cell.node.dtype else None
+    return int(item) if isinstance(item, np.integer) else None
 
 
 def _end_of_ellipsis(items: Sequence[Any], rank: int) -> int:
@@ -99,7 +112,7 @@ def select(x: Array, index: Any) -> Selection:
 
     basic: list[Any] = []  # with whole slices for the index arrays, and with no new axes
     new_axes: list[int] = []
-    arrays: list[_IndexArray] = []
+    arrays: list[IndexArray] = []
     advanced: list[tuple[int, int]] = []  # (number of the item, axis of the view); beside arrays, ints count too
     kept = 0  # axes of the view so far
     for number, (item, width) in enumerate(zip(items, widths)):
@@ -108,7 +121,7 @@ def select(x: Array, index: Any) -> Selection:
         if type(item) is int or hasattr(item, "dtype"):
             advanced.append((number, kept))
         if hasattr(item, "dtype"):
-            arrays.append(_IndexArray(item, kept, axis))
+            arrays.append(IndexArray(item, kept, axis))
         basic += [item if type(item) in (int, slice) else slice(None)] * width
         if not width and item is not Ellipsis:  # None, or a lone True or False
             new_axes.append(kept)

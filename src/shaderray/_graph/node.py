@@ -136,11 +136,11 @@ def stand_in(dtype: DType, shape: Shape, device: Any, transform: str) -> Node:
 class Cell:
     """The memory that an array shares with its views. Writing points it at a new node."""
 
-    __slots__ = ("__weakref__", "index_range", "node")
+    __slots__ = ("__weakref__", "as_index", "node")
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self.index_range: tuple[View, Node] | None = None  # the range check of a view used as an index
+        self.as_index: Any = None  # what its last use as an index has found: a range, or the places of a mask
         node.readers.append(ref(self))
         if len(node.readers) in _SWEEPS:
             node.sweep_readers()
@@ -148,7 +148,7 @@ class Cell:
     def point_at(self, node: Node) -> None:
         """The node changes last, so that a Ctrl-C cannot leave it unaware of this reader."""
         node.readers.append(ref(self))
-        self.index_range = None
+        self.as_index = None
         self.node = node
         if len(node.readers) in _SWEEPS:
             node.sweep_readers()

@@ -77,6 +77,7 @@ class Backend(ABC):
         # Pending nodes that are much smaller than what they read, and `pool.taken_bytes` when they were last seen to.
         self.excerpts: list[ref[Node]] = []
         self.excerpts_since = 0.0
+        self.since_count: list[ref[Node]] | None = None  # the gathers and writes since a mask was counted, if lately
         self.tables: Cache[Any, tuple[Any, int]] = WeighedCache(256, itemgetter(1))  # each with its bytes
         self.losses = 0
         self.churn = Churn()

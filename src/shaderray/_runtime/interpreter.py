@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from shaderray._compiler.plan import Launch, words_of_scalar
-from shaderray._graph.dtypes import COMPLEX128
+from shaderray._graph.dtypes import COMPLEX128, UINT32
 from shaderray._graph.node import Input, Node, computed_node
 from shaderray._graph.primitives import COPY, GATHER, MATMUL, PAD, SCALAR, SCATTER, STORED, UPDATE, WRITES
 from shaderray._graph.recipe import Form, Recipe, recipe_of, recipe_of_forms
@@ -126,6 +126,19 @@ class Interpreter:
 
     def _copy(self, source: Node, view: View) -> Node | None:
         return self.result(recipe_of_forms(COPY, view[0], view[1], None, view[:3]), [(source, view)], source.device)
+
+    def side_by_side(self, numbers: Sequence[Node]) -> Node | None:
+        """Return a copy of some computed numbers, eight bytes apart."""
+        board = self._copy(numbers[0], View(UINT32, (2 * len(numbers),), (0,), 0))
+        for place, node in enumerate(numbers):
+            view = contiguous(node.dtype, ())
+            recipe, region = (
+                recipe_of_forms(COPY, node.dtype, (), None, view[:3]),
+                view._replace(offset=8 * place // node.nbytes),
+            )
+            if board is None or not self.overwrite(board, region, recipe, [(node, view)]):
+                return None
+        return board
 
     def run(self, node: Node) -> bool:
         """Queue a pending node, and tell whether that was done."""

@@ -14,7 +14,7 @@ from shaderray._compiler.reuse import forget_reuse, is_reused
 from shaderray._compiler.snapshot import pending_nodes
 from shaderray._errors import GoneError
 from shaderray._graph.node import Cell, Input, Node, computed_node
-from shaderray._graph.primitives import DATA, STORED, WRITES
+from shaderray._graph.primitives import DATA, GATHER, STORED, WRITES
 from shaderray._graph.recipe import Recipe
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import View
@@ -22,7 +22,7 @@ from shaderray._runtime.backend import Backend, Device
 from shaderray._runtime.evaluation import compute, compute_early, compute_in_pieces
 from shaderray._runtime.pool import GONE
 from shaderray._runtime.profiling import open_profiles
-from shaderray._runtime.transfers import settle
+from shaderray._runtime.transfers import failed
 
 # A graph is best cut at a node that has to be stored in any case, so that limit comes first.
 _NODES_AT_A_STORE, _NODES = 128, 192
@@ -30,6 +30,7 @@ _LONGEST_PIECE = 320  # nodes of a graph that grew under a trace
 _KEPT_BYTES = 2.0**28
 _EXCERPT_BYTES = _KEPT_BYTES / 4  # allocated between two looks at the excerpts
 _CHECKS = 32
+_INDEXING, _MOST_SINCE_COUNT = frozenset({GATHER, *WRITES}), 64
 _STREAK = 96  # after so many small operations with no wait, each is queued as it is called
 _LARGE, _EXCERPTS = 1024, 512  # elements of an array whose excerpts are watched; how many of those at a time
 
@@ -68,7 +69,7 @@ def _settle_checks(node: Node) -> None:
     backend = node.device._backend
     streak = backend.streak, backend.is_eager
     compute(node.device, [check.node for check in node.checks])
-    node.checks = tuple(check for check in node.checks if not settle(check))[:1]
+    node.checks = tuple(failed(node.checks))[:1]
     backend.streak, backend.is_eager = streak  # the program has not asked for this wait
 
 
@@ -81,6 +82,10 @@ def bound(node: Node) -> None:
     if not node.pending:  # a result that was assigned whole
         return
     backend = node.device._backend
+    if backend.since_count is not None and node.op in _INDEXING:
+        backend.since_count.append(ref(node))
+        if len(backend.since_count) > _MOST_SINCE_COUNT:
+            backend.since_count = None
     if interpreter := backend.interpreter:
         backend.streak = backend.streak + 1 if interpreter.is_small(node) else 0
         backend.is_eager = backend.streak >= _STREAK
@@ -107,6 +112,17 @@ def bound(node: Node) -> None:
         or (node.pending > _NODES_AT_A_STORE and node.op in STORED)
     ):
         _cut(node)
+
+
+def before_counting(device: Device) -> None:
+    """Start the indexing that is left from the last count of a mask, each statement by itself. Hold the lock.
+
+    Its sizes came from the data. Left to pile up, it would make long graphs that never come out the same.
+    """
+    entries, device._backend.since_count = device._backend.since_count, []
+    for entry in entries or ():
+        if (node := entry()) is not None and node.pending and _has_cell(node):
+            compute_early(device, [node])
 
 
 def _cut(node: Node) -> None:

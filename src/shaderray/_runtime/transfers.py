@@ -1,6 +1,6 @@
 """Moves data to and from the host. A read is also when the checks that a value rests on are looked at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,23 @@ def download(cell: Cell, view: View, operation: str, purpose: Purpose) -> NDArra
     return data
 
 
-def require_passed(checks: Iterable[Check]) -> None:
-    for check in checks:
-        if not settle(check):
-            check.passed = check.raises_once
-            raise check.error(_value(check))
+def require_passed(checks: Sequence[Check]) -> None:
+    for check in failed(checks):
+        check.passed = check.raises_once
+        raise check.error(_value(check))
+
+
+def failed(checks: Sequence[Check]) -> Iterator[Check]:
+    """Yield the checks that do not hold. Where the device can, all their values come in one download."""
+    unknown = [*{check.node: None for check in checks if not check.passed and check.node.host is None}]
+    if len(unknown) > 1 and not running and len({node.device for node in unknown}) == 1:
+        backend = unknown[0].device._backend
+        with backend.lock:
+            compute(unknown[0].device, unknown)
+            if backend.interpreter and (board := backend.interpreter.side_by_side(unknown)):
+                for node, data in zip(unknown, _look_at(board, 0, board.nbytes).reshape(-1, 8)):
+                    node.host = 0, data[: node.nbytes]
+    return (check for check in checks if not settle(check))
 
 
 def _announce_read(node: Node, view: View, operation: str, purpose: Purpose) -> None:

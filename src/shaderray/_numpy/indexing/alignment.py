@@ -2,17 +2,28 @@
 
 from shaderray._array import build
 from shaderray._array.conversion import on_device
-from shaderray._array.indexing import INDEXING, Selection, is_mask
+from shaderray._array.indexing import INDEXING, IndexArray, Selection, is_mask
 from shaderray._array.ndarray import Array, view_of
 from shaderray._compiler.limits import index_dtype
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing.gather import in_range
-from shaderray._numpy.indexing.masks import true_coordinates
+from shaderray._numpy.indexing.masks import true_coordinates, true_places
+
+
+def _with_flat_mask(selection: Selection) -> Selection:
+    """Make one axis of those under a lone mask, if the strides allow it, since one index costs less than several."""
+    view, ((mask, axis, named_axis), *others), place, is_element = selection
+    if others or not isinstance(mask, Array) or not is_mask(mask) or mask.ndim < 2 or not mask.size:
+        return selection
+    flat = view.reshape((*view.shape[:axis], mask.size, *view.shape[axis + mask.ndim :])) if view.size else None
+    if flat is None:
+        return selection
+    return Selection(flat, [IndexArray(true_places(mask), axis, -1)], place, is_element)
 
 
 def align(x: Array, selection: Selection) -> tuple[Array, list[Array], Shape]:
     """Return the source and the checked indices in the form that `gather_elements` takes, and their block's shape."""
-    view, arrays, place, _ = selection
+    view, arrays, place, _ = _with_flat_mask(selection)
     parts = []  # (indices, axis, named axis), where that is -1 for those that need no check
     for given, axis, named_axis in arrays:
         if not is_mask(given):

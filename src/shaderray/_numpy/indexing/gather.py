@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from shaderray._array.arguments import mode_name
 from shaderray._array.assignment import as_value, deliver
 from shaderray._array.conversion import common_device, from_host, on_device
 from shaderray._array.indexing import as_indices
-from shaderray._array.ndarray import Array, ArrayLike, view_of
+from shaderray._array.ndarray import Array, ArrayLike, new_array, view_of
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import index_dtype
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, INT64, UINT32, UINT64
-from shaderray._graph.node import in_use
-from shaderray._graph.view import View, broadcast_strides
+from shaderray._graph.node import Cell, Node, in_use
+from shaderray._graph.tracing import running
+from shaderray._graph.view import View, broadcast_strides, contiguous
 from shaderray._numpy.indexing.where_clip import clip, where
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._runtime.backend import Device
@@ -26,6 +28,7 @@ from shaderray._runtime.backend import Device
 __all__ = ["gather", "take", "take_along_axis"]
 
 _MOST_INDICES = 4  # in one node; every device can bind that many beside the source and the output
+_VIEWS = 24  # of one array of indices, after which all of it is checked
 
 
 def gather_elements(source: Array, indices: Sequence[Array], operation: str) -> Array:
@@ -109,13 +112,43 @@ def in_range(indices: Any, size: int, axis: int, device: Device, operation: str)
         return indices
     if not size:
         raise IndexError(f"{operation}: cannot take elements from axis {axis}, which is empty")
-    cell = in_use(indices._cell)
-    if cell.index_range is None or cell.index_range[0] != indices._view:
-        # In the order 0, -1, 1, -2 ..., the indices that fit an axis of any size come first.
-        wide = _widened(indices)
-        zigzag = build.cast((wide << 1) ^ (wide >> 63), UINT32 if wide.dtype == INT32 else UINT64)
-        cell.index_range = indices._view, checks.largest(zigzag)
-    return checks.checked(indices, cell.index_range[1], 2 * size, lambda code: error(code >> 1 ^ -(code & 1)))
+    cell, is_signed = in_use(indices._cell), _is_signed(indices)
+    limit, found = size << is_signed, cell.as_index
+    if type(found) is not _Range:
+        found = cell.as_index = _Range()
+    if found.view != indices._view:
+        found.views += 1
+        is_plain = cell.node.op == primitives.DATA and cell.node.dtype == indices.dtype and not cell.node.checks
+        if found.views == _VIEWS and is_plain and not running:
+            farthest = _farthest(new_array(cell, contiguous(indices.dtype, (cell.node.size,))))
+            found.of_all = int(new_array(Cell(farthest), contiguous(farthest.dtype, ())))
+        if found.of_all < limit and is_plain and not running:
+            return indices
+        found.view, found.of_view = None, _farthest(indices)
+        found.view = indices._view
+    return checks.checked(indices, found.of_view, limit, lambda n: error(n >> 1 ^ -(n & 1) if is_signed else n))
+
+
+class _Range:
+    """How far the indices in a cell reach. A loop over many slices of them waits once, and then needs no checks."""
+
+    view: View | None = None
+    of_view: Node
+    views = 0
+    of_all = inf
+
+
+def _is_signed(indices: Array) -> bool:
+    return indices.dtype.kind == "i" or indices.dtype == UINT64  # which NumPy casts to int64
+
+
+def _farthest(indices: Array) -> Node:
+    """Number signed indices in the order 0, -1, 1, -2 ..., in which those that fit an axis of any size come first."""
+    if indices.dtype == UINT32:
+        return checks.largest(indices)
+    wide = _widened(indices)
+    codes = (wide << 1) ^ (wide >> 63) if _is_signed(indices) else wide
+    return checks.largest(build.cast(codes, UINT32 if wide.dtype == INT32 else UINT64))
 
 
 def _widened(indices: Array, size: int = 0) -> Array:

@@ -9,22 +9,36 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT32
+from shaderray._graph.tracing import running
 from shaderray._graph.view import contiguous_strides
 from shaderray._numpy.algorithms import scan, search
 from shaderray._numpy.indexing.gather import pick, take
 from shaderray._numpy.manipulation.joining import concatenate, stack
+from shaderray._runtime.laziness import before_counting
 
 __all__ = ["argwhere", "compress", "extract", "flatnonzero", "nonzero"]
 
 
 def true_places(x: Array) -> Array:
-    """Return the places of the true elements of the flattened `x`, as int32."""
+    """Return the places of the true elements of the flattened `x`, as int32. Do not write to them: `x` keeps them."""
+    if running:
+        return _found_places(x)
+    cell = x._cell
+    with x.device._backend.lock:
+        if type(cell.as_index) is not tuple or cell.as_index[0] != x._view:
+            before_counting(x.device)
+            cell.as_index = x._view, _found_places(x)
+        places: Array = cell.as_index[1]
+    return places
+
+
+def _found_places(x: Array) -> Array:
     if not x.size:
         return build.iota(0, x.device)
     require_countable(x.size, "nonzero")
     mask, most = build.cast(x, BOOL), min(x.device._backend.target.max_bytes, MOST_ELEMENTS) // INT32.itemsize
     if x.size > most:  # its counts would not fit in one buffer
-        return concatenate([true_places(mask.ravel()[k : k + most]) + k for k in range(0, x.size, most)])
+        return concatenate([_found_places(mask.ravel()[k : k + most]) + k for k in range(0, x.size, most)])
     counts = scan("add", build.cast(mask, INT32).ravel())
     return search(counts, build.iota(int(counts[-1]), x.device), "right")
 
