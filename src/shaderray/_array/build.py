@@ -13,9 +13,9 @@ from shaderray._compiler.limits import MOST_ELEMENTS, MOST_POSITIONS, index_dtyp
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import ALL, DType
 from shaderray._graph.node import Cell, Input, Node, in_use
-from shaderray._graph.recipe import Form, Recipe, recipe_of
+from shaderray._graph.recipe import Form, Recipe, indices_first, recipe_of
 from shaderray._graph.tracing import running, stack
-from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation
+from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation, packed
 from shaderray._graph.wording import calling_operation
 from shaderray._runtime.backend import Device
 from shaderray._runtime.known_values import computed_on_host, known_element, learnt_scalar
@@ -51,8 +51,9 @@ def make(
         inputs = capture(operands)
         if 0 in shape:
             node = Node(primitives.EMPTY, dtype, shape, device)
-        elif backend.is_eager and op != primitives.GATHER:
-            node = queued_at_once(recipe_of(op, dtype, shape, attr, inputs), device, inputs)
+        elif backend.is_eager:
+            ordered = indices_first(op, inputs)
+            node = queued_at_once(recipe_of(op, dtype, shape, attr, ordered), device, ordered)
         node = node or Node(op, dtype, shape, device, inputs, attr)
         array = new_array(Cell(node), view or contiguous(dtype, shape))
         if node.pending:
@@ -153,9 +154,13 @@ def _common_order(shape: Shape, strides: Sequence[Shape]) -> Shape:
 @lru_cache(maxsize=4096)
 def elementwise_recipe(op: str, dtype: DType, *given: Form) -> Recipe:
     """Broadcast the operands together, in their memory order."""
-    shape = broadcast_shapes([sizes for _, sizes, _ in given], op)
-    strides = [broadcast_strides(sizes, steps, len(shape)) for _, sizes, steps in given]
-    view = contiguous(dtype, shape)
+    shapes = {form[1] for form in given if form[1]}
+    shape = shapes.pop() if len(shapes) == 1 else broadcast_shapes([form[1] for form in given], op)
+    strides = [
+        steps if sizes == shape and 1 not in sizes else broadcast_strides(sizes, steps, len(shape))
+        for _, sizes, steps in given
+    ]
+    view = packed(dtype, shape)
     if len(shape) > 1:
         order = _common_order(shape, strides)
         shape, strides = tuple(shape[axis] for axis in order), [tuple(s[axis] for axis in order) for s in strides]

@@ -14,7 +14,7 @@ from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import Purpose, running
 from shaderray._graph.view import Shape, View
 from shaderray._runtime.backend import Device
-from shaderray._runtime.transfers import download
+from shaderray._runtime.transfers import download, read_number
 
 if TYPE_CHECKING:
     from shaderray._numpy.methods import Methods
@@ -135,14 +135,14 @@ class Array(_Extended):
         return (self[position] for position in range(len(self)))
 
     def __bool__(self) -> bool:
-        if self.size != 1:
+        if self._view[1] and self.size != 1:
             raise ValueError(f"the truth value of an array of shape {self.shape} is ambiguous; use any() or all()")
-        return bool(self._read("bool()", Purpose.LOOKING).item())
+        return bool(read_number(self._cell, self._view, "bool()", Purpose.LOOKING))
 
     def _number(self, operation: str, purpose: Purpose) -> Any:
-        if self.shape:
+        if self._view[1]:
             raise TypeError(f"only a 0-d array can become a Python number, not one of shape {self.shape}")
-        return self._read(operation, purpose).item()
+        return read_number(self._cell, self._view, operation, purpose)
 
     def __int__(self) -> int:
         return int(self._number("int()", Purpose.LOOKING))
@@ -154,7 +154,7 @@ class Array(_Extended):
         return complex(self._number("complex()", Purpose.NUMBERS))
 
     def __index__(self) -> int:
-        if self.dtype.kind not in "iu":
+        if self._view[0].kind not in "iu":
             raise TypeError(f"only an integer array can be an index, not one of {self.dtype}")
         return operator.index(self._number("indexing", Purpose.LOOKING))
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Input
+from shaderray._graph.primitives import GATHER
 from shaderray._graph.view import Shape, View, contiguous, new_view
 
 Form: TypeAlias = tuple[DType, Shape, Shape]  # a view without its offset
@@ -40,3 +41,8 @@ def recipe_of_forms(op: str, dtype: DType, shape: Shape, attr: Any, *forms: Form
 
 def recipe_of(op: str, dtype: DType, shape: Shape, attr: Any, inputs: Sequence[Input]) -> Recipe:
     return recipe_of_forms(op, dtype, shape, attr, *[view[:3] for _, view in inputs])
+
+
+def indices_first(op: str, inputs: tuple[Input, ...]) -> tuple[Input, ...]:
+    """Return a node's inputs in the order of its recipe, which is that in which they are loaded."""
+    return (*inputs[1:], inputs[0]) if op == GATHER else inputs

@@ -41,9 +41,12 @@ class View(NamedTuple):
         return View(dtype, tuple([shape[axis] for axis in axes]), tuple([strides[axis] for axis in axes]), offset)
 
     def flip(self, axes: Sequence[int]) -> "View":
-        strides = tuple(-stride if axis in axes else stride for axis, stride in enumerate(self.strides))
-        moved = sum(max(self.shape[axis] - 1, 0) * self.strides[axis] for axis in axes)
-        return View(self.dtype, self.shape, strides, self.offset + moved)
+        dtype, shape, strides, offset = self
+        flipped = list(strides)
+        for axis in axes:
+            flipped[axis] = -strides[axis]
+            offset += strides[axis] * (shape[axis] - 1 if shape[axis] else 0)
+        return new_view((dtype, shape, tuple(flipped), offset))
 
     def insert_axes(self, place: int, count: int) -> "View":
         dtype, shape, strides, offset = self
@@ -84,7 +87,7 @@ new_view: Callable[[tuple[DType, Shape, Shape, int]], View] = partial(tuple.__ne
 
 def packed(dtype: DType, shape: Shape) -> View:
     """Return the view of elements that lie in C order with no gaps."""
-    return View(dtype, shape, packed_strides(shape), 0)
+    return new_view((dtype, shape, packed_strides(shape), 0))
 
 
 def packed_strides(shape: Shape) -> Shape:
@@ -97,7 +100,7 @@ def packed_strides(shape: Shape) -> Shape:
 
 @lru_cache(maxsize=4096)
 def broadcast_strides(shape: Shape, strides: Shape, rank: int) -> Shape:
-    return (0,) * (rank - len(shape)) + tuple(0 if size == 1 else step for size, step in zip(shape, strides))
+    return (0,) * (rank - len(shape)) + tuple([0 if size == 1 else step for size, step in zip(shape, strides)])
 
 
 def is_part(view: View, whole: DType) -> bool:

@@ -75,7 +75,7 @@ def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) 
     """Return the products of matrices whose batch axes have one shape. The numbers count axes, as in `Product`."""
     (dtype, left, _, _), right, axes = a._view, b._view[1], _product_axes(rows, inner, columns)
     shape = left[: len(left) - inner] + right[len(right) - columns :]
-    if dtype.kind == "c" and prod(left) * prod(shape[len(left) - inner :]) > _FEW_PRODUCTS:  # tiles hold real numbers
+    if dtype.kind == "c" and _is_for_tiles(*map(prod, axes.groups(left, right))):  # which hold real numbers
         re = matmul(real(a), real(b), *axes) - matmul(imag(a), imag(b), *axes)
         im = matmul(real(a), imag(b), *axes) + matmul(imag(a), real(b), *axes)
         return build.apply(primitives.COMPLEX, dtype, re, im)
@@ -83,6 +83,10 @@ def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) 
     if working != dtype:
         return build.cast(matmul(_cast_beneath(a, working), _cast_beneath(b, working), *axes), dtype)
     return build.make(primitives.MATMUL, dtype, shape, a.device, ((a._cell, a._view), (b._cell, b._view)), axes)
+
+
+def _is_for_tiles(batches: int, rows: int, inner: int, columns: int) -> bool:
+    return min(rows, columns) >= 4 and batches * rows * inner * columns > _FEW_PRODUCTS
 
 
 def _cast_beneath(x: Array, dtype: DType) -> Array:

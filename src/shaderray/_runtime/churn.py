@@ -8,10 +8,12 @@ from enum import Enum
 from typing import Any
 
 from shaderray._compiler.snapshot import Key
+from shaderray._graph.primitives import DATA, WRITES
 from shaderray._runtime.cache import Cache
 
-_MISSES, _COMPILES = 4, 12  # in a row, with no new kind of operation among them
-_SIGHTINGS = 3  # after which a graph is worth its own plan in any case
+_MISSES = 8  # the first graphs of a loop, which get a plan each
+_COMPILES = 12  # that the statements of the later ones may take
+_RETURNS = 24  # graphs that may then earn a plan by coming back, and as many statements
 
 
 class Grain(Enum):
@@ -20,25 +22,57 @@ class Grain(Enum):
     NODES = "a plan for each operation"
 
 
+class _Returns:
+    """A regular loop has a few graphs, which soon return. A random one has many, so later ones must return oftener."""
+
+    def __init__(self) -> None:
+        self._sightings: Cache[int, int] = Cache(1024)
+        self._planned = 0
+
+    def earns_plan(self, key: Key) -> bool:
+        name = hash(key)
+        sightings = self._sightings.put(name, self._sightings.pop(name, 0) + 1)
+        has_earned = self._planned < _RETURNS and sightings >= 2 + self._planned // 4
+        self._planned += has_earned
+        return has_earned
+
+
 class Churn:
+    """`compiles` is always the device's count."""
+
     def __init__(self) -> None:
         self._kinds: set[tuple[Any, ...]] = set()
+        self._largest: Any = None  # the shape of the last graph's largest input, and the graphs in a row that had it
+        self._steady = 0
+        self._begin()
+
+    def _begin(self) -> None:
         self._misses = self._compiles_before = 0
-        self._sightings: Cache[int, int] = Cache(1024)
+        self._graphs, self._statements = _Returns(), _Returns()
+
+    def _notice_new_loop(self, key: Key) -> None:
+        """It shows in a new kind of operation, or in arrays of another size where the size had been steady."""
+        kinds = {record[:2] for record in key}
+        largest = max([record[2] for record in key if record[0] == DATA], default=None)
+        is_resized = largest != self._largest
+        if not kinds <= self._kinds or (is_resized and self._steady > _MISSES):
+            self._kinds = kinds | self._kinds if self._misses < _MISSES and 2 * len(kinds) > len(self._kinds) else kinds
+            self._begin()
+        self._largest, self._steady = largest, 0 if is_resized else self._steady + 1
 
     def grain(self, key: Key, compiles: int) -> Grain:
-        """Choose how to run a graph that has no plan yet. `compiles` is the device's count."""
-        kinds = {record[:2] for record in key}
-        if not kinds <= self._kinds:
-            self._kinds = kinds | self._kinds if self._misses < _MISSES and 2 * len(kinds) > len(self._kinds) else kinds
-            self._misses, self._compiles_before = 0, compiles
+        """Choose how to run a graph that has no plan yet."""
+        self._notice_new_loop(key)
         self._misses += 1
-        if self._misses <= _MISSES:
+        if self._misses <= _MISSES + 1:
+            self._compiles_before = compiles
+        if self._misses <= _MISSES or self._graphs.earns_plan(key):
             return Grain.WHOLE
-        name = hash(key)
-        if self._sightings.put(name, self._sightings.pop(name, 0) + 1) > _SIGHTINGS + self._spent(compiles):
-            return Grain.WHOLE
-        return Grain.NODES if self._spent(compiles) > _COMPILES else Grain.STATEMENTS
+        if any(record[0] in WRITES for record in key[:-1]):
+            return Grain.STATEMENTS
+        return Grain.NODES if compiles - self._compiles_before > _COMPILES else Grain.STATEMENTS
 
-    def _spent(self, compiles: int) -> int:
-        return compiles - self._compiles_before
+    def grain_of_statement(self, key: Key, compiles: int) -> Grain:
+        """The same, for a piece of such a graph."""
+        is_affordable = compiles - self._compiles_before <= _COMPILES
+        return Grain.STATEMENTS if is_affordable or self._statements.earns_plan(key) else Grain.NODES

@@ -113,7 +113,8 @@ def _run_fused(backend: Backend, roots: list[Node], is_cut: bool = False, finest
         and not running
         and _may_be_split(key, is_cut or finest is not Grain.WHOLE)
     ):
-        grain = backend.churn.grain(key, backend.compiles)
+        choose = backend.churn.grain if finest is Grain.WHOLE else backend.churn.grain_of_statement
+        grain = choose(key, backend.compiles)
         if grain not in (Grain.WHOLE, finest):
             del members
             compute_in_pieces(backend, roots, grain)

@@ -78,8 +78,9 @@ def encode(recipe: Recipe, codes: Opcodes, largest: int, region: Form | None = N
 
 def _axes(shape: Shape, places: Sequence[Form]) -> tuple[int, list[bytes]]:
     """Return the number of inner axes, and the quads of all."""
-    sizes, axes = collapse_axes(shape, [form[2] for form in places])
+    sizes, axes = collapse_axes(shape, [form[2] for form in places]) if len(shape) > 1 else (shape, (0,))
     unused, quads = [0] * (4 - len(places)), []
     for size, axis in zip(sizes[::-1], axes[::-1]):
-        quads += _SIZE(size, 1 / size), _QUAD(*[form[2][axis] * form[0].itemsize for form in places], *unused)
+        step = size > 1  # or else its stride may be of any size
+        quads += _SIZE(size, 1 / size), _QUAD(*[form[2][axis] * form[0].itemsize * step for form in places], *unused)
     return max(len(sizes) - 1, 0), [*quads[:-2], quads[-1]] if quads else [bytes(16)]

@@ -17,8 +17,8 @@ from weakref import ref
 from shaderray._compiler.plan import Launch, words_of_scalar
 from shaderray._graph.dtypes import COMPLEX128, UINT32
 from shaderray._graph.node import Input, Node, computed_node
-from shaderray._graph.primitives import COPY, GATHER, MATMUL, PAD, SCALAR, SCATTER, STORED, UPDATE, WRITES
-from shaderray._graph.recipe import Form, Recipe, recipe_of, recipe_of_forms
+from shaderray._graph.primitives import COPY, MATMUL, PAD, SCALAR, SCATTER, STORED, UPDATE, WRITES
+from shaderray._graph.recipe import Form, Recipe, indices_first, recipe_of, recipe_of_forms
 from shaderray._graph.view import View, contiguous, contiguous_strides
 from shaderray._kernels.fold import TINY
 from shaderray._kernels.interpreter import BINDINGS, HEADER, IMMEDIATE, MOST_WORDS, TURNS
@@ -152,7 +152,7 @@ class Interpreter:
             strides = contiguous_strides(node.shape)
             region = View(node.dtype, inputs[0][1].shape, strides, sum(map(mul, node.attr, strides)))
         else:
-            memory, inputs = self.result(_recipe(node), _in_order(node), node.device), []
+            memory, inputs = self.result(_recipe(node), indices_first(node.op, node.inputs), node.device), []
         if memory is None:
             return False
         if inputs and not self.overwrite(memory, region, recipe_of(op, *inputs[-1][1][:2], None, inputs), inputs):
@@ -278,9 +278,5 @@ class Interpreter:
         self.release()
 
 
-def _in_order(node: Node) -> Sequence[Input]:
-    return (*node.inputs[1:], node.inputs[0]) if node.op == GATHER else node.inputs
-
-
 def _recipe(node: Node) -> Recipe:
-    return recipe_of(node.op, node.dtype, node.shape, node.attr, _in_order(node))
+    return recipe_of(node.op, node.dtype, node.shape, node.attr, indices_first(node.op, node.inputs))

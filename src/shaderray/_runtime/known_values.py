@@ -48,7 +48,7 @@ def learnt_scalar(value: NDArray[Any], device: Any) -> Node:
 
 def become_scalar(node: Node, value: NDArray[Any]) -> None:
     """Give a pending node of no dimension its value."""
-    node.op, node.inputs, node.attr, node.host, node.pending = SCALAR, (), value, _LEARNT, 0
+    node.attr, node.host, node.op, node.inputs, node.pending = value, _LEARNT, SCALAR, (), 0
 
 
 def known_element(node: Node, view: View) -> NDArray[Any] | None:

@@ -92,6 +92,8 @@ def bound(node: Node) -> None:
         if backend.is_eager and not open_profiles:
             with suppress(GoneError):  # its reader will hear
                 compute_in_pieces(backend, [node])
+                if node.checks and not backend.streak % _STREAK:  # they keep its writes from being queued at once
+                    _settle_checks(node)
             return
     # The graph cannot have come to keep more than was allocated since it began.
     now = backend.pool.taken_bytes

@@ -47,6 +47,13 @@ def download(cell: Cell, view: View, operation: str, purpose: Purpose) -> NDArra
     return data
 
 
+def read_number(cell: Cell, view: View, operation: str, purpose: Purpose) -> Any:
+    """As `download`, for one element, as a Python number."""
+    node = cell.node
+    is_here = node.op == SCALAR and not running and not node.checks and node.dtype is view[0]
+    return (node.attr if is_here else download(cell, view, operation, purpose)).item()
+
+
 def require_passed(checks: Sequence[Check]) -> None:
     for check in failed(checks):
         check.passed = check.raises_once
