@@ -16,6 +16,7 @@ from shaderray._graph.primitives import (
     REREADING,
     SCALAR,
     SCAN,
+    SCATTER_REDUCE,
     SORTED,
     STORED,
     WRITES,
@@ -157,6 +158,7 @@ class Storing:
         self._instances[position] = instances
         # A scan also reads the totals of its parts, and a sort its counts or its order.
         buffers = len(set(loads)) + (self.graph[position].op in (SCAN, SORTED))
+        buffers += 2 * (self.graph[position].op == SCATTER_REDUCE)  # its accumulators
         weight = _Weight(cost, len(loads), buffers, parameters, len(instances), set(loads))
         self._weights[position] = weight
         return weight

@@ -14,6 +14,7 @@ from shaderray._compiler.schedules.map import schedule_elementwise
 from shaderray._compiler.schedules.matmul import schedule_matmul
 from shaderray._compiler.schedules.reduce import schedule_reduce
 from shaderray._compiler.schedules.scan import schedule_scan
+from shaderray._compiler.schedules.scatter_reduce import schedule_scatter_reduce
 from shaderray._compiler.schedules.sort import schedule_search, schedule_sort
 from shaderray._compiler.schedules.update import schedule_scatter, schedule_update
 from shaderray._compiler.snapshot import Graph
@@ -25,6 +26,7 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.CUSTOM: schedule_custom,
     primitives.UPDATE: schedule_update,
     primitives.SCATTER: schedule_scatter,
+    primitives.SCATTER_REDUCE: schedule_scatter_reduce,
     primitives.REDUCE: schedule_reduce,
     primitives.SCAN: schedule_scan,
     primitives.SORT: schedule_sort,

@@ -25,6 +25,9 @@ REDUCE = "reduce"
 # (old, value, *indices): as an update, at the places that a gather from `old` would read. Where indices repeat,
 # the values must too. A fragment shader cannot run this.
 SCATTER = "scatter"
+# (values, initial, *indices): `initial`, with each value folded into the place that a gather from it would read. Along
+# an axis of size 1 in `initial`, all go to one place. attr: one of `ATOMIC_FOLDS`. A fragment shader cannot run this.
+SCATTER_REDUCE = "scatter_reduce"
 SCAN = "scan"  # (x,); attr: an associative elementwise operation, to fold along the last axis
 SORT = "sort"  # (x,), not complex: the stable order along its last axis, which has at least two elements
 SORTED = "sorted"  # (x,), likewise: its values in that order
@@ -44,8 +47,13 @@ TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
+STORED |= {SCATTER_REDUCE}
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
+
+# Each with the kinds of dtype that it takes.
+ATOMIC_FOLDS = dict.fromkeys(("add", "maximum", "minimum"), "iuf")
+ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu")
 
 LARGEST_RADIX = 61
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
@@ -93,6 +101,13 @@ def radices(length: int) -> list[int] | None:
             found.append(radix)
             length //= radix
     return found if length == 1 else None
+
+
+def accumulator_words(op: str, dtype: DType) -> int:
+    """Return how many words each place of a `SCATTER_REDUCE` needs, in its largest buffer."""
+    if op in ("maximum", "minimum"):
+        return 1
+    return max(dtype.itemsize // 4, 1) + 2 * (dtype.kind == "f")
 
 
 def entry_dtype(dtype: DType) -> DType:

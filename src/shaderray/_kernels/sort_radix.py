@@ -135,7 +135,7 @@ def radix_kernel(spec: Radix, target: Target) -> Kernel:
             barrier()
             for place, words in zip(places, entries):
                 with when(place < count):
-                    counts.add(bits_of(words, shift, BYTES - 1), 1)
+                    counts.atomic("Add", bits_of(words, shift, BYTES - 1), 1)
             barrier()
             buffers[0].store(counter, counts[thread()])
             return

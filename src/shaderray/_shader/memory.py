@@ -9,6 +9,7 @@ from shaderray._shader.types import QUAD, U32, VECTORS, VOID, Type
 WORKGROUP_SIZE = 256
 
 Access = Literal["read", "write", "atomic"]
+Atomic = Literal["And", "Or", "Xor", "Add", "Max", "Min"]
 
 
 class Buffer(NamedTuple):
@@ -26,7 +27,7 @@ class Buffer(NamedTuple):
         """Write a word, a pair or a quad. A fragment shader can write only its own quad."""
         emit("store", VOID, (index, value), (self, False))
 
-    def atomic(self, op: Literal["And", "Or", "Add", "Max", "Min"], index: Value, word: Value) -> Value:
+    def atomic(self, op: Atomic, index: Value, word: Value) -> Value:
         """Merge `word` into the buffer, and return what was there."""
         return emit("atomic", U32, (index, word), (self, op))
 
@@ -40,9 +41,9 @@ class Shared:
     length: int
     is_atomic: bool = False
 
-    def add(self, index: Value, word: Like) -> None:
-        """Add to an element of an atomic array."""
-        emit("shared_add", VOID, (index, coerce(word, U32)), self)
+    def atomic(self, op: Atomic, index: Value, word: Like) -> Value:
+        """Merge `word` into an element of an atomic array, and return what was there."""
+        return emit("shared_atomic", U32, (index, coerce(word, U32)), (self, op))
 
     def __getitem__(self, index: Like) -> Value:
         return emit("shared_load", self.type, (coerce(index, U32),), self)

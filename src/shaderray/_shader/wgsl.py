@@ -110,16 +110,17 @@ class WgslPrinter(Printer):
                 return self._store(value, *args)
             case "atomic":
                 return f"atomic{value.attr[1]}(&{value.attr[0].name}[{args[0]}], {args[1]})"
-            case "shared_load" | "shared_store" | "shared_add":
+            case "shared_load" | "shared_store" | "shared_atomic":
                 return self._access_shared(value, *args)
         return None
 
     def _access_shared(self, value: Value, index: str, *operand: str) -> str:
-        array, type = value.attr, self.types[value.args[1].type if operand else value.type]
+        array, op = value.attr if value.op == "shared_atomic" else (value.attr, "Store" if operand else "Load")
+        type = self.types[value.args[1].type if operand else value.type]
         self._shared[array.name] = f"array<{f'atomic<{type}>' if array.is_atomic else type}, {array.length}>"
         place = f"{array.name}[{index}]"
         if array.is_atomic:
-            return f"atomic{value.op.removeprefix('shared_').title()}({', '.join([f'&{place}', *operand])})"
+            return f"atomic{op}({', '.join([f'&{place}', *operand])})"
         return " = ".join([place, *operand])
 
     def _load(self, value: Value, index: str) -> str:

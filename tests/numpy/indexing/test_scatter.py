@@ -92,3 +92,15 @@ def test_a_million_indices(device):
         return x
 
     agree(program, np.random.default_rng(0).integers(0, 50_000, 1_000_000, "i4"))
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(("side", "count"), [(9, 20_000), (70, 900), (2100, 300), (2100, 5000)])
+def test_the_last_write_wins_however_many_targets_there_are(device, side, count):
+    def program(xp, i, j, values):
+        x = xp.zeros((side, side), "i1")
+        x[i, j] = values
+        return x
+
+    i, j = np.random.default_rng(0).integers(-9, 9, (2, count)) * (side // 9)
+    agree(program, i, j, random_bits(count, "i1"))

@@ -33,6 +33,18 @@ def _gather(record: Record, out: Host, source: Host, *indices: Host) -> None:
     out[...] = source[positions(source, indices)]
 
 
+def _scatter_reduce(record: Record, out: Host, values: Host, initial: Host, *indices: Host) -> None:
+    out[...] = initial
+    function, flat, terms = getattr(np, record.attr), out.reshape(-1), values.ravel()
+    steps = [prod(out.shape[axis + 1 :]) for axis in range(out.ndim)]
+    places = np.broadcast_to(sum(map(np.multiply, positions(out, indices), steps)), values.shape).ravel()
+    if record.attr == "add" and out.dtype.kind == "f":  # NumPy's `at` adds in turn, and its `reduceat` pairwise
+        order = np.argsort(places, stable=True)
+        starts = np.flatnonzero(np.diff(places[order], prepend=-1))
+        places, terms = places[order[starts]], np.add.reduceat(terms[order], starts, dtype=np.float64)
+    function.at(flat, places, terms)
+
+
 def _pad(record: Record, out: Host, background: Host, piece: Host) -> None:
     out[...] = background
     out[tuple(slice(corner, corner + size) for corner, size in zip(record.attr, piece.shape))] = piece
@@ -72,6 +84,7 @@ def _fft(record: Record, out: Host, z: Host, twiddles: Host) -> None:
 _RULES: dict[str, Callable[..., Any]] = {
     primitives.IOTA: lambda record, out: np.copyto(out, np.arange(out.size), casting="unsafe"),
     primitives.GATHER: _gather,
+    primitives.SCATTER_REDUCE: _scatter_reduce,
     primitives.PAD: _pad,
     primitives.REDUCE: _reduce,
     primitives.SCAN: _scan,

@@ -15,6 +15,7 @@ from shaderray._graph.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import zeros, zeros_like
 from shaderray._numpy.indexing import scatter
+from shaderray._numpy.indexing.scatter_reduce import can_scatter_reduce, scatter_reduce
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.manipulation.shapes import reshaped
@@ -28,6 +29,7 @@ from shaderray._numpy.statistics.bin_edges import edges_for
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 _FEW_BINS = 32  # up to here, a pass over the values for each bin is cheaper than sorting them
+_FEW_PAIRS = 1 << 13  # of a value and a bin; comparing so few takes no shader of its own
 
 
 def _insertion_points(operation: str, ordered: Array, x: Array, side: str) -> Array:
@@ -35,16 +37,31 @@ def _insertion_points(operation: str, ordered: Array, x: Array, side: str) -> Ar
     return algorithms.search(ordered, x, side) if ordered.size and x.size else zeros_like(x, INT32)
 
 
-def _tally(numbers: Array, size: int, weights: Array | None) -> Array:
-    """Return the count or the weight in each of `size` bins. Those that are numbered `size` fall into none."""
-    if size <= _FEW_BINS or not numbers.size:
+def _tally(numbers: Array, size: int, weights: Array | None, is_counted: Array | None = None) -> Array:
+    """Return the count or the weight in each of `size` bins, of the values that are counted: by default, all."""
+    device = numbers.device
+    if not numbers.size or not size:
+        return zeros(size, INT64 if weights is None else weights.dtype, device=device)
+    counting = index_dtype(numbers.size)
+    terms = build.constant(1, counting, device) if weights is None else weights
+    if can_scatter_reduce("add", terms.dtype, size, device) and size * numbers.size > _FEW_PAIRS:
+        terms = terms if is_counted is None else where(is_counted, terms, terms.dtype.type(0))
+        none = build.stretch(build.constant(0, terms.dtype, device), (size, 1))
+        totals = reshaped(scatter_reduce("add", none, [numbers], build.stretch(terms, numbers.shape)), (size,))
+    else:
+        totals = _tally_plainly(numbers if is_counted is None else where(is_counted, numbers, size), size, weights)
+    return build.cast(totals, INT64) if weights is None else totals
+
+
+def _tally_plainly(numbers: Array, size: int, weights: Array | None) -> Array:
+    """As `_tally`, without atomics. Those that are numbered `size` fall into no bin."""
+    if size <= _FEW_BINS or size * numbers.size <= _FEW_PAIRS:
         is_inside = numbers == build.iota(size, numbers.device)[:, None]
         if weights is None:
-            return build.cast(sum_of(is_inside, 1, index_dtype(numbers.size)), INT64)
+            return sum_of(is_inside, 1, index_dtype(numbers.size))
         return sum_of(where(is_inside, weights, weights.dtype.type(0)), 1, weights.dtype)
     if weights is None:
-        starts = algorithms.search(sorted_rows(numbers), build.iota(size + 1, numbers.device), "left")
-        return build.cast(diff(starts), INT64)
+        return diff(algorithms.search(sorted_rows(numbers), build.iota(size + 1, numbers.device), "left"))
     totals = zeros(size + 1, widened(weights).dtype, device=numbers.device)
     scatter.combine_at(totals, numbers, widened(weights), add)
     return totals[:size].astype(weights.dtype)
@@ -140,7 +157,7 @@ def histogram(
     edges = edges_for("histogram", x, bins, range, weights is not None)
     numbers, is_inside = _bin_numbers("histogram", x, edges)
     size = max(len(edges) - 1, 0)
-    counts = _tally(where(is_inside, numbers, size), size, weights)
+    counts = _tally(numbers, size, weights, is_inside)
     return counts / build.cast(diff(edges), FLOAT64) / sum_of(counts) if decide(density) else counts, edges
 
 
@@ -165,7 +182,7 @@ def _histogramdd(
         cells, is_counted = cells * (len(row) - 1) + numbers, is_counted & is_inside
     weights = _weights_for(operation, weights, table[0])
     weights = None if weights is None else build.cast(weights, FLOAT64)
-    counts = reshaped(build.cast(_tally(where(is_counted, cells, prod(shape)), prod(shape), weights), FLOAT64), shape)
+    counts = reshaped(build.cast(_tally(cells, prod(shape), weights, is_counted), FLOAT64), shape)
     if decide(density):
         counts = counts / sum_of(counts)
         for later, row in enumerate(reversed(edges)):

@@ -15,7 +15,8 @@ from shaderray._graph import primitives
 from shaderray._graph.dtypes import INT32, real_dtype
 from shaderray._graph.view import View, inverse_permutation
 from shaderray._numpy import algorithms
-from shaderray._numpy.indexing.gather import flat_positions
+from shaderray._numpy.indexing.gather import flat_positions, gather_elements
+from shaderray._numpy.indexing.scatter_reduce import scatter_reduce
 from shaderray._numpy.indexing.segments import segment_sums
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import place
@@ -92,6 +93,21 @@ def _of_scatter(cotangent: Array, step: TapeEntry, number: int) -> Array:
         return picked / _Picks(region, indices).repeats(picked)
     zeros = build.operand(build.stretch(zero(cotangent), shape))
     return build.make(primitives.SCATTER, dtype, (cotangent.size,), device, [memory, zeros, *operands])
+
+
+def _of_scatter_reduce(cotangent: Array, step: TapeEntry, number: int) -> Array:
+    indices = [index.value for index in step.inputs[2:]]
+
+    def of_terms(x: Array) -> Array:
+        return gather_elements(x, indices, "grad")
+
+    if step.attr == "add":
+        return cotangent if number else of_terms(cotangent)
+    values, initial, result = step.inputs[0].value, step.inputs[1].value, step.result.value
+    is_chosen, is_kept = (values == of_terms(result)) | isnan(values), (initial == result) | isnan(initial)
+    ties = scatter_reduce("add", build.cast(is_kept, INT32), indices, build.cast(is_chosen, INT32))
+    share = widened(cotangent) / build.cast(ties, widened(cotangent).dtype)
+    return where(is_kept, share, 0) if number else where(is_chosen, of_terms(share), 0)
 
 
 def _flipped(x: Array) -> Array:
@@ -173,6 +189,7 @@ ADJOINTS: dict[str, Callable[[Array, TapeEntry, int], Array]] = {
     primitives.UPDATE: _of_update,
     primitives.GATHER: _of_gather,
     primitives.SCATTER: _of_scatter,
+    primitives.SCATTER_REDUCE: _of_scatter_reduce,
     primitives.REDUCE: _of_reduce,
     primitives.SCAN: _of_scan,
     primitives.SORTED: _of_sorted,

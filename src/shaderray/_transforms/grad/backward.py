@@ -114,7 +114,7 @@ def _selects(step: TapeEntry) -> bool:
     """Tell whether a step may leave parts of its inputs out of its result. A rectifier does not count."""
     if step.op in _CHOICES:
         return all(x.memory.size > 1 for x in step.inputs) or step.op in ("fmax", "fmin")
-    if step.op in (primitives.REDUCE, primitives.SCAN):
+    if step.op in (primitives.REDUCE, primitives.SCAN, primitives.SCATTER_REDUCE):
         return getattr(step.attr, "op", step.attr) in _CHOICES
     if step.op == primitives.PAD:
         return step.inputs[0].is_followed

@@ -109,7 +109,8 @@ class Tape(Follower):
             self.see_elsewhere(node, [source for source, _ in node.inputs if source.serial in self._astray])
         if not any(source.serial in self.steps for source, _ in node.inputs):
             return
-        op = node.attr.op if node.op == primitives.REDUCE else node.attr if node.op == primitives.SCAN else node.op
+        is_named = node.op in (primitives.SCAN, primitives.SCATTER_REDUCE)
+        op = node.attr.op if node.op == primitives.REDUCE else node.attr if is_named else node.op
         inputs = tuple([self.operand(source, view, op not in _LINEAR) for source, view in node.inputs])
         if node.dtype.kind in "fc" and op not in _CONSTANT_IN_PIECES:
             result = self.operand(node, contiguous(node.dtype, node.shape), op not in _LINEAR)

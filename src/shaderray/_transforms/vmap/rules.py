@@ -14,6 +14,7 @@ from shaderray._graph.node import Cell, Node
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy import algorithms
 from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.indexing.scatter_reduce import scatter_reduce
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math.arithmetic import isnan
@@ -58,6 +59,11 @@ def _of_write(node: Node, size: int, region: Array, value: Array, *indices: Arra
     return build.make(node.op, node.dtype, (size * node.size,), node.device, inputs)
 
 
+def _of_scatter_reduce(node: Node, size: int, values: Array, initial: Array, *indices: Array) -> Array:
+    count = len(indices)
+    return moveaxis(scatter_reduce(node.attr, moveaxis(initial, 0, count), indices, values), count, 0)
+
+
 def _of_matmul(node: Node, size: int, a: Array, b: Array) -> Array:
     """Against one shared matrix, the examples are just more rows or columns."""
     rows, inner, columns = node.attr
@@ -97,6 +103,7 @@ BATCHING: dict[str, Callable[..., Array]] = {
     **dict.fromkeys((primitives.REDUCE, primitives.SCAN, primitives.SORT, primitives.SORTED), with_leading_axis),
     **dict.fromkeys(primitives.WRITES, _of_write),
     primitives.GATHER: _of_gather,
+    primitives.SCATTER_REDUCE: _of_scatter_reduce,
     primitives.PAD: lambda node, size, *inputs: _remade(node, size, list(inputs), (0, *node.attr)),
     primitives.MATMUL: _of_matmul,
     primitives.SEARCH: _of_search,
