@@ -49,6 +49,7 @@ FAMILIES = [
     lambda x: (sr.fft.fft(x), sr.fft.ifft(x[:, :256]), sr.fft.fft(x[:, :67])),
     lambda x: (x.T.copy(), x[[3, 1], ::-1], sr.pad(x, 1), sr.concatenate([x, x], axis=1)),
     lambda x: (x.__setitem__((1, slice(None, None, 2)), 1), x.__setitem__([2, 2, 5], x[:3]), x)[2:],
+    lambda x: (sr.add.at(x[0], (x.real > 0).astype(int), x), sr.add.at(x, [2, 2], x[:2]), x)[2:],
     lambda x: [x.astype(dtype) for dtype in DTYPES if dtype.kind == "c" or x.dtype.kind != "c"],
 ]
 

@@ -142,6 +142,9 @@ STEPS = [
     lambda x, k: written(x, np.s_[k % x.shape[0] :, ::2], lambda x: x[:1, ::2] * 2),
     lambda x, k: written(x.astype("i1"), np.s_[:, k % x.shape[1] :], lambda x: 3).astype("f4"),
     lambda x, k: written(x, stored(1 + k, dtype="i4"), lambda x: 1),
+    lambda x, k: written(x, stored(1 + k, dtype="i4"), lambda x: stored(1 + k, 1)),
+    lambda x, k: sr.nn.scatter_nd(x, stored(len(x), 1, dtype="i4") // (1 + k), x, combine="add"),
+    lambda x, k: x + sr.histogram(x, stored(2 + k), weights=x)[0][0],
 ]
 
 

@@ -33,11 +33,18 @@ def updated(x, index, value):
     return x
 
 
+def summed_at(size, index, values):
+    x = sr.zeros(size, values.dtype)
+    sr.add.at(x, index, values)
+    return x
+
+
 FAMILIES = {
     "map": lambda x: x[1:, 3:] * 2,
     "update": lambda x: updated(x, np.s_[7:50], 1),
     "update of bytes": lambda x: updated(x.astype("i1"), np.s_[7:50, ::2], 1),
     "scatter": lambda x: updated(x, np.arange(0, 130, 2), 1),
+    "scatter-reduce": lambda x: summed_at(7, (x > 0).astype("u1"), x),
     "transpose": lambda x: sr.ascontiguousarray(x.T),
     "reduce": lambda x: x.reshape(-1, 4).sum(axis=1),
     "reduce in passes": lambda x: (x[:, None] * x[:4]).sum(),
@@ -120,6 +127,8 @@ HEAVY = {
     "scan": lambda: stored(1 << 31, dtype="i1").cumsum(dtype="i1"),
     "sort": lambda: sr.argsort(stored(1 << 28)),
     "search": lambda: sr.searchsorted(stored(1 << 28), stored(1 << 28)),
+    "scatter-reduce": lambda: summed_at(1 << 20, stored(1 << 27, dtype="i4"), stored(1 << 27)),
+    "loops in a scatter-reduce": lambda: summed_at(9, outer(1 << 12, 1 << 12, "i4"), looping(1 << 12, 1 << 12)),
     "matmul": lambda: stored(16384, 16384) @ stored(16384, 16384),
     "matmul of float64": lambda: stored(4096, 4096, dtype="f8") @ stored(4096, 4096, dtype="f8"),
     "long matmul": lambda: outer(32, 1 << 27) @ outer(32, 1 << 27).T,

@@ -69,6 +69,12 @@ def scattered(xp, x, dtype, k):
     return out
 
 
+def summed_at(xp, x, dtype, k):
+    out = xp.asarray(np.ones((5, COLUMNS + SPARE), dtype))
+    xp.add.at(out[:, k : k + COLUMNS], xp.arange(len(x)) % 5, as_type(x, dtype))
+    return out
+
+
 def transformed(xp, x, dtype, k):
     z = x.astype("c16" if dtype.itemsize > 4 else "c8")
     return xp.rint(xp.fft.ifft(xp.fft.fft(z)).real + 1)
@@ -80,6 +86,7 @@ FAMILIES = {
     "update": updated,
     "update of a range": updated_range,
     "scatter": scattered,
+    "scatter-reduce": summed_at,
     "transpose": lambda xp, x, dtype, k: xp.ascontiguousarray(as_type(x, dtype).T),
     "reduce rows": lambda xp, x, dtype, k: as_type(x, dtype).sum(1, dtype),
     "reduce columns": lambda xp, x, dtype, k: as_type((x.real // 3).sum(0) % 100, dtype),

@@ -74,6 +74,8 @@ STATISTICS = parted("""
     loose(xp.median(small({x}.real, 999), {axis}))
     loose(xp.rint(xp.var(small({x}.real, 9).astype('f8'), {axis}) * {n} * {n}))
     xp.histogram(small({x}.real, 999).astype('f4'), 4, (-4, 4))[0]   xp.digitize({x}.real, [-1, 0, 2])
+    xp.histogram(small({x}.real, 999).astype('f4'), 64, (-32, 32), weights=small({w}.real, 9).astype('f8'))[0]
+    loose(xp.maximum.at(m := {x}.real.flatten(), {picks}, {w}.real.flat[{picks}[::-1]]) or m)
     xp.add.reduceat(summable({x}, {n}), [0, {n} // 2], {axis})   xp.trace(summable({x}, {x}.size))
 """)
 

@@ -253,8 +253,14 @@ class Steps(Libraries, Loops):
         indices, rows = f"apart({self.indices(shape[0], (count,))})", (count, *shape[1:])
         # NumPy's `at` misreads values that are left to broadcast.
         added = f"xp.add.at(summable({x}, 2), {indices}, summable(apart({self.whole(x, rows)}), {2 * count}))"
-        mixed = f"xp.bitwise_xor.at({x}, {indices}, apart({self.whole(x, rows)}))"
-        return self.rng.choice([f"{x}[{indices}] = apart({self.like(x, rows)})", added] * 2 + [mixed])
+        extremes = ("maximum", "minimum") * (self.arrays[x].dtype.kind in "biu")  # which zero wins is left open
+        op = self.rng.choice(("bitwise_xor", "bitwise_and", "bitwise_or", *extremes))
+        mixed = f"xp.{op}.at({x}, {indices}, apart({self.whole(x, rows)}))"
+        # So many terms for so few places meet in workgroup memory first.
+        few, size = f"apart({self.indices(min(shape[-1], 5), shape)})", prod(shape)
+        row = f"[{'0, ' * (len(shape) - 1)}:]"
+        crowded = f"xp.add.at(summable({x}, 2){row}, {few}, summable(apart({self.whole(x, shape)}), {2 * size}))"
+        return self.rng.choice([f"{x}[{indices}] = apart({self.like(x, rows)})", added] * 2 + [mixed, crowded])
 
     def write(self, x, shape):
         return self.filled(self.write_forms, x, shape)
