@@ -45,7 +45,7 @@ REARRANGING = parted("""
     xp.stack([{x}, {w}], {axis})   xp.concatenate([{w}, {x}, {x}], {axis})   xp.append({x}, {y})
     xp.diag({x}.flat[:40])   xp.triu(xp.atleast_2d({x}), 1)   xp.delete({x}, {n} // 2, {axis})
     xp.insert({x}, {n} // 2, 1, {axis})   xp.diff({x}, 2, {axis})   xp.select([{mask}, {x} != 0], [{w}, {x}], 1)
-    xp.choose({mask}.astype('i1'), [{x}, {z}])
+    xp.choose({mask}.astype('i1'), [{x}, {z}])   xp.stack([*{x}[:6], {w}[0], *{x}[:-4:-1], {x}[0]], -1)
 """)
 
 GATHERING = parted("""
@@ -85,6 +85,7 @@ SELECTING = parted("""
     xp.compress({mask}.flat[:{n}], {x}, {axis})   xp.unique({x}.real, return_counts=True)[1]
     xp.unique({x}.real, return_inverse=True)[1]   xp.bincount({picks} % 50)
     xp.repeat({x}.flat[:50], {mask}.flat[:50] * 2)   loose(xp.union1d({x}.real, {z}.real))
+    xp.concatenate(xp.unique(xp.resize(castable({x}.real).astype('i4'), 5000), return_counts=True))
 """)
 
 # Each gives whole numbers, but for rounding errors. `c` is `x` as small complex numbers.

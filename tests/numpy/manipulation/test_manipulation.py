@@ -263,3 +263,30 @@ def test_results_stay_on_the_device_of_the_arguments():
         results = [move(sr, x) for move in MOVES.values()]
         results += sr.r_[1:3, x[0, 0]], *sr.ix_([0], x[0, 0]), *sr.triu_indices_from(x[0]), sr.append([1], x)
     assert {result.device for result in results} == {x.device}
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_joining_many_views_of_one_array(device, axis):
+    def joined(xp, x, y):
+        pieces = [*x[:4], *x[::-2], y, y, y, x[1].T, x[2].T, x[0], x[1], x[5]]
+        return xp.stack(pieces, axis), xp.concatenate([*pieces, y[:0] if axis == 0 else y[:, :0]], axis)
+
+    agree(joined, moderate((6, 3, 3), "i2"), moderate((3, 3), "f4"))
+
+
+def test_stacking_the_rows_of_a_matrix_takes_one_launch(device):
+    host = moderate((600, 50), "f4")
+    x = sr.asarray(host)
+    with counting() as work:
+        sr.compute(stacked := sr.stack([x[j] for j in range(0, 600, 2)]))
+    assert work.launches == 1
+    assert_same(stacked, host[::2])
+
+
+@pytest.mark.sampled
+def test_counts_on_the_device_that_repeat_refuses(device):
+    with pytest.raises(ValueError, match="negative"):
+        sr.repeat(sr.arange(3), sr.asarray([2, -1, 2]))
+    with pytest.raises(MemoryError, match=f"{2**40 + 2:,}"):
+        sr.repeat(sr.arange(3), sr.asarray([1, 2**40, 1]))

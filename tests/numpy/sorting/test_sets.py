@@ -99,3 +99,13 @@ def test_a_million_elements_and_one_small_download(device):
 )
 def test_errors_are_numpys(device, error, call):
     assert_both_raise(error, call)
+
+
+@pytest.mark.sampled
+@each_dtype("iu")
+@pytest.mark.parametrize("end", ["min", "max"])
+def test_unique_of_many_integers_that_lie_close_together(device, dtype, end):
+    span = min(np.iinfo(dtype).max - np.iinfo(dtype).min, 3000)
+    steps = np.random.default_rng(0).integers(0, span + 1, 5000) // 3 * 3
+    x = np.array([getattr(np.iinfo(dtype), end) + (k if end == "min" else -k) for k in steps.tolist()], dtype)
+    agree(lambda xp, x: xp.unique(x, return_counts=True), x)

@@ -1,19 +1,19 @@
 """Joining arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._array import build
-from shaderray._array.assignment import deliver
+from shaderray._array.assignment import deliver, write
 from shaderray._array.conversion import as_arrays, asarray, cast, common_device, on_device, require_cast
-from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._array.ndarray import Array, ArrayLike, DTypeLike, view_of
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import supported
-from shaderray._graph.view import Shape
-from shaderray._numpy.manipulation.shapes import atleast_3d, expand_dims, with_rank
+from shaderray._graph.dtypes import DType, supported
+from shaderray._graph.view import Shape, View
+from shaderray._numpy.manipulation.shapes import atleast_3d, with_rank
 from shaderray._runtime.backend import Device
 
 __all__ = ["append", "block", "column_stack", "concat", "concatenate", "dstack", "hstack", "stack", "vstack"]
@@ -35,6 +35,44 @@ def _pieces(arrays: Any, operation: str) -> list[Array]:
     if not len(arrays):
         raise ValueError(f"{operation}: need at least one array")
     return as_arrays(operation, *arrays)
+
+
+def _fused(pieces: list[Array], axis: int, shape: Shape, dtype: DType) -> Array:
+    result, corner = build.constant(0, dtype, pieces[0].device), [0] * len(shape)
+    for piece in pieces:
+        result = place(cast(piece, dtype), corner, result, shape)
+        corner[axis] += piece.shape[axis]
+    return result
+
+
+def _evenly_spaced(pieces: list[Array]) -> Iterator[tuple[Array, int, int]]:
+    """Yield the runs of like pieces that lie a fixed step apart in one memory: the first, their number and the step."""
+    first, count, step = pieces[0], 1, 0
+    for piece in pieces[1:]:
+        gap = piece._view.offset - first._view.offset
+        if piece._cell is first._cell and piece._view[:3] == first._view[:3] and (count == 1 or gap == count * step):
+            count, step = count + 1, gap // count
+        else:
+            yield first, count, step
+            first, count, step = piece, 1, 0
+    yield first, count, step
+
+
+def _written(pieces: list[Array], axis: int, shape: Shape, dtype: DType) -> Array:
+    """Write the pieces in turn. A run of them, such as the rows of one matrix, is one view and takes one write."""
+    result, start = build.make(primitives.EMPTY, dtype, shape, pieces[0].device), 0
+    strides = result._view.strides
+    for piece, count, step in _evenly_spaced(pieces):
+        source, spacing = piece._view, piece.shape[axis] * strides[axis]
+        target = View(dtype, source.shape, strides, start)
+        if count > 1:
+            source, target = (
+                View(view.dtype, (count, *view.shape), (gap, *view.strides), view.offset)
+                for view, gap in ((source, step), (target, spacing))
+            )
+        write(view_of(result, target), view_of(piece, source))
+        start += count * spacing
+    return result
 
 
 def concatenate(
@@ -66,24 +104,12 @@ def concatenate(
         raise TypeError("concatenate: takes out or dtype, but not both")
     dtype = getattr(out, "dtype", dtype)
     wanted = np.result_type(*{piece.dtype for piece in pieces}) if dtype is None else supported(dtype, "concatenate")
-    for piece in pieces:
-        require_cast(piece.dtype, wanted, casting, "concatenate")
+    for given in dict.fromkeys(piece.dtype for piece in pieces):
+        require_cast(given, wanted, casting, "concatenate")
 
-    shape, start = (*before, sum(piece.shape[axis] for piece in pieces), *after), 0
-    is_fused = len(pieces) <= _FUSED_PIECES
-    result = (
-        build.constant(0, wanted, first.device)
-        if is_fused
-        else build.make(primitives.EMPTY, wanted, shape, first.device)
-    )
-    for piece in pieces:
-        stop = start + piece.shape[axis]
-        if is_fused:
-            result = place(cast(piece, wanted), (0,) * axis + (start,) + (0,) * len(after), result, shape)
-        else:
-            result[(slice(None),) * axis + (slice(start, stop),)] = piece
-        start = stop
-    return deliver(result, out, "concatenate")
+    shape = (*before, sum(piece.shape[axis] for piece in pieces), *after)
+    join = _fused if len(pieces) <= _FUSED_PIECES else _written
+    return deliver(join(pieces, axis, shape, wanted), out, "concatenate")
 
 
 concat = concatenate
@@ -106,7 +132,9 @@ def stack(
     for piece in pieces:
         if piece.shape != pieces[0].shape:
             raise ValueError(f"stack: all arrays must have one shape, not {pieces[0].shape} and {piece.shape}")
-    return concatenate([expand_dims(piece, axis) for piece in pieces], axis, out, dtype=dtype, casting=casting)
+    axis = normalize_axis_index(axis, pieces[0].ndim + 1, "stack")
+    slabs = [view_of(piece, piece._view.insert_axes(axis, 1)) for piece in pieces]
+    return concatenate(slabs, axis, out, dtype=dtype, casting=casting)
 
 
 def vstack(tup: Sequence[ArrayLike], *, dtype: DTypeLike = None, casting: Any = "same_kind") -> Array:

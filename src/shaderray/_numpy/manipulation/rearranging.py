@@ -12,13 +12,15 @@ from shaderray._array.assignment import as_value, fitted
 from shaderray._array.conversion import asarray, common_device, on_device
 from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.dtypes import BOOL, INT32, INT64
+from shaderray._compiler.limits import MOST_POSITIONS
+from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT64
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import ones, zeros
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped, section, tile, with_rank
+from shaderray._numpy.math.arithmetic import minimum
 
 __all__ = ["delete", "insert", "repeat", "resize", "roll"]
 
@@ -31,6 +33,10 @@ def _with_axis(name: str, axis: int | None, a: ArrayLike, *others: ArrayLike) ->
 
 def _resized_axis(x: Array, axis: int, size: int) -> tuple[int, ...]:
     return (*x.shape[:axis], size, *x.shape[axis + 1 :])
+
+
+def _not_negative(counts: Any) -> Any:
+    return unless(counts < 0, counts, ValueError("repeat: repeats may not contain negative values"))
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
@@ -46,14 +52,20 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     if counts.shape not in ((), (1,), (size,)):
         raise ValueError(f"repeat: repeats of shape {counts.shape} do not match axis {axis} of shape {x.shape}")
     counts = counts.astype(INT64).reshape(-1)
-    counts = unless(counts < 0, counts, ValueError("repeat: repeats may not contain negative values"))
     if counts.size == 1 or not size:
-        count = counts.item() if counts.size else 0
+        count = _not_negative(counts).item() if counts.size else 0
         stretched = (*x.shape[: axis + 1], count, *x.shape[axis + 1 :])
         copies = build.stretch(reshaped(x, (*x.shape[: axis + 1], 1, *x.shape[axis + 1 :])), stretched).copy()
         return reshaped(copies, _resized_axis(x, axis, size * count))
-    ends = algorithms.scan("add", counts) if isinstance(counts, Array) else counts.cumsum()
-    places = build.iota(int(ends[-1]), x.device)
+    if isinstance(counts, Array):
+        # A negative count wraps to one that is too large, so the download of the sum finds that too.
+        ends = algorithms.scan("add", minimum(build.cast(counts, UINT64), MOST_POSITIONS + 1))
+        total = int(ends[-1])
+        total = total if total <= MOST_POSITIONS else int(_not_negative(counts).sum())
+    else:
+        ends = _not_negative(counts).cumsum()
+        total = int(ends[-1])
+    places = build.iota(total, x.device)
     if places.size:
         places = algorithms.search(on_device(ends, x.device, "repeat", places.dtype), places, "right")
     return pick(x, axis, places)

@@ -10,22 +10,28 @@ from shaderray._array import build
 from shaderray._array.conversion import as_arrays, asarray, promote
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
+from shaderray._compiler.limits import MOST_ELEMENTS
 from shaderray._graph.dtypes import BOOL, INT32, INT64
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import empty_like, full_like
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.masks import true_places
-from shaderray._numpy.manipulation.joining import concatenate, place
+from shaderray._numpy.indexing.scatter_reduce import can_scatter_reduce, scatter_reduce
+from shaderray._numpy.manipulation.joining import concatenate, place, stack
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math.arithmetic import isnan, minimum
 from shaderray._numpy.reductions.cumulative import cumsum, diff
 from shaderray._numpy.reductions.sums_extremes import any as any_of
+from shaderray._numpy.reductions.sums_extremes import max as max_of
+from shaderray._numpy.reductions.sums_extremes import min as min_of
 from shaderray._numpy.sorting.sorts import order_by_keys, order_of, sorted_rows
 
 __all__ = [
     "intersect1d", "isin", "setdiff1d", "setxor1d", "union1d", "unique", "unique_all", "unique_counts",
     "unique_inverse", "unique_values",
 ]  # fmt: skip
+
+_MANY = 1 << 12  # elements; fewer are sorted in one launch, which costs less than a download of their range
 
 
 class UniqueAllResult(NamedTuple):
@@ -45,20 +51,55 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+def _run_starts(ordered: Array, equal_nan: bool) -> Array:
+    """Tell which of the sorted elements, or rows, begin a run of equals."""
+    differs = ordered[1:] != ordered[:-1]
+    if ordered.ndim > 1:
+        differs = any_of(differs, 1)
+    elif decide(equal_nan) and ordered.dtype.kind in "fc":
+        differs = differs & ~isnan(ordered[:-1])
+    return place(differs, (1,), build.constant(True, BOOL, ordered.device), ordered.shape[:1])
+
+
 def _grouped(x: Array, equal_nan: bool) -> tuple[Array, Array]:
     """Return the order that sorts the first axis, and which places in that order begin a run of equals."""
     if x.ndim == 1:
         order = order_of(x)
-        ordered = pick(x, 0, order)
-        differs = ordered[1:] != ordered[:-1]
-        if decide(equal_nan) and x.dtype.kind in "fc":
-            differs = differs & ~isnan(ordered[:-1])
     else:
-        table = reshaped(x, (len(x), prod(x.shape[1:])))
-        order = order_by_keys(table.T[::-1]) if x.size else build.iota(len(x), x.device)
-        ordered = pick(table, 0, order)
-        differs = any_of(ordered[1:] != ordered[:-1], 1)
-    return order, place(differs, (1,), build.constant(True, BOOL, x.device), order.shape)
+        x = reshaped(x, (len(x), prod(x.shape[1:])))
+        order = order_by_keys(x.T[::-1]) if x.size else build.iota(len(x), x.device)
+    return order, _run_starts(pick(x, 0, order), equal_nan)
+
+
+def _run_lengths(starts: Array, length: int) -> Array:
+    return build.cast(diff(starts, append=np.int32(length)), INT64)
+
+
+def _by_counting(x: Array) -> tuple[Array, Array] | None:
+    """Return the distinct elements of a vector and their counts, if they are many integers that lie close together."""
+    if x.dtype.kind not in "iu" or not _MANY <= x.size < MOST_ELEMENTS:
+        return None
+    if not can_scatter_reduce("add", INT32, x.size, x.device):
+        return None
+    low, high = stack([min_of(x), max_of(x)]).tolist()
+    if high - low >= x.size:
+        return None
+    none, one = (build.constant(number, INT32, x.device) for number in (0, 1))
+    numbers = build.cast(x - low, np.dtype(f"u{min(x.itemsize, 4)}"))  # a signed difference may have wrapped
+    counts = scatter_reduce("add", build.stretch(none, (high - low + 1, 1)), [numbers], build.stretch(one, x.shape))
+    is_met = minimum(counts[:, 0], 1)  # summed apart: to read the end of a short scan is to download all of it
+    found = algorithms.search(algorithms.scan("add", is_met), build.iota(int(is_met.sum()), x.device), "right")
+    return build.cast(found, x.dtype) + low, build.cast(pick(counts[:, 0], 0, found), INT64)
+
+
+def _distinct(x: Array, return_counts: bool, equal_nan: bool) -> Any:
+    """As `unique` of a vector, where no position is asked for, so that the order need not be found."""
+    if counted := _by_counting(x):
+        return counted if return_counts else counted[0]
+    ordered = sorted_rows(x)
+    starts = true_places(_run_starts(ordered, equal_nan))
+    values = pick(ordered, 0, starts)
+    return (values, _run_lengths(starts, len(x))) if return_counts else values
 
 
 def unique(
@@ -78,6 +119,8 @@ def unique(
     """
     (x,) = as_arrays("unique", ar)
     items = x.ravel() if axis is None else moveaxis(x, normalize_axis_index(axis, x.ndim, "unique"), 0)
+    if items.ndim == 1 and not (decide(return_index) or decide(return_inverse)):
+        return _distinct(items, decide(return_counts), equal_nan)
     order, is_first = _grouped(items, equal_nan)
     starts = true_places(is_first)
     firsts = pick(order, 0, starts)
@@ -89,7 +132,7 @@ def unique(
         inverse[order] = cumsum(is_first, dtype=INT32) - 1
         results.append(reshaped(build.cast(inverse, INT64), x.shape if axis is None else order.shape))
     if decide(return_counts):
-        results.append(build.cast(diff(starts, append=np.int32(len(order))), INT64))
+        results.append(_run_lengths(starts, len(order)))
     return tuple(results) if len(results) > 1 else results[0]
 
 
