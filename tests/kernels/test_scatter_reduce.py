@@ -149,3 +149,10 @@ def test_nothing_is_sorted_and_few_values_need_little_memory(atomic_device):
         sr.compute(x, sr.bincount(index % 500, values))
     assert not any("sort" in kernel.name for kernel in profile.kernels)
     assert work.peak_bytes < x.nbytes // 4
+
+
+@pytest.mark.full_only
+@pytest.mark.parametrize("size", [1024, 1025, 2048, 3072, 3073, 70_000])
+def test_weights_around_the_limits_of_workgroup_memory(device, size):
+    index, weights = np.random.default_rng(0).integers(0, size, 400_001), moderate(400_001, "i4") * 2.0**-30
+    agree(lambda xp, index, weights: (xp.bincount(index, weights), xp.bincount(index)), index, weights)
