@@ -61,9 +61,9 @@ class Collector(BrowserBackend):
         super().__init__(target)
         self.sources = set()
 
-    def plan(self, key):
+    def known_plan(self, key):
         self.sources.update(launch.kernel.source for launch in make_plan(as_graph(key), self.target).launches)
-        return super().plan(key)
+        return super().known_plan(key)
 
 
 def _run_examples(sample):

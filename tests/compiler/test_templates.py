@@ -183,7 +183,7 @@ def compare_plans(kind, seed, monkeypatch):
     sizes = [int(2 ** draw.uniform(1, 12)) for _ in range(2)] + [draw.randrange(40)]
     with planning(kind):
         backend = sr.zeros(0).device._backend
-        plan = backend.plan
+        plan = backend.known_plan
 
         def checked(key):
             nonlocal compared
@@ -194,7 +194,7 @@ def compare_plans(kind, seed, monkeypatch):
                 compared += 1
             return plan(key)
 
-        backend.plan = checked
+        backend.known_plan = checked
         for _ in range(12):
             near = [max(2, size + draw.choice([0, 0, 1, -1, 4, 8, -16, size // 3])) for size in sizes]
             x = stored(*near[:2])

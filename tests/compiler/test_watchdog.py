@@ -91,9 +91,9 @@ def test_a_profile_counts_the_bytes_of_a_split_kernel_once(shader_device, monkey
 
 
 def test_a_submission_holds_no_more_than_a_launch_may(shader_device, monkeypatch):
-    backend, x, sent = shader_device._backend, sr.asarray(np.zeros(1 << 12, "f4")), []
+    backend, x, sent = shader_device._backend, sr.asarray(np.zeros(1 << 14, "f4")), []
     sr.synchronize()
-    slow_down(monkeypatch, backend, 1e5)
+    slow_down(monkeypatch, backend, 2.5e4)
     submit = backend._submit
 
     def note(batch):

@@ -86,7 +86,7 @@ def test_a_long_loop_with_no_read_runs_in_flat_memory_and_stops_planning(device)
         for _ in range(steps):
             u[1:-1] += 0.1 * (u[2:] - 2 * u[1:-1] + u[:-2])
 
-    host = moderate(1000, "f4")
+    host = moderate(10_000, "f4")  # too long for the interpreter
     u = sr.asarray(host)
     diffuse(u, 200)
     gc.collect()
@@ -180,7 +180,7 @@ def test_an_old_result_that_is_assigned_whole_needs_no_more_work(device, monkeyp
     sr.compute(old)
     monkeypatch.setattr("shaderray._runtime.laziness._KEPT_BYTES", 0)
     target[...] = old
-    monkeypatch.setattr(device._backend, "plan", None)
+    monkeypatch.setattr(device._backend, "known_plan", None)
     assert target.tolist() == [1, 2, 3, 4]
 
 

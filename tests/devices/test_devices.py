@@ -160,10 +160,9 @@ def test_an_array_that_wraps_over_many_rows_is_right_throughout(device):
 def test_emulated_float64_arithmetic_warns_once(module):
     x = sr.asarray([1.0, 2.0], device=module.find_devices("webgpu-baseline" if module is webgpu else "webgl")[0])
     with warnings.catch_warnings(record=True, action="always") as caught:
-        sr.compute(x[::-1].copy(), x > 1, x.astype("f4") * 2)
+        assert [y.tolist() for y in (x[::-1].copy(), x > 1, x.astype("f4") * 2)] == [[2, 1], [False, True], [2, 4]]
         assert not caught
-        sr.compute(x + 1)
-        sr.compute(x * 3)
+        assert [(x + 1).tolist(), (x * 3).tolist()] == [[2, 3], [3, 6]]
     ((category, message, place),) = [(warning.category, str(warning.message), warning.filename) for warning in caught]
     assert (category, place) == (sr.PerformanceWarning, __file__)
     assert "float32" in message

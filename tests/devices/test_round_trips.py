@@ -38,9 +38,9 @@ READS = {
 
 @pytest.mark.parametrize("read", READS)
 def test_reading_a_number_is_one_submission_and_one_wait(calls, read):
-    x = sr.asarray(DATA)
-    sr.synchronize()
     for _ in range(3):
+        x = sr.asarray(DATA)  # of which the host has seen nothing
+        sr.synchronize()
         calls.clear()
         assert int(READS[read](sr, x)) == READS[read](np, DATA)
         sr.synchronize()

@@ -20,7 +20,7 @@ LARGE_TARGETS = {
 class _Planning(CpuBackend):
     def __init__(self, target):
         super().__init__()
-        self.target, self.launches = target, []
+        self.target, self.launches, self._sources = target, [], set()
 
     def _create(self, capacity):
         return None
@@ -33,6 +33,8 @@ class _Planning(CpuBackend):
 
     def _launch(self, plan, storages, arguments, commit, buffers):
         self.launches += plan.launches
+        self._sources.update(launch.kernel.source for launch in plan.launches)
+        self._counts.compiles = len(self._sources)
         commit(buffers)
 
 

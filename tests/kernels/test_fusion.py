@@ -11,6 +11,7 @@ import pytest
 
 import shaderray as sr
 
+from paths import taking
 from support import agree, assert_same
 
 COLUMNS, SPARE = 48, 16
@@ -126,12 +127,14 @@ def test_a_load_fused_into_a_kernel(shader_device, load, family, source, result)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
-def test_a_seam_of_wide_elements_in_a_narrow_result(device, dtype):
-    for seam in range(1, 17):
-        ones = np.ones(seam, dtype), np.ones(32 - seam, dtype)
-        agree(lambda xp, a, b: xp.concatenate([a, b]) != 0, *ones)
-        agree(lambda xp, a, b: xp.pad(b, (len(a), 0)).real.astype("u1"), *ones)
-    agree(lambda xp, a: [xp.concatenate([a, a]).real > 0, xp.pad(a, (2, 0)).real > 0], np.ones(6, dtype))
+@pytest.mark.parametrize("path", ["fused", "lazy"])
+def test_a_seam_of_wide_elements_in_a_narrow_result(device, dtype, path):
+    with taking(path):
+        for seam in range(1, 17):
+            ones = np.ones(seam, dtype), np.ones(32 - seam, dtype)
+            agree(lambda xp, a, b: xp.concatenate([a, b]) != 0, *ones)
+            agree(lambda xp, a, b: xp.pad(b, (len(a), 0)).real.astype("u1"), *ones)
+        agree(lambda xp, a: [xp.concatenate([a, a]).real > 0, xp.pad(a, (2, 0)).real > 0], np.ones(6, dtype))
 
 
 CHAINS = {
@@ -153,7 +156,9 @@ def test_a_long_chain_of_views_is_cut_into_short_kernels(device, name):
 
     host = np.arange(size, dtype="f4")
     for steps in (100, 400):
-        ours = chain(sr, sr.asarray(host), steps)
-        assert max(len(kernel.source) for kernel in sr.explain(ours).kernels) < 100_000
-        assert_same(ours, chain(np, host, steps))
+        with taking("fused"):
+            ours = chain(sr, sr.asarray(host), steps)
+            assert max(len(kernel.source) for kernel in sr.explain(ours).kernels) < 100_000
+            assert_same(ours, chain(np, host, steps))
+    assert_same(chain(sr, sr.asarray(host), 400), chain(np, host, 400))
     assert_same(sr.jit(lambda x: chain(sr, x, 400))(sr.asarray(host)), chain(np, host, 400))

@@ -18,7 +18,7 @@ def test_only_a_nan_beside_a_zero_is_replaced(device, dtypes):
     a = a[:, None]
     x, y = sr.asarray(a), sr.asarray(b)
     product = np.asarray(x * y)
-    assert_same(times(x, y), np.where(np.isnan(product) & ((a == 0) | (b == 0)), 0, product))
+    assert_same(times(x, y), np.where(np.isnan(product) & ((a == 0) | (b == 0)), 0, product), any_nan=True)
     assert_same(if_used(x, y), np.where(np.isnan(b) & (a == 0), 0, b))
 
 

@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._runtime.interpreter import _ARENA_BYTES
 
 from children import finish, start
+from paths import taking
 from support import DEVICES, assert_same, moderate
 
 DATA = moderate(64, "i4")
@@ -116,6 +118,29 @@ def transfers_and_freeing(turn):
     assert_same(sr.asarray(large)[-9:], large[-9:])
 
 
+def streak(turn):
+    """Each step is queued as it is called, and the arena fills up on the way."""
+    x, states = sr.asarray(DATA), [DATA.copy()]
+    steps = [
+        lambda x: x[1:9].__iadd__(x[:8]),
+        lambda x: x.__setitem__(3, x[4] * x[5]),
+        lambda x: x.__setitem__(7, int(x[2]) + int(x[7]) % 5),
+        lambda x: x.__setitem__(2, x[2] + x[7]),
+    ]
+    for step in steps:
+        step(state := states[-1].copy())
+        states.append(state)
+    with taking("eager"):
+        kept = x + 1 + 1
+        if interpreter := x.device._backend.interpreter:
+            interpreter._top = max(interpreter._top, _ARENA_BYTES - 64)
+        yield lambda: [step(x) for step in steps]
+        elements, found = [int(x[k]) for k in (2, 3, 7)], np.asarray(x + 0)
+        assert _is_one_of([found], *[[state] for state in states])
+        assert elements == found[[2, 3, 7]].tolist()
+        assert_same(kept, DATA + 2)
+
+
 def profiled_update(turn):
     x, expected = sr.asarray(DATA), DATA.copy()
     x[1:9] += 5
@@ -126,7 +151,9 @@ def profiled_update(turn):
 
 
 @pytest.mark.sampled("device")
-@pytest.mark.parametrize("case", [plan_with_updates, write, jitted_updates, transfers_and_freeing, profiled_update])
+@pytest.mark.parametrize(
+    "case", [plan_with_updates, write, jitted_updates, transfers_and_freeing, streak, profiled_update]
+)
 def test_an_interrupt_at_any_place_leaves_arrays_right_and_leaks_nothing(device, case, full):
     """A case yields what to interrupt, and then checks its arrays while the traceback still holds every frame."""
     for turn in range(3):
@@ -141,7 +168,8 @@ def test_an_interrupt_at_any_place_leaves_arrays_right_and_leaks_nothing(device,
         if interrupt is None:
             break
         del action, interrupt
-        assert sr.stats().bytes_in_use == sum(storage.nbytes for storage in pool._lent.values()) <= in_use
+        assert sr.stats().bytes_in_use <= in_use
+        assert pool.bytes_in_use == sum(storage.nbytes for storage in pool._lent.values())
         assert pool._owned == {*pool._idle, *pool._lent.values()}
     assert len(interrupter.struck) > 20
 

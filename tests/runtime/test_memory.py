@@ -123,7 +123,7 @@ def test_no_function_leaves_an_array_to_the_cycle_collector(device, no_collector
 def test_free_memory_returns_all_that_no_array_uses(device, no_collector):
     sr.free_memory()
     before, kept = owned(device), sr.asarray(DATA)
-    sr.compute(queued := sr.asarray(DATA) + 1, sr.nn.avg_pool(sr.ones((1, 5, 1), "f4"), 2, padding="same"))
+    sr.compute(queued := sr.asarray(DATA) // 3, sr.nn.avg_pool(sr.ones((1, 5, 1), "f4"), 2, padding="same"))
     dropped = sr.asarray(np.zeros(1 << 20, "u1"))
     handle = dropped._cell.node.buffer.storage.handle
     handle = weakref.ref(getattr(handle, "texture", handle))
@@ -133,7 +133,7 @@ def test_free_memory_returns_all_that_no_array_uses(device, no_collector):
     assert handle() is None
     assert owned(device) == before + 2 * DATA.nbytes
     assert_same(kept, DATA)
-    assert_same(queued, DATA + 1)
+    assert_same(queued, DATA // 3)
 
 
 def test_the_pool_is_bounded_in_bytes_and_in_buffers(device, monkeypatch):
@@ -306,15 +306,16 @@ def test_jit_overwrites_no_input_of_a_reader_beside_one_past_a_limit(shader_devi
 
 
 def test_a_write_that_raises_for_lack_of_memory_has_not_happened(device, limit):
-    x, done = sr.asarray(DATA), 0
+    data = np.tile(DATA, 4)  # too large for the interpreter's arena, which is there already
+    x, done = sr.asarray(data), 0
     original = x.copy()  # so the first update needs new memory
     limit(0)
     with pytest.raises(MemoryError):
         for done in range(1000):  # noqa: B007
             x[3] += 1
     limit(float("inf"))
-    assert x[3].item() == DATA[3] + done
-    assert_same(original, DATA)
+    assert x[3].item() == data[3] + done
+    assert_same(original, data)
 
 
 def test_the_host_may_really_run_out_of_memory():
@@ -347,14 +348,16 @@ def test_many_operations_on_changing_shapes_leave_memory_flat(device, full, no_c
     """Without --full, the sizes come round again: it takes thousands of new ones to fill every cache."""
     monkeypatch.setattr(pool, "_IDLE_BYTES", (1 << 22, 1 << 22))
     total, step = sr.asarray(np.zeros((), "f4")), sr.jit(lambda total, x: total.__iadd__(x))
-    sizes = iter(range(1000, 11000) if full else [*range(1000, 1030)] * 6)
+    sizes = iter(range(1000, 11000) if full else [*range(1000, 1030)] * 7)
     levels = []
-    for turns in (5000, 5000) if full else (60, 120):
+    for turns in (5000, 5000) if full else (90, 120):
         for _ in range(turns):
             _mixed_operations(next(sizes), total, step)
         sr.synchronize()
         idle = device._backend.pool.idle_bytes
-        objects = len(gc.get_objects()) - len(device._backend.excerpts)  # that list rises and falls, to 512
+        swept = len(device._backend.excerpts) + len(getattr(device._backend.interpreter, "_residents", []))
+        assert swept < 2000  # these lists rise and fall
+        objects = len(gc.get_objects()) - swept
         levels.append((in_use(), idle, objects, resident_bytes()))
     on_device, idle, objects, resident = np.subtract(levels[1], levels[0])
     print(f"bytes in use, idle bytes, objects and resident bytes: {levels}")

@@ -19,7 +19,7 @@ def test_a_fragment_outside_the_launch_repeats_its_last_texel(monkeypatch):
     x = -sr.conj(-sr.conj(-sr.asarray(data, device="webgl")))  # a shader that no other test has
     sr.compute(x)
     with backend.lock:
-        drawn = backend.download(x._cell.node.buffer, 0, 512 * 16).view("c16")
+        drawn = backend.download(x._cell.node, 0, 512 * 16).view("c16")
     np.testing.assert_array_equal(drawn, -data[np.arange(512).clip(max=299)])
 
 

@@ -40,11 +40,11 @@ _SPOKEN = {
     "__complex__": "complex()",
     "__float__": "float()",
     "__format__": "formatting",
-    "__getitem__": "indexing",
     "__hash__": "hashing",
     "__index__": "use as an index or a size",
     "__int__": "int()",
     "__repr__": "printing",
     "__setitem__": "assignment through an index",
     "__str__": "printing",
+    "getitem": "indexing",
 }

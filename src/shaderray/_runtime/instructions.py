@@ -52,7 +52,7 @@ def encode(recipe: Recipe, codes: Opcodes, largest: int, region: Form | None = N
     elif op in STORED or op == PAD:
         return Instruction(codes, b"")
     size = prod(shape)
-    if not 0 < size <= largest or len(forms) > MOST_OPERANDS:
+    if not 0 < size <= largest or len(forms) > MOST_OPERANDS or any(length >> 31 for length, _ in indexed):
         return Instruction(codes, b"")
 
     code, terms = codes[op, join, dtype, *[form[0] for form in forms]], size // recipe.size
@@ -79,7 +79,8 @@ def encode(recipe: Recipe, codes: Opcodes, largest: int, region: Form | None = N
 def _axes(shape: Shape, places: Sequence[Form]) -> tuple[int, list[bytes]]:
     """Return the number of inner axes, and the quads of all."""
     sizes, axes = collapse_axes(shape, [form[2] for form in places]) if len(shape) > 1 else (shape, (0,))
-    unused, quads = [0] * (4 - len(places)), []
+    unused = [0] * (4 - len(places))
+    quads: list[bytes] = []
     for size, axis in zip(sizes[::-1], axes[::-1]):
         step = size > 1  # or else its stride may be of any size
         quads += _SIZE(size, 1 / size), _QUAD(*[form[2][axis] * form[0].itemsize * step for form in places], *unused)

@@ -19,7 +19,7 @@ from shaderray._runtime.known_values import become_scalar, computed_on_host, is_
 from shaderray._runtime.pool import Gone
 
 _REMEMBERED_BYTES = 1 << 16  # a buffer up to this size is downloaded whole, and once
-_PAGE_BYTES = 1 << 12  # of a larger one, around the second element that is read, and later ones
+_PAGE_BYTES = 1 << 12  # of a larger one, around an element that is read
 _SCALAR_DEPTH = 4
 
 
@@ -141,7 +141,7 @@ def _rests_on_elements(node: Node, depth: int = _SCALAR_DEPTH) -> bool:
 
 
 def _compute_on_host(node: Node) -> None:
-    """Download the elements, with their neighbours, which a loop is likely to ask for next."""
+    """Download the elements. An array's second comes with its neighbours, which a loop is likely to ask for next."""
     if node.op != COPY:
         for source, _ in node.inputs:
             if source.pending and not source.shape:
@@ -152,7 +152,7 @@ def _compute_on_host(node: Node) -> None:
     source, view = node.inputs[0]
     if known_element(source, view) is None:
         start, stop = view.byte_extent()
-        if source.nbytes <= _REMEMBERED_BYTES:
+        if source.host is not None and source.nbytes <= _REMEMBERED_BYTES:
             start, stop = 0, source.nbytes
         elif source.host is not None:
             start = start & -_PAGE_BYTES

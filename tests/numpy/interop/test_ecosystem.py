@@ -31,9 +31,9 @@ def downloads(device, monkeypatch):
     """Lists the bytes of each download, so that a flag or a scalar can be told from an array."""
     sizes, download = [], device._backend.download
 
-    def recorded(buffer, start, stop):
+    def recorded(node, start, stop):
         sizes.append(stop - start)
-        return download(buffer, start, stop)
+        return download(node, start, stop)
 
     monkeypatch.setattr(device._backend, "download", recorded)
     return sizes

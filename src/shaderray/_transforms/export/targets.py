@@ -19,7 +19,7 @@ class BrowserBackend(CpuBackend):
         super().__init__()
         self.target, self._host = target, CpuBackend()
 
-    def plan(self, key: Key) -> Plan:
+    def known_plan(self, key: Key) -> Plan:
         return self._host.plan(key)
 
 
