@@ -10,6 +10,8 @@ from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.cpu import schedule_group
 from shaderray._compiler.schedules.custom import schedule_custom
 from shaderray._compiler.schedules.fft import schedule_fft
+from shaderray._compiler.schedules.linalg.cholesky import schedule_cholesky
+from shaderray._compiler.schedules.linalg.lu import schedule_solve
 from shaderray._compiler.schedules.map import schedule_elementwise
 from shaderray._compiler.schedules.matmul import schedule_matmul
 from shaderray._compiler.schedules.reduce import schedule_reduce
@@ -34,6 +36,8 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.SEARCH: schedule_search,
     primitives.MATMUL: schedule_matmul,
     primitives.FFT: schedule_fft,
+    primitives.SOLVE: schedule_solve,
+    primitives.CHOLESKY: schedule_cholesky,
 }
 
 

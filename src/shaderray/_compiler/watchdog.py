@@ -36,7 +36,7 @@ def workgroup_ticks(kernel: Kernel, parameters: Parameters) -> int:
     instructions, accesses, moved, _ = thread_work(kernel, parameters.words)
     if parameters.crosses_memory:
         moved = accesses * LINE_BYTES
-    return WORKGROUP_SIZE * (
+    return kernel.threads * (
         instructions * round(TICKS / INSTRUCTIONS_A_SECOND) + moved * round(TICKS / BYTES_A_SECOND)
     )
 

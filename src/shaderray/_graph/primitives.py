@@ -34,6 +34,11 @@ SORTED = "sorted"  # (x,), likewise: its values in that order
 SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
 MATMUL = "matmul"  # (a, b), of int32, int64, float32, float64 or, if small, complex; attr: a `Product`
 FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
+# The factorisations take stacks of matrices, of floats or complex numbers. A fragment shader cannot run them.
+# (a,) or (a, b); attr: whether a pivot of zero is mended, to the dtype's epsilon. The node's last axis holds the
+# solution in C order, and then pivots whose product is the determinant.
+SOLVE = "solve"
+CHOLESKY = "cholesky"  # (a,): the lower factor, from the lower triangle. A pivot below zero is left on the diagonal.
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
 # Elementwise operations that are no ufunc.
@@ -45,9 +50,10 @@ COMPLEX = "complex"  # (real, imaginary)
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
+FACTORISATIONS = frozenset({SOLVE, CHOLESKY})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
-STORED |= {SCATTER_REDUCE}
+STORED |= {SCATTER_REDUCE, *FACTORISATIONS}
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
 
@@ -56,6 +62,7 @@ ATOMIC_FOLDS = dict.fromkeys(("add", "maximum", "minimum"), "iuf")
 ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu")
 
 LARGEST_RADIX = 61
+SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
 GAMMA_NEAREST, GAMMA_FARTHEST = 1, 128
 

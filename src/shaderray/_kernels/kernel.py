@@ -23,6 +23,7 @@ class Kernel:
     constants: tuple[int, ...] = ()
     is_trusted: bool = False  # it stays in bounds and its loops end, so the driver need not see to either
     work: Work = Work()  # noqa: RUF009 - a tuple
+    threads: int = WORKGROUP_SIZE  # of a workgroup
 
 
 def input_buffers(count: int) -> list[Buffer]:
@@ -45,4 +46,5 @@ def make_kernel(
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
     work = measure(shader.body, target.draws)
-    return Kernel(name, source, shader.buffers, is_emulated, parameters, tuple(printer.constants), is_trusted, work)
+    constants = tuple(printer.constants)
+    return Kernel(name, source, shader.buffers, is_emulated, parameters, constants, is_trusted, work, threads)

@@ -6,6 +6,7 @@ apart, or where there are no subgroups, they go through workgroup memory. The or
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeAlias
 
 from shaderray._graph.dtypes import DType
@@ -33,13 +34,16 @@ class Team:
     Every thread of the workgroup must reach each call that combines values.
     """
 
-    def __init__(self, levels: Param | int, target: Target, is_interleaved: bool = False) -> None:
+    def __init__(
+        self, levels: Param | int, target: Target, is_interleaved: bool = False, threads: int = WORKGROUP_SIZE
+    ) -> None:
+        self._threads, self._most_levels = threads, threads.bit_length() - 1
         self._has_subgroups, self._is_alone = target.subgroups, levels == 0
         self._levels = const(U32, levels) if isinstance(levels, int) else parameter(*levels)
-        self._first_level = MOST_LEVELS - self._levels if is_interleaved else const(U32, 0)
+        self._first_level = self._most_levels - self._levels if is_interleaved else const(U32, 0)
         self.size = const(U32, 1) << self._levels
         self.member = thread() >> self._first_level & self.size - 1
-        self._teams = const(U32, WORKGROUP_SIZE) >> self._levels
+        self._teams = const(U32, threads) >> self._levels
         self._number = thread() & self._teams - 1 if is_interleaved else thread() >> self._levels
 
     @contextmanager
@@ -65,7 +69,7 @@ class Team:
         total = ElementVariable(dtype, x)
 
         def climb(start: Value, stop: Value, trade: Callable[[Value, Value], Value]) -> None:
-            with loop(stop - start, most=MOST_LEVELS) as turn:
+            with loop(stop - start, most=self._most_levels) as turn:
                 distance, own = const(U32, 1) << start + turn, total.get()
                 other = from_words(words_of(trade(vector(to_words(own, dtype)), distance)), dtype)
                 is_upper = (thread() & distance).ne(0)
@@ -81,12 +85,12 @@ class Team:
             within = clamp(31 - leading_zeros(subgroup_size()), start, stop)
             climb(start, within, shuffle)
             start = within
-        climb(start, stop, _trade_through_memory)
+        climb(start, stop, partial(_trade_through_memory, self._threads))
         return total.get()
 
 
-def _trade_through_memory(words: Value, distance: Value) -> Value:
-    board = Shared(f"board_{words.type.name}", words.type, WORKGROUP_SIZE)
+def _trade_through_memory(threads: int, words: Value, distance: Value) -> Value:
+    board = Shared(f"board_{words.type.name}", words.type, threads)
     board[thread()] = words
     barrier()
     other = board[thread() ^ distance]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shaderray._compiler.snapshot import Record
-from shaderray._devices.cpu import elementwise
+from shaderray._devices.cpu import elementwise, factorisations
 from shaderray._devices.cpu.elementwise import Host
 from shaderray._graph import primitives
 
@@ -93,6 +93,8 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr)),
     primitives.MATMUL: _matmul,
     primitives.FFT: _fft,
+    primitives.SOLVE: factorisations.solve,
+    primitives.CHOLESKY: factorisations.cholesky,
 }
 
 

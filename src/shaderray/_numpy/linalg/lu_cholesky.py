@@ -1,6 +1,5 @@
 """Gaussian elimination with partial pivoting, and Cholesky's for positive definite matrices."""
 
-from functools import partial
 from math import log, prod
 from typing import NamedTuple
 
@@ -10,31 +9,26 @@ from shaderray._array import build
 from shaderray._array.conversion import asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import INT32
 from shaderray._numpy.creation.diagonals import diagonal
-from shaderray._numpy.custom_gradients import has_gradient
-from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.custom_gradients import has_gradient, is_differentiated
 from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.factors import eliminated, lower_factor
 from shaderray._numpy.linalg.gradients import as_read, chain, conjugated, of_cholesky, stacked
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
     checked,
-    column,
     divided,
     flattened,
     identities,
     inexact,
-    numbering,
     require_matrices,
     rough_size,
-    row,
-    sweep,
 )
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math import transcendental
-from shaderray._numpy.math.arithmetic import copysign, sqrt
+from shaderray._numpy.math.arithmetic import copysign
 from shaderray._numpy.reductions import sums_extremes
 from shaderray._numpy.unused_gradients import any_used, cleared
 
@@ -42,38 +36,6 @@ from shaderray._numpy.unused_gradients import any_used, cleared
 class SlogdetResult(NamedTuple):
     sign: Array
     logabsdet: Array
-
-
-def _eliminate(k: Array, work: Array) -> tuple[Array]:
-    """Bring the largest element of column `k` to the diagonal, and take its row from those below."""
-    rows, columns = numbering(work)
-    best = build.cast(sums_extremes.argmax(where(rows >= k, rough_size(column(work, k)), -1), axis=1), INT32)
-    places = rows[:, 0]
-    swapped = pick(work, 1, where(places == k, best, where(places == best, k, places)), batch_dims=1)
-    pivot_row = pick(work, 1, best, batch_dims=1)
-    pivot = column(pivot_row, k)
-    factors = column(swapped, k) / where(pivot == 0, 1, pivot)
-    # A swap that negates one of its rows changes neither the solution nor the determinant: no parity to keep.
-    finished = where((rows == k) & (best[..., None] != k), -swapped, swapped)
-    return (where((rows > k) & (columns > k), swapped - factors * pivot_row, finished),)
-
-
-def _triangular(work: Array) -> Array:
-    """Reduce a flat stack of square or wide matrices. What is left below the diagonal means nothing."""
-    return sweep(_eliminate, range(work.shape[1] - 1), work)[0]
-
-
-def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
-    """Take unknown `k` out of the equations above it. Its own row still awaits its division."""
-    coefficients = column(upper, k)
-    return (where(numbering(x)[0] < k, x - coefficients * (row(x, k) / row(coefficients, k)), x),)
-
-
-def _unknowns(work: Array) -> Array:
-    """Solve triangular systems, each with its right sides beside it."""
-    n = work.shape[1]
-    (x,) = sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
-    return x / diagonal(work, 0, 1, 2)[..., None]
 
 
 def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], system: Array) -> Array:
@@ -84,14 +46,17 @@ def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], syst
 
 @has_gradient(stacked(_of_system))
 def _solved(system: Array) -> tuple[Array, Array]:
-    work = _triangular(system)
-    return _unknowns(work), sums_extremes.any(diagonal(work, 0, 1, 2) == 0, axis=1)
+    x, pivots = eliminated(system[..., : system.shape[1]], system[..., system.shape[1] :])
+    return x, pivots == 0
 
 
 def solved(a: Array, b: Array) -> tuple[Array, Array]:
-    """Return the solutions for two stacks of one batch shape, and whether each matrix is singular."""
-    x, is_singular = _solved(concatenate([flattened(a), flattened(b)], axis=2))
-    return reshaped(x, b.shape), reshaped(is_singular, a.shape[:-2])
+    """Return the solutions for two stacks of one batch shape, and which of their pivots are zero."""
+    if is_differentiated(a, b):  # as one argument, both get their gradients from one more solution
+        x, is_zero = _solved(concatenate([flattened(a), flattened(b)], axis=2))
+        return reshaped(x, b.shape), reshaped(is_zero, a.shape[:-1])
+    x, pivots = eliminated(a, b)
+    return x, pivots == 0
 
 
 def inverted(a: Array) -> Array:
@@ -141,7 +106,7 @@ def _inverse(a: Array) -> Array:
 
 def _pivots(x: Array) -> Array:
     """Return, along the last axis, numbers whose product is the determinant."""
-    return reshaped(diagonal(_triangular(flattened(x)), 0, 1, 2), x.shape[:-1])
+    return eliminated(x, x[..., :0])[1]
 
 
 def _sign(pivots: Array) -> Array:
@@ -187,10 +152,10 @@ def _of_cofactors(cotangent: Array, cofactors: Array, a: Array) -> Array:
 @has_gradient(stacked(_of_cofactors))
 def _cofactors(a: Array) -> Array:
     """Return `det(a) * inv(a).mT`. That is finite for a singular matrix too, so a zero pivot is taken to be tiny."""
-    work = _triangular(concatenate([flattened(a), flattened(identities(a))], axis=2))
-    (rows, columns), scale = numbering(work), sums_extremes.max(rough_size(flattened(a)), axis=(1, 2), keepdims=True)
-    work = where((rows == columns) & (work == 0), where(scale == 0, 1, scale) * float(np.finfo(a.dtype).eps), work)
-    return reshaped(_product(diagonal(work, 0, 1, 2))[:, None, None] * _unknowns(work), a.shape).mT
+    largest = sums_extremes.max(rough_size(a), axis=(-2, -1), keepdims=True)
+    scale = where(largest == 0, 1, largest)
+    inverse, pivots = eliminated(divided(a, scale), identities(a), mends=True)
+    return (_product(pivots * scale[..., 0])[..., None, None] * divided(inverse, scale)).mT
 
 
 @has_gradient(stacked(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a)))
@@ -206,14 +171,6 @@ def _product(pivots: Array) -> Array:
     return build.as_result(where(is_tame, sums_extremes.prod(pivots, axis=-1), exponentiated))
 
 
-def _deflate(k: Array, work: Array) -> tuple[Array]:
-    """Take the part that column `k` explains from the rest. Square roots are left to the end."""
-    rows, columns = numbering(work)
-    below = column(work, k)
-    explained = divided(below, row(below, k).real) * below.conj().mT
-    return (where((columns > k) & (rows >= columns), work - explained, work),)
-
-
 def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     """Return the triangular `L` with `L @ L.conj().mT == a`. It waits to see if `a` is positive definite.
 
@@ -227,8 +184,6 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
 
 @has_gradient(stacked(conjugated(lambda cotangent, lower, x: of_cholesky(cotangent, lower, inverted(lower)))))
 def _cholesky(x: Array) -> Array:
-    (work,) = sweep(_deflate, range(x.shape[-1] - 1), flattened(x))
-    pivots = diagonal(work, 0, 1, 2).real
-    (rows, columns), roots = numbering(work), sqrt(pivots)[:, None, :]
-    lower = reshaped(where(rows > columns, divided(work, roots), where(rows == columns, roots, 0)), x.shape)
-    return checked(lower, pivots <= 0, f"cholesky: Matrix is not positive definite, in an array of shape {x.shape}")
+    lower = lower_factor(x)
+    is_wrong = diagonal(lower, 0, -2, -1).real <= 0
+    return checked(lower, is_wrong, f"cholesky: Matrix is not positive definite, in an array of shape {x.shape}")

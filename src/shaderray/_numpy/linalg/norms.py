@@ -115,7 +115,8 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
         is_singular = isnan(ratio)
     else:
-        inverse, is_singular = solved(a, identities(a))
+        inverse, is_zero = solved(a, identities(a))
+        is_singular = sums_extremes.any(is_zero, axis=-1)
         ratio = matrix_norm(a, ord=p) * matrix_norm(where(is_singular[..., None, None], 0, inverse), ord=p)
         is_singular = is_singular | isnan(ratio)
     return build.as_result(where(is_singular & ~sums_extremes.any(isnan(a), axis=(-2, -1)), inf, ratio))

@@ -15,16 +15,14 @@ from shaderray._numpy.linalg.lu_cholesky import inverted
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
-    column,
     divided,
     flattened,
     identities,
     numbering,
     rough_size,
-    row,
     squared_size,
-    sweep,
 )
+from shaderray._numpy.linalg.sweeps import column, row, sweep
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import copysign, maximum, sqrt

@@ -1,10 +1,5 @@
-"""Checks of stacks of matrices, and the loop over columns that the factorisations share.
+"""Checks of stacks of matrices, and small tools for them."""
 
-Every step of that loop works on whole matrices, under masks, and gets its number as a scalar. So all steps have one
-graph: they share their shaders and their plan, which shrinking slices would not.
-"""
-
-from collections.abc import Callable, Iterable
 from math import prod
 
 import numpy as np
@@ -14,11 +9,9 @@ from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.dtypes import FLOAT16, FLOAT64, INT32
+from shaderray._graph.dtypes import FLOAT16, FLOAT64
 from shaderray._graph.tracing import stack
 from shaderray._numpy.creation.arrays import eye
-from shaderray._numpy.execution import compute
-from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.complex_parts import from_parts
 
@@ -71,14 +64,6 @@ def numbering(x: Array) -> tuple[Array, Array]:
     return build.iota(x.shape[-2], x.device)[:, None], build.iota(x.shape[-1], x.device)
 
 
-def row(x: Array, number: Array) -> Array:
-    return pick(x, x.ndim - 2, number)[..., None, :]
-
-
-def column(x: Array, number: Array) -> Array:
-    return pick(x, x.ndim - 1, number)[..., None]
-
-
 def rough_size(x: Array) -> Array:
     """Return LAPACK's stand-in for the magnitude, which needs no square root."""
     return abs(x.real) + abs(x.imag) if x.dtype.kind == "c" else abs(x)
@@ -91,13 +76,3 @@ def squared_size(x: Array) -> Array:
 def divided(x: Array, by: Array) -> Array:
     """Divide by real numbers: a part at a time, which is shorter and more exact than a complex division."""
     return from_parts(x.real / by, x.imag / by) if x.dtype.kind == "c" else x / by
-
-
-def sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *state: Array) -> tuple[Array, ...]:
-    """Do `state = step(number, *state)` for each of `numbers`, and queue the work of each step by itself."""
-    if not state[0].size:
-        return state
-    for number in numbers:
-        state = step(build.constant(number, INT32, state[0].device), *state)
-        compute(*state)
-    return state

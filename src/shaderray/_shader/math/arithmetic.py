@@ -80,11 +80,16 @@ def _sqrt(x: Value) -> Value:
     return select(x.bits - SINGLE.implicit < SINGLE.infinity - SINGLE.implicit, root, special).bitcast(F32)
 
 
-def near_one(a: Value, b: Value) -> tuple[tuple[Value, Value], Value]:
-    """Return both numbers over the power of two that brings the larger near 1, and that power as an i32."""
+def common_exponent(a: Value, b: Value) -> Value:
+    """Return, as an i32, the power of two that the larger number is near. Both it and its inverse are normal."""
     layout = format_of(a)
     largest = maximum(layout.exponent(a.bits), layout.exponent(b.bits))
-    exponent = clamp(largest - layout.bias, 1 - layout.bias, layout.bias - 1)
+    return clamp(largest - layout.bias, 1 - layout.bias, layout.bias - 1)
+
+
+def near_one(a: Value, b: Value) -> tuple[tuple[Value, Value], Value]:
+    """Return both numbers over the power of two that brings the larger near 1, and that power as an i32."""
+    exponent = common_exponent(a, b)
     return (multiply(a, power_of_two(-exponent, a)), multiply(b, power_of_two(-exponent, a))), exponent
 
 

@@ -101,6 +101,7 @@ def _of_search(node: Node, size: int, ordered: Array, values: Array) -> Array:
 
 BATCHING: dict[str, Callable[..., Array]] = {
     **dict.fromkeys((primitives.REDUCE, primitives.SCAN, primitives.SORT, primitives.SORTED), with_leading_axis),
+    **dict.fromkeys(primitives.FACTORISATIONS, with_leading_axis),
     **dict.fromkeys(primitives.WRITES, _of_write),
     primitives.GATHER: _of_gather,
     primitives.SCATTER_REDUCE: _of_scatter_reduce,

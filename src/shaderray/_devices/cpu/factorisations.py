@@ -1,0 +1,37 @@
+"""The factorisations on the cpu device. LAPACK, as NumPy offers it, raises for a whole stack and keeps its pivots."""
+
+import numpy as np
+
+from shaderray._compiler.snapshot import Record
+from shaderray._devices.cpu.elementwise import Host
+
+
+def solve(record: Record, out: Host, a: Host, *b: Host) -> None:
+    n = a.shape[-1]
+    work = np.concatenate([a, *b], axis=-1)
+    work, flat = work.reshape(-1, *work.shape[-2:]), out.reshape(-1, out.shape[-1])
+    each = np.arange(len(work))
+    for k in range(n):
+        best = k + np.argmax(abs(work[:, k:, k].real) + abs(work[:, k:, k].imag), axis=1)
+        work[each, best], work[:, k] = work[:, k].copy(), work[each, best]
+        pivots = work[:, k, k]
+        if record.attr:
+            pivots[pivots == 0] = np.finfo(a.dtype).eps
+        flat[:, k - n] = np.where(best == k, pivots, -pivots)
+        factors = work[:, k + 1 :, k] / np.where(pivots == 0, 1, pivots)[:, None]
+        work[:, k + 1 :, k + 1 :] -= factors[..., None] * work[:, None, k, k + 1 :]
+    x = work[..., n:]
+    for k in reversed(range(n if b else 0)):
+        x[:, k] = (x[:, k] - (work[:, None, k, k + 1 : n] @ x[:, k + 1 :])[:, 0]) / work[:, k, k, None]
+    flat[:, :-n] = x.reshape(len(flat), -1)
+
+
+def cholesky(record: Record, out: Host, a: Host) -> None:
+    out[...] = np.tril(a)
+    for k in range(a.shape[-1]):
+        column = out[..., k:, k]
+        column -= (out[..., k:, :k] @ out[..., k, :k, None].conj())[..., 0]
+        pivots = column[..., :1].real
+        roots = np.where(pivots < 0, pivots, np.sqrt(pivots))
+        column /= roots
+        column[..., :1] = roots

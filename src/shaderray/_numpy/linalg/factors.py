@@ -1,0 +1,36 @@
+"""The factorisations as primitives, where a device can run them; elsewhere in their plain forms, from `sweeps`."""
+
+from math import prod
+
+from shaderray._array import build
+from shaderray._array.ndarray import Array
+from shaderray._graph import primitives
+from shaderray._numpy.linalg import sweeps
+from shaderray._numpy.manipulation.shapes import reshaped
+
+
+def _has_kernels(x: Array, elements: int) -> bool:
+    """Tell whether the device of a stack can work in place, on this many `elements` for each matrix."""
+    target = x.device._backend.target
+    fits = prod(x.shape[:-2]) * elements * x.dtype.itemsize <= target.max_bytes
+    return fits and not target.draws and x.size > 0
+
+
+def eliminated(a: Array, b: Array, mends: bool = False) -> tuple[Array, Array]:
+    """Return the solutions for two stacks of one batch shape, and pivots whose product is the determinant.
+
+    If it `mends`, a pivot of zero is taken to be the dtype's epsilon.
+    """
+    n, sides = b.shape[-2:]
+    if not _has_kernels(a, n * (n + sides + primitives.SOLVE_NOTES)):
+        return sweeps.eliminated(a, b, mends)
+    operands = map(build.operand, (a, b) if sides else (a,))
+    both = build.make(primitives.SOLVE, a.dtype, (*a.shape[:-2], n * (sides + 1)), a.device, operands, mends)
+    return reshaped(both[..., :-n], b.shape).copy(), both[..., -n:]
+
+
+def lower_factor(a: Array) -> Array:
+    """Return Cholesky's factors. One whose matrix is not positive definite has zero or less on its diagonal."""
+    if not _has_kernels(a, a.shape[-1] ** 2):
+        return sweeps.lower_factor(a)
+    return build.make(primitives.CHOLESKY, a.dtype, a.shape, a.device, [build.operand(a)])

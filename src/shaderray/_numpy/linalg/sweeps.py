@@ -1,0 +1,87 @@
+"""The plain forms of the factorisations: loops over columns, composed of other functions.
+
+Every step of such a loop works on whole matrices, under masks, and gets its number as a scalar. So all steps have one
+graph: they share their shaders and their plan, which shrinking slices would not.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from shaderray._array import build
+from shaderray._array.ndarray import Array
+from shaderray._graph.dtypes import INT32
+from shaderray._numpy.creation.diagonals import diagonal
+from shaderray._numpy.execution import compute
+from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.stacks import divided, flattened, numbering, rough_size
+from shaderray._numpy.manipulation.joining import concatenate
+from shaderray._numpy.manipulation.shapes import reshaped
+from shaderray._numpy.math.arithmetic import sqrt
+from shaderray._numpy.reductions import sums_extremes
+
+
+def row(x: Array, number: Array) -> Array:
+    return pick(x, x.ndim - 2, number)[..., None, :]
+
+
+def column(x: Array, number: Array) -> Array:
+    return pick(x, x.ndim - 1, number)[..., None]
+
+
+def sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *state: Array) -> tuple[Array, ...]:
+    """Do `state = step(number, *state)` for each of `numbers`, and queue the work of each step by itself."""
+    if not state[0].size:
+        return state
+    for number in numbers:
+        state = step(build.constant(number, INT32, state[0].device), *state)
+        compute(*state)
+    return state
+
+
+def _eliminate(k: Array, work: Array) -> tuple[Array]:
+    """Bring the largest element of column `k` to the diagonal, and take its row from those below."""
+    rows, columns = numbering(work)
+    best = build.cast(sums_extremes.argmax(where(rows >= k, rough_size(column(work, k)), -1), axis=1), INT32)
+    places = rows[:, 0]
+    swapped = pick(work, 1, where(places == k, best, where(places == best, k, places)), batch_dims=1)
+    pivot_row = pick(work, 1, best, batch_dims=1)
+    pivot = column(pivot_row, k)
+    factors = column(swapped, k) / where(pivot == 0, 1, pivot)
+    # A swap that negates one of its rows changes neither the solution nor the determinant: no parity to keep.
+    finished = where((rows == k) & (best[..., None] != k), -swapped, swapped)
+    return (where((rows > k) & (columns > k), swapped - factors * pivot_row, finished),)
+
+
+def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
+    """Take unknown `k` out of the equations above it. Its own row still awaits its division."""
+    coefficients = column(upper, k)
+    return (where(numbering(x)[0] < k, x - coefficients * (row(x, k) / row(coefficients, k)), x),)
+
+
+def eliminated(a: Array, b: Array, mends: bool) -> tuple[Array, Array]:
+    n = a.shape[-1]
+    (work,) = sweep(_eliminate, range(n - 1), concatenate([flattened(a), flattened(b)], axis=2))
+    if mends:
+        rows, columns = numbering(work)
+        work = where((rows == columns) & (work == 0), float(np.finfo(a.dtype).eps), work)
+    (x,) = sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
+    pivots = diagonal(work, 0, 1, 2)
+    return reshaped(x / pivots[..., None], b.shape), reshaped(pivots, a.shape[:-1])
+
+
+def _deflate(k: Array, work: Array) -> tuple[Array]:
+    """Take the part that column `k` explains from the rest. Square roots are left to the end."""
+    rows, columns = numbering(work)
+    below = column(work, k)
+    explained = divided(below, row(below, k).real) * below.conj().mT
+    return (where((columns > k) & (rows >= columns), work - explained, work),)
+
+
+def lower_factor(a: Array) -> Array:
+    (work,) = sweep(_deflate, range(a.shape[-1] - 1), flattened(a))
+    pivots = diagonal(work, 0, 1, 2).real
+    (rows, columns), roots = numbering(work), where(pivots < 0, pivots, sqrt(pivots))[:, None, :]
+    return reshaped(where(rows > columns, divided(work, roots), where(rows == columns, roots, 0)), a.shape)
