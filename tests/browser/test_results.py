@@ -77,6 +77,11 @@ def _written(xp, x, index):
         pytest.param(lambda xp, x, y: (xp.searchsorted(xp.sort(x), y),), [60, 30], id="search"),
         pytest.param(lambda xp, a, b: (xp.maximum(a @ b, 0), a @ b[:, 0]), [(70, 90), (90, 130)], id="matmul"),
         pytest.param(lambda xp, x: (xp.fft.rfft(x), xp.fft.ifft(x[:, :15])), [(3, 256)], id="fft"),
+        pytest.param(
+            lambda xp, x: (xp.linalg.inv(x + 99 * xp.eye(35, dtype="f4")), xp.linalg.qr(x[:, :9])[1]),
+            [(35, 35)],
+            id="factorisations",
+        ),
         pytest.param(lambda xp, x: (x.T.copy(), xp.concatenate([x, -x])), [(130, 70)], id="transpose"),
         pytest.param(lambda xp, x: _written(xp, x, xp.asarray([5, 0, 5])), [40], id="update and scatter"),
     ],

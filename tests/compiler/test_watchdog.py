@@ -53,6 +53,7 @@ FAMILIES = {
     "search": lambda x: sr.searchsorted(sr.arange(-5, 5, dtype="f4"), x),
     "matmul": lambda x: x @ x.T[:, :128],
     "fft": lambda x: sr.fft.fft(x.astype("c8").reshape(-1, 16)),
+    "solve": lambda x: sr.linalg.solve(x[:40, :40], x[:40]),
 }
 
 
@@ -146,6 +147,15 @@ HEAVY = {
 }
 
 
+def assert_short(launches):
+    for launch in launches:
+        assert launch.seconds <= watchdog.LONGEST
+    for launch in {launch.kernel: launch for launch in reversed(launches)}.values():
+        thread = watchdog.thread_work(launch.kernel, list(map(Linear, launch.words[HEADER_WORDS:])))
+        assert thread.instructions <= watchdog.THREAD_INSTRUCTIONS, launch.kernel.name
+        assert thread.turns <= MESA_TURNS, launch.kernel.name
+
+
 @pytest.mark.sampled
 @pytest.mark.parametrize("kind", LARGE_TARGETS)
 @pytest.mark.parametrize("work", HEAVY)
@@ -153,12 +163,18 @@ def test_heavy_work_is_split_into_short_launches_of_short_threads(kind, work):
     with planning(kind) as launches:
         sr.compute(HEAVY[work]())
     assert sum(launch.seconds for launch in launches) > watchdog.LONGEST
-    for launch in launches:
-        assert launch.seconds <= watchdog.LONGEST
-    for launch in {launch.kernel: launch for launch in reversed(launches)}.values():
-        thread = watchdog.thread_work(launch.kernel, list(map(Linear, launch.words[HEADER_WORDS:])))
-        assert thread.instructions <= watchdog.THREAD_INSTRUCTIONS, launch.kernel.name
-        assert thread.turns <= MESA_TURNS, launch.kernel.name
+    assert_short(launches)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("kind", [kind for kind, target in LARGE_TARGETS.items() if not target.draws])
+@pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("f4", "f8", "c16")], ids=str)
+@pytest.mark.parametrize(("name", "shape"), [("det", (11_000, 11_000)), ("qr", (16_384, 4000)), ("qr", (1 << 22, 20))])
+def test_the_panels_of_a_large_factorisation_are_short(kind, dtype, name, shape):
+    with planning(kind) as launches:
+        result = getattr(sr.linalg, name)(stored(*shape, dtype=dtype))
+        sr.compute(result if name == "det" else result.Q)
+    assert_short(launches)
 
 
 def test_the_estimate_of_a_product_is_near_its_count_of_multiplications():

@@ -12,6 +12,7 @@ from shaderray._compiler.schedules.custom import schedule_custom
 from shaderray._compiler.schedules.fft import schedule_fft
 from shaderray._compiler.schedules.linalg.cholesky import schedule_cholesky
 from shaderray._compiler.schedules.linalg.lu import schedule_solve
+from shaderray._compiler.schedules.linalg.qr import schedule_householder, schedule_orthogonal
 from shaderray._compiler.schedules.map import schedule_elementwise
 from shaderray._compiler.schedules.matmul import schedule_matmul
 from shaderray._compiler.schedules.reduce import schedule_reduce
@@ -38,6 +39,8 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.FFT: schedule_fft,
     primitives.SOLVE: schedule_solve,
     primitives.CHOLESKY: schedule_cholesky,
+    primitives.HOUSEHOLDER: schedule_householder,
+    primitives.ORTHOGONAL: schedule_orthogonal,
 }
 
 

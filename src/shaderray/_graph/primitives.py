@@ -39,6 +39,9 @@ FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
 # solution in C order, and then pivots whose product is the determinant.
 SOLVE = "solve"
 CHOLESKY = "cholesky"  # (a,): the lower factor, from the lower triangle. A pivot below zero is left on the diagonal.
+# (a,); attr: the shape of a matrix. The node's last axis holds LAPACK's packed QR, by columns, and then the taus.
+HOUSEHOLDER = "householder"
+ORTHOGONAL = "orthogonal"  # (such a node,), with its attr: the first columns of Q, as rows
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
 # Elementwise operations that are no ufunc.
@@ -50,7 +53,7 @@ COMPLEX = "complex"  # (real, imaginary)
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
-FACTORISATIONS = frozenset({SOLVE, CHOLESKY})
+FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 STORED |= {SCATTER_REDUCE, *FACTORISATIONS}
@@ -62,6 +65,7 @@ ATOMIC_FOLDS = dict.fromkeys(("add", "maximum", "minimum"), "iuf")
 ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu")
 
 LARGEST_RADIX = 61
+MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
 GAMMA_NEAREST, GAMMA_FARTHEST = 1, 128

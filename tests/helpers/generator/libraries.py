@@ -20,6 +20,8 @@ _LINALG = parted("""
     xp.linalg.norm({r}, 1, (-2, -1))   xp.linalg.norm({r}, xp.inf, -1)   ~xp.linalg.norm({r}, axis=-2)
     ~xp.linalg.matrix_norm({a})   ~xp.linalg.vector_norm({r}, ord=3, axis=-1)   xp.linalg.trace({a} @ {b})
     xp.linalg.multi_dot([{a}[0], {b}[0], {r}[0]])   xp.linalg.cross({a}[..., :3], {b}[..., :3])
+    xp.rint(xp.matmul(*xp.linalg.qr({tall})))   xp.rint(xp.matmul(*xp.linalg.qr({r}.mT, 'complete')))
+    xp.rint((lambda m: xp.linalg.solve(m, m @ {r}))({p} + 0.5j * {a}).real)
 """)
 
 # These download their operands, which `jit` does not allow.
@@ -82,7 +84,8 @@ class Libraries(Operands):
         return f"loose({text})"
 
     def linalg(self, x, shape):
-        n, dtype = self.rng.choice((3, 3, 4, 4, 5) if self.is_brief else (3, 3, 4, 4, 5, 8, 12)), self.floating()
+        sizes = (3, 3, 4, 4, 5, 12) if self.is_brief else (3, 3, 4, 4, 5, 8, 12, 33, 70)  # a thread, a panel, several
+        n, dtype = self.rng.choice(sizes), self.floating()
         batch = self.rng.choice((1, 2, 4, min(prod(shape), 20000) // n**2 + 1))
 
         def matrices(columns=n):
@@ -93,6 +96,7 @@ class Libraries(Operands):
 
         blanks = {"n": lambda: n, "a": matrices, "b": matrices, "d": dominant, "p": lambda: f"{dominant()}[:, ::-1]"}
         blanks["r"] = lambda: matrices(self.rng.choice((1, 3, 4, 8)))
+        blanks["tall"] = lambda: self.numbers(x, (self.rng.choice((40, 1100)), 3), dtype)
         return self.called(_LINALG + _LINALG_ON_THE_HOST * (not self.is_jitted), blanks)
 
     def pictures(self, x, shape):

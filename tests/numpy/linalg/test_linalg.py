@@ -2,6 +2,7 @@ import inspect
 
 import numpy as np
 import pytest
+from matrices import each_float, positive, tame
 from numpy.linalg import LinAlgError
 
 import shaderray as sr
@@ -9,24 +10,7 @@ import shaderray as sr
 from chapters import on_cpu
 from support import agree, assert_close, assert_same, counting, moderate
 
-each_float = pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("f4", "f8", "c8", "c16")], ids=str)
-
 ULP = 32  # of the largest element, for matrices whose condition number is about 3
-
-
-def adjoint(a):
-    return a.conj().swapaxes(-2, -1)
-
-
-def tame(shape, dtype=np.float32, seed=0):
-    """Return dense matrices with singular values from 1 down to a third."""
-    u, s, vh = np.linalg.svd(moderate(shape, np.result_type(dtype, float), seed), full_matrices=False)
-    return (u * np.linspace(1, 1 / 3, s.shape[-1]) @ vh).astype(dtype)
-
-
-def positive(shape, dtype=np.float32):
-    a = tame(shape, dtype)
-    return a @ adjoint(a)
 
 
 def same_as_numpy(name, *arrays, ulp=ULP, **options):

@@ -5,10 +5,9 @@ from math import prod
 from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
-from shaderray._compiler.schedules.map import store_edge
+from shaderray._compiler.schedules.map import store_edge, whole_buffer
 from shaderray._compiler.snapshot import Edge
 from shaderray._compiler.symbolic import pinned
-from shaderray._graph.view import is_packed
 from shaderray._kernels.custom import custom_kernel
 from shaderray._shader.custom import GROUP_ELEMENTS
 
@@ -21,7 +20,7 @@ def schedule_custom(schedule: Schedule, position: int) -> int:
     else:
         edges, out = list(record.edges), schedule.allocate(prod(record.shape), record.dtype)
     kernel = custom_kernel(record.attr, pinned((nbytes(record), *map(_bytes_of, edges))))
-    inputs = [_whole_buffer(schedule, edge) for edge in edges]
+    inputs = [whole_buffer(schedule, edge) for edge in edges]
     items, per_workgroup = (prod(kernel.grid), 1) if kernel.grid else (prod(record.shape), GROUP_ELEMENTS)
     schedule.launch(kernel, [out, *inputs], Parameters(), items, per_workgroup)
     return out
@@ -29,8 +28,3 @@ def schedule_custom(schedule: Schedule, position: int) -> int:
 
 def _bytes_of(edge: Edge) -> int:
     return edge.view.size * edge.view.dtype.itemsize
-
-
-def _whole_buffer(schedule: Schedule, edge: Edge) -> int:
-    is_whole = is_packed(edge.view.shape, edge.view.strides) and _bytes_of(edge) == nbytes(schedule.graph[edge.source])
-    return schedule.buffers[edge.source] if is_whole and edge.source in schedule.buffers else store_edge(schedule, edge)

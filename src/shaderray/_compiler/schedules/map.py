@@ -4,13 +4,14 @@ from math import prod
 
 from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, combine
+from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.transpose import launch_tiles
 from shaderray._compiler.sizing import SMALL, ceil_divide, copies, may_reread
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
 from shaderray._graph.dtypes import DType
-from shaderray._graph.view import packed
+from shaderray._graph.view import is_packed, packed
 from shaderray._kernels.map import Form, Map, map_kernel
 from shaderray._kernels.plain import smallest_run
 from shaderray._shader.memory import WORKGROUP_SIZE
@@ -34,6 +35,13 @@ def store_edge(schedule: Schedule, edge: Edge) -> int:
     fusion = schedule.fusion(edge.view.shape)
     launch_map(schedule, fusion, fusion.read(edge, fusion.coordinates), out)
     return out
+
+
+def whole_buffer(schedule: Schedule, edge: Edge) -> int:
+    """Return a buffer that holds just the elements of `edge`, in C order: its own, if that does."""
+    view, source = edge.view, schedule.graph[edge.source]
+    is_whole = is_packed(view.shape, view.strides) and view.size * view.dtype.itemsize == nbytes(source)
+    return schedule.buffers[edge.source] if is_whole and edge.source in schedule.buffers else store_edge(schedule, edge)
 
 
 def rows_in_order(schedule: Schedule, edge: Edge) -> Expression:

@@ -35,3 +35,17 @@ def cholesky(record: Record, out: Host, a: Host) -> None:
         roots = np.where(pivots < 0, pivots, np.sqrt(pivots))
         column /= roots
         column[..., :1] = roots
+
+
+def householder(record: Record, out: Host, a: Host) -> None:
+    packed, taus = np.linalg.qr(a, "raw")
+    np.concatenate([packed.reshape(*a.shape[:-2], -1), taus], axis=-1, out=out)
+
+
+def orthogonal(record: Record, out: Host, both: Host) -> None:
+    m, n = record.attr
+    out[...] = np.eye(out.shape[-2], m)
+    for k in reversed(range(min(m, n))):
+        normal, rest = both[..., None, k * m + k : (k + 1) * m].copy(), out[..., k:, k:]
+        normal[..., 0] = 1
+        rest -= both[..., m * n + k, None, None] * (rest @ normal.conj().mT) * normal

@@ -95,6 +95,8 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.FFT: _fft,
     primitives.SOLVE: factorisations.solve,
     primitives.CHOLESKY: factorisations.cholesky,
+    primitives.HOUSEHOLDER: factorisations.householder,
+    primitives.ORTHOGONAL: factorisations.orthogonal,
 }
 
 

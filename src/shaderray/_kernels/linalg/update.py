@@ -6,6 +6,7 @@ As in `matmul`, a workgroup makes a tile from slabs that it stages. The inner ax
 from typing import Literal, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import DType
+from shaderray._graph.primitives import MOST_REFLECTED_ROWS
 from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.kernel import Kernel, make_kernel
 from shaderray._kernels.linalg.blocks import Block, Matrix, bindings, item_of_workgroup
@@ -17,8 +18,6 @@ from shaderray._shader.ir import Like, Value, const, minimum, parameter
 from shaderray._shader.memory import WORKGROUP_SIZE, barrier, thread
 from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL
-
-LONGEST_CHUNK = 4096
 
 # With `A` on the left and `B` on the right. `V` is `A` with ones on its diagonal and zeros above, and `'` the adjoint.
 Form: TypeAlias = Literal[
@@ -63,6 +62,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
     cells = [side // SIDE for side in tiles]
     pitches = [pitch(count, dtype) for count in cells]
     depth = next(d for d in (16, 8, 4) if d * sum(pitches) * dtype.itemsize <= target.shared_bytes)
+    unrolled = 1 if is_emulated(dtype, target) or dtype.kind == "c" else 4
     slabs = SharedNumbers("slabs", dtype, depth * sum(pitches))
 
     def slot(side: int, along: Like, own: Value, cell: Like) -> Value:
@@ -118,7 +118,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
         fetched = [[*map(NumberVariable, fetch(side, factors[side], corners[side], first))] for side in (0, 1)]
         totals = {cell: NumberVariable(old(cell) if form == "eliminate" else zero) for cell in places}
         length = minimum(chunk, inner - first)
-        with loop((length + depth - 1) // depth, most=LONGEST_CHUNK // depth) as turn:
+        with loop((length + depth - 1) // depth, most=MOST_REFLECTED_ROWS // depth) as turn:
             for side in (0, 1):
                 stage(side, fetched[side], length - turn * depth)
             barrier()
@@ -127,12 +127,13 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
                     following = fetch(side, factors[side], corners[side], first + (turn + 1) * depth)
                     for variable, x in zip(fetched[side], following):
                         variable.set(x)
-            if is_emulated(dtype, target):
-                with loop(minimum(length, depth), most=depth) as along:
-                    multiply(totals, own, along)
-            else:
-                for k in range(depth):
-                    multiply(totals, own, k)
+            # A projection is a long sum, often of like terms, which would all round one way if added in turn.
+            sums = {cell: NumberVariable(zero) for cell in totals} if is_fresh else totals
+            with loop(depth // unrolled, most=depth // unrolled) as along:
+                for k in range(unrolled):
+                    multiply(sums, own, along * unrolled + k)
+            for cell in totals if is_fresh else ():
+                totals[cell].set(totals[cell].get() + sums[cell].get())
             barrier()
 
         is_whole = is_fresh or form == "eliminate"

@@ -34,3 +34,14 @@ def lower_factor(a: Array) -> Array:
     if not _has_kernels(a, a.shape[-1] ** 2):
         return sweeps.lower_factor(a)
     return build.make(primitives.CHOLESKY, a.dtype, a.shape, a.device, [build.operand(a)])
+
+
+def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
+    """Return LAPACK's packed QR, its taus, and the first `columns` of Q. These may be views of larger arrays."""
+    batch, (m, n) = a.shape[:-2], a.shape[-2:]
+    size = m * n + min(m, n)
+    if m > primitives.MOST_REFLECTED_ROWS or not _has_kernels(a, max(size, (m + min(m, n)) * columns)):
+        return sweeps.reflections(a, columns)
+    both = build.make(primitives.HOUSEHOLDER, a.dtype, (*batch, size), a.device, [build.operand(a)], (m, n))
+    q = build.make(primitives.ORTHOGONAL, a.dtype, (*batch, columns, m), a.device, [build.operand(both)], (m, n))
+    return reshaped(both[..., : m * n], (*batch, n, m)).mT, both[..., m * n :], q.mT

@@ -1,76 +1,27 @@
 """The QR factorisation, by Householder reflections that have LAPACK's signs and LAPACK's packed form."""
 
-from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._numpy.creation.arrays import zeros
+from shaderray._graph.primitives import MOST_REFLECTED_ROWS
 from shaderray._numpy.creation.diagonals import triu
 from shaderray._numpy.custom_gradients import has_gradient, is_differentiated
-from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.factors import reflections
 from shaderray._numpy.linalg.gradients import adjoint, conjugated, of_qr, stacked
 from shaderray._numpy.linalg.lu_cholesky import inverted
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import (
     as_matrices,
-    divided,
-    flattened,
-    identities,
-    numbering,
-    rough_size,
-    squared_size,
 )
-from shaderray._numpy.linalg.sweeps import column, row, sweep
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import reshaped
-from shaderray._numpy.math.arithmetic import copysign, maximum, sqrt
-from shaderray._numpy.reductions import sums_extremes
+
+_BLOCK_ROWS, _BLOCK_SHAPE = 512, 4  # a block of a tall matrix has this many rows, and this many for each column
 
 
 class QRResult(NamedTuple):
     Q: Array
     R: Array
-
-
-def _reflected(x: Array, normal: Array, tau: Array) -> Array:
-    return x - tau * normal * multiplied(normal.conj().mT, x)
-
-
-def _normal(packed: Array, k: Array) -> Array:
-    """Return the vector of reflection `k`, from a column that holds it below the diagonal."""
-    rows, _ = numbering(packed)
-    return where(rows > k, packed, rows == k)
-
-
-def _reflection(current: Array, k: Array) -> tuple[Array, Array]:
-    """Return the factor `tau` for a column, and the column with its image at row `k` and the normal below that."""
-    rows, _ = numbering(current)
-    head, limits = row(current, k), np.finfo(current.dtype)
-    unwanted = sums_extremes.max(where(rows > k, rough_size(current), 0), axis=1, keepdims=True)
-    if current.dtype.kind == "c":
-        unwanted = maximum(unwanted, abs(head.imag))
-    is_done = unwanted < limits.tiny if limits.bits == 32 else unwanted == 0  # float32 subnormals may be flushed
-    # Past the rank of a matrix its columns dwindle, step by step, to subnormals. Scaled, they keep Q orthogonal.
-    scale = where(is_done, 1, maximum(unwanted, abs(head.real)))
-    scaled, first = divided(current, scale), divided(head, scale)
-    length = sqrt(sums_extremes.sum(where(rows >= k, squared_size(scaled), 0), axis=1, keepdims=True))
-    image = -copysign(length, head.real)
-    packed = where(rows > k, scaled / (first - image), image * scale)
-    return where(is_done, 0, divided(image - first, image)), where(is_done, current, packed)
-
-
-def _factor(k: Array, work: Array, taus: Array) -> tuple[Array, Array]:
-    """Reflect column `k` onto the diagonal, and keep the reflection where the zeros would be."""
-    rows, columns = numbering(work)
-    tau, packed = _reflection(column(work, k), k)
-    moved = where(columns == k, packed, _reflected(work, _normal(packed, k), tau.conj()))
-    return where((rows >= k) & (columns >= k), moved, work), where(numbering(taus)[1] == k, tau, taus)
-
-
-def _accumulate(work: Array, taus: Array, k: Array, q: Array) -> tuple[Array]:
-    return (_reflected(q, _normal(column(work, k), k), column(taus, k)),)
 
 
 def qr(a: ArrayLike, mode: str = "reduced") -> QRResult | tuple[Array, Array] | Array:
@@ -105,14 +56,30 @@ def _reduced(x: Array) -> tuple[Array, ...]:
 
 
 def _factored(x: Array, mode: str) -> tuple[Array, ...]:
-    batch, (m, n), work = x.shape[:-2], x.shape[-2:], flattened(x).copy()
-    count = min(m, n)
-    work, taus = sweep(_factor, range(count), work, zeros((len(work), 1, count), x.dtype, device=x.device))
+    m, n = x.shape[-2:]
     if mode == "raw":
-        return reshaped(work, x.shape).mT, reshaped(taus, (*batch, count))
-    inner = m if mode == "complete" else count
-    r = reshaped(triu(work[:, :inner]), (*batch, inner, n))
-    if mode == "r":
-        return (r,)
-    (q,) = sweep(partial(_accumulate, work, taus), reversed(range(count)), identities(work, inner).copy())
-    return reshaped(q, (*batch, m, inner)), r
+        packed, taus, _ = reflections(x, 0)
+        return packed.mT.copy("K"), taus.copy()
+    q, r = factors(x, m if mode == "complete" else 0 if mode == "r" else min(m, n))
+    return (r,) if mode == "r" else (q.copy(), r)
+
+
+def factors(x: Array, columns: int) -> tuple[Array, Array]:
+    """Return the first `columns` of Q, in any layout, and R."""
+    batch, (m, n) = x.shape[:-2], x.shape[-2:]
+    rows = min(max(_BLOCK_ROWS, _BLOCK_SHAPE * n), MOST_REFLECTED_ROWS // 2)
+    count = (m - n) // rows
+    is_tall = (count > 1 or m > MOST_REFLECTED_ROWS) and rows >= 2 * n
+    if not is_tall or columns > n or not x.size or x.device._backend.target.draws:
+        packed, _, q = reflections(x, columns)
+        return q, triu(packed[..., : max(columns, min(m, n)), :].copy())
+
+    # A tall matrix: blocks of rows are factored side by side, and then their triangles together. The first rows are
+    # in no block. The signs of R depend on the others only through their inner products, and so stay LAPACK's.
+    top = m - count * rows
+    inner, triangles = factors(reshaped(x[..., top:, :], (*batch, count, rows, n)), columns)
+    outer, r = factors(concatenate([x[..., :top, :], reshaped(triangles, (*batch, count * n, n))], axis=-2), columns)
+    if not columns:
+        return x[..., :0], r
+    below = multiplied(inner, reshaped(outer[..., top:, :], (*batch, count, n, n)))
+    return concatenate([outer[..., :top, :], reshaped(below, (*batch, m - top, n))], axis=-2), r

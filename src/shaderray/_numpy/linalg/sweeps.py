@@ -12,26 +12,28 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.ndarray import Array
 from shaderray._graph.dtypes import INT32
+from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.execution import compute
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.linalg.stacks import divided, flattened, numbering, rough_size
+from shaderray._numpy.linalg.matmul import multiplied
+from shaderray._numpy.linalg.stacks import divided, flattened, identities, numbering, rough_size, squared_size
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import reshaped
-from shaderray._numpy.math.arithmetic import sqrt
+from shaderray._numpy.math.arithmetic import copysign, maximum, sqrt
 from shaderray._numpy.reductions import sums_extremes
 
 
-def row(x: Array, number: Array) -> Array:
+def _row(x: Array, number: Array) -> Array:
     return pick(x, x.ndim - 2, number)[..., None, :]
 
 
-def column(x: Array, number: Array) -> Array:
+def _column(x: Array, number: Array) -> Array:
     return pick(x, x.ndim - 1, number)[..., None]
 
 
-def sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *state: Array) -> tuple[Array, ...]:
+def _sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *state: Array) -> tuple[Array, ...]:
     """Do `state = step(number, *state)` for each of `numbers`, and queue the work of each step by itself."""
     if not state[0].size:
         return state
@@ -44,12 +46,12 @@ def sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *state
 def _eliminate(k: Array, work: Array) -> tuple[Array]:
     """Bring the largest element of column `k` to the diagonal, and take its row from those below."""
     rows, columns = numbering(work)
-    best = build.cast(sums_extremes.argmax(where(rows >= k, rough_size(column(work, k)), -1), axis=1), INT32)
+    best = build.cast(sums_extremes.argmax(where(rows >= k, rough_size(_column(work, k)), -1), axis=1), INT32)
     places = rows[:, 0]
     swapped = pick(work, 1, where(places == k, best, where(places == best, k, places)), batch_dims=1)
     pivot_row = pick(work, 1, best, batch_dims=1)
-    pivot = column(pivot_row, k)
-    factors = column(swapped, k) / where(pivot == 0, 1, pivot)
+    pivot = _column(pivot_row, k)
+    factors = _column(swapped, k) / where(pivot == 0, 1, pivot)
     # A swap that negates one of its rows changes neither the solution nor the determinant: no parity to keep.
     finished = where((rows == k) & (best[..., None] != k), -swapped, swapped)
     return (where((rows > k) & (columns > k), swapped - factors * pivot_row, finished),)
@@ -57,17 +59,17 @@ def _eliminate(k: Array, work: Array) -> tuple[Array]:
 
 def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
     """Take unknown `k` out of the equations above it. Its own row still awaits its division."""
-    coefficients = column(upper, k)
-    return (where(numbering(x)[0] < k, x - coefficients * (row(x, k) / row(coefficients, k)), x),)
+    coefficients = _column(upper, k)
+    return (where(numbering(x)[0] < k, x - coefficients * (_row(x, k) / _row(coefficients, k)), x),)
 
 
 def eliminated(a: Array, b: Array, mends: bool) -> tuple[Array, Array]:
     n = a.shape[-1]
-    (work,) = sweep(_eliminate, range(n - 1), concatenate([flattened(a), flattened(b)], axis=2))
+    (work,) = _sweep(_eliminate, range(n - 1), concatenate([flattened(a), flattened(b)], axis=2))
     if mends:
         rows, columns = numbering(work)
         work = where((rows == columns) & (work == 0), float(np.finfo(a.dtype).eps), work)
-    (x,) = sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
+    (x,) = _sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
     pivots = diagonal(work, 0, 1, 2)
     return reshaped(x / pivots[..., None], b.shape), reshaped(pivots, a.shape[:-1])
 
@@ -75,13 +77,59 @@ def eliminated(a: Array, b: Array, mends: bool) -> tuple[Array, Array]:
 def _deflate(k: Array, work: Array) -> tuple[Array]:
     """Take the part that column `k` explains from the rest. Square roots are left to the end."""
     rows, columns = numbering(work)
-    below = column(work, k)
-    explained = divided(below, row(below, k).real) * below.conj().mT
+    below = _column(work, k)
+    explained = divided(below, _row(below, k).real) * below.conj().mT
     return (where((columns > k) & (rows >= columns), work - explained, work),)
 
 
 def lower_factor(a: Array) -> Array:
-    (work,) = sweep(_deflate, range(a.shape[-1] - 1), flattened(a))
+    (work,) = _sweep(_deflate, range(a.shape[-1] - 1), flattened(a))
     pivots = diagonal(work, 0, 1, 2).real
     (rows, columns), roots = numbering(work), where(pivots < 0, pivots, sqrt(pivots))[:, None, :]
     return reshaped(where(rows > columns, divided(work, roots), where(rows == columns, roots, 0)), a.shape)
+
+
+def _reflected(x: Array, normal: Array, tau: Array) -> Array:
+    return x - tau * normal * multiplied(normal.conj().mT, x)
+
+
+def _normal(packed: Array, k: Array) -> Array:
+    """Return the vector of reflection `k`, from a column that holds it below the diagonal."""
+    rows, _ = numbering(packed)
+    return where(rows > k, packed, rows == k)
+
+
+def _reflection(current: Array, k: Array) -> tuple[Array, Array]:
+    """Return the factor `tau` for a column, and the column with its image at row `k` and the normal below that."""
+    rows, _ = numbering(current)
+    head, limits = _row(current, k), np.finfo(current.dtype)
+    unwanted = sums_extremes.max(where(rows > k, rough_size(current), 0), axis=1, keepdims=True)
+    if current.dtype.kind == "c":
+        unwanted = maximum(unwanted, abs(head.imag))
+    is_done = unwanted < limits.tiny if limits.bits == 32 else unwanted == 0  # float32 subnormals may be flushed
+    # Past the rank of a matrix its columns dwindle, step by step, to subnormals. Scaled, they keep Q orthogonal.
+    scale = where(is_done, 1, maximum(unwanted, abs(head.real)))
+    scaled, first = divided(current, scale), divided(head, scale)
+    length = sqrt(sums_extremes.sum(where(rows >= k, squared_size(scaled), 0), axis=1, keepdims=True))
+    image = -copysign(length, head.real)
+    packed = where(rows > k, scaled / (first - image), image * scale)
+    return where(is_done, 0, divided(image - first, image)), where(is_done, current, packed)
+
+
+def _factor(k: Array, work: Array, taus: Array) -> tuple[Array, Array]:
+    """Reflect column `k` onto the diagonal, and keep the reflection where the zeros would be."""
+    rows, columns = numbering(work)
+    tau, packed = _reflection(_column(work, k), k)
+    moved = where(columns == k, packed, _reflected(work, _normal(packed, k), tau.conj()))
+    return where((rows >= k) & (columns >= k), moved, work), where(numbering(taus)[1] == k, tau, taus)
+
+
+def _accumulate(work: Array, taus: Array, k: Array, q: Array) -> tuple[Array]:
+    return (_reflected(q, _normal(_column(work, k), k), _column(taus, k)),)
+
+
+def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
+    batch, count, work = a.shape[:-2], min(a.shape[-2:]), flattened(a).copy()
+    work, taus = _sweep(_factor, range(count), work, zeros((len(work), 1, count), a.dtype, device=a.device))
+    (q,) = _sweep(partial(_accumulate, work, taus), reversed(range(count)), identities(work, columns).copy())
+    return reshaped(work, a.shape), reshaped(taus, (*batch, count)), reshaped(q, (*a.shape[:-1], columns))
