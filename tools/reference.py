@@ -41,7 +41,8 @@ INTRODUCTION = """\
 Every public name, as `import shaderray as sr` offers it. `help(sr.name)` shows an example, and
 [differences.md](differences.md) lists where we depart from NumPy. `python tools/reference.py` writes this page.
 
-A function marked **host** downloads its arguments and computes with NumPy. All others compute on the device.
+A function marked **host** downloads its arguments and computes with NumPy. All others compute on the device, but for
+[the SVD and `eigh` in some cases](differences.md).
 A ufunc also takes `out`, `where`, `dtype`, `casting` and `order`.
 """
 

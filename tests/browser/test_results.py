@@ -82,6 +82,7 @@ def _written(xp, x, index):
             [(35, 35)],
             id="factorisations",
         ),
+        pytest.param(lambda xp, x: (xp.linalg.eigvalsh(x), xp.linalg.svdvals(x[:, :2, :2])), [(4, 5, 5)], id="spectra"),
         pytest.param(lambda xp, x: (x.T.copy(), xp.concatenate([x, -x])), [(130, 70)], id="transpose"),
         pytest.param(lambda xp, x: _written(xp, x, xp.asarray([5, 0, 5])), [40], id="update and scatter"),
     ],

@@ -42,7 +42,7 @@ _COMPILE = {
 
 
 def _factored(a):
-    return () if a.dtype == "f2" else (sr.linalg.inv(a), sr.linalg.cholesky(a), *sr.linalg.qr(a))
+    return () if a.dtype == "f2" else (sr.linalg.inv(a), sr.linalg.cholesky(a), *sr.linalg.svd(a), *sr.linalg.eigh(a))
 
 
 # The sizes are those that choose among the forms of a family.

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._array import build
 from shaderray._compiler import watchdog
 from shaderray._compiler.linear import Linear
 from shaderray._compiler.templates import Templates
+from shaderray._graph import primitives
 from shaderray._runtime.cache import Cache
 from shaderray._shader.ir import HEADER_WORDS
 
@@ -174,6 +176,17 @@ def test_the_panels_of_a_large_factorisation_are_short(kind, dtype, name, shape)
     with planning(kind) as launches:
         result = getattr(sr.linalg, name)(stored(*shape, dtype=dtype))
         sr.compute(result if name == "det" else result.Q)
+    assert_short(launches)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("kind", [kind for kind, target in LARGE_TARGETS.items() if not target.draws])
+@pytest.mark.parametrize("is_hermitian", [False, True])
+def test_the_rounds_of_a_large_sweep_are_short(kind, is_hermitian):
+    with planning(kind) as launches:
+        a, problem = stored(8000, 8000, dtype="c16"), primitives.Jacobi(8000, is_hermitian, True, True, 1)
+        shape = (2 * a.size + primitives.JACOBI_FLAGS,)
+        sr.compute(build.make(primitives.JACOBI, a.dtype, shape, a.device, [build.operand(a)], problem))
     assert_short(launches)
 
 

@@ -255,7 +255,7 @@ NOT_OF_VALUES = """
 """.split()
 TRANSFORMS = "grad jit stop_gradient value_and_grad vjp vmap".split()
 # What `vmap` refuses: shapes that depend on the data, work on the host, and random draws.
-UNBATCHED = re.compile(r"unique|union|set|intersect|polyfit|linalg.(svd|eig|pinv|lstsq|cond|norm|matrix_norm)|random")
+UNBATCHED = re.compile(r"unique|union|set|intersect|polyfit|linalg.eig(vals)?\b|random")
 REFUSED = {
     "arange": lambda x: sr.arange(x, 5),
     "kernel": lambda x: sr.kernel("(x: f32) -> f32", "2.0 * x")(x),

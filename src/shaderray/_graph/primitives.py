@@ -42,6 +42,10 @@ CHOLESKY = "cholesky"  # (a,): the lower factor, from the lower triangle. A pivo
 # (a,); attr: the shape of a matrix. The node's last axis holds LAPACK's packed QR, by columns, and then the taus.
 HOUSEHOLDER = "householder"
 ORTHOGONAL = "orthogonal"  # (such a node,), with its attr: the first columns of Q, as rows
+# (a,), scaled to elements near 1, or (such a node,); attr: a `Jacobi`. The node's last axis holds the matrix after
+# some sweeps, by columns; the product of the rotations, if that is wanted; and two flags: whether the last sweep of
+# the node before still had work to do, and whether its own did.
+JACOBI = "jacobi"
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
 # Elementwise operations that are no ufunc.
@@ -53,7 +57,7 @@ COMPLEX = "complex"  # (real, imaginary)
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
-FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL})
+FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, JACOBI})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 STORED |= {SCATTER_REDUCE, *FACTORISATIONS}
@@ -66,6 +70,7 @@ ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu
 
 LARGEST_RADIX = 61
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
+JACOBI_FLAGS = 2
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
 GAMMA_NEAREST, GAMMA_FARTHEST = 1, 128
@@ -94,6 +99,14 @@ class Fourier(NamedTuple):
     is_inverse: bool
     axis: int  # negative
     factor: float  # by which the result is scaled
+
+
+class Jacobi(NamedTuple):
+    size: int
+    is_hermitian: bool  # it is made diagonal, from its lower triangle; otherwise its columns are made orthogonal
+    has_vectors: bool
+    is_first: bool
+    sweeps: int
 
 
 class Custom(NamedTuple):

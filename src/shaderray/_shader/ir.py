@@ -219,8 +219,8 @@ def recording(nested: bool = False) -> Iterator[Block]:
 # These depend on, or change, the state of memory: each stays where it was emitted.
 READS = frozenset({"variable", "get", "reload", "shared_load", "shuffle", "local", "local_load"})
 EFFECTS = frozenset(
-    "set store shared_store shared_atomic local_store atomic barrier storage_barrier if loop return".split()
-)
+    "set store shared_store shared_atomic shared_uniform local_store atomic barrier storage_barrier".split()
+) | {"if", "loop", "return"}
 
 
 def emit(op: str, type: Type, args: tuple[Value, ...] = (), attr: Any = None) -> Value:

@@ -48,6 +48,10 @@ class Shared:
     def __getitem__(self, index: Like) -> Value:
         return emit("shared_load", self.type, (coerce(index, U32),), self)
 
+    def uniform(self, index: int) -> Value:
+        """Wait as at a `barrier`, and read an element such that a branch on it may hold more barriers."""
+        return emit("shared_uniform", self.type, (coerce(index, U32),), self)
+
     def __setitem__(self, index: Like, value: Value) -> None:
         emit("shared_store", VOID, (coerce(index, U32), coerce(value, self.type)), self)
 

@@ -110,7 +110,7 @@ class WgslPrinter(Printer):
                 return self._store(value, *args)
             case "atomic":
                 return f"atomic{value.attr[1]}(&{value.attr[0].name}[{args[0]}], {args[1]})"
-            case "shared_load" | "shared_store" | "shared_atomic":
+            case "shared_load" | "shared_store" | "shared_atomic" | "shared_uniform":
                 return self._access_shared(value, *args)
         return None
 
@@ -119,6 +119,8 @@ class WgslPrinter(Printer):
         type = self.types[value.args[1].type if operand else value.type]
         self._shared[array.name] = f"array<{f'atomic<{type}>' if array.is_atomic else type}, {array.length}>"
         place = f"{array.name}[{index}]"
+        if value.op == "shared_uniform":
+            return f"workgroupUniformLoad(&{place})"
         if array.is_atomic:
             return f"atomic{op}({', '.join([f'&{place}', *operand])})"
         return " = ".join([place, *operand])

@@ -24,10 +24,12 @@ _LINALG = parted("""
     xp.rint((lambda m: xp.linalg.solve(m, m @ {r}))({p} + 0.5j * {a}).real)
 """)
 
-# These download their operands, which `jit` does not allow.
-_LINALG_ON_THE_HOST = parted("""
+# Under `jit` these cannot wait to converge, so larger matrices make graphs too long for a sample.
+_SPECTRAL = parted("""
     ~xp.linalg.svdvals({r})   ~xp.linalg.eigvalsh({a})   xp.rint((lambda m: xp.linalg.pinv(m) @ (m @ {r}))({p}))
     xp.rint((lambda m: xp.linalg.lstsq(m, m @ {r}[0])[0])(xp.concatenate([{d}[0], {a}[0]])))
+    xp.rint((lambda w, v: v * w[..., None, :] @ v.mT)(*xp.linalg.eigh(xp.tril({a}))))   xp.linalg.matrix_rank({p})
+    xp.rint((lambda u, w, v: u * w[..., None, :] @ v)(*xp.linalg.svd({r}, False)))   ~xp.linalg.norm({a}, 2, (1, 2))
 """)
 
 # `x` and `y` are pictures with `c` channels. `kernel`, `depthwise` and `turned` are filters of the size `window`.
@@ -97,7 +99,7 @@ class Libraries(Operands):
         blanks = {"n": lambda: n, "a": matrices, "b": matrices, "d": dominant, "p": lambda: f"{dominant()}[:, ::-1]"}
         blanks["r"] = lambda: matrices(self.rng.choice((1, 3, 4, 8)))
         blanks["tall"] = lambda: self.numbers(x, (self.rng.choice((40, 1100)), 3), dtype)
-        return self.called(_LINALG + _LINALG_ON_THE_HOST * (not self.is_jitted), blanks)
+        return self.called(_LINALG + _SPECTRAL * (not self.is_jitted or n <= 4), blanks)
 
     def pictures(self, x, shape):
         """Return the blanks of the forms that take pictures."""

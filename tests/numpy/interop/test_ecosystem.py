@@ -40,7 +40,7 @@ def downloads(device, monkeypatch):
 
 
 @pytest.fixture
-def compare(downloads):
+def compare(device, downloads):
     """Runs a function that returns several arrays on NumPy's and on ours, which must stay on the device."""
 
     def run(function, *inputs, ulp=8, decomposed_bytes=0):
@@ -49,7 +49,7 @@ def compare(downloads):
             ours = function(*map(sr.asarray, inputs))
             sr.compute(*ours)
         scalars = sum(size for size in downloads if size <= 8)
-        assert moved.bytes_downloaded - scalars == decomposed_bytes
+        assert moved.bytes_downloaded - scalars == (decomposed_bytes if device.kind == "webgl" else 0)
         for one, other in zip(ours, expected, strict=True):
             assert_close(one, other, ulp)
 

@@ -13,8 +13,20 @@ from support import agree, assert_close, assert_same, counting, moderate
 ULP = 32  # of the largest element, for matrices whose condition number is about 3
 
 
+def definite(name, result):
+    """Eigenvectors and singular vectors have no definite sign or phase, but the products of their pairs do."""
+    if name == "eigh":
+        return result[0], result[1][..., None, :, :] * result[1][..., None, :].conj()
+    if name == "svd" and isinstance(result, tuple):
+        return result[1], result[0][..., None] * result[2][..., None, :, :]
+    return result
+
+
 def same_as_numpy(name, *arrays, ulp=ULP, **options):
-    agree(lambda xp, *given: getattr(xp.linalg, name)(*given, **options), *arrays, check=assert_close, ulp=ulp)
+    def call(xp, *given):
+        return definite(name, getattr(xp.linalg, name)(*given, **options))
+
+    agree(call, *arrays, check=assert_close, ulp=ulp)
 
 
 def test_the_names_and_their_parameters_are_numpys():
@@ -182,11 +194,11 @@ def test_results_share_no_memory_with_the_input(device, name):
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("name", ["svd", "svdvals", "eigh", "eigvalsh", "pinv", "matrix_rank", "cond"])
-def test_the_host_returns_results_to_the_device_of_the_input(device, name):
+def test_spectral_results_are_on_the_device_of_the_input(device, name):
     a = positive((2, 4, 4))
     ours = sr.asarray(a)
     with sr.default_device("cpu"):
-        found, expected = getattr(sr.linalg, name)(ours), getattr(np.linalg, name)(a)
+        found, expected = definite(name, getattr(sr.linalg, name)(ours)), definite(name, getattr(np.linalg, name)(a))
     for one, other in zip(*(x if isinstance(x, tuple) else [x] for x in (found, expected))):
         assert one.device is device
         assert_close(one, other)
@@ -319,6 +331,9 @@ def test_multi_dot_groups_the_cheapest_way(device):
         (ValueError, lambda la, a: la.solve(a[:, :2], a[0])),
         (LinAlgError, lambda la, a: la.lstsq(a, a[0])),
         (LinAlgError, lambda la, a: la.eigvals(a[:, :2] * np.nan)),
+        (LinAlgError, lambda la, a: la.svd(a * np.nan)),
+        (LinAlgError, lambda la, a: la.svd(a, hermitian=True)),
+        (ValueError, lambda la, a: la.eigh(a[:, :2], "X")),
         (ValueError, lambda la, a: la.pinv(a, 1, rtol=1)),
         (ValueError, lambda la, a: la.matrix_rank(a, 1, rtol=1)),
         (TypeError, lambda la, a: la.matrix_power(a[:, :2], 0.5)),

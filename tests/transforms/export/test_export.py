@@ -76,7 +76,7 @@ def _closed_over(write):
     [
         (lambda x: sr.nonzero(x), TypeError, "export: nonzero needs the values of a traced array"),
         (lambda x: x[x > 0], TypeError, "export: indexing needs the values"),
-        (lambda x: np.linalg.svd(x.reshape(2, 2)), TypeError, "export: svd needs the values"),
+        (lambda x: np.linalg.eig(x.reshape(2, 2)), TypeError, "export: eig needs the values"),
         (lambda x: x + sr.random.rand(4), TypeError, "export: rand uses a random generator"),
         (lambda x: sr.random.default_rng(0).normal(x), TypeError, "export: default_rng uses a random generator"),
         (_closed_over(lambda state, x: state.__iadd__(x)), TypeError, "export: add writes to an array that the func"),

@@ -173,7 +173,7 @@ def test_an_array_that_leaks_has_no_values():
         (lambda: sr.vmap(sr.sin, axis_name="i"), NotImplementedError, "axis_name"),
         (lambda: sr.vmap(lambda x: x if x > 0 else -x)(A[0, 0]), TypeError, "vmap: bool.*where"),
         (lambda: sr.vmap(lambda x: x[x > 0])(A), TypeError, "vmap: indexing needs the values"),
-        (lambda: sr.vmap(sr.linalg.eigh)(A), TypeError, "vmap: eigh needs the values"),
+        (lambda: sr.vmap(sr.linalg.eig)(A), TypeError, "vmap: eig needs the values"),
         (lambda: sr.vmap(lambda x: x + sr.random.rand())(A), TypeError, "same random numbers"),
         (
             lambda: sr.vmap(sr.kernel("(x: f32) -> f32", "x"))(sr.ones(2, device="webgpu")),

@@ -4,6 +4,7 @@ import numpy as np
 
 from shaderray._compiler.snapshot import Record
 from shaderray._devices.cpu.elementwise import Host
+from shaderray._graph.primitives import JACOBI_FLAGS
 
 
 def solve(record: Record, out: Host, a: Host, *b: Host) -> None:
@@ -49,3 +50,23 @@ def orthogonal(record: Record, out: Host, both: Host) -> None:
         normal, rest = both[..., None, k * m + k : (k + 1) * m].copy(), out[..., k:, k:]
         normal[..., 0] = 1
         rest -= both[..., m * n + k, None, None] * (rest @ normal.conj().mT) * normal
+
+
+def jacobi(record: Record, out: Host, a: Host) -> None:
+    """LAPACK arrives at once where the sweeps would."""
+    n, is_hermitian, has_vectors, is_first, _ = record.attr
+    if not is_first:
+        out[...] = a
+        return
+    finite = np.where(np.isfinite(a), a, 0)
+    if is_hermitian:
+        values, vectors = np.linalg.eigh(finite) if has_vectors else (np.linalg.eigvalsh(finite), finite)
+        left = np.eye(n)
+    elif has_vectors:
+        left, values, right = np.linalg.svd(finite)
+        vectors = right.conj().mT
+    else:
+        left, values, vectors = np.eye(n), np.linalg.svdvals(finite), finite
+    matrices = [left * values[..., None, :], vectors][: 1 + has_vectors]
+    out[..., :-JACOBI_FLAGS] = np.concatenate([x.mT for x in matrices], axis=-2).reshape(*a.shape[:-2], -1)
+    out[..., -JACOBI_FLAGS:] = 0

@@ -97,6 +97,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.CHOLESKY: factorisations.cholesky,
     primitives.HOUSEHOLDER: factorisations.householder,
     primitives.ORTHOGONAL: factorisations.orthogonal,
+    primitives.JACOBI: factorisations.jacobi,
 }
 
 

@@ -37,6 +37,9 @@ class Matrix:
         start, pitch, step = (parameter(*param) for param in block[1:])
         return Matrix(buffers[block.buffer], dtype, start + number * step, pitch)
 
+    def at(self, i: Like, j: Like) -> "Matrix":
+        return Matrix(self._buffer, self._dtype, self._place((i, j)), self._pitch)
+
     def _place(self, at: tuple[Like, Like]) -> Value:
         return self._start + at[1] * self._pitch + at[0]
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels.elements import Element, float_format, scalar
 from shaderray._shader.control import Variable, loop
-from shaderray._shader.ir import Like, Value, const, fma, minimum, select
+from shaderray._shader.ir import Like, Value, const, fma, maximum, minimum, select
 from shaderray._shader.math import arithmetic
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.floats import choose, is_zero, magnitude, power_of_two
@@ -100,6 +101,14 @@ class Number:
         return magnitude(arithmetic.add(*sizes)).bits if len(sizes) == 2 else sizes[0].bits
 
 
+def level_of(*parts: Value) -> Value:
+    """Return a word that orders as the largest magnitude does, and is zero for zero. It starts with the exponent."""
+    words = [
+        x.bits & 0x7FFFFFFF if x.type.bits == 32 else x.bits[1] & 0x7FFFFFFF | minimum(x.bits[0], 1) for x in parts
+    ]
+    return reduce(maximum, words)
+
+
 def either(condition: Value, chosen: Number, otherwise: Number) -> Number:
     return Number(tuple(choose(condition, a, b) for a, b in zip(chosen.parts, otherwise.parts)))
 
@@ -129,6 +138,11 @@ class SharedNumbers:
     def __setitem__(self, index: Like, number: Number) -> None:
         for k, part in enumerate(number.parts):
             self._floats[index * self._count + k] = part
+
+
+def products_unrolled(dtype: DType, target: Target) -> int:
+    """Return how many terms of a tile's sums to write out. Longer code gains little, and is slow to compile."""
+    return 1 if is_emulated(dtype, target) or dtype.kind == "c" else 4
 
 
 def loads_in_flight(dtype: DType, target: Target) -> int:

@@ -16,6 +16,7 @@ from shaderray._kernels.linalg.numbers import (
     either,
     in_groups,
     larger,
+    level_of,
     loads_in_flight,
 )
 from shaderray._kernels.program import Param, Program
@@ -52,14 +53,6 @@ class SmallQ(NamedTuple):
     wanted: Param  # columns of Q
 
 
-def _level(*parts: Value) -> Value:
-    """Return a word that orders as the largest magnitude does, and is zero for zero. It starts with the exponent."""
-    words = [
-        x.bits & 0x7FFFFFFF if x.type.bits == 32 else x.bits[1] & 0x7FFFFFFF | minimum(x.bits[0], 1) for x in parts
-    ]
-    return reduce(maximum, words)
-
-
 class _Reflection:
     """Takes a column to a real multiple of its first axis. `level` is that of the elements below its `head`.
 
@@ -68,9 +61,9 @@ class _Reflection:
 
     def __init__(self, head: Number, level: Value, dtype: DType) -> None:
         layout, self._head = float_format(dtype), head
-        unwanted = maximum(level, _level(head.parts[1])) if dtype.kind == "c" else level
+        unwanted = maximum(level, level_of(head.parts[1])) if dtype.kind == "c" else level
         self._is_done = unwanted < (layout.implicit if layout.width == 32 else 1)  # float32 subnormals may be flushed
-        exponent = (maximum(unwanted, _level(head.real)) >> layout.precision % 32).signed - layout.bias
+        exponent = (maximum(unwanted, level_of(head.real)) >> layout.precision % 32).signed - layout.bias
         self._exponent = clamp(exponent, 1 - layout.bias, layout.bias - 1)
         self.unit = power_of_two(-self._exponent, head.real)
 
@@ -103,7 +96,7 @@ def panel_kernel(spec: Panel, target: Target) -> Kernel:
         level = Variable(const(U32, 0))
         with in_groups(rows - k - 1, most_rows, min(group, 4), thread(), threads) as terms:
             for x in [panel[k + 1 + i, k] for i, _ in terms]:
-                level.set(maximum(level.get(), _level(*x.parts)))
+                level.set(maximum(level.get(), level_of(*x.parts)))
         return scalar(Team(threads.bit_length() - 1, target, threads=threads).total(level.get(), UINT32, larger))
 
     def factor(panel: Matrix, taus: Matrix) -> None:
@@ -176,7 +169,7 @@ def small_qr_kernel(spec: SmallQR, target: Target) -> Kernel:
             work = [[read(spec.matrix, buffers, number, i, j) for i in range(m)] for j in range(n)]
             for k in range(min(m, n)):
                 below, squares = work[k][k + 1 :], Number.constant(0, dtype).real
-                level = reduce(maximum, (_level(*x.parts) for x in below), const(U32, 0))
+                level = reduce(maximum, (level_of(*x.parts) for x in below), const(U32, 0))
                 reflection = _Reflection(work[k][k], level, dtype)
                 below = [x.scaled(reflection.unit) for x in below]
                 for x in below:

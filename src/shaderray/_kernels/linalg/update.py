@@ -10,7 +10,14 @@ from shaderray._graph.primitives import MOST_REFLECTED_ROWS
 from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.kernel import Kernel, make_kernel
 from shaderray._kernels.linalg.blocks import Block, Matrix, bindings, item_of_workgroup
-from shaderray._kernels.linalg.numbers import Number, NumberVariable, SharedNumbers, either, is_emulated
+from shaderray._kernels.linalg.numbers import (
+    Number,
+    NumberVariable,
+    SharedNumbers,
+    either,
+    is_emulated,
+    products_unrolled,
+)
 from shaderray._kernels.matmul import SIDE, pitch
 from shaderray._kernels.program import Param
 from shaderray._shader.control import loop, when
@@ -62,7 +69,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
     cells = [side // SIDE for side in tiles]
     pitches = [pitch(count, dtype) for count in cells]
     depth = next(d for d in (16, 8, 4) if d * sum(pitches) * dtype.itemsize <= target.shared_bytes)
-    unrolled = 1 if is_emulated(dtype, target) or dtype.kind == "c" else 4
+    unrolled = products_unrolled(dtype, target)
     slabs = SharedNumbers("slabs", dtype, depth * sum(pitches))
 
     def slot(side: int, along: Like, own: Value, cell: Like) -> Value:

@@ -12,7 +12,7 @@ from shaderray._numpy.indexing.masks import true_coordinates, true_places
 
 def _with_flat_mask(selection: Selection) -> Selection:
     """Make one axis of those under a lone mask, if the strides allow it, since one index costs less than several."""
-    view, ((mask, axis, named_axis), *others), place, is_element = selection
+    view, ((mask, axis, _), *others), place, is_element = selection
     if others or not isinstance(mask, Array) or not is_mask(mask) or mask.ndim < 2 or not mask.size:
         return selection
     flat = view.reshape((*view.shape[:axis], mask.size, *view.shape[axis + mask.ndim :])) if view.size else None

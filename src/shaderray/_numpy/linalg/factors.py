@@ -5,8 +5,12 @@ from math import prod
 from shaderray._array import build
 from shaderray._array.ndarray import Array
 from shaderray._graph import primitives
+from shaderray._graph.tracing import stack
 from shaderray._numpy.linalg import sweeps
+from shaderray._numpy.linalg.stacks import checked
 from shaderray._numpy.manipulation.shapes import reshaped
+
+_MOST_SWEEPS = 40  # of Jacobi's method, which usually takes about 10
 
 
 def _has_kernels(x: Array, elements: int) -> bool:
@@ -45,3 +49,32 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
     both = build.make(primitives.HOUSEHOLDER, a.dtype, (*batch, size), a.device, [build.operand(a)], (m, n))
     q = build.make(primitives.ORTHOGONAL, a.dtype, (*batch, columns, m), a.device, [build.operand(both)], (m, n))
     return reshaped(both[..., : m * n], (*batch, n, m)).mT, both[..., m * n :], q.mT
+
+
+def _sweeps_of_nodes(n: int) -> list[int]:
+    """The host looks for convergence after each node. Under a trace it cannot, and the later nodes run idle."""
+    each = _MOST_SWEEPS if n <= 4 else 10 if n <= 32 else 4 if n <= 256 else 1
+    return [each] * (_MOST_SWEEPS // each)
+
+
+def rotated(a: Array, is_hermitian: bool, has_vectors: bool, is_wrong: Array, failure: str) -> tuple[Array, Array]:
+    """Return matrices after Jacobi's rotations, and the product of those. See `primitives.Jacobi`.
+
+    Raise a `failure` for a matrix that does not converge, or that `is_wrong` already.
+    """
+    batch, n = a.shape[:-2], a.shape[-1]
+    if a.device._backend.target.draws:
+        swept, vectors, is_moving = sweeps.rotated(a, is_hermitian, has_vectors)
+        return checked(swept, is_moving | is_wrong, failure), vectors
+    state, count = a, n * n * (1 + has_vectors)
+    for number, each in enumerate(_sweeps_of_nodes(n)):
+        problem = primitives.Jacobi(n, is_hermitian, has_vectors, not number, each)
+        shape = (*batch, count + primitives.JACOBI_FLAGS)
+        state = build.make(primitives.JACOBI, a.dtype, shape, a.device, [build.operand(state)], problem)
+        is_unfinished = (state[..., -1:] != 0) | is_wrong
+        if not stack() and not is_unfinished.any():
+            break
+    else:
+        state = checked(state, is_unfinished, failure)
+    both = reshaped(state[..., :count], (*batch, count // n, n)).mT
+    return both[..., :n], both[..., n:]

@@ -66,8 +66,6 @@ def _norm(x: Array, order: Any, axis: Any, keepdims: bool, of_matrices: bool) ->
 def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
     """Return the norms of the vectors along one axis, or of the matrices along two.
 
-    For matrices, `ord` 2, -2 and "nuc" need an SVD, and only then: Computes on the host.
-
     >>> float(sr.linalg.norm([3, 4]))
     5.0
     """
@@ -90,8 +88,6 @@ def vector_norm(x: ArrayLike, /, *, axis: Any = None, keepdims: bool = False, or
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:
     """Return the norm of each matrix.
 
-    `ord` 2, -2 and "nuc" need an SVD, and only then: Computes on the host.
-
     >>> float(sr.linalg.matrix_norm([[1, -2], [3, 4]], ord=1))
     6.0
     """
@@ -100,8 +96,6 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") ->
 
 def cond(x: ArrayLike, p: Any = None) -> Array:
     """Return the condition number of each matrix, in the norm of order `p`.
-
-    The default, 2, -2 and "nuc" need an SVD, and only then: Computes on the host.
 
     >>> float(sr.linalg.cond([[2, 0], [0, 8]]))
     4.0

@@ -1,5 +1,6 @@
-"""Singular values and eigenvalues, which NumPy's LAPACK finds on the host, and what is built on them."""
+"""Singular values and eigenvalues, and what is built on them. Those of a general matrix are found on the host."""
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,18 +11,32 @@ from shaderray._array.arguments import as_float, to_host
 from shaderray._array.conversion import as_arrays, asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import COMPLEX64, INT32, INT64
+from shaderray._graph.dtypes import COMPLEX64, FLOAT64, INT32, INT64, DType, real_dtype
+from shaderray._graph.node import in_use
+from shaderray._graph.tracing import hiding
 from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.custom_gradients import detached, has_gradient, is_differentiated
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.linalg.gradients import adjoint, as_read, conjugated, of_eig, of_eigh, of_pinv, of_svd, stacked
+from shaderray._numpy.linalg.gradients import (
+    adjoint,
+    as_read,
+    conjugated,
+    from_lower,
+    of_eig,
+    of_eigh,
+    of_pinv,
+    of_svd,
+    stacked,
+)
+from shaderray._numpy.linalg.jacobi import eigenpairs, singular_triples
 from shaderray._numpy.linalg.lu_cholesky import inverted
 from shaderray._numpy.linalg.matmul import multiplied
-from shaderray._numpy.linalg.stacks import as_matrices, inexact, squared_size
+from shaderray._numpy.linalg.stacks import as_matrices, inexact, require_matrices, squared_size
 from shaderray._numpy.math.arithmetic import greater
 from shaderray._numpy.reductions import sums_extremes
 
 _UNSET: Any = object()
+_SPARE_COLUMNS = 16  # by which the notes of Jacobi's kernels may pass the size of a matrix and its vectors
 
 
 class SVDResult(NamedTuple):
@@ -42,8 +57,38 @@ class EighResult(NamedTuple):
 
 def _on_host(name: str, x: Array, **options: Any) -> tuple[Array, ...]:
     """Return the results of NumPy's function of that name, on the device of `x`."""
-    found = getattr(np.linalg, name)(to_host(x, name), **options)
+    found = getattr(np.linalg, name)(to_host(x, name) if x.size else np.empty(x.shape, x.dtype), **options)
     return tuple(asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found]))
+
+
+def _is_for_host(x: Array, dtype: DType) -> bool:
+    """Tell whether LAPACK serves better than Jacobi's method in `dtype`. It needs the values, which a trace may hide.
+
+    On WebGL the plain form is hundreds of times slower. Elsewhere the working memory may be past a binding.
+    """
+    target, (short, long) = x.device._backend.target, sorted(x.shape[-2:])
+    each = short * max(long + short, 2 * short + _SPARE_COLUMNS) + 2
+    is_hard = target.draws or prod(x.shape[:-2]) * each * dtype.itemsize > target.max_bytes
+    return not x.size or (is_hard and hiding(in_use(x._cell).node) is None)
+
+
+def _singular(x: Array, name: str, hermitian: bool, has_vectors: bool, is_full: bool = False) -> tuple[Array, ...]:
+    """NumPy works in double precision, on which the default cutoffs of `pinv` and `lstsq` rest."""
+    if decide(hermitian):
+        require_matrices(x, name, square=True)
+    dtype = np.result_type(x.dtype, FLOAT64) if name in ("pinv", "lstsq") else x.dtype
+    if _is_for_host(x, dtype):
+        return _on_host("svd", x, full_matrices=is_full, compute_uv=has_vectors, hermitian=hermitian)
+    parts = singular_triples(build.cast(from_lower(x) if decide(hermitian) else x, dtype), has_vectors, is_full, name)
+    return tuple(build.cast(part, x.dtype if part.ndim == x.ndim else real_dtype(x.dtype)) for part in parts)
+
+
+def _spectrum(x: Array, name: str, triangle: str) -> tuple[Array, ...]:
+    if triangle.upper() not in ("L", "U"):
+        raise ValueError(f"{name}: UPLO must be 'L' or 'U', not {triangle!r}")
+    if _is_for_host(x, x.dtype):
+        return _on_host(name, x, UPLO=triangle)
+    return eigenpairs(adjoint(x) if triangle.upper() == "U" else x, name == "eigh", name)
 
 
 def _as_complex(x: Array) -> Array:
@@ -52,8 +97,8 @@ def _as_complex(x: Array) -> Array:
 
 
 @has_gradient(of_svd)
-def _svd(x: Array, hermitian: bool = False) -> tuple[Array, ...]:
-    return _on_host("svd", x, full_matrices=False, hermitian=hermitian)
+def _svd(x: Array, name: str, hermitian: bool = False) -> tuple[Array, ...]:
+    return _singular(x, name, hermitian, has_vectors=True)
 
 
 @has_gradient(
@@ -65,7 +110,7 @@ def _eig(x: Array) -> tuple[Array, ...]:
 
 @has_gradient(of_eigh)
 def _eigh(x: Array, triangle: str) -> tuple[Array, ...]:
-    return _on_host("eigh", x, UPLO=triangle)
+    return _spectrum(x, "eigh", triangle)
 
 
 @has_gradient(of_pinv)
@@ -76,29 +121,29 @@ def _as_pseudo_inverse(a: Array, inverse: Array) -> Array:
 def svd(
     a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> SVDResult | Array:
-    """Return the singular value decomposition of each matrix. Computes on the host.
+    """Return the singular value decomposition of each matrix.
 
     >>> sr.linalg.svd([[0, 2], [3, 0]]).S
     Array([3., 2.])
     """
     x = as_matrices(a, "svd")
     if not is_differentiated(x):
-        parts = _on_host("svd", x, full_matrices=full_matrices, compute_uv=compute_uv, hermitian=hermitian)
+        parts = _singular(x, "svd", hermitian, bool(decide(compute_uv)), bool(decide(full_matrices)))
         return SVDResult(*parts) if decide(compute_uv) else parts[0]
     if decide(full_matrices) and decide(compute_uv) and x.shape[-2] != x.shape[-1]:
         raise NotImplementedError(f"svd: full_matrices=True has no gradient for shape {x.shape}, which is not square")
-    parts = _svd(as_read(x) if decide(hermitian) else x, hermitian)
+    parts = _svd(as_read(x) if decide(hermitian) else x, "svd", hermitian)
     return SVDResult(*parts) if decide(compute_uv) else parts[1]
 
 
 def svdvals(x: ArrayLike, /) -> Array:
-    """Return the singular values of each matrix, the largest first. Computes on the host.
+    """Return the singular values of each matrix, the largest first.
 
     >>> sr.linalg.svdvals([[0, 2], [3, 0]])
     Array([3., 2.])
     """
     x = as_matrices(x, "svdvals")
-    return _svd(x)[1] if is_differentiated(x) else _on_host("svdvals", x)[0]
+    return _svd(x, "svdvals")[1] if is_differentiated(x) else _singular(x, "svdvals", False, has_vectors=False)[0]
 
 
 def eig(a: ArrayLike) -> EigResult:
@@ -121,7 +166,7 @@ def eigvals(a: ArrayLike) -> Array:
 
 
 def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
-    """Return the ascending eigenvalues, and the eigenvectors, of each Hermitian matrix. Computes on the host.
+    """Return the ascending eigenvalues, and the eigenvectors, of each Hermitian matrix.
 
     >>> sr.linalg.eigh([[2, 1], [1, 2]]).eigenvalues
     Array([1., 3.])
@@ -130,13 +175,13 @@ def eigh(a: ArrayLike, UPLO: str = "L") -> EighResult:
 
 
 def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
-    """Return the ascending eigenvalues of each Hermitian matrix. Computes on the host.
+    """Return the ascending eigenvalues of each Hermitian matrix.
 
     >>> sr.linalg.eigvalsh([[2, 1], [1, 2]])
     Array([1., 3.])
     """
     x = as_matrices(a, "eigvalsh", square=True)
-    return eigh(x, UPLO)[0] if is_differentiated(x) else _on_host("eigvalsh", x, UPLO=UPLO)[0]
+    return eigh(x, UPLO)[0] if is_differentiated(x) else _spectrum(x, "eigvalsh", UPLO)[0]
 
 
 def _noise(x: Array) -> float:
@@ -158,7 +203,7 @@ def _solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None = No
 
 
 def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = _UNSET) -> Array:
-    """Return the pseudo-inverse of each matrix, by way of its SVD. Computes on the host.
+    """Return the pseudo-inverse of each matrix, by way of its SVD.
 
     >>> sr.linalg.pinv([[2, 0, 0], [0, 4, 0]]).tolist()
     [[0.5, 0.0], [0.0, 0.25], [0.0, 0.0]]
@@ -168,12 +213,12 @@ def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol
         raise ValueError("pinv: takes rcond or rtol, but not both")
     if rcond is None:
         rcond = 1e-15 if rtol is _UNSET else _noise(x) if rtol is None else rtol
-    u, s, vh = _svd(detached(x), hermitian)
+    u, s, vh = _svd(detached(x), "pinv", hermitian)
     return _as_pseudo_inverse(as_read(x) if decide(hermitian) else x, _solution(u, s, vh, _exceeds(s, rcond, "pinv")))
 
 
 def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
-    """Return how many singular values of each matrix exceed a tolerance. Computes on the host.
+    """Return how many singular values of each matrix exceed a tolerance.
 
     >>> int(sr.linalg.matrix_rank([[1, 2], [2, 4]]))
     1
@@ -184,14 +229,14 @@ def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *,
     if x.ndim < 2:
         return sums_extremes.any(x).astype(INT64)
     x = as_matrices(x, "matrix_rank")
-    (s,) = _on_host("svd", detached(x), compute_uv=False, hermitian=hermitian)
+    (s,) = _singular(detached(x), "matrix_rank", hermitian, has_vectors=False)
     if tol is None and rtol is None:
         rtol = _noise(x)
     return sums_extremes.sum(_exceeds(s, rtol if tol is None else tol, "matrix_rank", tol is None), axis=-1)
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
-    """Return the least-squares solution, its residuals, and the rank and singular values of `a`. Computes on the host.
+    """Return the least-squares solution, its residuals, and the rank and singular values of `a`.
 
     >>> sr.linalg.lstsq([[2], [0]], [6, 1])[:2]
     (Array([3.]), Array([1.]))
@@ -209,14 +254,15 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
         if decide(rcond > 0) and decide(rcond < 1)
         else eps / 2
     )
-    u, s, vh = _svd(matrix)
+    u, s, vh = _svd(matrix, "lstsq")
     counts = _exceeds(s, cutoff, "lstsq")
     rank = sums_extremes.sum(counts, dtype=INT32)
     if is_differentiated(matrix):
         x = multiplied(_as_pseudo_inverse(matrix, detached(_solution(u, s, vh, counts))), right)
     else:
         x = _solution(u, s, vh, counts, right)
-    if len(matrix) > matrix.shape[1] and int(rank) == matrix.shape[1]:
+    is_rank_hidden = hiding(in_use(rank._cell).node) is not None  # and then it cannot decide a shape
+    if len(matrix) > matrix.shape[1] and (is_rank_hidden or int(rank) == matrix.shape[1]):
         residuals = sums_extremes.sum(squared_size(right - multiplied(matrix, x)), axis=0)
     else:
         residuals = zeros(0, s.dtype, device=s.device)

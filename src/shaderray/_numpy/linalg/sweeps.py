@@ -17,12 +17,15 @@ from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.execution import compute
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import divided, flattened, identities, numbering, rough_size, squared_size
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import reshaped
-from shaderray._numpy.math.arithmetic import copysign, maximum, sqrt
+from shaderray._numpy.math.arithmetic import copysign, hypot, maximum, minimum, sqrt
 from shaderray._numpy.reductions import sums_extremes
+
+_MOST_ROTATING_SWEEPS = 28
 
 
 def _row(x: Array, number: Array) -> Array:
@@ -133,3 +136,44 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
     work, taus = _sweep(_factor, range(count), work, zeros((len(work), 1, count), a.dtype, device=a.device))
     (q,) = _sweep(partial(_accumulate, work, taus), reversed(range(count)), identities(work, columns).copy())
     return reshaped(work, a.shape), reshaped(taus, (*batch, count)), reshaped(q, (*a.shape[:-1], columns))
+
+
+def _is_large(g: Array, a: Array, b: Array, epsilons: float, is_hermitian: bool) -> Array:
+    """Tell whether `g` counts in `[[a, g], [g', b]]`. The kernels' `Tolerance` gives the reasons."""
+    eps, mean = float(np.finfo(a.dtype).eps), sqrt(abs(a)) * sqrt(abs(b))
+    if is_hermitian:
+        return abs(g) > epsilons * eps * maximum(mean, 2**-8)
+    return (abs(g) > epsilons * eps * mean) & (minimum(a, b) > eps**3)
+
+
+def _rotate(is_hermitian: bool, round: Array, a: Array, *vectors: Array) -> tuple[Array, ...]:
+    """Rotate each column with its opponent in this round of a tournament. One without any meets itself."""
+    (rows, own), n = numbering(a), a.shape[-1]
+    last = n - 1 + n % 2
+    other = where(own == last, round, where(own == round, own if n % 2 else last, (2 * round - own) % last))
+    opposite = pick(a, 2, other)
+    first = diagonal(a, 0, 1, 2).real if is_hermitian else sums_extremes.sum(squared_size(a), axis=1)
+    g = diagonal(opposite, 0, 1, 2) if is_hermitian else sums_extremes.sum(a.conj() * opposite, axis=1)
+    g, second = where(own < other, g, pick(g, 1, other).conj()), pick(first, 1, other)
+    is_due, gap = _is_large(g, first, second, 0.5, is_hermitian) & (own != other), (second - first) / 2
+    adjacent = abs(gap) + hypot(gap, abs(g))
+    hypotenuse = where(where(gap == 0, own < other, gap > 0), 1, -1).astype(gap.dtype) * hypot(adjacent, abs(g))
+    sine = where(is_due, divided(g, hypotenuse), 0)[:, None, :]
+    compute(sine)
+    versine = squared_size(sine) / (1 + sqrt(1 - squared_size(sine)))
+    a, *turned = (x - (versine * x + sine.conj() * pick(x, 2, other)) for x in (a, *vectors))
+    if is_hermitian:
+        a = where((rows == other) & (sine != 0), 0, a - (versine.mT * a + sine.mT * pick(a, 1, other)))
+    return a, *turned
+
+
+def rotated(a: Array, is_hermitian: bool, has_vectors: bool) -> tuple[Array, Array, Array]:
+    """Also return whether each matrix has yet to converge. It cannot wait to see, so it sweeps more than most need."""
+    batch, n, work = a.shape[:-2], a.shape[-1], flattened(from_lower(a) if is_hermitian else a).copy()
+    rounds = [*range(n - 1 + n % 2)] * (n > 1) * min(3 * n, _MOST_ROTATING_SWEEPS)
+    work, *vectors = _sweep(partial(_rotate, is_hermitian), rounds, work, *[identities(work).copy()] * has_vectors)
+    (rows, columns), square = numbering(work), work if is_hermitian else multiplied(adjoint(work), work)
+    values = diagonal(square, 0, 1, 2).real
+    is_left = _is_large(square, values[..., None], values[:, None], 4 * n**0.5, is_hermitian) & (rows < columns)
+    is_moving = reshaped(sums_extremes.any(is_left, axis=(1, 2)), (*batch, 1))
+    return reshaped(work, a.shape), reshaped(vectors[0] if vectors else work, a.shape), is_moving

@@ -61,7 +61,7 @@ def polyfit(
     w: ArrayLike = None,
     cov: bool | str = False,
 ) -> Any:
-    """Return the coefficients of the polynomial that fits best, by `linalg.lstsq`. Computes on the host.
+    """Return the coefficients of the polynomial that fits best, by `linalg.lstsq`.
 
     >>> [round(c, 9) for c in sr.polyfit([0, 1, 2], [1, 3, 5], 1).tolist()]
     [2.0, 1.0]

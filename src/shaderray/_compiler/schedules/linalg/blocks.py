@@ -12,6 +12,7 @@ from shaderray._compiler.schedules.map import launch_map, store_edge
 from shaderray._compiler.sizing import ceil_divide, copies
 from shaderray._compiler.snapshot import Edge
 from shaderray._graph.dtypes import BOOL, INT32, DType
+from shaderray._graph.primitives import CAST
 from shaderray._graph.view import Shape
 from shaderray._kernels.kernel import Kernel
 from shaderray._kernels.linalg import triangular, update
@@ -96,6 +97,9 @@ class Blocked:
         is_whole = not out.start and out.pitch == rows and out.step == rows * columns
         result = element(fusion, stack, row, column)
         launch_map(self.schedule, fusion, result, out.buffer, place=None if is_whole else place)
+
+    def identity(self, fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
+        return fusion.step(CAST, self.dtype, (compared(fusion, "equal", row, column),))
 
     def transposed(self, source: Window) -> Element:
         return lambda fusion, stack, row, column: fusion.load(

@@ -3,14 +3,11 @@
 from functools import partial
 from math import prod
 
-from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
-from shaderray._compiler.schedules.linalg.blocks import Blocked, Window, compared, elements_of, is_small, matrices_of
+from shaderray._compiler.schedules.linalg.blocks import Blocked, Window, elements_of, is_small, matrices_of
 from shaderray._compiler.schedules.map import whole_buffer
 from shaderray._compiler.sizing import ceil_divide
-from shaderray._graph.primitives import CAST
 from shaderray._kernels.linalg import qr, triangular
 
 _CHUNK, _LONG_CHUNK = 256, 1024  # rows that one workgroup projects: the fewer where matrices are too few to fill a GPU
@@ -73,12 +70,9 @@ def schedule_orthogonal(schedule: Schedule, position: int) -> int:
         kernel = schedule.kernel(qr.small_q_kernel, qr.SmallQ(dtype, m, n, parameters.add("columns", columns)))
         return schedule.fill(kernel, prod(record.shape), dtype, parameters, prod(stack))
 
-    def identity(fusion: Fusion, number: list[Linear], row: Linear, column: Linear) -> int:
-        return fusion.step(CAST, dtype, (compared(fusion, "equal", row, column),))
-
     blocked = Blocked(schedule, stack, dtype)
     q = blocked.allocate(m, m * columns)
-    blocked.fill(q, m, columns, identity)
+    blocked.fill(q, m, columns, blocked.identity)
     reflections = _Reflections(blocked, packed, (m, n), columns)
     for start, stop in reversed(blocked.panels(min(m, n))):
         reflections.apply("last to first", start, stop, q.at(start, start), columns - start)

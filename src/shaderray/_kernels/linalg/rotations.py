@@ -1,0 +1,160 @@
+"""Jacobi's rotations, each of which clears one element of a Hermitian matrix; and all of them for a small matrix.
+
+For singular values that matrix holds the inner products of columns, and the columns are rotated to be orthogonal.
+"""
+
+from functools import reduce
+from itertools import chain, combinations
+from operator import or_
+from typing import NamedTuple
+
+from shaderray._graph.dtypes import DType
+from shaderray._graph.primitives import Jacobi
+from shaderray._kernels.disk_cache import kept
+from shaderray._kernels.elements import float_format
+from shaderray._kernels.kernel import Kernel, make_kernel
+from shaderray._kernels.linalg.blocks import Matrix, bindings, item_of_thread, read
+from shaderray._kernels.linalg.numbers import Number, NumberVariable, either, level_of
+from shaderray._kernels.program import Program
+from shaderray._shader.control import Variable, loop, when
+from shaderray._shader.ir import Value, const, fma, maximum, minimum, select
+from shaderray._shader.math import arithmetic
+from shaderray._shader.math.floats import copysign, magnitude, power_of_two
+from shaderray._shader.target import Target
+from shaderray._shader.types import BOOL
+
+_SMALL_SWEEPS = 24
+_NEGLIGIBLE = 8  # binary orders below the largest element, from which the diagonal no longer tightens a tolerance
+_MINOR, _NARROW = 4, 6  # binary orders: below the worst element, and of an angle below a radian
+
+
+class SmallJacobi(NamedTuple):
+    problem: Jacobi
+    matrix: Program
+
+
+class Tolerance:
+    """Measures the element `g` of `[[a, g], [g', b]]` in levels. Those are nearly logarithms, and cannot underflow."""
+
+    def __init__(self, dtype: DType, is_hermitian: bool) -> None:
+        self._layout, self._is_hermitian = float_format(dtype), is_hermitian
+        self._order = 1 << self._layout.precision % 32  # the levels in a factor of 2
+
+    def excess(self, a: Value, b: Value, g: Number) -> Value:
+        """Return how far `g` is above half an epsilon of the diagonal: 0 if it is not, or is not finite."""
+        bias, precision, order = self._layout.bias, self._layout.precision, self._order
+        first, second, size = level_of(a), level_of(b), level_of(*g.parts)
+        mean, counts = first + second >> 1, size < (2 * bias + 1) * order
+        if self._is_hermitian:
+            mean = maximum(mean, (bias - _NEGLIGIBLE) * order)
+        else:  # a column past the rank may have no room to be orthogonal in; it dwindles until it is left alone
+            counts &= minimum(first, second) > (bias - 3 * precision) * order
+        return select(counts, maximum(size + (precision + 1) * order, mean) - mean, 0)
+
+    def is_clear(self, excess: Value) -> Value:
+        """Tell whether an excess calls for another sweep, which the rounding of an inner product must not."""
+        return excess > (1 if self._is_hermitian else 3) * self._order
+
+    def is_due(self, a: Value, b: Value, g: Number, worst: Value | None = None) -> Value:
+        """Tell whether to clear `g` now, where the `worst` excess has yet to be.
+
+        Within a cluster of values a small element takes a wide turn, which would only stir the larger ones up again.
+        """
+        excess = self.excess(a, b, g)
+        if worst is None:
+            return excess > 0
+        is_wide = level_of(*g.parts) + _NARROW * self._order > level_of(arithmetic.subtract(a, b))
+        return (excess > 0) & ~(is_wide & (excess + _MINOR * self._order < worst))
+
+
+class Rotation(NamedTuple):
+    """The cosine is kept as its distance from 1. Rounded to 1, it would lengthen a vector at every small turn."""
+
+    sine: Number
+    versine: Value
+    shift: Value  # what the first element of the diagonal gives to the second
+
+    @staticmethod
+    def clearing(a: Value, b: Value, g: Number, is_due: Value) -> "Rotation":
+        gap = arithmetic.multiply(arithmetic.subtract(b, a), 0.5)
+        exponent = maximum(arithmetic.common_exponent(gap, g.real), arithmetic.common_exponent(gap, g.parts[-1]))
+        unit, zero = power_of_two(-exponent, a), g.like(0)
+        side, across = magnitude(arithmetic.multiply(gap, unit)), g.scaled(unit)
+        square = across.squares_added_to(zero.real)
+        adjacent = arithmetic.add(side, arithmetic.sqrt(fma(side, side, square)))
+        hypotenuse = arithmetic.sqrt(fma(adjacent, adjacent, square))
+        versine = arithmetic.divide(square, arithmetic.multiply(hypotenuse, arithmetic.add(hypotenuse, adjacent)))
+        shift = arithmetic.multiply(arithmetic.divide(square, adjacent), power_of_two(exponent, a))
+        found = across.over(copysign(hypotenuse, gap)), g.like(versine), g.like(copysign(shift, gap))
+        sine, *others = (either(is_due, x, zero) for x in found)
+        return Rotation(sine, others[0].real, others[1].real)
+
+    def changes(self, x: Number, y: Number) -> tuple[Number, Number]:
+        """Return what the rotation adds to the elements of a row."""
+        return x.scaled(-self.versine).minus(self.sine.conjugate(), y), y.scaled(-self.versine).plus(self.sine, x)
+
+    def of_row(self, x: Number, y: Number) -> tuple[Number, Number]:
+        to_x, to_y = self.changes(x, y)
+        return x + to_x, y + to_y
+
+    def of_column(self, x: Number, y: Number) -> tuple[Number, Number]:
+        return self._replace(sine=self.sine.conjugate()).of_row(x, y)
+
+    def of_diagonal(self, a: Number, b: Number) -> tuple[Number, Number]:
+        return a.like(arithmetic.subtract(a.real, self.shift)), b.like(arithmetic.add(b.real, self.shift))
+
+
+def _inner(x: list[Number], y: list[Number]) -> Number:
+    return reduce(lambda total, k: total.plus(x[k].conjugate(), y[k]), range(1, len(x)), x[0].conjugate() * y[0])
+
+
+@kept
+def small_jacobi_kernel(spec: SmallJacobi, target: Target) -> Kernel:
+    (n, is_hermitian, has_vectors, *_), dtype, buffers = spec.problem, spec.matrix.dtype, bindings(spec.matrix.inputs)
+    tolerance = Tolerance(dtype, is_hermitian)
+    zero, one = Number.constant(0, dtype), Number.constant(1, dtype)
+
+    def rotate(a: list[list[Number]], vectors: list[list[Number]], p: int, q: int) -> Value:
+        """Rotate two columns, and tell whether that was clearly needed."""
+        first, second, g = (a[j][i] if is_hermitian else _inner(a[i], a[j]) for i, j in ((p, p), (q, q), (p, q)))
+        rotation = Rotation.clearing(first.real, second.real, g, tolerance.is_due(first.real, second.real, g))
+        for columns in (a, vectors) if has_vectors else (a,):
+            for i in range(n):
+                columns[p][i], columns[q][i] = rotation.of_row(columns[p][i], columns[q][i])
+        if is_hermitian:
+            for i in range(n):
+                a[i][p], a[i][q] = a[p][i].conjugate(), a[q][i].conjugate()
+            (a[p][p], a[q][q]), a[p][q], a[q][p] = rotation.of_diagonal(first, second), zero, zero
+        return tolerance.is_clear(tolerance.excess(first.real, second.real, g))
+
+    def solve(number: Value) -> None:
+        places = [(i, j) for j in range(n) for i in range(j if is_hermitian else 0, n)]
+        matrix = {(i, j): NumberVariable(read(spec.matrix, buffers, number, i, j)) for i, j in places}
+        vectors = [[NumberVariable(one if i == j else zero) for i in range(n)] for j in range(n * has_vectors)]
+
+        def columns() -> list[list[Number]]:
+            return [
+                [matrix[i, j].get() if (i, j) in matrix else matrix[j, i].get().conjugate() for i in range(n)]
+                for j in range(n)
+            ]
+
+        is_moving = Variable(const(BOOL, True))
+        with loop(_SMALL_SWEEPS, most=_SMALL_SWEEPS), when(is_moving.get()):
+            a, turned = columns(), [[x.get() for x in column] for column in vectors]
+            needed = [rotate(a, turned, p, q) for p, q in combinations(range(n), 2)]
+            is_moving.set(reduce(or_, needed, const(BOOL, False)))
+            for (i, j), variable in matrix.items():
+                variable.set(a[j][i])
+            for variable, x in zip(chain(*vectors), chain(*turned)):
+                variable.set(x)
+        flag = either(is_moving.get(), one, zero)
+        results = [*chain(*columns()), *(x.get() for x in chain(*vectors)), flag, flag]
+        for k, x in enumerate(results):
+            Matrix(buffers[0], dtype, number * len(results), 0)[k, 0] = x
+
+    def build() -> None:
+        with item_of_thread() as number:
+            solve(number)
+
+    name = f"{'eigenvalues' if is_hermitian else 'singular values'} {dtype}, {n}x{n}: {spec.matrix.describe()}"
+    return make_kernel(name, buffers, target, build, is_trusted=True)

@@ -1,0 +1,72 @@
+"""Eigenvalues of Hermitian matrices, and singular values, by Jacobi's method. The matrices are not empty."""
+
+import numpy as np
+
+from shaderray._array import build
+from shaderray._array.ndarray import Array
+from shaderray._numpy import algorithms
+from shaderray._numpy.creation.diagonals import diagonal, tril
+from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.factors import rotated
+from shaderray._numpy.linalg.gradients import adjoint, from_lower
+from shaderray._numpy.linalg.matmul import multiplied
+from shaderray._numpy.linalg.qr import factors
+from shaderray._numpy.linalg.stacks import divided, squared_size
+from shaderray._numpy.manipulation.joining import concatenate
+from shaderray._numpy.math.arithmetic import isfinite, maximum, sqrt
+from shaderray._numpy.reductions import sums_extremes
+
+_FEW_COLUMNS = 12  # with more, a QR factorisation sets the small values apart first, which can save most sweeps
+
+
+def _near_one(a: Array) -> tuple[Array, Array]:
+    """Return each matrix over the power of two that brings its largest part near 1, and that power."""
+    sizes = maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
+    largest = sums_extremes.max(sizes, axis=(-2, -1), initial=float(np.finfo(a.dtype).tiny))[..., None]
+    unit = largest / (2 * build.apply("mantissa", largest.dtype, largest))
+    return divided(a, unit[..., None]), unit
+
+
+def _in_order(x: Array, order: Array) -> Array:
+    return algorithms.permute_last(x, build.stretch(order[..., None, :], x.shape))
+
+
+def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]:
+    """Return the ascending eigenvalues, and perhaps the vectors, from the lower triangles."""
+    n, q = a.shape[-1], None
+    failure = f"{operation}: Eigenvalues did not converge, in an array of shape {a.shape}; is it finite?"
+    a, unit = _near_one(tril(a))
+    if n > _FEW_COLUMNS:
+        q, r = factors(from_lower(a), n)
+        a = multiplied(r, q)
+    swept, vectors = rotated(a, True, has_vectors, ~isfinite(unit), failure)
+    values = diagonal(swept, 0, -2, -1).real * unit
+    if not has_vectors:
+        return (algorithms.sort(values),)
+    order = algorithms.argsort(values)
+    vectors = _in_order(vectors, order)
+    return algorithms.permute_last(values, order), vectors if q is None else multiplied(q, vectors)
+
+
+def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str) -> tuple[Array, ...]:
+    """Return the descending singular values: alone, or between `U` and `Vh`."""
+    failure = f"{operation}: SVD did not converge, in an array of shape {a.shape}; is it finite?"
+    is_wide = a.shape[-2] < a.shape[-1]
+    a, unit = _near_one(a.mT if is_wide else a)
+    m, n = a.shape[-2:]
+    q, r = factors(a, has_vectors * (m if is_full else n)) if m > n or n > _FEW_COLUMNS else (None, a)
+    swept, left = rotated(adjoint(r[..., :n, :]), False, has_vectors, ~isfinite(unit), failure)
+    lengths = sqrt(sums_extremes.sum(squared_size(swept), axis=-2))
+    order = algorithms.argsort(-lengths)
+    values = algorithms.permute_last(lengths, order) * unit
+    if not has_vectors:
+        return (values,)
+
+    # Dividing the columns by their lengths would leave those past the rank neither orthogonal nor finite.
+    right, triangle = factors(_in_order(swept, order), n)
+    u, vh = _in_order(left, order), adjoint(where(diagonal(triangle, 0, -2, -1).real[..., None, :] < 0, -right, right))
+    if q is not None:
+        u = multiplied(q[..., :n], u)
+        u = concatenate([u, q[..., n:]], axis=-1) if q.shape[-1] > n else u
+    u, vh = (vh.mT, u.mT) if is_wide else (u, vh)
+    return u.copy(), values, vh.copy()
