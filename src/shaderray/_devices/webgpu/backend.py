@@ -11,7 +11,7 @@ import numpy as np
 import wgpu
 
 from shaderray._devices.webgpu import wgpu_native
-from shaderray._devices.webgpu.staging import CHUNK_BYTES, Staging
+from shaderray._devices.webgpu.staging import Staging
 from shaderray._devices.webgpu.wgpu_native import Copy, Dispatch
 from shaderray._errors import CompileError, DeviceError
 from shaderray._kernels.custom import CustomKernel
@@ -269,15 +269,11 @@ class WebGpuBackend(BatchingBackend):
             raise
         ticket = self._tickets[-1] if self._is_copy_sent else wgpu_native.submit_copy(self._gpu, copy)
         self._catch_up(1)
-        if self.is_hardware and copy[-1] < CHUNK_BYTES:
-            wgpu_native.watch(self._gpu)
         return ticket
 
     def _wait(self) -> None:
         if not self._is_idle and "_gpu" in vars(self):
             self._catch_up(1)
-            if self.is_hardware:  # a software driver needs the core
-                wgpu_native.watch(self._gpu)
             wgpu_native.wait(self._gpu)
             self._tickets.clear()
             self._is_idle = True

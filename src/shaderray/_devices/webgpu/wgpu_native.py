@@ -7,7 +7,6 @@ released when it is dropped, by no Python code, so that a Ctrl-C neither leaks i
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,8 +21,6 @@ from shaderray._runtime.threads import Action, together
 
 Dispatch: TypeAlias = tuple[Any, Any, int, tuple[int, int, int]]  # pipeline, bind group, parameter offset, grid
 Copy: TypeAlias = tuple[Any, int, Any, int, int]  # source and its offset, destination and its offset, bytes
-
-_WATCH_SECONDS = 0.002
 
 # The C types that wgpu and this module name between listing the adapters and reading a result.
 _STRUCTS = """
@@ -138,13 +135,6 @@ def write(device: Any, buffer: Any, offset: int, data: Any) -> None:
 def wait(device: Any, ticket: int | None = None) -> None:
     """Wait for one submission, or for all."""
     lib.wgpuDevicePoll(device._internal, True, ffi.NULL if ticket is None else [ticket])
-
-
-def watch(device: Any) -> None:
-    """Poll for a moment, until all is done. To be woken from a wait takes longer than short work does."""
-    handle, deadline = device._internal, perf_counter() + _WATCH_SECONDS
-    while not lib.wgpuDevicePoll(handle, False, ffi.NULL) and perf_counter() < deadline:
-        pass
 
 
 def submit_copy(device: Any, copy: Copy) -> int:
