@@ -2,8 +2,8 @@
 
 Inputs are on the device beforehand, fresh for each call. A call ends when its result and every array argument are
 computed, and the first and the last call are compared with NumPy by NPBench's rule. Each program has a new process for
-each library, with empty caches on disk. Programs on big arrays are timed while all other processes are idle; those
-that run over 1,000 lines are bound by the host, and are timed `--jobs` at once.
+each library, with empty caches on disk, which is timed while all the others are idle: processes that share a GPU
+slow each other down.
 """
 
 import argparse
@@ -64,7 +64,7 @@ def serve_program(program, options, pipes):
     def prepare():
         with time_limit(PATIENCE):
             program.initialize()
-            return program.run_reference()
+            program.run_reference()
 
     warnings.simplefilter("ignore")
     for end in _our_ends:
@@ -80,7 +80,7 @@ def serve_program(program, options, pipes):
 class Run:
     def __init__(self, names, options, results):
         self.options, self.results, self.pipes, self.printing = options, results, {}, threading.Lock()
-        self.names, self.is_host_bound = names, {}
+        self.names, self.prepared = names, set()
         for name in names:
             results["programs"].setdefault(name, {}).update({library: {} for library in options.libraries})
             theirs = {}
@@ -114,7 +114,8 @@ class Run:
 
     def prepare(self, name):
         try:
-            self.is_host_bound[name] = self.ask((name, REFERENCE), "prepare")
+            self.ask((name, REFERENCE), "prepare")
+            self.prepared.add(name)
         except WorkerError as error:
             for library in self.options.libraries:
                 self.results["programs"][name][library]["failure"] = f"NumPy's results are missing: {error}"
@@ -124,9 +125,7 @@ class Run:
             self.results["libraries"][place[1]] = version
 
     def time(self, place):
-        figures = self.step(place, "time") or {}
-        jobs = self.options.jobs if self.is_host_bound[place[0]] else 1
-        self.results["programs"][place[0]][place[1]].update(figures, jobs=jobs)
+        self.results["programs"][place[0]][place[1]].update(self.step(place, "time") or {})
 
     def finish(self, place):
         self.step(place, "check")
@@ -134,10 +133,6 @@ class Run:
         cell = self.results["programs"][place[0]][place[1]]
         with self.printing:
             print(*place, cell.get("failure") or f"{cell['best']['ms']:.2f} ms", file=sys.stderr, flush=True)
-
-    def places(self, is_host_bound):
-        names = [name for name in self.names if self.is_host_bound.get(name) is is_host_bound]
-        return [(name, library) for name in names for library in self.options.libraries]
 
     def time_alone(self, places):
         """Processes start, and are checked, a wave at a time; nothing else runs while one is timed."""
@@ -149,34 +144,23 @@ class Run:
             for place in wave:
                 self.time(place)
             timed = [(self.finish, place) for place in wave]
+            self.save()
 
-    def time_together(self, places):
-        turns = threading.Semaphore(self.options.jobs)
-
-        def work(place):
-            self.start(place)
-            with turns:
-                self.time(place)
-            self.finish(place)
-
-        with ThreadPoolExecutor(min(2 * self.options.jobs, max(CORES, self.options.jobs))) as threads:
-            list(threads.map(work, places))
+    def save(self):
+        self.options.output.write_text(json.dumps(self.results, indent=1) + "\n")
 
     def run(self):
         start = time.perf_counter()
 
         def done(what):
-            self.options.output.write_text(json.dumps(self.results, indent=1) + "\n")
             print(f"{what} after {time.perf_counter() - start:.0f} s", file=sys.stderr)
 
         with tempfile.TemporaryDirectory(prefix="npbench-", ignore_cleanup_errors=True) as self.folder:
             with ThreadPoolExecutor(CORES) as threads:
                 list(threads.map(self.prepare, self.names))
             done("made the inputs")
-            self.time_alone(self.places(False))
-            done("timed the programs on big arrays")
-            self.time_together(self.places(True))
-            done("timed the others")
+            self.time_alone([(x, y) for x in self.names if x in self.prepared for y in self.options.libraries])
+            done("timed the programs")
 
 
 def milliseconds(row, library, call):
@@ -197,7 +181,7 @@ def print_results(results):
     compiling = [library for library in libraries if library != "NumPy"]
     over = {peer: ratios(programs, peer, "best") for peer in peers}
     columns = [*libraries, *(f"over {peer}" for peer in peers), *(f"first, {library}" for library in compiling)]
-    columns += [*(COUNTERS if OURS in libraries else ()), "at once"]
+    columns += COUNTERS if OURS in libraries else ()
     title = f"NPBench at preset {results['preset']}, in ms. Counts are of the first call, and of the best."
     print(report.versions(results), report.heading({"title": title, "columns": columns, "derived": []}), sep="\n")
     for name, row in programs.items():
@@ -207,7 +191,7 @@ def print_results(results):
         if OURS in libraries:
             calls = [row[OURS][call] for call in ("first", "best") if call in row.get(OURS, {})]
             cells += [" / ".join(str(call[counter]) for call in calls) for counter in COUNTERS]
-        print(f"| {name} | {' | '.join(cells)} | {max(cell.get('jobs', 1) for cell in row.values())} |")
+        print(f"| {name} | {' | '.join(cells)} |")
     for peer in peers:
         if over[peer]:
             best, first = (geometric_mean(ratios(programs, peer, call).values()) for call in ("best", "first"))
@@ -237,8 +221,7 @@ def main():
     parser.add_argument("--only", nargs="+", metavar="NAME", help="the programs to run")
     parser.add_argument("--libraries", nargs="*", choices=list(MODULES), help="default: all that are installed")
     parser.add_argument("--device", default="webgpu", help="default: %(default)s")
-    parser.add_argument("--jobs", type=int, default=max(1, 3 * CORES // 8), help="default: %(default)s")
-    parser.add_argument("--limit", type=float, default=10, help="seconds a call; default: %(default)s")
+    parser.add_argument("--limit", type=float, default=60, help="seconds a call; default: %(default)s")
     parser.add_argument("--peers-from", type=Path, metavar="FILE", help="saved results, for the libraries not run")
     parser.add_argument("--output", type=Path, default=Path("npbench.json"), help="default: %(default)s")
     options = parser.parse_args()
@@ -247,8 +230,8 @@ def main():
         parser.error(f"{options.checkout} has no bench_info/*.json")
     if unknown := set(options.only or ()) - set(known):
         parser.error(f"NPBench has no program named {' or '.join(sorted(unknown))}")
-    if options.jobs < 1 or options.limit <= 0:
-        parser.error("--jobs and --limit must be positive")
+    if options.limit <= 0:
+        parser.error("--limit must be positive")
     if options.libraries is None:
         options.libraries = [OURS] if options.peers_from else [x for x in MODULES if find_spec(MODULES[x])]
     names = [name for name in known if name in (options.only or known)]

@@ -4,7 +4,6 @@ import json
 import os
 import runpy
 import signal
-import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -16,7 +15,7 @@ MODULES = {"NumPy": "numpy", "CuPy": "cupy", OURS: "shaderray"}
 CACHES = "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "SHADERRAY_CACHE"
 COUNTERS = "launches", "plans", "compiles"
 
-MANY_LINES = 1000  # a program that runs this many lines is bound by the host
+LONG_SECONDS = 3.0  # a first call that takes longer is the only one
 LATER_CALLS, LATER_SECONDS = 5, 1.0  # later calls end at either
 LARGE_BYTES = 1 << 24
 
@@ -67,23 +66,8 @@ class Program:
         return found | {name: value for name, value in arguments.items() if isinstance(self.inputs[name], np.ndarray)}
 
     def run_reference(self):
-        """Keep NumPy's results, and tell whether the program is bound by the host."""
-        function, lines = self.function("numpy"), 0
         arguments = {name: x.copy("K") if isinstance(x, np.ndarray) else x for name, x in self.inputs.items()}
-
-        def count(frame, event, _):
-            nonlocal lines
-            lines += event == "line"
-            if lines >= MANY_LINES:
-                sys.settrace(None)
-            return count if frame.f_code.co_filename == function.__code__.co_filename else None
-
-        sys.settrace(count)
-        try:
-            self.expected = self.results(function, arguments)
-        finally:
-            sys.settrace(None)
-        return lines >= MANY_LINES
+        self.expected = self.results(self.function("numpy"), arguments)
 
     def require_match(self, name, found):
         """Apply NPBench's rule: all elements are close, or the norm of the error is small."""
@@ -159,11 +143,12 @@ class Trial:
         """Return the figures of the first call, and of the best later one."""
         try:
             first, later = self._call("first"), []
-            while len(later) < LATER_CALLS and sum(call["ms"] for call in later) < 1e3 * LATER_SECONDS:
+            most = LATER_CALLS if first["ms"] < 1e3 * LONG_SECONDS else 0
+            while len(later) < most and sum(call["ms"] for call in later) < 1e3 * LATER_SECONDS:
                 later.append(self._call("last"))
         finally:
             self.runner.wait(None)
-        return {"first": first, "best": min(later, key=lambda call: call["ms"])}
+        return {"first": first, "best": min(later or [first], key=lambda call: call["ms"])}
 
     def check(self):
         for which, results in self.kept.items():

@@ -90,15 +90,18 @@ def fake_npbench(folder):
 def test_npbench_times_checks_and_limits_each_program(tmp_path):
     fake_npbench(tmp_path)
     first, second = tmp_path / "first.json", tmp_path / "second.json"
-    options = [tmp_path, "--device", "cpu", "--limit", "1", "--jobs", "2"]
+    options = [tmp_path, "--device", "cpu", "--limit", "1"]
     with pytest.raises(subprocess.CalledProcessError) as failed:
         script("npbench.py", *options, "--libraries", "NumPy", "shaderray", "--output", first)
     assert "geometric mean of the 2 that both finish" in failed.value.output
     assert "endless, shaderray: over 1 s" in failed.value.output
     assert "wrong, shaderray: AssertionError: in the first call, x differs" in failed.value.output
     rows = json.loads(first.read_text())["programs"]
-    assert [rows[name]["shaderray"]["jobs"] for name in ("scaled", "looping")] == [1, 2]
     assert rows["scaled"]["shaderray"]["best"]["launches"] > 0
 
     script("npbench.py", *options, "--only", "scaled", "--peers-from", first, "--output", second)
     assert json.loads(second.read_text())["programs"]["scaled"]["NumPy"] == rows["scaled"]["NumPy"]
+
+
+def test_the_survey_times_and_checks_its_calls():
+    assert "geometric mean" in script("survey.py", "--device", "cpu", "--shrink", "100", "--only", "solve", "add_at")

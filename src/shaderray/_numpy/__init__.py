@@ -1,4 +1,4 @@
-"""NumPy's functions, a folder for each chapter of its reference. They build graph nodes and launch nothing.
+"""NumPy's functions, a folder for each chapter of its reference. They build graph nodes, and hold no shader code.
 
 A module's `__all__` lists its public names, which `shaderray` offers as its own.
 """
