@@ -106,7 +106,7 @@ def test_a_submission_holds_no_more_than_a_launch_may(shader_device, monkeypatch
     monkeypatch.setattr(backend, "_submit", note)
     for _ in range(40):
         sr.compute(x := x + 1)
-    assert_same(x, np.full(1 << 12, 40, "f4"))
+    assert_same(x, np.full(1 << 14, 40, "f4"))
     assert sum(map(sum, sent)) > 3 * watchdog.LONGEST
     assert max(map(sum, sent)) <= watchdog.LONGEST
     assert max(map(len, sent)) > 1

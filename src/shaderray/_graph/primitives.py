@@ -46,6 +46,9 @@ ORTHOGONAL = "orthogonal"  # (such a node,), with its attr: the first columns of
 # some sweeps, by columns; the product of the rotations, if that is wanted; and two flags: whether the last sweep of
 # the node before still had work to do, and whether its own did.
 JACOBI = "jacobi"
+# (a,), small and square; attr: a `Spectrum`. The node's last axis holds the values in NumPy's order; each matrix of
+# vectors, in C order; and a flag that is not zero if the matrix is not finite, or did not converge.
+SPECTRUM = "spectrum"
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
 # Elementwise operations that are no ufunc.
@@ -57,7 +60,7 @@ COMPLEX = "complex"  # (real, imaginary)
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
-FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, JACOBI})
+FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 STORED |= {SCATTER_REDUCE, *FACTORISATIONS}
@@ -107,6 +110,11 @@ class Jacobi(NamedTuple):
     has_vectors: bool
     is_first: bool
     sweeps: int
+
+
+class Spectrum(NamedTuple):
+    is_hermitian: bool  # eigenvalues, from the lower triangle; otherwise singular values
+    has_vectors: bool
 
 
 class Custom(NamedTuple):

@@ -17,6 +17,7 @@ SPECTRA = {
     "low rank": lambda n, eps: np.linspace(1, 2, n) * (np.arange(n) <= n // 3),
     "repeated": lambda n, eps: np.array([1.0, -1, 2])[np.arange(n) % 3],
     "clustered": lambda n, eps: 1 + 8 * eps * np.arange(n),
+    "crowded": lambda n, eps: 1 + np.geomspace(1, eps, n),
     "zero": lambda n, eps: np.zeros(n),
 }
 

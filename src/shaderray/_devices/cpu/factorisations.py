@@ -70,3 +70,17 @@ def jacobi(record: Record, out: Host, a: Host) -> None:
     matrices = [left * values[..., None, :], vectors][: 1 + has_vectors]
     out[..., :-JACOBI_FLAGS] = np.concatenate([x.mT for x in matrices], axis=-2).reshape(*a.shape[:-2], -1)
     out[..., -JACOBI_FLAGS:] = 0
+
+
+def spectrum(record: Record, out: Host, a: Host) -> None:
+    is_hermitian, has_vectors = record.attr
+    is_finite = np.isfinite(np.tril(a) if is_hermitian else a).all(axis=(-2, -1), keepdims=True)
+    finite = np.where(is_finite, a, 0)
+    if is_hermitian:
+        parts = [*np.linalg.eigh(finite)] if has_vectors else [np.linalg.eigvalsh(finite)]
+    elif has_vectors:
+        u, values, vh = np.linalg.svd(finite)
+        parts = [values, u, vh]
+    else:
+        parts = [np.linalg.svdvals(finite)]
+    np.concatenate([x.reshape(*a.shape[:-2], -1) for x in (*parts, ~is_finite)], axis=-1, out=out)

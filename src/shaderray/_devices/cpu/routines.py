@@ -98,6 +98,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.HOUSEHOLDER: factorisations.householder,
     primitives.ORTHOGONAL: factorisations.orthogonal,
     primitives.JACOBI: factorisations.jacobi,
+    primitives.SPECTRUM: factorisations.spectrum,
 }
 
 

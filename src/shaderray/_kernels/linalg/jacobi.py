@@ -122,7 +122,7 @@ def sweep_kernel(spec: Round, target: Target) -> Kernel:
                     slab[i * (width + 1) + j] = either(is_inside, state[at], zero)
             barrier()
             sums = [NumberVariable(zero) for _ in cells]
-            with loop(width // step, most=width // step) as along:
+            with loop((order + step - 1) // step, most=width // step) as along:
                 for row in [(along * step + k) * (width + 1) for k in range(step)]:
                     for total, (i, j) in zip(sums, cells):
                         total.set(total.get().plus(slab[row + i].conjugate(), slab[row + j]))
@@ -225,7 +225,7 @@ def turn_kernel(spec: Round, target: Target) -> Kernel:
         with when(is_swept):
             fetch(product, notes, 0, (pitch, 1))
         barrier()
-        with when(is_swept), loop(width // step, most=width // step) as along:
+        with when(is_swept), loop((order + step - 1) // step, most=width // step) as along:
             for line in [(along * step + k) * pitch for k in range(step)]:
                 left = [tile[line + i] for i, _ in own[:cells]]
                 right = [product[line + j] for _, j in own[::cells]]

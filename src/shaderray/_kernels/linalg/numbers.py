@@ -8,7 +8,7 @@ from functools import reduce
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels.elements import Element, float_format, scalar
 from shaderray._shader.control import Variable, loop
-from shaderray._shader.ir import Like, Value, const, fma, maximum, minimum, select
+from shaderray._shader.ir import Like, Value, clamp, const, fma, maximum, minimum, select
 from shaderray._shader.math import arithmetic
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.floats import choose, is_zero, magnitude, power_of_two
@@ -107,6 +107,12 @@ def level_of(*parts: Value) -> Value:
         x.bits & 0x7FFFFFFF if x.type.bits == 32 else x.bits[1] & 0x7FFFFFFF | minimum(x.bits[0], 1) for x in parts
     ]
     return reduce(maximum, words)
+
+
+def power_of_level(level: Value, dtype: DType) -> Value:
+    """Return, as an i32, the power of two that a level is near. Both it and its inverse are normal."""
+    layout = float_format(dtype)
+    return clamp((level >> layout.precision % 32).signed - layout.bias, 1 - layout.bias, layout.bias - 1)
 
 
 def either(condition: Value, chosen: Number, otherwise: Number) -> Number:

@@ -18,11 +18,12 @@ from shaderray._kernels.linalg.numbers import (
     larger,
     level_of,
     loads_in_flight,
+    power_of_level,
 )
 from shaderray._kernels.program import Param, Program
 from shaderray._kernels.team import Team
 from shaderray._shader.control import Variable, loop, when
-from shaderray._shader.ir import Value, clamp, const, maximum, minimum, parameter, select
+from shaderray._shader.ir import Value, const, maximum, minimum, parameter, select
 from shaderray._shader.math import arithmetic
 from shaderray._shader.math.floats import copysign, power_of_two
 from shaderray._shader.memory import barrier, storage_barrier, thread
@@ -63,8 +64,7 @@ class _Reflection:
         layout, self._head = float_format(dtype), head
         unwanted = maximum(level, level_of(head.parts[1])) if dtype.kind == "c" else level
         self._is_done = unwanted < (layout.implicit if layout.width == 32 else 1)  # float32 subnormals may be flushed
-        exponent = (maximum(unwanted, level_of(head.real)) >> layout.precision % 32).signed - layout.bias
-        self._exponent = clamp(exponent, 1 - layout.bias, layout.bias - 1)
+        self._exponent = power_of_level(maximum(unwanted, level_of(head.real)), dtype)
         self.unit = power_of_two(-self._exponent, head.real)
 
     def finish(self, squares: Value) -> tuple[Number, Number, Number]:
@@ -159,6 +159,34 @@ def _reflected(column: list[Number], normal: list[Number], tau: Number) -> list[
     return [*column[:k], column[k] + -multiple, *(x.minus(multiple, v) for v, x in zip(normal, below))]
 
 
+def reflections_of(columns: list[list[Number]], dtype: DType) -> tuple[list[list[Number]], list[Number]]:
+    """Return the packed columns of a matrix that is in registers, and the taus."""
+    work, taus = [column.copy() for column in columns], list[Number]()
+    for k in range(min(len(work), len(work[0]))):
+        below, squares = work[k][k + 1 :], Number.constant(0, dtype).real
+        if not below and dtype.kind == "f":
+            return work, [*taus, Number.constant(0, dtype)]
+        level = reduce(maximum, (level_of(*x.parts) for x in below), const(U32, 0))
+        reflection = _Reflection(work[k][k], level, dtype)
+        below = [x.scaled(reflection.unit) for x in below]
+        for x in below:
+            squares = x.squares_added_to(squares)
+        image, tau, to_normal = reflection.finish(squares)
+        normal = [x * to_normal for x in below]
+        work[k][k:] = image, *normal
+        work[k + 1 :] = [_reflected(column, normal, tau.conjugate()) for column in work[k + 1 :]]
+        taus.append(tau)
+    return work, taus
+
+
+def column_of_q(packed: list[list[Number]], taus: list[Number], j: Value, scales: list[Number]) -> list[Number]:
+    """Return column `j` of the product of the reflections, times `scales[j]`."""
+    column = [either(j.eq(i), scale, scale.like(0)) for i, scale in enumerate(scales)]
+    for k in reversed(range(min(len(taus), len(column) - (len(column[0].parts) == 1)))):
+        column = _reflected(column, packed[k][k + 1 :], taus[k])
+    return column
+
+
 @kept
 def small_qr_kernel(spec: SmallQR, target: Target) -> Kernel:
     (m, n), dtype, buffers = spec[:2], spec.matrix.dtype, bindings(spec.matrix.inputs)
@@ -166,19 +194,9 @@ def small_qr_kernel(spec: SmallQR, target: Target) -> Kernel:
     def build() -> None:
         with item_of_thread() as number:
             out = Matrix(buffers[0], dtype, number * (m * n + min(m, n)), m)
-            work = [[read(spec.matrix, buffers, number, i, j) for i in range(m)] for j in range(n)]
-            for k in range(min(m, n)):
-                below, squares = work[k][k + 1 :], Number.constant(0, dtype).real
-                level = reduce(maximum, (level_of(*x.parts) for x in below), const(U32, 0))
-                reflection = _Reflection(work[k][k], level, dtype)
-                below = [x.scaled(reflection.unit) for x in below]
-                for x in below:
-                    squares = x.squares_added_to(squares)
-                image, tau, to_normal = reflection.finish(squares)
-                out[k, n], normal = tau, [x * to_normal for x in below]
-                work[k][k:] = image, *normal
-                work[k + 1 :] = [_reflected(column, normal, tau.conjugate()) for column in work[k + 1 :]]
-            for j, column in enumerate(work):
+            given = [[read(spec.matrix, buffers, number, i, j) for i in range(m)] for j in range(n)]
+            packed, taus = reflections_of(given, dtype)
+            for j, column in enumerate([*packed, taus]):
                 for i, x in enumerate(column):
                     out[i, j] = x
 
@@ -191,13 +209,10 @@ def small_q_kernel(spec: SmallQ, target: Target) -> Kernel:
 
     def build() -> None:
         with item_of_thread() as number:
-            packed = Matrix(buffers[1], dtype, number * (m * n + min(m, n)), m)
-            reflections = [([packed[i, k] for i in range(k + 1, m)], packed[k, n]) for k in range(min(m, n))]
+            both, count = Matrix(buffers[1], dtype, number * (m * n + min(m, n)), m), min(m, n)
+            packed, taus = [[both[i, k] for i in range(m)] for k in range(count)], [both[k, n] for k in range(count)]
             with loop(wanted, most=m) as j:
-                column = [either(j.eq(i), Number.constant(1, dtype), Number.constant(0, dtype)) for i in range(m)]
-                for normal, tau in reversed(reflections):
-                    column = _reflected(column, normal, tau)
-                for i, x in enumerate(column):
+                for i, x in enumerate(column_of_q(packed, taus, j, [Number.constant(1, dtype)] * m)):
                     Matrix(buffers[0], dtype, number * wanted * m, m)[i, j] = x
 
     return make_kernel(f"Q of QR {dtype}, {m}x{n}", buffers, target, build, is_trusted=True)

@@ -1,36 +1,19 @@
-"""Jacobi's rotations, each of which clears one element of a Hermitian matrix; and all of them for a small matrix.
+"""Jacobi's rotations, each of which clears one element of a Hermitian matrix.
 
 For singular values that matrix holds the inner products of columns, and the columns are rotated to be orthogonal.
 """
 
-from functools import reduce
-from itertools import chain, combinations
-from operator import or_
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import DType
-from shaderray._graph.primitives import Jacobi
-from shaderray._kernels.disk_cache import kept
 from shaderray._kernels.elements import float_format
-from shaderray._kernels.kernel import Kernel, make_kernel
-from shaderray._kernels.linalg.blocks import Matrix, bindings, item_of_thread, read
-from shaderray._kernels.linalg.numbers import Number, NumberVariable, either, level_of
-from shaderray._kernels.program import Program
-from shaderray._shader.control import Variable, loop, when
-from shaderray._shader.ir import Value, const, fma, maximum, minimum, select
+from shaderray._kernels.linalg.numbers import Number, either, level_of
+from shaderray._shader.ir import Value, fma, maximum, minimum, select
 from shaderray._shader.math import arithmetic
 from shaderray._shader.math.floats import copysign, magnitude, power_of_two
-from shaderray._shader.target import Target
-from shaderray._shader.types import BOOL
 
-_SMALL_SWEEPS = 24
 _NEGLIGIBLE = 8  # binary orders below the largest element, from which the diagonal no longer tightens a tolerance
 _MINOR, _NARROW = 4, 6  # binary orders: below the worst element, and of an angle below a radian
-
-
-class SmallJacobi(NamedTuple):
-    problem: Jacobi
-    matrix: Program
 
 
 class Tolerance:
@@ -102,59 +85,3 @@ class Rotation(NamedTuple):
 
     def of_diagonal(self, a: Number, b: Number) -> tuple[Number, Number]:
         return a.like(arithmetic.subtract(a.real, self.shift)), b.like(arithmetic.add(b.real, self.shift))
-
-
-def _inner(x: list[Number], y: list[Number]) -> Number:
-    return reduce(lambda total, k: total.plus(x[k].conjugate(), y[k]), range(1, len(x)), x[0].conjugate() * y[0])
-
-
-@kept
-def small_jacobi_kernel(spec: SmallJacobi, target: Target) -> Kernel:
-    (n, is_hermitian, has_vectors, *_), dtype, buffers = spec.problem, spec.matrix.dtype, bindings(spec.matrix.inputs)
-    tolerance = Tolerance(dtype, is_hermitian)
-    zero, one = Number.constant(0, dtype), Number.constant(1, dtype)
-
-    def rotate(a: list[list[Number]], vectors: list[list[Number]], p: int, q: int) -> Value:
-        """Rotate two columns, and tell whether that was clearly needed."""
-        first, second, g = (a[j][i] if is_hermitian else _inner(a[i], a[j]) for i, j in ((p, p), (q, q), (p, q)))
-        rotation = Rotation.clearing(first.real, second.real, g, tolerance.is_due(first.real, second.real, g))
-        for columns in (a, vectors) if has_vectors else (a,):
-            for i in range(n):
-                columns[p][i], columns[q][i] = rotation.of_row(columns[p][i], columns[q][i])
-        if is_hermitian:
-            for i in range(n):
-                a[i][p], a[i][q] = a[p][i].conjugate(), a[q][i].conjugate()
-            (a[p][p], a[q][q]), a[p][q], a[q][p] = rotation.of_diagonal(first, second), zero, zero
-        return tolerance.is_clear(tolerance.excess(first.real, second.real, g))
-
-    def solve(number: Value) -> None:
-        places = [(i, j) for j in range(n) for i in range(j if is_hermitian else 0, n)]
-        matrix = {(i, j): NumberVariable(read(spec.matrix, buffers, number, i, j)) for i, j in places}
-        vectors = [[NumberVariable(one if i == j else zero) for i in range(n)] for j in range(n * has_vectors)]
-
-        def columns() -> list[list[Number]]:
-            return [
-                [matrix[i, j].get() if (i, j) in matrix else matrix[j, i].get().conjugate() for i in range(n)]
-                for j in range(n)
-            ]
-
-        is_moving = Variable(const(BOOL, True))
-        with loop(_SMALL_SWEEPS, most=_SMALL_SWEEPS), when(is_moving.get()):
-            a, turned = columns(), [[x.get() for x in column] for column in vectors]
-            needed = [rotate(a, turned, p, q) for p, q in combinations(range(n), 2)]
-            is_moving.set(reduce(or_, needed, const(BOOL, False)))
-            for (i, j), variable in matrix.items():
-                variable.set(a[j][i])
-            for variable, x in zip(chain(*vectors), chain(*turned)):
-                variable.set(x)
-        flag = either(is_moving.get(), one, zero)
-        results = [*chain(*columns()), *(x.get() for x in chain(*vectors)), flag, flag]
-        for k, x in enumerate(results):
-            Matrix(buffers[0], dtype, number * len(results), 0)[k, 0] = x
-
-    def build() -> None:
-        with item_of_thread() as number:
-            solve(number)
-
-    name = f"{'eigenvalues' if is_hermitian else 'singular values'} {dtype}, {n}x{n}: {spec.matrix.describe()}"
-    return make_kernel(name, buffers, target, build, is_trusted=True)

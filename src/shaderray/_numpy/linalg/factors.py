@@ -5,12 +5,11 @@ from math import prod
 from shaderray._array import build
 from shaderray._array.ndarray import Array
 from shaderray._graph import primitives
+from shaderray._graph.dtypes import real_dtype
 from shaderray._graph.tracing import stack
 from shaderray._numpy.linalg import sweeps
 from shaderray._numpy.linalg.stacks import checked
 from shaderray._numpy.manipulation.shapes import reshaped
-
-_MOST_SWEEPS = 40  # of Jacobi's method, which usually takes about 10
 
 
 def _has_kernels(x: Array, elements: int) -> bool:
@@ -51,10 +50,27 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
     return reshaped(both[..., : m * n], (*batch, n, m)).mT, both[..., m * n :], q.mT
 
 
+def has_small_spectrum(a: Array) -> bool:
+    """Tell whether `small_spectrum` takes as many columns. It is unrolled, so emulation makes it slow to compile."""
+    target = a.device._backend.target
+    is_emulated = target.language == "wgsl" and real_dtype(a.dtype).itemsize == 8 and not target.float64
+    return not target.draws and a.shape[-1] <= (4 if not is_emulated else 2 if a.dtype.kind == "c" else 3)
+
+
+def small_spectrum(a: Array, is_hermitian: bool, has_vectors: bool, failure: str) -> list[Array]:
+    """Return the values of square matrices, and the eigenvectors, or `U` and `Vh`."""
+    n, matrices = a.shape[-1], has_vectors * (1 if is_hermitian else 2)
+    shape, wanted = (*a.shape[:-2], n + matrices * n * n + 1), primitives.Spectrum(is_hermitian, has_vectors)
+    found = build.make(primitives.SPECTRUM, a.dtype, shape, a.device, [build.operand(a)], wanted)
+    found = checked(found, found[..., -1] != 0, failure)
+    vectors = [reshaped(found[..., n + k * n * n : n + (k + 1) * n * n], a.shape) for k in range(matrices)]
+    return [x.copy() for x in (found[..., :n].real, *vectors)]
+
+
 def _sweeps_of_nodes(n: int) -> list[int]:
     """The host looks for convergence after each node. Under a trace it cannot, and the later nodes run idle."""
-    each = _MOST_SWEEPS if n <= 4 else 10 if n <= 32 else 4 if n <= 256 else 1
-    return [each] * (_MOST_SWEEPS // each)
+    each = 10 if n <= 32 else 4 if n <= 256 else 1
+    return [each] * -(-sweeps.most_jacobi_sweeps(n) // each)
 
 
 def rotated(a: Array, is_hermitian: bool, has_vectors: bool, is_wrong: Array, failure: str) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from shaderray._array.ndarray import Array
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.diagonals import diagonal, tril
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.linalg.factors import rotated
+from shaderray._numpy.linalg.factors import has_small_spectrum, rotated, small_spectrum
 from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.qr import factors
@@ -35,6 +35,8 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
     """Return the ascending eigenvalues, and perhaps the vectors, from the lower triangles."""
     n, q = a.shape[-1], None
     failure = f"{operation}: Eigenvalues did not converge, in an array of shape {a.shape}; is it finite?"
+    if has_small_spectrum(a):
+        return tuple(small_spectrum(a, True, has_vectors, failure))
     a, unit = _near_one(tril(a))
     if n > _FEW_COLUMNS:
         q, r = factors(from_lower(a), n)
@@ -48,23 +50,34 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
     return algorithms.permute_last(values, order), vectors if q is None else multiplied(q, vectors)
 
 
-def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str) -> tuple[Array, ...]:
-    """Return the descending singular values: alone, or between `U` and `Vh`."""
-    failure = f"{operation}: SVD did not converge, in an array of shape {a.shape}; is it finite?"
-    is_wide = a.shape[-2] < a.shape[-1]
-    a, unit = _near_one(a.mT if is_wide else a)
-    m, n = a.shape[-2:]
-    q, r = factors(a, has_vectors * (m if is_full else n)) if m > n or n > _FEW_COLUMNS else (None, a)
-    swept, left = rotated(adjoint(r[..., :n, :]), False, has_vectors, ~isfinite(unit), failure)
+def _of_square(a: Array, has_vectors: bool, failure: str) -> list[Array]:
+    """Return the singular values, and perhaps `U` and `Vh`. It is the rows that are made orthogonal."""
+    if has_small_spectrum(a):
+        return small_spectrum(a, False, has_vectors, failure)
+    a, unit = _near_one(a)
+    swept, left = rotated(adjoint(a), False, has_vectors, ~isfinite(unit), failure)
     lengths = sqrt(sums_extremes.sum(squared_size(swept), axis=-2))
     order = algorithms.argsort(-lengths)
     values = algorithms.permute_last(lengths, order) * unit
     if not has_vectors:
-        return (values,)
-
+        return [values]
     # Dividing the columns by their lengths would leave those past the rank neither orthogonal nor finite.
-    right, triangle = factors(_in_order(swept, order), n)
-    u, vh = _in_order(left, order), adjoint(where(diagonal(triangle, 0, -2, -1).real[..., None, :] < 0, -right, right))
+    right, triangle = factors(_in_order(swept, order), a.shape[-1])
+    is_reversed = diagonal(triangle, 0, -2, -1).real[..., None, :] < 0
+    return [values, _in_order(left, order), adjoint(where(is_reversed, -right, right))]
+
+
+def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str) -> tuple[Array, ...]:
+    """Return the descending singular values: alone, or between `U` and `Vh`."""
+    failure = f"{operation}: SVD did not converge, in an array of shape {a.shape}; is it finite?"
+    is_wide = a.shape[-2] < a.shape[-1]
+    tall = a.mT if is_wide else a
+    m, n = tall.shape[-2:]
+    q, r = factors(tall, has_vectors * (m if is_full else n)) if m > n or n > _FEW_COLUMNS else (None, tall)
+    values, *vectors = _of_square(r[..., :n, :], has_vectors, failure)
+    if not has_vectors:
+        return (values,)
+    u, vh = vectors
     if q is not None:
         u = multiplied(q[..., :n], u)
         u = concatenate([u, q[..., n:]], axis=-1) if q.shape[-1] > n else u

@@ -26,7 +26,7 @@ _WIDTH = 32  # of a panel
 _FEW_THREADS = 64
 _SHARED_BYTES_OF_WIDE = 1 << 15
 _SMALL_BYTES = 288  # of a matrix that a thread keeps in registers
-_SMALL_EMULATED_BYTES = 72  # an emulated operation is slow to compile
+_SMALL_EMULATED_BYTES = 128  # an emulated operation is slow to compile
 
 Element: TypeAlias = Callable[[Fusion, list[Linear], Linear, Linear], int]  # of (stack, row, column); returns a step
 

@@ -1,4 +1,4 @@
-"""Schedules some sweeps of Jacobi's method."""
+"""Schedules Jacobi's method: all of it for small matrices, and otherwise some sweeps."""
 
 from functools import partial
 from math import prod
@@ -12,23 +12,24 @@ from shaderray._compiler.sizing import ceil_divide
 from shaderray._graph.primitives import JACOBI_FLAGS
 from shaderray._kernels.linalg.jacobi import Round, sweep_kernel, turn_kernel
 from shaderray._kernels.linalg.numbers import is_emulated
-from shaderray._kernels.linalg.rotations import SmallJacobi, small_jacobi_kernel
+from shaderray._kernels.linalg.spectrum import SmallSpectrum, small_spectrum_kernel
 
 _WIDTH = 32
-_SMALL_SIZE, _SMALL_EMULATED_SIZE = 4, 2  # a sweep is unrolled, and has a rotation for each pair of columns
 _SPARE_BYTES = 1024  # of workgroup memory, beside two tiles
+
+
+def schedule_spectrum(schedule: Schedule, position: int) -> int:
+    record, parameters = schedule.graph[position], Parameters()
+    n = int(record.edges[0].view.shape[-1])
+    spec = SmallSpectrum(n, record.attr, matrices_of(schedule, record.edges[0], parameters, n * n))
+    kernel = schedule.kernel(small_spectrum_kernel, spec)
+    return schedule.fill(kernel, prod(record.shape), record.dtype, parameters, prod(record.shape[:-1]))
 
 
 def schedule_jacobi(schedule: Schedule, position: int) -> int:
     record, target = schedule.graph[position], schedule.target
     (edge,), stack, dtype, problem = record.edges, record.shape[:-1], record.dtype, record.attr
     n, matrices = problem.size, 1 + problem.has_vectors
-    if problem.is_first and n <= (_SMALL_EMULATED_SIZE if is_emulated(dtype, target) else _SMALL_SIZE):
-        parameters = Parameters()
-        small = SmallJacobi(problem, matrices_of(schedule, edge, parameters, n * n))
-        kernel = schedule.kernel(small_jacobi_kernel, small)
-        return schedule.fill(kernel, prod(record.shape), dtype, parameters, prod(stack))
-
     blocked, elements = Blocked(schedule, stack, dtype), matrices * n * n
     state = blocked.allocate(n, elements + JACOBI_FLAGS)
 
