@@ -138,7 +138,7 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
 
 def most_jacobi_sweeps(n: int) -> int:
     """Most matrices take about 10. Values that crowd ever closer to one point take most: 37 for 512 in float64."""
-    return min(3 * n, 10 + 5 * n.bit_length())
+    return 10 + 5 * n.bit_length()
 
 
 def _is_large(g: Array, a: Array, b: Array, epsilons: float, is_hermitian: bool) -> Array:
@@ -173,7 +173,7 @@ def _rotate(is_hermitian: bool, round: Array, a: Array, *vectors: Array) -> tupl
 def rotated(a: Array, is_hermitian: bool, has_vectors: bool) -> tuple[Array, Array, Array]:
     """Also return whether each matrix has yet to converge. It cannot wait to see, so it sweeps more than most need."""
     batch, n, work = a.shape[:-2], a.shape[-1], flattened(from_lower(a) if is_hermitian else a).copy()
-    rounds = [*range(n - 1 + n % 2)] * (n > 1) * most_jacobi_sweeps(n)
+    rounds = [*range(n - 1 + n % 2)] * (n > 1) * min(3 * n, most_jacobi_sweeps(n))
     work, *vectors = _sweep(partial(_rotate, is_hermitian), rounds, work, *[identities(work).copy()] * has_vectors)
     (rows, columns), square = numbering(work), work if is_hermitian else multiplied(adjoint(work), work)
     values = diagonal(square, 0, 1, 2).real
