@@ -10,7 +10,7 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.linalg.factors import has_small_spectrum, rotated, small_spectrum
 from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.matmul import multiplied
-from shaderray._numpy.linalg.qr import factors
+from shaderray._numpy.linalg.qr import q_and_r
 from shaderray._numpy.linalg.stacks import divided, squared_size
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.math.arithmetic import isfinite, maximum, sqrt
@@ -39,7 +39,7 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
         return tuple(small_spectrum(a, True, has_vectors, failure))
     a, unit = _near_one(tril(a))
     if n > _FEW_COLUMNS:
-        q, r = factors(from_lower(a), n)
+        q, r = q_and_r(from_lower(a), n)
         a = multiplied(r, q)
     swept, vectors = rotated(a, True, has_vectors, ~isfinite(unit), failure)
     values = diagonal(swept, 0, -2, -1).real * unit
@@ -62,7 +62,7 @@ def _of_square(a: Array, has_vectors: bool, failure: str) -> list[Array]:
     if not has_vectors:
         return [values]
     # Dividing the columns by their lengths would leave those past the rank neither orthogonal nor finite.
-    right, triangle = factors(_in_order(swept, order), a.shape[-1])
+    right, triangle = q_and_r(_in_order(swept, order), a.shape[-1])
     is_reversed = diagonal(triangle, 0, -2, -1).real[..., None, :] < 0
     return [values, _in_order(left, order), adjoint(where(is_reversed, -right, right))]
 
@@ -73,7 +73,7 @@ def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str)
     is_wide = a.shape[-2] < a.shape[-1]
     tall = a.mT if is_wide else a
     m, n = tall.shape[-2:]
-    q, r = factors(tall, has_vectors * (m if is_full else n)) if m > n or n > _FEW_COLUMNS else (None, tall)
+    q, r = q_and_r(tall, has_vectors * (m if is_full else n)) if m > n or n > _FEW_COLUMNS else (None, tall)
     values, *vectors = _of_square(r[..., :n, :], has_vectors, failure)
     if not has_vectors:
         return (values,)

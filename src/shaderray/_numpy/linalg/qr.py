@@ -60,11 +60,11 @@ def _factored(x: Array, mode: str) -> tuple[Array, ...]:
     if mode == "raw":
         packed, taus, _ = reflections(x, 0)
         return packed.mT.copy("K"), taus.copy()
-    q, r = factors(x, m if mode == "complete" else 0 if mode == "r" else min(m, n))
+    q, r = q_and_r(x, m if mode == "complete" else 0 if mode == "r" else min(m, n))
     return (r,) if mode == "r" else (q.copy(), r)
 
 
-def factors(x: Array, columns: int) -> tuple[Array, Array]:
+def q_and_r(x: Array, columns: int) -> tuple[Array, Array]:
     """Return the first `columns` of Q, in any layout, and R."""
     batch, (m, n) = x.shape[:-2], x.shape[-2:]
     rows = min(max(_BLOCK_ROWS, _BLOCK_SHAPE * n), MOST_REFLECTED_ROWS // 2)
@@ -77,8 +77,8 @@ def factors(x: Array, columns: int) -> tuple[Array, Array]:
     # A tall matrix: blocks of rows are factored side by side, and then their triangles together. The first rows are
     # in no block. The signs of R depend on the others only through their inner products, and so stay LAPACK's.
     top = m - count * rows
-    inner, triangles = factors(reshaped(x[..., top:, :], (*batch, count, rows, n)), columns)
-    outer, r = factors(concatenate([x[..., :top, :], reshaped(triangles, (*batch, count * n, n))], axis=-2), columns)
+    inner, triangles = q_and_r(reshaped(x[..., top:, :], (*batch, count, rows, n)), columns)
+    outer, r = q_and_r(concatenate([x[..., :top, :], reshaped(triangles, (*batch, count * n, n))], axis=-2), columns)
     if not columns:
         return x[..., :0], r
     below = multiplied(inner, reshaped(outer[..., top:, :], (*batch, count, n, n)))

@@ -36,7 +36,7 @@ from shaderray._numpy.math.arithmetic import greater
 from shaderray._numpy.reductions import sums_extremes
 
 _UNSET: Any = object()
-_SPARE_COLUMNS = 16  # by which the notes of Jacobi's kernels may pass the size of a matrix and its vectors
+_SPARE_COLUMNS = 64  # by which the notes of Jacobi's kernels may pass the size of a matrix and its vectors
 
 
 class SVDResult(NamedTuple):
@@ -67,7 +67,7 @@ def _is_for_host(x: Array, dtype: DType) -> bool:
     On WebGL the plain form is hundreds of times slower. Elsewhere the working memory may be past a binding.
     """
     target, (short, long) = x.device._backend.target, sorted(x.shape[-2:])
-    each = short * max(long + short, 2 * short + _SPARE_COLUMNS) + 2
+    each = short * max(long + short, 2 * short + min(2 * short, _SPARE_COLUMNS)) + 2
     is_hard = target.draws or prod(x.shape[:-2]) * each * dtype.itemsize > target.max_bytes
     return not x.size or (is_hard and hiding(in_use(x._cell).node) is None)
 
