@@ -60,6 +60,13 @@ def full(request):
     return request.config.getoption("--full")
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _frozen_heap():
+    """The caches grow to a million objects, which each later collection would visit."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """The imports and the cases are millions of objects that stay. Each full collection would take a second on them."""

@@ -8,12 +8,12 @@ from shaderray._runtime import churn, laziness
 from shaderray._runtime.interpreter import Interpreter
 
 _HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT_BYTES": 1 << 10, "_CHECKS": 1}
-_NEVER_SMALL = {"is_small": lambda *_: False}
+_AS_ON_A_GPU = {Interpreter: {"serves_software": True}}
 
 PATHS = {
-    "lazy": {},
-    "fused": {Interpreter: _NEVER_SMALL},  # small work is compiled too
-    "eager": {laziness: {"_STREAK": 1}},  # small work is interpreted as it is called, whatever its opcodes
+    "lazy": _AS_ON_A_GPU,
+    "fused": {Interpreter: {"is_small": lambda *_: False}},  # small work is compiled too
+    "eager": {**_AS_ON_A_GPU, laziness: {"_STREAK": 1}},  # small work is interpreted as it is called
     "hasty": {laziness: _HASTY},  # work starts in the middle of most functions
     "pieces": {laziness: {"_NODES": 20, "_NODES_AT_A_STORE": 12}, churn: {"_MISSES": 0, "_COMPILES": 2}},
 }

@@ -127,7 +127,7 @@ def test_a_load_fused_into_a_kernel(shader_device, load, family, source, result)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
-@pytest.mark.parametrize("path", ["fused", "lazy"])
+@pytest.mark.parametrize("path", ["fused", pytest.param("lazy", marks=pytest.mark.full_only)])
 def test_a_seam_of_wide_elements_in_a_narrow_result(device, dtype, path):
     with taking(path):
         for seam in range(1, 17):

@@ -1,5 +1,7 @@
 """Random programs: some that mix just views, assignments and reads in any order, and fused ones of every family."""
 
+from itertools import count, islice
+
 import hypothesis.extra.numpy as hnp
 import hypothesis.strategies as st
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import given
 
 import shaderray as sr
 
-from generator.programs import check
+from generator.programs import check, is_fused
 from support import DEVICES, assert_same, moderate
 
 
@@ -79,19 +81,24 @@ def test_random_programs(device, data, dtype):
         assert_same(ours[position], hosts[position])
 
 
+def seeds_of(name):
+    return count(1_000_000 * DEVICES.index(name))  # each device gets programs of its own
+
+
 def assert_programs_agree(name, seeds, is_brief):
-    first = 1_000_000 * DEVICES.index(name)  # each device gets programs of its own
-    reports = [report for seed in seeds for report in check(first + seed, [name], is_brief).values()]
+    reports = [report for seed in seeds for report in check(seed, [name], is_brief).values()]
     assert not reports, "\n\n".join(reports)
 
 
 @pytest.mark.parametrize("chunk", range(4))
 @pytest.mark.parametrize("name", DEVICES)
 def test_brief_fused_programs(name, chunk, full):
-    assert_programs_agree(name, range(chunk, 1000 if full else 200, 4), is_brief=True)
+    assert_programs_agree(
+        name, islice(filter(is_fused, seeds_of(name)), chunk, 1000 if full else 200, 4), is_brief=True
+    )
 
 
 @pytest.mark.parametrize("name", DEVICES)
 def test_programs_of_every_family(name, full):
-    count = (60 if name == "cpu" else 4) * (20 if full else 1)
-    assert_programs_agree(name, range(count), is_brief=False)
+    programs = (60 if name == "cpu" else 4) * (20 if full else 1)
+    assert_programs_agree(name, islice(seeds_of(name), programs), is_brief=False)

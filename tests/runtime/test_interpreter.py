@@ -8,12 +8,19 @@ from shaderray._array.ufuncs import BY_NAME
 from shaderray._runtime import interpreter
 
 from paths import taking
-from support import DTYPES, agree, assert_same, counting, each_dtype, edge_values, moderate, random_bits
+from support import DTYPES, agree, assert_same, counting, edge_values, moderate, random_bits
 
-pytestmark = pytest.mark.parametrize("device", ["webgpu", "webgpu-baseline"], indirect=True)
+pytestmark = [pytest.mark.parametrize("device", ["webgpu", "webgpu-baseline"], indirect=True), pytest.mark.sampled]
 
 UFUNCS = sorted(name for name, f in BY_NAME.items() if type(f._model) is np.ufunc and not f._model.signature)
 EVERYDAY = "add subtract multiply divide sqrt maximum less absolute exp floor_divide".split()
+
+
+def usually(codes):
+    """Run on these dtypes, and on all with --full: each takes seconds to compile on a software driver."""
+    usual = [*map(np.dtype, codes.split())]
+    cases = [pytest.param(dtype, marks=() if dtype in usual else pytest.mark.full_only) for dtype in DTYPES]
+    return pytest.mark.parametrize("dtype", cases, ids=str)
 
 
 def assert_as_fused(function, *inputs):
@@ -36,20 +43,17 @@ def takes(name, dtype):
     return True
 
 
-@pytest.mark.sampled
-@each_dtype()
-def test_ufuncs(device, dtype, full, request):
+@usually("f4 u1")
+def test_ufuncs(device, dtype, full):
     a = np.concatenate([edge_values(dtype), moderate(40, dtype)])
     b = np.random.default_rng(0).permutation(a)
-    is_broad = full or request.config.getoption("--depth") > 1
-    names = [name for name in (UFUNCS if is_broad else EVERYDAY) if takes(name, dtype) and BY_NAME[name].nout == 1]
+    names = [name for name in (UFUNCS if full else EVERYDAY) if takes(name, dtype) and BY_NAME[name].nout == 1]
     if dtype.kind == "i":
         names = [name for name in names if name != "power"]  # which raises for a negative exponent
     assert_as_fused(lambda x, y: [BY_NAME[name](*(x, y)[: BY_NAME[name].nin]) for name in names], a, b)
 
 
-@pytest.mark.sampled
-@each_dtype()
+@usually("i2")
 def test_casts(device, dtype):
     data = abs(moderate(37, dtype)).astype(dtype)
     others = [other for other in DTYPES if other.kind == "c" or dtype.kind != "c"]
@@ -57,8 +61,7 @@ def test_casts(device, dtype):
         agree(lambda xp, x: [x.astype(other) for other in others], data)
 
 
-@pytest.mark.sampled
-@each_dtype()
+@usually("f4")
 def test_folds_add_in_the_order_of_a_fused_kernel(device, dtype):
     def folds(x):
         found = [x[:length].sum(dtype=dtype) for length in (1, 2, 7, 33, 257, 1000, 4000)]
@@ -68,8 +71,7 @@ def test_folds_add_in_the_order_of_a_fused_kernel(device, dtype):
     assert_as_fused(folds, moderate(4000, dtype))
 
 
-@pytest.mark.sampled
-@each_dtype()
+@usually("u1 c16")
 def test_moves_keep_every_bit_and_leave_the_neighbours(device, dtype):
     def program(xp, x, order):
         x[1:4, 3:20:2] = x[2:5, 1:10]
@@ -87,7 +89,7 @@ def test_small_operations_share_launches_and_need_no_plan(device):
             x[k] -= x[:k] @ x[199 : 199 - k : -1] % 7
         return x
 
-    with counting() as work:
+    with taking("lazy"), counting() as work:
         agree(program, moderate(200, "i4"))
     assert work.launches < 40
     assert work.plans <= 1

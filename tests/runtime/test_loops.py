@@ -8,15 +8,17 @@ import pytest
 import shaderray as sr
 from shaderray._runtime.churn import Churn
 
+from paths import taking
 from planning import planning, stored
 from support import agree, assert_close, assert_same, counting, moderate
 
 
 @pytest.fixture
 def device(device, monkeypatch):
-    """A device that has seen no loop yet."""
+    """A device that has seen no loop yet, and interprets as a GPU does."""
     monkeypatch.setattr(device._backend, "churn", Churn())
-    return device
+    with taking("lazy"):
+        yield device
 
 
 @pytest.fixture
@@ -61,6 +63,7 @@ def test_a_mask_that_shrinks(device, waits):
         assert_same(found, expected)
 
 
+@pytest.mark.sampled
 def test_a_mask_is_counted_anew_after_a_write(device):
     def program(xp, x):
         mask, found = x > 0, []
@@ -132,7 +135,7 @@ def test_a_short_script_compiles_a_few_shaders():
                 u *= 0.5
         return u, v
 
-    with sr.default_device("webgpu"), counting() as work:
+    with sr.default_device("webgpu"), taking("lazy"), counting() as work:
         agree(diffuse, *moderate((2, 16, 16), "f4"))
     assert work.compiles <= 3
 
@@ -174,6 +177,7 @@ def test_an_index_out_of_range_in_a_late_slice_raises(device, dtype):
         x[places[40:]].item()
 
 
+@pytest.mark.sampled
 def test_an_element_that_became_known_leaves_its_array_free(device):
     def program(xp, x):
         first = x[0] + 1

@@ -43,6 +43,8 @@ _SCALARS = {count: Struct(f"{count}I{16 - 4 * count}x").pack for count in (1, 2,
 class Interpreter:
     """Hold the device's lock. What cannot be queued, for its size or for an operand without values, is declined."""
 
+    serves_software = False  # which takes seconds to compile this kernel, and runs fused ones faster
+
     def __init__(self, backend: BatchingBackend) -> None:
         self._backend, self._codes = backend, Opcodes(backend.target)
         self.largest = min(TINY, TURNS * backend.target.threads)  # elements, or terms of a fold
@@ -59,6 +61,8 @@ class Interpreter:
 
     def is_small(self, node: Node) -> bool:
         """Tell whether a pending node is of a size for the interpreter."""
+        if not (self._backend.is_hardware or self.serves_software):
+            return False
         if node.op not in STORED or not node.inputs:
             return node.size <= self.largest
         if node.op == MATMUL:
@@ -129,6 +133,8 @@ class Interpreter:
 
     def side_by_side(self, numbers: Sequence[Node]) -> Node | None:
         """Return a copy of some computed numbers, eight bytes apart."""
+        if not all(map(self.is_small, numbers)):
+            return None
         board = self._copy(numbers[0], View(UINT32, (2 * len(numbers),), (0,), 0))
         for place, node in enumerate(numbers):
             view = contiguous(node.dtype, ())

@@ -191,6 +191,11 @@ def _empty_program(seed, rng, is_brief):
     return Program(seed, tuple(inputs), tuple(runs), values, rng.random() < 0.5, rng.random() < 0.3, mode)
 
 
+def is_fused(seed):
+    """Tell whether the brief program of a seed keeps clear of the interpreter."""
+    return _empty_program(seed, random.Random(seed), True).mode in ("fused", "jit")
+
+
 def _attempt(line, made, names, room):
     """Run a line with NumPy. Return the class of its error, or None."""
     try:
