@@ -192,7 +192,9 @@ def test_other_source_has_other_entries_and_a_stale_process_leaves_none(tmp_path
             {after_import}
             print(len(sr.explain(sr.arange(3, device="webgpu") + 1).kernels))
         """
-        assert python(code, PYTHONPATH=str(tmp_path), SHADERRAY_CACHE=str(tmp_path)) == "1\n"
+        assert (
+            python(code, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]), SHADERRAY_CACHE=str(tmp_path)) == "1\n"
+        )
         return len(Builder(tmp_path).files())
 
     first = entries_after()

@@ -95,6 +95,15 @@ def test_small_operations_share_launches_and_need_no_plan(device):
     assert work.plans <= 1
 
 
+def test_a_write_through_an_index_of_no_dimension(device):
+    def program(xp, x, at):
+        x[at] = 7
+        return x
+
+    with taking("lazy"):
+        agree(program, moderate(5, "i4"), np.array(2))
+
+
 def test_results_outlive_a_full_arena(device, monkeypatch):
     monkeypatch.setattr(interpreter, "_ARENA_BYTES", 1 << 12)
 

@@ -19,6 +19,7 @@ from shaderray._runtime import cache, pool
 
 from children import python
 from docstrings import examples
+from paths import taking
 from support import assert_same, moderate
 
 on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
@@ -193,7 +194,10 @@ def test_lack_of_memory_names_the_sizes_and_keeps_nothing(device, limit):
     x = sr.asarray(DATA)
     before = in_use()
     for action in (lambda: sr.asarray(np.tile(DATA, 2)), sr.tile(x, 2).tolist):
-        with pytest.raises(MemoryError, match=f"no room for 32,768 bytes beside the {before:,} in use"):
+        with (
+            taking("fused"),
+            pytest.raises(MemoryError, match=f"no room for 32,768 bytes beside the {before:,} in use"),
+        ):
             action()
     assert_same(x + 1, DATA + 1)
     del x, action

@@ -197,10 +197,16 @@ class Methods:
         return cumulative.cumprod(self, axis, dtype, out)
 
     def argsort(
-        self, axis: int | None = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
+        self,
+        axis: int | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool | None = False,
     ) -> Array:
         """Return the indices that sort the array."""
-        return sorts.argsort(self, axis, kind, order, stable=stable)
+        return sorts.argsort(self, axis, kind, order, stable=stable, descending=descending)
 
     def argpartition(self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
         """Return indices that put element `kth` in its sorted place, with no larger one before it."""
@@ -282,10 +288,18 @@ class Methods:
         self[...] = assignment.as_value(value, self).reshape(())
 
     def sort(
-        self: Array, axis: int = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
+        self: Array,
+        axis: int = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool | None = False,
     ) -> None:
         """Sort in place."""
-        assignment.write(self, sorts.sort(self, operator.index(axis), kind, order, stable=stable), "sort")
+        assignment.write(
+            self, sorts.sort(self, operator.index(axis), kind, order, stable=stable, descending=descending), "sort"
+        )
 
     def partition(self: Array, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
         """Move element `kth` to its sorted place, with no larger one before it and no smaller one after."""

@@ -71,7 +71,7 @@ class Interpreter:
 
     def is_everyday(self, node: Node) -> bool:
         """Tell whether a pending node is small, and needs no shader of its own."""
-        if not self.is_small(node):
+        if node.op == SCATTER or not self.is_small(node):
             return False
         return node.op in (UPDATE, PAD) or self._encoded(_recipe(node)).is_everyday
 

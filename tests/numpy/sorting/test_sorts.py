@@ -85,3 +85,10 @@ def test_axes_of_a_million_elements(device, shape, axis):
 )
 def test_errors_are_numpys(device, error, call):
     assert_both_raise(error, call)
+
+
+def test_the_methods_sort_in_descending_order(device):
+    x = sr.asarray([2, 5, 1], "i4")
+    assert x.argsort(descending=True).tolist() == [1, 0, 2]
+    x.sort(descending=True)
+    assert x.tolist() == [5, 2, 1]
