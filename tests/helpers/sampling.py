@@ -8,6 +8,8 @@ one case runs on one of them. Of its dtypes, they take each kind and each width.
 combinations all run at any depth: `sampled("device")` reaches every device, and `sampled("name device", "source
 result")` runs every name on each, and every pair of dtypes.
 
+Emulated float64 takes seconds to compile, so at depth 1 such a case runs only where no other covers as much.
+
 `cpu` compiles nothing, so it has a sample of its own, with every dtype, and each value with each kind of dtype.
 """
 
@@ -58,13 +60,26 @@ def left_out(items, depth):
     for (name, is_cpu), group in groups.items():
         random.Random(name).shuffle(group)
         axes = _axes(group[0])
-        covered, reached, left = set(), set(), {item: _features(item, axes, depth, is_cpu) for item in group}
-        devices = set(map(_device, group))
-        for least in range(max(map(len, left.values())), 0, -1):  # those that add most go first
-            for needs_new_device in (True, False)[reached == devices :]:
-                for item, features in list(left.items()):
-                    if len(features - covered) >= least and not (needs_new_device and _device(item) in reached):
-                        covered |= left.pop(item)
-                        reached.add(_device(item))
-        dropped.update(left)
+        features = {item: _features(item, axes, depth, is_cpu) for item in group}
+        covered, devices = set(), set(map(_device, group))
+        slow = {item: features.pop(item) for item in group if depth == 1 and _is_emulated(item)}
+        for left in filter(None, (features, slow)):
+            _take_out_sample(left, covered, devices)
+            dropped.update(left)
     return dropped
+
+
+def _is_emulated(item):
+    dtypes = [value for value in item.callspec.params.values() if isinstance(value, np.dtype)]
+    return _device(item) in ("webgpu-baseline", "webgl") and any(dtype.char in "dD" for dtype in dtypes)
+
+
+def _take_out_sample(left, covered, devices):
+    """Remove from `left` the cases that add to `covered`, those that add most first."""
+    reached = set()
+    for least in range(max(map(len, left.values())), 0, -1):
+        for needs_new_device in (True, False)[reached == devices :]:
+            for item, features in list(left.items()):
+                if len(features - covered) >= least and not (needs_new_device and _device(item) in reached):
+                    covered |= left.pop(item)
+                    reached.add(_device(item))

@@ -14,6 +14,13 @@ SHADER_DEVICES = ("webgpu", "webgpu-baseline", "webgl")
 DEVICES = (*SHADER_DEVICES, "cpu")
 DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
 
+# For a test whose float64 work would take many seconds to compile where that type is emulated.
+emulated_in_full_only = pytest.mark.parametrize(
+    "device",
+    ["webgpu", "cpu", *(pytest.param(name, marks=pytest.mark.full_only) for name in ("webgpu-baseline", "webgl"))],
+    indirect=True,
+)
+
 
 def each_dtype(kinds="biufc", name="dtype"):
     return pytest.mark.parametrize(name, [dtype for dtype in DTYPES if dtype.kind in kinds], ids=str)

@@ -62,6 +62,7 @@ def builds(tmp_path, monkeypatch):
     return Builder(tmp_path)
 
 
+@pytest.mark.sampled
 def test_a_second_process_builds_nothing_and_gives_the_same_bits(shader_device, tmp_path):
     def run(cache):
         return python(PROGRAM, SHADERRAY_DEVICE=str(shader_device), SHADERRAY_CACHE=str(cache)).split()

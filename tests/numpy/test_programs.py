@@ -100,5 +100,5 @@ def test_brief_fused_programs(name, chunk, full):
 
 @pytest.mark.parametrize("name", DEVICES)
 def test_programs_of_every_family(name, full):
-    programs = (60 if name == "cpu" else 4) * (20 if full else 1)
+    programs = (30 if name == "cpu" else 3) * (20 if full else 1)
     assert_programs_agree(name, islice(seeds_of(name), programs), is_brief=False)

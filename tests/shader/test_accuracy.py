@@ -29,7 +29,7 @@ def assert_accurate(name, dtype, count, device):
     assert error <= CASES[name, dtype].limit, f"{error} ULP at {inputs}"
 
 
-@pytest.mark.sampled("name device")
+@pytest.mark.sampled("name device", "dtype device")
 @names("f4")
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
 def test_real_functions(device, count, name, dtype):

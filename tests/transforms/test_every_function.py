@@ -25,8 +25,13 @@ PUBLIC = {
 }
 
 
-def each_of(calls):
-    return pytest.mark.parametrize(("call", "kind"), [pytest.param(*row[1:], id=f"{row[0]}-{row[2]}") for row in calls])
+def each_of(calls, is_every=False):
+    """Without --full, each call runs on one of its kinds of dtype."""
+    cases = []
+    for name, call, kind in calls:
+        is_usual = is_every or kind == call[2][len(name) % len(call[2])]
+        cases.append(pytest.param(call, kind, id=f"{name}-{kind}", marks=() if is_usual else pytest.mark.full_only))
+    return pytest.mark.parametrize(("call", "kind"), cases)
 
 
 def test_every_public_function_is_classified():
@@ -50,7 +55,7 @@ def test_the_first_and_second_derivatives_match_finite_differences(call, kind):
     check_gradient(function, *inputs_of(shapes, kind, within), order=2, tolerance=3e-6)
 
 
-@each_of(row for row in CALLS if row[2] == row[1][2][0] and not listed.UNBATCHED.search(row[0]))
+@each_of((row for row in CALLS if row[2] == row[1][2][0] and not listed.UNBATCHED.search(row[0])), is_every=True)
 def test_vmap_matches_a_loop(call, kind):
     function, shapes, _, within = call
     batches = [sr.asarray(x) for x in inputs_of([(2, *shape) for shape in shapes], kind, within)]

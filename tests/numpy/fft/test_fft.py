@@ -49,7 +49,10 @@ def test_double_precision(device, name, n):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize(("name", "n"), [("fft", 2**20), ("fft", 10**6), ("ifft", 999_983), ("rfft", 10**6)])
+@pytest.mark.parametrize(
+    ("name", "n"),
+    [("fft", 2**20), ("fft", 10**6), pytest.param("ifft", 999_983, marks=pytest.mark.full_only), ("rfft", 10**6)],
+)
 def test_a_million_points(device, name, n):
     x = signal(name, n)
     with counting() as moved:

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 import shaderray as sr
 
-from support import assert_close, counting, moderate
+from support import assert_close, counting, emulated_in_full_only, moderate
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 FITTED_ULP = 1000  # NumPy adds the 1,797 rows one by one, which alone can be off by some hundreds
@@ -67,6 +67,7 @@ def test_standard_scaler(compare):
 
 @pytest.mark.sampled
 @pytest.mark.parametrize(("solver", "decomposed"), [("full", DIGITS.shape), ("covariance_eigh", (64, 64))])
+@emulated_in_full_only
 def test_pca(compare, solver, decomposed):
     def project(x):
         pca = PCA(5, svd_solver=solver).fit(x)
@@ -76,6 +77,7 @@ def test_pca(compare, solver, decomposed):
 
 
 @pytest.mark.sampled
+@emulated_in_full_only
 def test_ridge(compare):
     """With dispatch on, scikit-learn offers only this solver."""
 
@@ -88,6 +90,7 @@ def test_ridge(compare):
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("covariance", ["full", "diag"])
+@emulated_in_full_only
 def test_gaussian_mixture(compare, covariance):
     def cluster(x):
         # scikit-learn's default start, k-means, takes only NumPy arrays.

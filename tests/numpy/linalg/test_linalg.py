@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 import shaderray as sr
 
 from chapters import on_cpu
-from support import agree, assert_close, assert_same, counting, moderate
+from support import agree, assert_close, assert_same, counting, emulated_in_full_only, moderate
 
 ULP = 32  # of the largest element, for matrices whose condition number is about 3
 
@@ -211,6 +211,7 @@ def test_eig_is_always_complex(device, a):
 
 
 @pytest.mark.sampled
+@emulated_in_full_only
 def test_lstsq(device):
     same_as_numpy("lstsq", tame((9, 3)), moderate(9, np.float32))
 

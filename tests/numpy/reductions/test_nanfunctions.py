@@ -52,6 +52,7 @@ def test_keywords(device):
 
 
 @pytest.mark.sampled
+@pytest.mark.full_only
 def test_a_million_elements(device):
     host = with_nan(MILLION, "f4") + 9
     x = sr.asarray(host)
