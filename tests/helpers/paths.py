@@ -15,7 +15,7 @@ PATHS = {
     "fused": {Interpreter: {"is_small": lambda *_: False}},  # small work is compiled too
     "eager": {**_AS_ON_A_GPU, laziness: {"_STREAK": 1}},  # small work is interpreted as it is called
     "hasty": {laziness: _HASTY},  # work starts in the middle of most functions
-    "pieces": {laziness: {"_NODES": 20, "_NODES_AT_A_STORE": 12}, churn: {"_MISSES": 0, "_COMPILES": 2}},
+    "pieces": {laziness: {"_NODES": 20, "_NODES_AT_A_STORE": 12}, churn: {"_RECORDS": 0, "_COMPILES": 2}},
 }
 
 

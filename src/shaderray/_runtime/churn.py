@@ -11,7 +11,8 @@ from shaderray._compiler.snapshot import Key
 from shaderray._graph.primitives import DATA, WRITES
 from shaderray._runtime.cache import Cache
 
-_MISSES = 8  # the first graphs of a loop, which get a plan each
+_RECORDS, _LEAST_RECORDS = 1600, 64  # a loop's first graphs get a plan each, up to this in all; and the least one counts
+_STEADY = 8  # graphs
 _COMPILES = 12  # that the statements of the later ones may take
 _RETURNS = 24  # graphs that may then earn a plan by coming back, and as many statements
 
@@ -26,7 +27,7 @@ class _Returns:
     """A regular loop has a few graphs, which soon return. A random one has many, so later ones must return oftener."""
 
     def __init__(self) -> None:
-        self._sightings: Cache[int, int] = Cache(1024)
+        self._sightings: Cache[int, int] = Cache(_RETURNS)
         self._planned = 0
 
     def earns_plan(self, key: Key) -> bool:
@@ -44,10 +45,11 @@ class Churn:
         self._kinds: set[tuple[Any, ...]] = set()
         self._largest: Any = None  # the shape of the last graph's largest input, and the graphs in a row that had it
         self._steady = 0
+        self._last: tuple[int, set[Any]] = 0, set()  # the last graph's length and shapes
         self._begin()
 
     def _begin(self) -> None:
-        self._misses = self._compiles_before = 0
+        self._records = self._compiles_before = 0
         self._graphs, self._statements = _Returns(), _Returns()
 
     def _notice_new_loop(self, key: Key) -> None:
@@ -55,18 +57,22 @@ class Churn:
         kinds = {record[:2] for record in key}
         largest = max([record[2] for record in key if record[0] == DATA], default=None)
         is_resized = largest != self._largest
-        if not kinds <= self._kinds or (is_resized and self._steady > _MISSES):
-            self._kinds = kinds | self._kinds if self._misses < _MISSES and 2 * len(kinds) > len(self._kinds) else kinds
+        if not kinds <= self._kinds or (is_resized and self._steady > _STEADY):
+            is_same_loop = self._records < _RECORDS and 2 * len(kinds) > len(self._kinds)
+            self._kinds = kinds | self._kinds if is_same_loop else kinds
             self._begin()
         self._largest, self._steady = largest, 0 if is_resized else self._steady + 1
 
     def grain(self, key: Key, compiles: int) -> Grain:
         """Choose how to run a graph that has no plan yet."""
         self._notice_new_loop(key)
-        self._misses += 1
-        if self._misses <= _MISSES + 1:
+        if self._records <= _RECORDS:
             self._compiles_before = compiles
-        if self._misses <= _MISSES or self._graphs.earns_plan(key):
+        length, shapes = len(key), {record[2] for record in key}
+        is_growing = length == self._last[0] and shapes != self._last[1]
+        self._records += _RECORDS // 2 if is_growing else max(length, _LEAST_RECORDS)
+        self._last = length, shapes
+        if self._records <= _RECORDS or self._graphs.earns_plan(key):
             return Grain.WHOLE
         if any(record[0] in WRITES for record in key[:-1]):
             return Grain.STATEMENTS
