@@ -3,6 +3,7 @@
 import doctest
 import gc
 import weakref
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -353,7 +354,7 @@ def test_many_operations_on_changing_shapes_leave_memory_flat(device, full, no_c
     monkeypatch.setattr(pool, "_IDLE_BYTES", (1 << 22, 1 << 22))
     total, step = sr.asarray(np.zeros((), "f4")), sr.jit(lambda total, x: total.__iadd__(x))
     sizes = iter(range(1000, 11000) if full else [*range(1000, 1030)] * 7)
-    levels = []
+    levels, types = [], []
     for turns in (5000, 5000) if full else (90, 120):
         for _ in range(turns):
             _mixed_operations(next(sizes), total, step)
@@ -361,11 +362,12 @@ def test_many_operations_on_changing_shapes_leave_memory_flat(device, full, no_c
         idle = device._backend.pool.idle_bytes
         swept = len(device._backend.excerpts) + len(getattr(device._backend.interpreter, "_residents", []))
         assert swept < 2000  # these lists rise and fall
-        objects = len(gc.get_objects()) - swept
+        types.append(Counter(map(type, gc.get_objects())))
+        objects = types[-1].total() - swept
         levels.append((in_use(), idle, objects, resident_bytes()))
     on_device, idle, objects, resident = np.subtract(levels[1], levels[0])
     print(f"bytes in use, idle bytes, objects and resident bytes: {levels}")
     assert on_device == 0
     assert idle <= 1 << 22
-    assert objects < (1000 if full else 30)  # far fewer than turns
+    assert objects < (1000 if full else 30), types[1] - types[0]  # far fewer than turns
     assert resident < 1 << 24

@@ -51,21 +51,24 @@ def basic_view(old: View, index: Any) -> View | None:
     strides: Shape = ()
     axis, rank = 0, len(old_shape)
     for item in items:
-        if type(item) is int and axis < rank:
+        if type(item) is slice and axis < rank and (item.step is None or operator.index(item.step)):
+            start, stop, step = item.indices(old_shape[axis])
+            stride = old_strides[axis]
+            if step == 1 and stop > start:
+                shape += (stop - start,)
+                offset += stride * start
+            else:
+                size = len(range(start, stop, step))
+                shape += (size,)
+                offset += stride * start if size else 0
+                stride *= step if size > 1 else 1
+            strides += (stride,)
+            axis += 1
+        elif type(item) is int and axis < rank:
             size = old_shape[axis]
             if not -size <= item < size:
                 return None
             offset += old_strides[axis] * (item % size)
-            axis += 1
-        elif type(item) is slice and axis < rank and (item.step is None or operator.index(item.step)):
-            start, stop, step = item.indices(old_shape[axis])
-            size, stride = (
-                stop - start if step == 1 and stop >= start else len(range(start, stop, step)),
-                old_strides[axis],
-            )
-            shape += (size,)
-            strides += (stride * step if size > 1 else stride,)
-            offset += stride * start if size else 0
             axis += 1
         elif item is None and len(shape) + rank < MOST_DIMENSIONS:
             shape += (1,)

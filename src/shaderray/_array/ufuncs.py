@@ -127,13 +127,19 @@ class ufunc(_Extended):
             with device._backend.lock:
                 if inputs := build.inputs_for(recipe, device, a, b):
                     return build.by_recipe(recipe, device, inputs, SCALAR)
+        elif type(a) is type(b) is Array and a._view[0] != b._view[0]:
+            if loop := _loop_after_casts(self, a._view[0], b._view[0]):
+                return self._plain(build.cast(a, loop[0]), build.cast(b, loop[1]))
         device = common_device((a, b), self.__name__)
         given, kinds = self._operands((a, b)[: self.nin], device)
         return build.as_result(self._evaluate(given, _resolve(self._model, kinds), device))
 
     def _in_place(self, a: Array, b: ArrayLike) -> bool:
-        """Do `a = self(a, b)` in the memory of `a`, if that needs no cast and no broadcast. Tell whether it did."""
+        """Do `a = self(a, b)` in the memory of `a`, if `a` needs no cast and no broadcast. Tell whether it did."""
         cell, view = a._cell, a._view
+        if type(b) is Array and b._view[0] is not view[0]:
+            loop = _loop_after_casts(self, view[0], b._view[0])
+            b = build.cast(b, view[0]) if loop and loop[0] == view[0] else b
         recipe = self._recipe(view[:3], b._view[:3] if type(b) is Array else type(b))
         if not recipe or recipe.view[:2] != view[:2] or not recipe.size:
             return False
@@ -196,6 +202,13 @@ def _plain_loop(function: ufunc, *given: Any) -> tuple[DType, ...] | None:
     is_composed = function._body and loop[0].kind in function._composed_kinds
     is_cast = any(type(x) is tuple and x[0] != dtype for x, dtype in zip(given, loop))
     return None if is_composed or is_cast or (isinstance(function, Comparison) and loop[0] != loop[1]) else loop
+
+
+@lru_cache(maxsize=1024)
+def _loop_after_casts(function: ufunc, first: DType, second: DType) -> tuple[DType, ...] | None:
+    """As `_plain_loop`, for two arrays of different dtypes that one node serves once they have been promoted."""
+    loop = _resolve(function._model, (first, second))
+    return loop if loop[0] == loop[1] and _plain_loop(function, (loop[0],), (loop[1],)) == loop else None
 
 
 class Comparison(ufunc):

@@ -14,7 +14,7 @@ Form: TypeAlias = tuple[DType, Shape, Shape]  # a view without its offset
 
 
 class Recipe:
-    __slots__ = ("attr", "dtype", "forms", "instruction", "is_as_given", "op", "shape", "size", "view")
+    __slots__ = ("_views", "attr", "dtype", "forms", "instruction", "is_as_given", "op", "shape", "size", "view")
 
     def __init__(
         self, op: str, dtype: DType, shape: Shape, attr: Any, forms: Sequence[Form], view: View, is_as_given: bool
@@ -23,14 +23,18 @@ class Recipe:
         self.op, self.dtype, self.shape, self.size, self.attr = op, dtype, shape, prod(shape), attr
         self.forms, self.view, self.is_as_given = forms, view, is_as_given
         self.instruction: Any = None  # as the last interpreter to meet it has encoded it
+        self._views: Sequence[View] = ()  # the forms at offset 0, once a node has needed them
 
     def inputs(self, given: tuple[Input, ...]) -> tuple[Input, ...]:
         """Return the node's inputs, for the operands that were `given`."""
         if self.is_as_given:
             return given
         inputs: tuple[Input, ...] = ()
-        for (node, view), form in zip(given, self.forms):
-            inputs += ((node, new_view((*form, view[3]))),)
+        if not self._views:
+            self._views = [new_view((*form, 0)) for form in self.forms]
+        for node, view in given:
+            unmoved = self._views[len(inputs)]
+            inputs += ((node, new_view((unmoved[0], unmoved[1], unmoved[2], view[3])) if view[3] else unmoved),)
         return inputs
 
 

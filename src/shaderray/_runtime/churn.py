@@ -11,7 +11,10 @@ from shaderray._compiler.snapshot import Key
 from shaderray._graph.primitives import DATA, WRITES
 from shaderray._runtime.cache import Cache
 
-_RECORDS, _LEAST_RECORDS = 1600, 64  # a loop's first graphs get a plan each, up to this in all; and the least one counts
+_RECORDS, _LEAST_RECORDS = (
+    1600,
+    64,
+)  # a loop's first graphs get a plan each, up to this in all; and the least one counts
 _STEADY = 8  # graphs
 _COMPILES = 12  # that the statements of the later ones may take
 _RETURNS = 24  # graphs that may then earn a plan by coming back, and as many statements

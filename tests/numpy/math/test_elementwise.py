@@ -255,6 +255,21 @@ def test_promotion(first):
 
 
 @pytest.mark.sampled
+@pytest.mark.parametrize("first, second", [("i4", "?"), ("f8", "f4"), ("f4", "i2"), ("i2", "u1"), ("f4", "f8")])
+def test_operators_on_arrays_of_two_dtypes(device, first, second):
+    a, b = np.arange(6).reshape(2, 3).astype(first), np.array([3, 0, 100]).astype(second)
+    agree(
+        lambda xp, a, b: (a * b, b - a, a < b, operator.iadd(a.copy(), b), operator.imul(a.copy()[:, 1:], b[1:])), a, b
+    )
+
+
+def test_arrays_of_two_dtypes_must_broadcast():
+    for function in (sr.add, sr.ldexp, operator.iadd):
+        with pytest.raises(ValueError, match="broadcast"):
+            function(sr.ones(2, "f4", device="cpu"), sr.ones(3, "i2", device="cpu"))
+
+
+@pytest.mark.sampled
 def test_integers_compare_by_value(device):
     signed, unsigned = np.array([-1, 2**63 - 1, 5, -(2**63)]), np.array([2**64 - 1, 2**63, 5, 0], "u8")
     for op in (operator.lt, operator.eq, operator.ge, operator.ne):
