@@ -127,9 +127,8 @@ class ufunc(_Extended):
             with device._backend.lock:
                 if inputs := build.inputs_for(recipe, device, a, b):
                     return build.by_recipe(recipe, device, inputs, SCALAR)
-        elif type(a) is type(b) is Array and a._view[0] != b._view[0]:
-            if loop := _loop_after_casts(self, a._view[0], b._view[0]):
-                return self._plain(build.cast(a, loop[0]), build.cast(b, loop[1]))
+        elif type(a) is type(b) is Array and (loop := _loop_after_casts(self, a._view[0], b._view[0])):
+            return self._plain(build.cast(a, loop[0]), build.cast(b, loop[1]))
         device = common_device((a, b), self.__name__)
         given, kinds = self._operands((a, b)[: self.nin], device)
         return build.as_result(self._evaluate(given, _resolve(self._model, kinds), device))
@@ -208,7 +207,8 @@ def _plain_loop(function: ufunc, *given: Any) -> tuple[DType, ...] | None:
 def _loop_after_casts(function: ufunc, first: DType, second: DType) -> tuple[DType, ...] | None:
     """As `_plain_loop`, for two arrays of different dtypes that one node serves once they have been promoted."""
     loop = _resolve(function._model, (first, second))
-    return loop if loop[0] == loop[1] and _plain_loop(function, (loop[0],), (loop[1],)) == loop else None
+    is_promoted = first != second and loop[0] == loop[1]
+    return loop if is_promoted and _plain_loop(function, (loop[0],), (loop[1],)) == loop else None
 
 
 class Comparison(ufunc):
