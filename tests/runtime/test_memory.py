@@ -3,12 +3,11 @@
 import doctest
 import gc
 import weakref
-from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from mmap import PAGESIZE
-from pathlib import Path
+from multiprocessing import get_context
 
 import moderngl
 import numpy as np
@@ -20,6 +19,7 @@ from shaderray._runtime import cache, pool
 
 from children import python
 from docstrings import examples
+from long_loop import memory_levels
 from paths import taking
 from support import assert_same, moderate
 
@@ -30,10 +30,6 @@ DATA = moderate(4096, "i4")
 def owned(device):
     """Return the bytes that the driver has handed out."""
     return sum(storage.capacity for storage in device._backend.pool._owned)
-
-
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * PAGESIZE
 
 
 def in_use():
@@ -338,36 +334,13 @@ def test_the_host_may_really_run_out_of_memory():
     assert python(code) == "True [2, 2, 1]\n"
 
 
-def _mixed_operations(size, total, step):
-    """Do twenty operations."""
-    x = sr.asarray(np.arange(2 * size, dtype="f4")).reshape(2, size)
-    y = sr.where(x > 3, x * 2, -x)
-    y[1, 1:] += x[0, :-1]
-    rows = y[sr.asarray(np.array([1, 0, 1], "i4"))]
-    z = sr.concatenate([rows, y]).T.sum(axis=0)
-    step(total, z.max())
-    assert z[0].item() == z[2].item()
-
-
-def test_many_operations_on_changing_shapes_leave_memory_flat(device, full, no_collector, monkeypatch):
-    """Without --full, the sizes come round again: it takes thousands of new ones to fill every cache."""
-    monkeypatch.setattr(pool, "_IDLE_BYTES", (1 << 22, 1 << 22))
-    total, step = sr.asarray(np.zeros((), "f4")), sr.jit(lambda total, x: total.__iadd__(x))
-    sizes = iter(range(1000, 11000) if full else [*range(1000, 1030)] * 7)
-    levels, types = [], []
-    for turns in (5000, 5000) if full else (90, 120):
-        for _ in range(turns):
-            _mixed_operations(next(sizes), total, step)
-        sr.synchronize()
-        idle = device._backend.pool.idle_bytes
-        swept = len(device._backend.excerpts) + len(getattr(device._backend.interpreter, "_residents", []))
-        assert swept < 2000  # these lists rise and fall
-        types.append(Counter(map(type, gc.get_objects())))
-        objects = types[-1].total() - swept
-        levels.append((in_use(), idle, objects, resident_bytes()))
+def test_many_operations_on_changing_shapes_leave_memory_flat(device, full):
+    """The counts are of a whole process, so it takes one that no other test has used."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as child:
+        levels = child.submit(memory_levels, str(device), full).result()
     on_device, idle, objects, resident = np.subtract(levels[1], levels[0])
     print(f"bytes in use, idle bytes, objects and resident bytes: {levels}")
     assert on_device == 0
     assert idle <= 1 << 22
-    assert objects < (1000 if full else 30), types[1] - types[0]  # far fewer than turns
+    assert objects < (1000 if full else 30)  # far fewer than turns
     assert resident < 1 << 24
