@@ -11,10 +11,8 @@ from shaderray._compiler.snapshot import Key
 from shaderray._graph.primitives import DATA, WRITES
 from shaderray._runtime.cache import Cache
 
-_RECORDS, _LEAST_RECORDS = (
-    1600,
-    64,
-)  # a loop's first graphs get a plan each, up to this in all; and the least one counts
+_RECORDS = 1600  # a loop's first graphs get a plan each, up to this length in all
+_LEAST_RECORDS = 64  # that one graph counts for
 _STEADY = 8  # graphs
 _COMPILES = 12  # that the statements of the later ones may take
 _RETURNS = 24  # graphs that may then earn a plan by coming back, and as many statements
