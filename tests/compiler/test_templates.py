@@ -93,6 +93,24 @@ def test_passing_sizes_push_out_no_plan(shader_device):
     assert (list(backend._plans.values()), list(backend._commands)) == kept
 
 
+@pytest.mark.parametrize("device", ["webgl"], indirect=True)
+def test_the_oldest_templates_make_room_for_new_ones(device, monkeypatch):
+    def plans_for(function, sizes):
+        with counting() as work:
+            for size in sizes:
+                np.testing.assert_array_equal(np.asarray(function(x[:size])), function(host[:size]))
+        return work.plans
+
+    monkeypatch.setattr(templates, "_MOST_RECORDS", 4)
+    host = DATA.reshape(-1)
+    x = sr.asarray(host)
+    plans_for(abs, range(30_000, 30_016, 4))
+    assert plans_for(abs, [30_016]) == 0
+    plans_for(operator.neg, range(30_000, 30_016, 4))
+    assert plans_for(operator.neg, [30_016]) == 0
+    assert plans_for(abs, [30_020]) == 1
+
+
 def test_sizes_that_share_no_class_are_seldom_traced(monkeypatch):
     traced = []
     monkeypatch.setattr(templates, "make_template", lambda *given: traced.append(given) or make_template(*given))
