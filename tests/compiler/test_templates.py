@@ -17,7 +17,7 @@ from shaderray._compiler.template import make_template
 from shaderray._devices.cpu.backend import CpuBackend
 
 from planning import LARGE_TARGETS, planning, stored
-from support import counting
+from support import assert_same, counting
 
 RANDOM = np.random.default_rng(0)
 DATA, WEIGHTS = RANDOM.uniform(-1, 1, (400, 200)).astype("f4"), RANDOM.uniform(-0.1, 0.1, (200, 200)).astype("f4")
@@ -98,7 +98,7 @@ def test_the_oldest_templates_make_room_for_new_ones(device, monkeypatch):
     def plans_for(function, sizes):
         with counting() as work:
             for size in sizes:
-                np.testing.assert_array_equal(np.asarray(function(x[:size])), function(host[:size]))
+                assert_same(function(x[:size]), function(host[:size]))
         return work.plans
 
     monkeypatch.setattr(templates, "_MOST_RECORDS", 4)

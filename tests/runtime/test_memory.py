@@ -2,6 +2,7 @@
 
 import doctest
 import gc
+import warnings
 import weakref
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -336,7 +337,7 @@ def test_the_host_may_really_run_out_of_memory():
 
 def test_many_operations_on_changing_shapes_leave_memory_flat(device, full):
     """The counts are of a whole process, so it takes one that no other test has used."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as child:
+    with ProcessPoolExecutor(1, get_context("spawn"), warnings.simplefilter, ("error",)) as child:
         levels = child.submit(memory_levels, str(device), full).result()
     on_device, idle, objects, resident = np.subtract(levels[1], levels[0])
     print(f"bytes in use, idle bytes, objects and resident bytes: {levels}")
