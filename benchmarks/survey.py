@@ -7,11 +7,11 @@ Both run in this process, in turn. A time is the best of three batches of about 
 import argparse
 import sys
 import warnings
-from importlib.util import find_spec
 from statistics import geometric_mean
 
 import numpy as np
 import runners
+from expressions import Library, agree, peer_runner
 from report import figure_text
 
 CALLS = {
@@ -93,7 +93,7 @@ CALLS = {
     "read_scalar": "float(m[5, 5] + 1)",
 }
 DRAWN = "normal", "permutation"  # each library has streams of its own
-TOLERANCE = 2e-3  # of the norm; float16 needs it
+BATCH_SECONDS = 0.04
 
 
 def added(xp, indices, values):
@@ -138,29 +138,11 @@ def make_inputs(shrink):
     }
 
 
-class Library:
-    def __init__(self, runner, inputs):
-        self.runner, xp = runner, runner.xp
-        self.names = {name: runner.upload(data) for name, data in inputs.items()}
-        self.names |= {"xp": xp, "added": added, "scattered": scattered, "generator": xp.random.default_rng(0)}
-
-    def measure(self, text):
-        """Return the milliseconds of a call, and a sample of its result."""
-        runner, code = self.runner, compile(text, "<call>", "eval")
-        xp = runner.xp
-
-        def call():
-            result = eval(code, self.names)
-            if not isinstance(result, float):
-                result = xp.ascontiguousarray(result)
-                getattr(xp, "compute", id)(result)
-            return result
-
-        flat = xp.asarray(call()).ravel()
-        sample = runner.download(flat[xp.asarray(np.random.default_rng(1).integers(0, flat.size, 5000))])
-        if (seconds := runner.batch(call, 1)) < 0.2:
-            seconds = min([runner.batch(call, int(0.04 / seconds) + 1) for _ in range(3)])
-        return 1e3 * seconds, sample.astype(complex)
+def measure(library, text):
+    """Return the milliseconds of a call, and samples of its result."""
+    call = library.call_of(text)
+    samples = library.samples(call())
+    return library.milliseconds(call, BATCH_SECONDS), samples
 
 
 def main():
@@ -171,12 +153,12 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     inputs, ratios, wrong = make_inputs(options.shrink), [], []
-    peer = Library(runners.CuPy() if find_spec("cupy") else runners.NumPy(), inputs)
-    ours = Library(runners.Shaderray(options.device), inputs)
+    both = peer_runner(), runners.Shaderray(options.device)
+    peer, ours = (Library(runner, inputs, added=added, scattered=scattered) for runner in both)
     print(f"{ours.runner.describe()}\n\n| ms | {type(peer.runner).__name__} | shaderray | ratio |\n|---|--:|--:|--:|")
     for name in options.only:
-        (theirs, expected), (own, found) = peer.measure(CALLS[name]), ours.measure(CALLS[name])
-        if name not in DRAWN and not np.linalg.norm(found - expected) <= TOLERANCE * np.linalg.norm(expected):
+        (theirs, expected), (own, found) = measure(peer, CALLS[name]), measure(ours, CALLS[name])
+        if name not in DRAWN and not agree(found, expected):
             wrong.append(name)
         ratios.append(own / theirs)
         print(f"| {name} | {' | '.join(map(figure_text, (theirs, own, ratios[-1])))} |", flush=True)

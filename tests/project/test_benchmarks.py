@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import shaderray as sr
+
 from support import agree, assert_close
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -105,3 +107,28 @@ def test_npbench_times_checks_and_limits_each_program(tmp_path):
 
 def test_the_survey_times_and_checks_its_calls():
     assert "geometric mean" in script("survey.py", "--device", "cpu", "--shrink", "100", "--only", "solve", "add_at")
+
+
+def test_the_sweep_times_and_checks_its_calls(tmp_path):
+    saved, names = tmp_path / "functions.json", ["put", "unique_counts", "special.erf", "random.rand"]
+    printed = script(
+        "functions.py", "--device", "cpu", "--shrink", "99", "--jobs", "1", "--output", saved, "--only", *names
+    )
+    assert "geometric mean of 4 calls" in printed
+    assert list(json.loads(saved.read_text())) == names
+
+
+def test_the_sweep_has_every_public_function_or_a_reason():
+    sweep = runpy.run_path(str(BENCHMARKS / "function_calls.py"))
+    owners = {"": sr, "Array.": sr.Array, "Generator.": sr.random.Generator, "ufunc.": sr.ufunc}
+    owners |= {f"{name}.": getattr(sr, name) for name in ("linalg", "fft", "random", "special")}
+    public = {prefix + name: getattr(owner, name, None) for prefix, owner in owners.items() for name in dir(owner)}
+    timed, excused = (
+        {name.partition(":")[0] for name in sweep["CALLS"]},
+        set(" ".join(sweep["LEFT_OUT"].values()).split()),
+    )
+    assert not timed & excused
+    assert all(public[name] for name in excused)
+    covered = {id(public[name]) for name in timed | excused if name in public}
+    functions = [name for name, x in public.items() if callable(x) and not isinstance(x, type)]
+    assert [name for name in functions if name.split(".")[-1][0] != "_" and id(public[name]) not in covered] == []
