@@ -242,8 +242,8 @@ LEFT_OUT = {
     "CuPy lacks it": """
         block einsum_path errstate geomspace geterr histogram_bin_edges insert matvec nanpercentile nanquantile seterr
         unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer linalg.svdvals
-        linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice Generator.normal Generator.permutation
-        Generator.shuffle Array.is_integer Array.setflags""",
+        linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice Generator.normal
+        Generator.permutation Generator.shuffle Array.is_integer Array.setflags""",
     "it is our own, and no part of NumPy": """
         compute default_device devices explain export free_memory gather grad jit kernel pad_to profile stats
         stop_gradient synchronize value_and_grad vjp vmap Array.to_device""",
