@@ -12,7 +12,7 @@ from shaderray._numpy.math.arithmetic import maximum, minimum
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p
 from shaderray._numpy.reductions import sums_extremes
 from shaderray._numpy.reductions.reduce import axes_of
-from shaderray._numpy.unused_gradients import piecewise, weighted
+from shaderray._numpy.unused_gradients import weighted
 from shaderray._scipy.special import softmax as normalizing
 from shaderray._scipy.special.functions import expit, ndtr
 
@@ -58,11 +58,11 @@ def leaky_relu(x: ArrayLike, slope: ArrayLike = 0.01) -> Array:
     """
     dtype, (x, slope) = floats("leaky_relu", x, slope)
     require_fit("leaky_relu", "slope", slope, x.shape)
-    return finished(piecewise(x > 0, x, slope * x), dtype)
+    return finished(where(x > 0, x, slope * x), dtype)
 
 
 def _exponential_linear(x: Array, alpha: ArrayLike) -> Array:
-    return piecewise(x > 0, x, alpha * expm1(x))
+    return where(x > 0, x, alpha * expm1(x))
 
 
 def elu(x: ArrayLike, alpha: ArrayLike = 1.0) -> Array:

@@ -12,7 +12,6 @@ from shaderray._numpy.custom_gradients import has_gradient
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.transcendental import exp
 from shaderray._numpy.reductions import sums_extremes
-from shaderray._numpy.unused_gradients import piecewise
 from shaderray._scipy.special.softmax import of_softmax
 
 
@@ -65,6 +64,5 @@ def attention(
         scores = where(mask, scores, -inf) if mask.dtype.kind == "b" else scores + build.cast(mask, scores.dtype)
     if decide(causal):
         queries, keys = (build.iota(size, scores.device) for size in scores.shape[-2:])
-        choose = piecewise if len(keys) <= len(queries) else where  # else the last keys are seen by none
-        scores = choose(queries[:, None] >= keys, scores, -inf)
+        scores = where(queries[:, None] >= keys, scores, -inf)
     return finished(_weights(scores) @ value, dtype)

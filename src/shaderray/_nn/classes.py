@@ -13,10 +13,10 @@ from shaderray._graph.dtypes import FLOAT32, INT64, supported
 from shaderray._nn.activations import log_shares
 from shaderray._nn.operands import finished, floats, index_array, real_arrays, whole_number
 from shaderray._numpy import algorithms
+from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.shapes import along, expand_dims, moveaxis
 from shaderray._numpy.reductions import sums_extremes
 from shaderray._numpy.sorting.sorts import order_of
-from shaderray._numpy.unused_gradients import piecewise
 
 
 def _is_class(labels: Array, classes: int, axis: int) -> Array:
@@ -53,12 +53,12 @@ def cross_entropy(logits: ArrayLike, labels: ArrayLike, *, axis: int = -1) -> Ar
     logarithms = log_shares(scores, axis=axis)
     if given.shape == logits.shape and given.dtype.kind != "c":
         shares = build.cast(given, scores.dtype)
-        terms = shares * piecewise((shares == 0) & (logarithms == -inf), 0, logarithms)
+        terms = shares * where((shares == 0) & (logarithms == -inf), 0, logarithms)
     elif given.shape == examples and (given.dtype.kind in "iu" or not given.size):
         checked = given if isinstance(labels, Array) else np.asarray(labels)
         error = IndexError(f"{name}: a label is outside [0, {classes}), for logits of shape {logits.shape}")
         given = unless((checked < 0) | (checked >= classes), given, error)
-        terms = piecewise(_is_class(given, classes, axis), logarithms, 0)
+        terms = where(_is_class(given, classes, axis), logarithms, 0)
     else:
         raise ValueError(
             f"{name}: logits of shape {logits.shape} need integer labels of shape {examples} or probabilities of "

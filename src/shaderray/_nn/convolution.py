@@ -1,12 +1,11 @@
 """Convolution, as a matrix product of a view of windows. Three products are each other's gradients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from shaderray._array import build
 from shaderray._array.conversion import widened
 from shaderray._array.ndarray import Array, ArrayLike, view_of
-from shaderray._graph.dtypes import FLOAT32
 from shaderray._graph.view import Shape
 from shaderray._nn.operands import per_axis, real_arrays, whole_number
 from shaderray._nn.windows import Phases, Slides, is_same, padding_pairs, slides_over, spread, taps_of, windows
@@ -15,7 +14,7 @@ from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.custom_gradients import has_gradient
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.reductions.reduce import fold
-from shaderray._numpy.unused_gradients import any_used, cleared
+from shaderray._numpy.unused_gradients import by_used
 
 
 def _grouped(x: Array, groups: int) -> Array:
@@ -44,22 +43,20 @@ def _is_depthwise(groups: int, inputs: int, outputs: int) -> bool:
     return groups > 1 and groups in (inputs, outputs)
 
 
-def _reached(g: Array, through: Callable[..., Array], slides: Slides) -> Array:
-    """Tell which pixels share a window with a used one of `g`. `through` leads from its space to theirs."""
-    taps = build.stretch(build.constant(1, FLOAT32, g.device), (*(slide.taps for slide in slides), 1, 1))
-    return through(build.cast(any_used(g, (g.ndim - 1,)), FLOAT32), taps, slides=slides, groups=1) > 0
-
-
 def _of_input(g: Array, _: Array, x: Array, kernel: Array, **options: Any) -> Array:
-    return _to_input(g, cleared(kernel, lambda: any_used(g, tuple(range(g.ndim - 1)))), **options)
+    return by_used(g, kernel, lambda kernel: _to_input(g, kernel, **options))
 
 
 def _of_kernel(g: Array, _: Array, x: Array, kernel: Array, **options: Any) -> Array:
-    return _to_kernel(cleared(x, lambda: _reached(g, _to_input, options["slides"])), g, **options)
+    return by_used(g, x, lambda x: _to_kernel(x, g, **options))
+
+
+def _of_transposed_input(g: Array, _: Array, y: Array, kernel: Array, **options: Any) -> Array:
+    return by_used(g, kernel, lambda kernel: correlate(g, kernel, **options))
 
 
 def _of_transposed_kernel(g: Array, _: Array, y: Array, kernel: Array, **options: Any) -> Array:
-    return _to_kernel(g, cleared(y, lambda: _reached(g, correlate, options["slides"])), **options)
+    return by_used(g, y, lambda y: _to_kernel(g, y, **options))
 
 
 @has_gradient(_of_input, _of_kernel)
@@ -69,7 +66,7 @@ def correlate(x: Array, kernel: Array, *, slides: Slides, groups: int) -> Array:
     return _product(_grouped(windows(x, slides), groups), _grouped(kernel, groups), axes, axes, is_depthwise)
 
 
-@has_gradient(lambda g, _, y, kernel, **options: correlate(g, kernel, **options), _of_transposed_kernel)
+@has_gradient(_of_transposed_input, _of_transposed_kernel)
 def _to_input(y: Array, kernel: Array, *, slides: Slides, groups: int) -> Array:
     rank, channels = len(slides), kernel.shape[-2] * groups
     is_depthwise = _is_depthwise(groups, channels, y.shape[-1])

@@ -8,22 +8,25 @@ where that cotangent just passes through zero.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache, reduce
+from itertools import starmap
 from math import inf
+from operator import or_
 
 import numpy as np
 
 from shaderray._array import build
-from shaderray._array.ndarray import Array, ArrayLike, view_of
+from shaderray._array.ndarray import Array, view_of
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
 from shaderray._graph.view import Shape
-from shaderray._numpy.custom_gradients import has_gradient
+from shaderray._numpy.custom_gradients import followers, has_gradient
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import isfinite
 
 # Rules are called through whatever `vmap` and `jit` have wrapped around them, so this cannot be an argument.
-_is_selected = ContextVar("is_selected", default=True)
+_is_spoilt: ContextVar[Callable[[], Array]] = ContextVar("is_spoilt")  # whether a used result is not finite
 
 
 def is_ordinary(x: Array) -> bool:
@@ -70,30 +73,34 @@ def any_used(cotangent: Array, axes: Shape) -> Array:
 
 
 @contextmanager
-def selecting(is_selected: bool) -> Iterator[None]:
-    """Tell the rules whether their result is read only through selections, such as slices, indices and `where`."""
-    token = _is_selected.set(is_selected)
+def pulling_back(seeds: list[tuple[Array, Array]]) -> Iterator[None]:
+    """Tell the rules of products the function's results, each with its cotangent."""
+
+    def spoils(result: Array, cotangent: Array) -> Array:
+        is_bad = ~isfinite(result) if is_ordinary(cotangent) else ~isfinite(result) & build.cast(cotangent, BOOL)
+        return reshaped(any_used(is_bad, tuple(range(is_bad.ndim))), ())
+
+    token = _is_spoilt.set(cache(lambda: reduce(or_, starmap(spoils, seeds))))
     try:
         yield
     finally:
-        _is_selected.reset(token)
+        _is_spoilt.reset(token)
 
 
-def cleared(factor: Array, is_used: Callable[[], Array]) -> Array:
-    """Return a factor of a matrix product with a cotangent, made finite where it meets only zeros.
+def by_used(cotangent: Array, factor: Array, product: Callable[[Array], Array]) -> Array:
+    """Return `product(factor)`, a matrix product with `cotangent`, without the entries that are unused and not finite.
 
-    The product has no test for each of its terms, and finding those places takes a pass over the cotangent. So that is
-    done only behind a selection.
+    A product has no test for each of its terms, and finding the unused rows would take a pass over the cotangent. But
+    a used entry that is not finite makes the function's result so too. If that is finite, they can all be left out.
     """
-    if not _is_selected.get() or not factor.size or is_ordinary(factor):
-        return factor
-    return where(is_used() | isfinite(factor), factor, 0)
-
-
-@has_gradient(None, lambda g, _, mask, *__: where(mask, g, 0), lambda g, _, mask, *__: where(mask, 0, g))
-def piecewise(mask: Array, x: ArrayLike, y: ArrayLike) -> Array:
-    """Return `where(mask, x, y)`, for a caller that drops no whole row by it. It does not count as a selection."""
-    return where(mask, x, y)
+    if not factor.size or is_ordinary(factor) or is_ordinary(cotangent):
+        return product(factor)
+    is_spoilt, is_finite = _is_spoilt.get()(), isfinite(factor)
+    mapping = [trace for trace in followers() if not trace.differentiates and trace.follows(is_spoilt._cell.node)]
+    if all(trace.follows(factor._cell.node) for trace in mapping):
+        return product(where(is_finite | is_spoilt, factor, 0))
+    # The examples of a `vmap` share the factor, and two products cost less than a copy of it for each.
+    return where(is_spoilt, product(factor), product(where(is_finite, factor, 0)))
 
 
 @has_gradient(lambda g, _, size: where(size == 0, 0, g))

@@ -1,5 +1,7 @@
 """Gradients where a derivative is not finite: at unused elements, at the tips of cones, and far out."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 import scipy.special
@@ -42,6 +44,10 @@ def convolved(xp, x, w):
     return sr.nn.conv(x, w)
 
 
+def pooled(xp, x):
+    return nn(xp).max_pool1d(x.mT, 2).mT if xp is torch else sr.nn.max_pool(x, 2)
+
+
 def attended(xp, q, k):
     if xp is torch:
         return nn(xp).scaled_dot_product_attention(q, k[1:], q[1:])
@@ -60,6 +66,7 @@ EVERYWHERE = {
     "fill_diagonal": (with_diagonal_filled, 1, (3, 2)),
     "logsumexp": (lambda xp, x: xp.special.logsumexp(x, 1)[1:], -inf, (2, 3)),
     "row of a product": (lambda xp, x, w: (x @ w)[1:], nan, (3, 2), (2, 2)),
+    "row behind relu": (lambda xp, x, w: nn(xp).relu(x @ w), -inf, (3, 2), (2, 2)),
 }
 UNUSED = EVERYWHERE | {
     "write": (overwritten, 0, (3,)),
@@ -90,6 +97,9 @@ UNUSED = EVERYWHERE | {
     "example of conv": (lambda xp, x, w: convolved(xp, x, w)[1:], nan, (2, 4, 2), (2, 2, 3)),
     "pixel of conv": (lambda xp, x, w: convolved(xp, x[None], w)[:, 1:], nan, (4, 2), (2, 2, 3)),
     "channel of conv": (lambda xp, w, x: convolved(xp, x, w.swapaxes(0, 2))[..., 1:], nan, (3, 2, 2), (1, 4, 2)),
+    "row behind maximum": (lambda xp, x, w: xp.clip(x @ w, 0, None), -inf, (3, 2), (2, 2)),
+    "row behind exp": (lambda xp, x, w: xp.exp(x @ w), -inf, (3, 2), (2, 2)),
+    "pixel behind a pool": (lambda xp, x, w: pooled(xp, convolved(xp, x[None], w)), -inf, (5, 2), (2, 2, 3)),
     "masked key": (lambda xp, k, q: attended(xp, q, k), nan, (3, 2), (3, 2)),
     "slogdet": (lambda xp, a: xp.linalg.slogdet(a)[1][1:], 0, (2, 2, 2)),
     "det": (lambda xp, a: xp.linalg.det(a)[1:], nan, (2, 2, 2)),
@@ -122,6 +132,8 @@ def inputs_and_expected(name, dtype):
     harmless = [x.astype(float) for x in inputs]
     inputs[0][0] = bad
     harmless[0][0] = bad if bad == 1 else harmless[0][0] * (LOST if harmless[0].ndim == 1 else 1)
+    if "behind" in name:
+        harmless[0][0] = -1e3
     tensors = [torch.tensor(x, requires_grad=True) for x in harmless]
     first = torch.autograd.grad((program(torch, *tensors) ** 2).sum(), tensors, create_graph=True)
     second = torch.autograd.grad(sum(x.sum() for x in first), tensors)
@@ -181,16 +193,53 @@ def test_a_factor_that_jit_traces_may_turn_out_to_be_zero(device):
 def test_a_used_element_keeps_its_nan_or_infinity(device):
     found = sr.grad(lambda v: sr.sqrt(v)[1:].sum())(np.array([0, 0, -1, 4], "f4"))
     np.testing.assert_array_equal(np.asarray(found), [0, inf, nan, 0.25])
-    x = np.array([[nan, nan], [1, inf]], "f4")
-    found = sr.grad(lambda w: (x @ w)[1:].sum())(np.ones((2, 2), "f4"))
-    np.testing.assert_array_equal(np.asarray(found), [[1, 1], [inf, inf]])
 
 
-@pytest.mark.parametrize("activation", [sr.nn.relu, sr.nn.leaky_relu, sr.nn.elu, lambda x: sr.maximum(x, 0)])
-def test_a_network_that_selects_nothing_makes_no_search_for_unused_rows(activation):
+@pytest.mark.parametrize("bad", [inf, nan])
+def test_a_used_entry_of_a_factor_spoils_only_its_own_examples_gradient(device, bad):
+    x, w = sr.asarray([[-inf, 0], [1, 2], [1, bad]], "f4"), sr.ones((2, 2), "f4")
+    gradient = sr.grad(lambda w, is_used: sr.where(is_used, x @ w, 0).sum())
+    rows = sr.eye(3, dtype=bool)[1:, :, None]
+    for found in (sr.stack([gradient(w, row) for row in rows]), sr.vmap(gradient, (None, 0))(w, rows)):
+        assert found[0].tolist() == [[1, 1], [2, 2]]
+        assert not np.isfinite(np.asarray(found[1, 1])).any()
+    assert not np.isfinite(np.asarray(sr.grad(lambda w: sr.nn.relu(x @ w).sum())(w))[1]).any()
+
+
+def test_a_jacobian_leaves_out_the_rows_that_each_cotangent_does(device):
+    x = sr.asarray([[nan, inf], [1, 2]], "f4")
+    _, pull = sr.vjp(lambda w: x @ w, sr.ones(2, "f4"))
+    np.testing.assert_array_equal(np.asarray(sr.vmap(pull)(sr.eye(2, dtype="f4"))[0]), [[nan, inf], [1, 2]])
+
+
+def test_unused_rows_cost_no_launch_for_each_layer():
     x, w = (sr.asarray(part, device="webgpu") for part in inputs_of([(40, 32), (32, 32)], "f", None, np.float32))
-    gradient = sr.grad(lambda w: activation(x @ w).sum())(w)
-    assert len(sr.explain(gradient).kernels) <= 2
+
+    def loss(weights):
+        return reduce(lambda x, w: sr.nn.relu(x @ w), weights, x)[1:].sum()
+
+    few, many = (len(sr.explain(*sr.grad(loss)([w] * layers)).kernels) for layers in (2, 3))
+    assert many - few <= 3  # the products
+
+
+# Each has a slope at 0, which no product of its steps' derivatives can give.
+LIMITS = {
+    "square": lambda x: sr.sqrt(x) ** 2,
+    "logarithm": lambda x: sr.exp(sr.log(x)),
+    "power": lambda x: sr.cos(x**0.5),
+    "reciprocal": lambda x: 1 / (1 / x),
+    "sum": lambda x: sr.cbrt(x).cumsum() ** 3,
+    "broadcast": lambda x: ((sr.sqrt(x)[:, None] * np.array([0, 1, -1], "f4")) ** 2).sum(1),
+    "gather": lambda x: sr.maximum(sr.sqrt(x)[[0, 1, 1]], -1) ** 2,
+    "logsumexp": lambda x: sr.special.logsumexp(sr.stack([sr.log(x), sr.zeros_like(x)]), 0),
+}
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_computed_zero_at_a_pole_gives_nan_only_where_it_is_used(device, name):
+    found = sr.grad(lambda x: LIMITS[name](x)[:1].sum())(sr.zeros(2, "f4"))
+    np.testing.assert_array_equal(np.asarray(found), [nan, 0])
 
 
 CONES = {

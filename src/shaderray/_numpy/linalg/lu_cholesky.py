@@ -30,7 +30,7 @@ from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math import transcendental
 from shaderray._numpy.math.arithmetic import copysign
 from shaderray._numpy.reductions import sums_extremes
-from shaderray._numpy.unused_gradients import any_used, cleared
+from shaderray._numpy.unused_gradients import by_used
 
 
 class SlogdetResult(NamedTuple):
@@ -40,8 +40,7 @@ class SlogdetResult(NamedTuple):
 
 def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], system: Array) -> Array:
     to_right = solved(system[..., : system.shape[1]].mT, cotangents[0])[0]
-    solutions = cleared(results[0], lambda: any_used(cotangents[0], (1,)))
-    return concatenate([-multiplied(to_right, solutions.mT), to_right], axis=2)
+    return concatenate([-by_used(to_right, results[0], lambda x: multiplied(to_right, x.mT)), to_right], axis=2)
 
 
 @has_gradient(stacked(_of_system))

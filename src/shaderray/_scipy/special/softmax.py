@@ -10,13 +10,13 @@ from shaderray._array.conversion import as_arrays, promote, widened
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import real_dtype
-from shaderray._numpy.custom_gradients import detached, has_gradient, is_differentiated
+from shaderray._numpy.custom_gradients import detached, has_derivative, has_gradient, is_differentiated
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.shapes import squeeze
 from shaderray._numpy.math.arithmetic import isfinite, sign
 from shaderray._numpy.math.transcendental import exp, log, log1p
 from shaderray._numpy.reductions import sums_extremes
-from shaderray._numpy.unused_gradients import piecewise, weighted
+from shaderray._numpy.unused_gradients import weighted
 
 
 def logsumexp(
@@ -34,7 +34,8 @@ def logsumexp(
     x = where(weights[0] == 0, -math.inf, powers) if weights else powers
     top = sums_extremes.max(detached(x).real, axis, keepdims=True, initial=-math.inf)
     if is_differentiated(x) and dtype.kind == "f" and not weights and not decide(return_sign):
-        shift, terms = top, exp(_below(x, top))  # infinite terms share the gradient, as in `max`
+        below = has_derivative("subtract", _below)(x, top)  # infinite terms share the gradient, as in `max`
+        shift, terms = top, exp(below)
     else:
         shift = where(isfinite(top), top, 0)
         terms = math.prod(weights, start=exp(x - shift))
@@ -44,9 +45,9 @@ def logsumexp(
 
     # The largest terms are summed apart, or a 1 among them would round the small ones away.
     is_top = x.real == top
-    leading, rest = (sums_extremes.sum(piecewise(mask, terms, 0), axis, keepdims=True) for mask in (is_top, ~is_top))
+    leading, rest = (sums_extremes.sum(where(mask, terms, 0), axis, keepdims=True) for mask in (is_top, ~is_top))
     total, excess = leading + rest, leading - 1 + rest
-    logarithm = piecewise(abs(excess) < 0.5, log1p(excess), log(abs(total) if decide(return_sign) else total)) + shift
+    logarithm = where(abs(excess) < 0.5, log1p(excess), log(abs(total) if decide(return_sign) else total)) + shift
 
     def finish(result: Array, wanted: Any) -> Array:
         return build.as_result(build.cast(result if decide(keepdims) else squeeze(result, axis), wanted))
@@ -56,7 +57,6 @@ def logsumexp(
     return finish(logarithm, dtype)
 
 
-@has_gradient(lambda cotangent, *_: cotangent)
 def _below(x: Array, top: Array) -> Array:
     return where(x == top, 0, x - top)
 

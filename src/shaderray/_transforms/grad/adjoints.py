@@ -22,7 +22,7 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import place
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import isnan
-from shaderray._numpy.unused_gradients import any_used, cleared
+from shaderray._numpy.unused_gradients import by_used
 from shaderray._transforms.grad.tape import TapeEntry
 from shaderray._transforms.grad.transposition import overwritten, permuted, summed, viewed, zero
 
@@ -141,8 +141,12 @@ def _of_sorted(cotangent: Array, step: TapeEntry, number: int) -> Array:
 
 
 def _of_matmul(cotangent: Array, step: TapeEntry, number: int) -> Array:
+    return by_used(cotangent, step.inputs[1 - number].value, lambda other: _of_factor(cotangent, other, step, number))
+
+
+def _of_factor(cotangent: Array, other: Array, step: TapeEntry, number: int) -> Array:
     """Axes are named by numbers: those of the result come first, and the inner ones last."""
-    own, other = step.inputs[number].view, step.inputs[1 - number].value
+    own = step.inputs[number].view
     rank, (row_count, inner_count, column_count) = cotangent.ndim, step.attr
     batch = list(range(rank - row_count - column_count))
     rows, columns = list(range(len(batch), rank - column_count)), list(range(rank - column_count, rank))
@@ -153,7 +157,6 @@ def _of_matmul(cotangent: Array, step: TapeEntry, number: int) -> Array:
     kept = [axis for axis in ordered if axis in batch and own.strides[axis]]
     spent = [axis for axis in batch if axis not in kept]
     folded = spent + (columns, rows)[number]
-    other = cleared(other, lambda: _used_lines(cotangent, (rows, columns)[number], names[1 - number]))
     sides = [
         (cotangent, list(range(rank)), [axis for axis in ordered if axis in (rows, columns)[number]]),
         (other, names[1 - number], [axis for axis in ordered if axis in inner]),
@@ -167,12 +170,6 @@ def _of_matmul(cotangent: Array, step: TapeEntry, number: int) -> Array:
     result = _product(a, b, primitives.Product(len(a_free), len(folded), len(b_free)))
     found = kept + a_free + b_free + spent
     return permuted(result[(..., *(None,) * len(spent))], [found.index(axis) for axis in names[number]])
-
-
-def _used_lines(cotangent: Array, along: list[int], names: list[int]) -> Array:
-    """Tell which rows or columns of a product are used, over the axes `names` of the factor that they come from."""
-    is_used = any_used(cotangent, tuple(along))
-    return reshaped(is_used, tuple(cotangent.shape[axis] if axis < cotangent.ndim else 1 for axis in names))
 
 
 def _product(a: Array, b: Array, axes: primitives.Product) -> Array:

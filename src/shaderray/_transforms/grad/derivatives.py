@@ -18,7 +18,7 @@ from shaderray._numpy.math.arithmetic import copysign, hypot, isinf, isnan, rint
 from shaderray._numpy.math.complex_parts import from_parts
 from shaderray._numpy.math.transcendental import cos, cosh, exp, log, sin, sinh, tan
 from shaderray._numpy.reductions import sums_extremes
-from shaderray._numpy.unused_gradients import if_used, is_ordinary, times
+from shaderray._numpy.unused_gradients import if_used, is_ordinary, times, weighted
 from shaderray._scipy.special.functions import expit
 from shaderray._transforms.grad.transposition import zero
 
@@ -98,6 +98,16 @@ def _of_sinc(cotangent: Array, result: Array, x: Array) -> Array:
     return cotangent * where(abs(angle) < 0.5, near_zero, where(isinf(angle), 0, (cos(angle) - result) / x))
 
 
+def _of_base(cotangent: Array, result: Array, x: Array, y: Array) -> Array:
+    slope = times(y, x ** where((x == 0) & (y == 0), 1, y - 1))
+    return weighted(slope, cotangent) if has_pole(y) else times(cotangent, slope)
+
+
+def has_pole(exponent: Array) -> bool:
+    """Tell whether the derivative of a power may be infinite at a base of zero."""
+    return not is_ordinary(exponent) or bool(exponent._cell.node.attr.real < 1)
+
+
 def _scaled(power: Array, x: Array) -> Array:
     return build.apply("scale", x.dtype, power, x)
 
@@ -119,7 +129,7 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "multiply": _mirrored(lambda ct, _, a, b: times(ct, b)),
     "divide": (
         lambda ct, _, a, b: ct / b if is_ordinary(b) else if_used(ct, ct / b),
-        lambda ct, result, a, b: if_used(ct, -ct * result / b),
+        lambda ct, result, a, b: -ct * result / b,
     ),
     "remainder": (_same, lambda ct, _, a, b: -ct * (a // b)),
     "fmod": (_same, lambda ct, result, a, b: ct * rint((result - a) / b)),
@@ -138,7 +148,7 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "sqrt": (lambda ct, result, x: 0.5 * ct / result,),
     "cbrt": (lambda ct, result, x: ct / (3 * result * result),),
     "power": (
-        lambda ct, _, x, y: times(ct, times(y, x ** where((x == 0) & (y == 0), 1, y - 1))),
+        _of_base,
         lambda ct, result, x, y: times(ct, times(result, log(_nonzero(x)))),
     ),
     "exp": (lambda ct, result, x: ct * result,),
@@ -178,7 +188,7 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "xlogy": (lambda ct, _, x, y: ct * log(y), lambda ct, _, x, y: ct * (x / where((x == 0) & (y == 0), 1, y))),
 }
 
-# The rules of these give zero for a cotangent of zero as they are, whatever the operands.
+# The rules of these give zero for a cotangent of zero as they are, whatever the operands; except at poles.
 KEEPING_ZEROS = frozenset(
     {primitives.COPY, primitives.CAST, primitives.WHERE, primitives.COMPLEX, "real", "imag", "conjugate", "positive"}
     | {"negative", "add", "subtract", "copysign", "heaviside", "nextafter", "scale", "mantissa"}

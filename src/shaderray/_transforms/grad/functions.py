@@ -37,7 +37,7 @@ class _Recording:
                 result, self.aux = result
             leaves, self.result_structure = flatten(result)
             self.results = [self._as_result(leaf) for leaf in numeric(leaves, name)]
-            self._results = [self._tape.operand(in_use(x._cell).node, x._view) for x in self.results]
+            self._results = [self._tape.operand(in_use(x._cell).node, x._view, True) for x in self.results]
         self._tape.check_results([x._cell.node for x in self.results if x.dtype.kind in "fc"])
         self._checks = [check for x in self.results for check in checks_of(x)]
 

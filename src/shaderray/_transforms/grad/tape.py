@@ -55,6 +55,11 @@ class TapeEntry(NamedTuple):
     result: Operand
     inputs: tuple[Operand, ...]
 
+    @property
+    def values(self) -> list[Array | None]:
+        """The result and the inputs, as an elementwise rule takes them."""
+        return [None if x.cell is None else x.value for x in (self.result, *self.inputs)]
+
 
 def _is_same_numbers(one: DType, other: DType) -> bool:
     return one is other or real_dtype(one) == real_dtype(other)
