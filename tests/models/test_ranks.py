@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import shaderray as sr
@@ -30,6 +31,38 @@ small, whole = partial(np.ones, dtype="u1"), partial(np.zeros, dtype="i8")
 def test_stft_of_a_real_signal_with_or_without_its_last_axis(device, tmp_path, shape, window, onesided):
     model = one_node("STFT", real(*shape), np.int64(2), window, np.int64(8), onesided=onesided)
     assert_as_onnxruntime(saved(model, tmp_path), real(*shape))
+
+
+def reshapings(x):
+    """Return `x` with an axis more or fewer, and with its first or last axis shorter or longer."""
+    others = [x[0], x[..., 0], x[:1], x[..., :1], np.concatenate([x, x]), np.concatenate([x, x], -1)]
+    return [x, x[None], x[..., None], x.ravel(), *map(np.array, others)]
+
+
+BOXES = np.array([[0, 1, 4, 5], [1, 0, 3, 3]], "f4")
+SWEPT = [
+    ("ReverseSequence", [real(4, 4), np.array([1, 1, 1, 0])], {}),
+    ("ReverseSequence", [real(4, 3, 2), np.array([1, 2, 2, 0])], {"batch_axis": 0, "time_axis": 1}),
+    ("RoiAlign", [real(2, 3, 6, 6), BOXES, whole(2)], {"output_height": 2, "sampling_ratio": 2}),
+    ("STFT", [real(2, 32, 2), np.array(2), real(8), np.array(8)], {"onesided": 0}),
+    ("STFT", [real(2, 32), np.array(2), real(8)], {}),
+]
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(("operator", "inputs", "attributes"), SWEPT, ids=[name for name, *_ in SWEPT])
+def test_onnx_takes_the_shapes_that_onnxruntime_does(device, tmp_path, operator, inputs, attributes):
+    for number, usual in enumerate(inputs):
+        for other in reshapings(usual) if usual.ndim else ():
+            x, *constants = *inputs[:number], other, *inputs[number + 1 :]
+            path = saved(one_node(operator, x, *constants, **attributes), tmp_path)
+            try:
+                onnxruntime.InferenceSession(path).run(None, {"x": x})
+            except Exception:  # its errors share no other base
+                with pytest.raises(ValueError, match=rf"{operator} .*shape"):
+                    sr.models.load(path)(x)
+            else:
+                assert_as_onnxruntime(path, x)
 
 
 ONNX = [

@@ -26,5 +26,7 @@ def dft(
 def stft(x: Array, step: Number, window: Array | None = None, length: Number = None, *, onesided: int = 1) -> Array:
     x = x[..., None] if x.ndim == 2 else x  # a real signal, as PyTorch exports it
     length = length or (x.shape[1] if window is None else len(window))
+    if window is not None and len(window) != length:
+        raise ValueError(f"frames of length {length} need a window of that length, not of shape {window.shape}")
     frames = sr.lib.stride_tricks.sliding_window_view(x, length, 1)[:, ::step]
     return dft((frames if window is None else frames * window).mT, onesided=onesided, opset=20)

@@ -101,5 +101,9 @@ def one_hot(indices: Array, depth: Number, values: Array, *, axis: int = -1) -> 
 
 @operator("ReverseSequence")
 def reverse_sequence(x: Array, lengths: Array, *, batch_axis: int = 1, time_axis: int = 0) -> Array:
+    if len(lengths) != x.shape[batch_axis]:
+        raise ValueError(
+            f"needs a length for each place along axis {batch_axis} of shape {x.shape}, not {len(lengths)}"
+        )
     times, lengths = _positions(x.shape[time_axis], time_axis, x.ndim), along(lengths, batch_axis, x.ndim)
     return sr.take_along_axis(x, sr.where(times < lengths, lengths - 1 - times, times), time_axis)

@@ -94,6 +94,8 @@ def roi_align(
     spatial_scale: float = 1,
     opset: int,
 ) -> Array:
+    if boxes.shape != (len(batch), 4):
+        raise ValueError(f"{len(batch)} batch indices need boxes of shape ({len(batch)}, 4), not {boxes.shape}")
     is_centred = opset >= 16 and coordinate_transformation_mode == "half_pixel"
     corners = widened(boxes) * spatial_scale - 0.5 * is_centred
     lengths = sr.maximum(corners[:, 2:] - corners[:, :2], -inf if is_centred else 1)
