@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._graph.dtypes import FLOAT64, DType
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from shaderray._graph.node import Input, Node
 from shaderray._graph.primitives import CAST, SCALAR
 from shaderray._graph.view import View
@@ -21,12 +21,15 @@ Window: TypeAlias = tuple[int, NDArray[np.uint8]]
 
 _LEARNT: Window = 0, np.empty(0, np.uint8)  # the `host` of a scalar node that the user's code did not spell out
 
+# A device may flush a smaller float32. Between these, rounding by way of float64 gives the bits of rounding once.
+_LEAST, _MOST = float(np.finfo(FLOAT32).smallest_normal), float(np.finfo(FLOAT32).max)
+
 _COMPARISONS = "equal not_equal less less_equal greater greater_equal"
 _ON_INTEGERS = (
     f"{_COMPARISONS} add subtract multiply negative absolute maximum minimum bitwise_and bitwise_or bitwise_xor invert "
     "left_shift right_shift logical_and logical_or logical_not"
 )
-# By operation and kind of operand. Python's floats raise no warnings, and no device flushes a float64.
+# By operation and kind of operand. Python's floats raise no warnings.
 _EXACT: dict[tuple[str, str], Callable[..., Any]] = {
     **{(name, kind): getattr(np, name) for name in _ON_INTEGERS.split() for kind in "biu"},
     **{(name, "f"): getattr(operator, short) for name, short in zip(_COMPARISONS.split(), "eq ne lt le gt ge".split())},
@@ -65,10 +68,10 @@ def known_element(node: Node, view: View) -> NDArray[Any] | None:
 
 
 def is_exact(op: str, dtype: DType, source: DType) -> bool:
-    """Tell whether the host gives a device's bits for an operation on elements of `source`."""
+    """Tell whether the host gives a device's bits for an operation on `source`; for float32, on normal numbers."""
     if op == CAST:
         return source.kind in "biu" and (dtype.kind in "biu" or dtype == FLOAT64)
-    return (op, source.kind) in _EXACT and (source.kind != "f" or source == FLOAT64 or dtype.kind == "b")
+    return (op, source.kind) in _EXACT and (source != FLOAT16 or dtype.kind == "b")
 
 
 def computed_on_host(op: str, dtype: DType, inputs: Sequence[Input]) -> Node | None:
@@ -82,6 +85,8 @@ def computed_on_host(op: str, dtype: DType, inputs: Sequence[Input]) -> Node | N
         return None
     kind = view[0].kind
     result = _EXACT[op, kind](*(map(float, values) if kind == "f" else values))
+    if dtype == FLOAT32 and not all(not x or _LEAST <= abs(x) <= _MOST for x in (result, *map(float, values))):
+        return None
     return learnt_scalar(np.asarray(result).astype(dtype, copy=False), source.device)
 
 
