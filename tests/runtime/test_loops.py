@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._runtime import laziness
 from shaderray._runtime.churn import Churn
 
 from paths import taking
@@ -186,3 +187,31 @@ def test_an_element_that_became_known_leaves_its_array_free(device):
         return x, first
 
     agree(program, moderate(10_000, "i4"))
+
+
+def test_float32_arithmetic_on_seen_elements_has_the_devices_bits(device, waits):
+    values = np.array([1 + 2**-23, -3.3, 2**-24, 1e-20, 0, -0.0, 3e38, 1e-40, np.inf], "f4")
+    seen, unseen = sr.asarray(values), sr.asarray(values)
+    seen.tolist()
+    for function in (sr.add, sr.subtract, sr.multiply):
+        expected = np.asarray(function(unseen[:, None], unseen))
+        waits.clear()
+        assert_same(sr.asarray([[float(function(a, b)) for b in seen[:3]] for a in seen[:3]], "f4"), expected[:3, :3])
+        assert len(waits) == 1
+        assert_same(sr.asarray([[function(a, b) for b in seen] for a in seen]), expected)
+
+
+def test_a_sweep_over_the_planes_of_an_array_is_cut_alike_each_time(monkeypatch):
+    """Its slices read memory that no array holds, but pending writes will take that over, so they are left pending."""
+    monkeypatch.setattr(laziness, "_EXCERPTS", 50)
+
+    def sweep(xp, cube):
+        for k in range(1, 100):
+            cube[:, :, k] = (cube[:, :, k] - cube[:, :, k - 1]) * 0.5 + cube[:, :, 0] * cube[:, :, k]
+        return cube
+
+    with sr.default_device("cpu"):
+        for _ in range(2):
+            with counting() as work:
+                agree(sweep, moderate((8, 8, 100), "f4"))
+    assert work.plans == 0

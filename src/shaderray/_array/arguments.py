@@ -21,6 +21,8 @@ _INDEX_MODES = ("clip", "wrap", "raise")  # in the order of NumPy's numbers for 
 
 def integers(value: Any) -> Shape:
     """Return one integer, or a sequence of them, as a tuple."""
+    if type(value) is tuple:
+        return tuple(map(operator.index, value))
     if getattr(value, "ndim", None) == 0 or not hasattr(value, "__iter__"):
         return (operator.index(value),)
     return tuple(map(operator.index, value.tolist() if isinstance(value, Array) else value))
@@ -28,7 +30,7 @@ def integers(value: Any) -> Shape:
 
 def as_shape(value: Any, operation: str) -> Shape:
     shape = integers(value)
-    if any(size < 0 for size in shape):
+    if shape and min(shape) < 0:
         raise ValueError(f"{operation}: negative dimensions are not allowed, as in {shape}")
     if len(shape) > MOST_DIMENSIONS:
         raise ValueError(f"{operation}: {len(shape)} dimensions are more than the {MOST_DIMENSIONS} supported")
@@ -46,7 +48,7 @@ def axis_order(x: Array, order: str | None, operation: str) -> Shape:
     letter = order.upper() if isinstance(order, str) else "K" if order is None else order
     if letter not in ("C", "F", "A", "K"):
         raise ValueError(f"{operation}: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
-    forward = tuple(range(x.ndim))
+    forward = tuple(range(len(x._view[1])))
     if letter == "C" or (letter != "F" and x._view.is_contiguous()):
         return forward
     if letter == "F" or x._view.transpose(forward[::-1]).is_contiguous():

@@ -137,7 +137,9 @@ def _in_memory_order(dtype: DType, shape: Shape, strides: Shape, value_strides: 
 
     The offsets are those by which this moves them.
     """
-    region, value = View(dtype, shape, strides, 0), View(dtype, shape, value_strides, 0)
+    region, value = new_view((dtype, shape, strides, 0)), new_view((dtype, shape, value_strides, 0))
+    if len(shape) == 1 and shape[0] > 1 and strides[0] > 0:
+        return shape[0] * dtype.itemsize, value, region, value
     if not region.is_contiguous():
         backward = [axis for axis, stride in enumerate(region.strides) if stride < 0]
         order = region.memory_order()
@@ -148,7 +150,7 @@ def _in_memory_order(dtype: DType, shape: Shape, strides: Shape, value_strides: 
 
 
 def _moved(view: View, elements: int) -> View:
-    return new_view((view[0], view[1], view[2], view[3] + elements))
+    return new_view((view[0], view[1], view[2], view[3] + elements)) if elements else view
 
 
 def _updated(old: Node, region: View, new: Node, value: View) -> Node:

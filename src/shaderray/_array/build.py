@@ -1,8 +1,9 @@
 """Makes arrays of new graph nodes. Callers have settled the dtypes and the device."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from math import prod
+from operator import attrgetter, itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,9 +24,9 @@ from shaderray._runtime.laziness import bound, queued_at_once
 
 Operand: TypeAlias = tuple[Cell, View]
 
-
-def operand(x: Array) -> Operand:
-    return x._cell, x._view
+operand: Callable[[Array], Operand] = attrgetter("_cell", "_view")
+_view, _form = attrgetter("_view"), itemgetter(slice(3))
+_reduction = lru_cache(maxsize=256)(primitives.Reduction)
 
 
 def capture(operands: Iterable[Operand]) -> tuple[Input, ...]:
@@ -33,7 +34,10 @@ def capture(operands: Iterable[Operand]) -> tuple[Input, ...]:
 
     Until then nothing tells another thread that they are needed, and it might overwrite them in place.
     """
-    return tuple([((in_use(cell) if running else cell).node, view) for cell, view in operands])
+    inputs: tuple[Input, ...] = ()
+    for cell, view in operands:
+        inputs += (((in_use(cell) if running else cell).node, view),)
+    return inputs
 
 
 def make(
@@ -66,30 +70,31 @@ def _scalar(value: Any, dtype: DType, device: Device) -> Node:
 
 
 def _number(value: Any, dtype: DType, device: Device) -> Input:
-    return _scalar(value, dtype, device), contiguous(dtype, ())
+    return _scalar(value, dtype, device), _NUMBER_VIEWS[dtype]
 
 
+_NUMBER_VIEWS = {dtype: contiguous(dtype, ()) for dtype in ALL}
 _shared_number = lru_cache(maxsize=256, typed=True)(_number)
+
+
+def _input(x: Any, dtype: DType, device: Device) -> Input:
+    if type(x) is Array:
+        return in_use(x._cell).node, x._view
+    # Equal numbers may differ in the sign of a zero, and a trace must see its nodes made.
+    is_shared = not running and (type(x) is int or (x and dtype.kind != "c"))
+    return (_shared_number if is_shared else _number)(x, dtype, device)
 
 
 def inputs_for(recipe: Recipe, device: Device, a: Any, b: Any) -> tuple[Input, ...]:
     """As `capture`, for one or two arrays or numbers. Return none, if their devices differ or a number does not fit."""
-    inputs: tuple[Input, ...] = ()
-    for x in (a,) if b is None else (a, b):
-        if type(x) is Array:
-            node = (in_use(x._cell) if running else x._cell).node
-            if node.device is not device:
-                return ()
-            inputs += ((node, x._view),)
-            continue
-        dtype = recipe.forms[len(inputs)][0]
-        # Equal numbers may differ in the sign of a zero, and a trace must see its nodes made.
-        is_shared = not running and (type(x) is int or (x and dtype.kind != "c"))
-        try:
-            inputs += ((_shared_number if is_shared else _number)(x, dtype, device),)
-        except OverflowError:
-            return ()
-    return inputs
+    try:
+        first = (a._cell.node, a._view) if type(a) is Array and not running else _input(a, recipe.forms[0][0], device)
+        if b is None:
+            return (first,)
+        second = (b._cell.node, b._view) if type(b) is Array and not running else _input(b, recipe.forms[1][0], device)
+    except OverflowError:
+        return ()
+    return (first, second) if first[0].device is second[0].device else ()
 
 
 def constant(value: Any, dtype: DType, device: Device) -> Array:
@@ -117,6 +122,8 @@ def as_result(x: Array) -> Array:
 
 def broadcast_shapes(shapes: Sequence[Shape], operation: str, error: type[Exception] = ValueError) -> Shape:
     """As NumPy's, which however stops at 32 dimensions."""
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return tuple(shapes[0])
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
@@ -166,22 +173,23 @@ def elementwise_recipe(op: str, dtype: DType, *given: Form) -> Recipe:
         shape, strides = tuple(shape[axis] for axis in order), [tuple(s[axis] for axis in order) for s in strides]
         view = contiguous(dtype, shape).transpose(inverse_permutation(order))
     forms = tuple([(form[0], shape, steps) for form, steps in zip(given, strides)])
-    return Recipe(op, dtype, shape, None, forms, view, forms == given)
+    return Recipe(op, dtype, shape, None, forms, view, given)
 
 
 def by_recipe(recipe: Recipe, device: Device, inputs: tuple[Input, ...], scalar_mode: str = WRITEABLE) -> Array:
     """Return the result of a map, which has `scalar_mode` if it has no dimension. Hold the lock."""
-    node, mode = None, WRITEABLE
+    mode = WRITEABLE
     if not recipe.shape:
-        mode = scalar_mode
-        if inputs[0][0].host or inputs[0][0].op == primitives.SCALAR:
-            node = None if running else computed_on_host(recipe.op, recipe.dtype, inputs)
-    if node is None and device._backend.is_eager:
-        node = queued_at_once(recipe, device, inputs)
-    if node is not None:
+        mode, first = scalar_mode, inputs[0][0]
+        is_known = (first.host or first.op == primitives.SCALAR) and not running
+        if is_known and (node := computed_on_host(recipe.op, recipe.dtype, inputs)):
+            return new_array(Cell(node), recipe.view, mode)
+    if device._backend.is_eager and (node := queued_at_once(recipe, device, inputs)):
         return new_array(Cell(node), recipe.view, mode)
     if recipe.size:
-        node = Node(recipe.op, recipe.dtype, recipe.shape, device, recipe.inputs(inputs))
+        node = Node(
+            recipe.op, recipe.dtype, recipe.shape, device, recipe.inputs(inputs) if recipe.stretched else inputs
+        )
     else:
         node = Node(primitives.EMPTY, recipe.dtype, recipe.shape, device)
     array = new_array(Cell(node), recipe.view, mode)
@@ -191,7 +199,7 @@ def by_recipe(recipe: Recipe, device: Device, inputs: tuple[Input, ...], scalar_
 
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    device, recipe = arrays[0].device, elementwise_recipe(op, dtype, *[x._view[:3] for x in arrays])
+    device, recipe = arrays[0].device, elementwise_recipe(op, dtype, *map(_form, map(_view, arrays)))
     with device._backend.lock:
         return by_recipe(recipe, device, capture(map(operand, arrays)))
 
@@ -241,13 +249,13 @@ def copy_in_order(x: Array, order: Sequence[int]) -> Array:
     return make(primitives.COPY, view.dtype, ordered.shape, cell.node.device, ((cell, ordered),), None, view)
 
 
-def reduce(op: str, x: Array, axes: int, is_check: bool = False) -> Array:
-    """Fold the last `axes` axes of `x`, none of them empty, by an associative elementwise `op`."""
+def reduce(op: str, x: Array, axes: int, is_check: bool = False, view: View | None = None) -> Array:
+    """Fold the last `axes` axes of `x`, none of them empty, by an associative `op`. `view` is as in `make`."""
     dtype, shape, _, _ = x._view
     if axes > 1 and prod(shape[-axes:]) > MOST_ELEMENTS:  # too many for one kernel, so the longest axes go first
         kept = x.ndim - axes
         order = [*range(kept), *sorted(range(kept, x.ndim), key=x.shape.__getitem__)]
         x, axes = reduce(op, view_of(x, x._view.transpose(order)), axes - 1, is_check), 1
         shape = x.shape
-    reduction = primitives.Reduction(op, axes, is_check)
-    return make(primitives.REDUCE, dtype, shape[: len(shape) - axes], x.device, (operand(x),), reduction)
+    reduction = _reduction(op, axes, is_check)
+    return make(primitives.REDUCE, dtype, shape[: len(shape) - axes], x.device, (operand(x),), reduction, view)

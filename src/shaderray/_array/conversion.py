@@ -23,6 +23,7 @@ from shaderray._runtime.transfers import upload
 __all__ = ["ascontiguousarray", "asfortranarray", "astype", "copy"]
 
 WEAK = (bool, int, float, complex, WeakNumber)  # Python's numbers, which take the dtype of the arrays beside them
+_DEVICELESS = frozenset({*WEAK, type(None)})
 
 
 def arrays_within(value: Any) -> Iterator[Array]:
@@ -46,9 +47,7 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
     """Return the one device of the arrays among `values`. Without any, it is `device` or the default."""
     found: Device | None = None
     for value in values:
-        if value is None or type(value) in WEAK:
-            continue
-        for x in (value,) if type(value) is Array else arrays_within(value):
+        for x in (value,) if type(value) is Array else () if type(value) in _DEVICELESS else arrays_within(value):
             own = (in_use(x._cell) if running else x._cell).node.device
             if found is not None and own is not found:
                 raise ValueError(
@@ -74,6 +73,8 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
     """Return `value` as an array: itself if it is one, and otherwise on `device`."""
     if isinstance(value, Array):
         return value if dtype is None else cast(value, dtype)
+    if type(value) in WEAK and dtype is not None:
+        return build.constant(value, dtype, device)
     if isinstance(value, TracedNumber):
         return build.constant(value, np.result_type(value) if dtype is None else dtype, device)
     if isinstance(value, list | tuple) and (next(arrays_within(value), None) is not None or _holds_traced(value)):
@@ -101,7 +102,7 @@ def promote(operation: str, *values: ArrayLike, device: DeviceLike = None) -> li
     """Return `values` as arrays of their common dtype, on their one device, or on `device` if none has one."""
     device = common_device(values, operation, device)
     given: list[Any] = [v if type(v) in WEAK else on_device(v, device, operation) for v in values]
-    dtype = np.result_type(*(x.dtype if isinstance(x, Array) else x for x in given))
+    dtype = np.result_type(*[x._view[0] if isinstance(x, Array) else x for x in given])
     return [on_device(x, device, operation, dtype) for x in given]
 
 
@@ -127,6 +128,9 @@ def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> 
 
 def convert(x: Array, dtype: DTypeLike, order: str | None, casting: Any = "unsafe", copy: bool = True) -> Array:
     """Return `x` in `dtype` and memory `order`: itself, if that needs no change and no `copy` is asked for."""
+    may_stay = dtype is x._view[0] and not decide(copy)
+    if may_stay and (order in ("K", None) or (order == "C" and x._view.is_contiguous())):
+        return x
     wanted, axes = supported(dtype, "astype"), axis_order(x, order, "astype")
     if not decide(copy) and wanted == x.dtype and (order in ("K", None) or x._view.transpose(axes).is_contiguous()):
         return x

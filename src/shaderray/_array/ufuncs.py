@@ -151,7 +151,9 @@ class ufunc(_Extended):
                 return False
             if device._backend.is_eager and overwritten_at_once(cell, view, recipe, inputs):
                 return True
-            node = Node(recipe.op, recipe.dtype, recipe.shape, device, recipe.inputs(inputs))
+            node = Node(
+                recipe.op, recipe.dtype, recipe.shape, device, recipe.inputs(inputs) if recipe.stretched else inputs
+            )
             if inputs[1][0].size > 2 * cell.node.size:
                 bound(node)  # the update will not show that it keeps so large an array alive
             write_node(cell, view, node, recipe.view)
@@ -171,10 +173,11 @@ class ufunc(_Extended):
             arrays.append(x if x._view[0] is dtype else cast(x, dtype))
         if self._body is None or loop[0].kind not in self._composed_kinds:
             return build.apply(self.__name__, loop[-1], *arrays)
-        build.broadcast_shapes([x.shape for x in arrays], self.__name__)
+        if arrays[-1]._view[1] and arrays[0]._view[1] != arrays[-1]._view[1]:
+            build.broadcast_shapes([x.shape for x in arrays], self.__name__)
         result = self._body(*arrays)
         # The body may hand back an operand, or a view of one.
-        return convert(result, loop[-1], "K", copy=any(result._cell is x._cell for x in arrays))
+        return convert(result, loop[-1], "K", copy=result._cell in (arrays[0]._cell, arrays[-1]._cell))
 
 
 def _find_recipe(function: ufunc, *given: Any) -> Recipe | None:

@@ -3,6 +3,8 @@
 A plan marks what it fused while something else still needed it. Functions and transforms mark what they know will be.
 """
 
+from collections.abc import Container, Iterable
+from operator import call
 from weakref import ref
 
 from shaderray._graph.node import Node
@@ -20,3 +22,7 @@ def forget_reuse(node: Node) -> None:
 
 def is_reused(node: Node) -> bool:
     return ref(node) in _marked
+
+
+def reused_among(nodes: Iterable[Node]) -> Container[Node | None]:
+    return {*map(call, _marked.intersection(map(ref, nodes)))} if _marked else ()

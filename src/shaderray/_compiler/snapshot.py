@@ -10,11 +10,11 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.plan import words_of_scalar
-from shaderray._compiler.reuse import is_reused
+from shaderray._compiler.reuse import reused_among
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.primitives import DATA, SCALAR, STORED, WRITES
-from shaderray._graph.view import Shape, View, is_part
+from shaderray._graph.view import Shape, View, is_part, reach
 
 ALIGNMENT = 16  # bytes; an offset's argument counts these, and its remainder is part of the structure
 
@@ -94,8 +94,10 @@ def _small_readers(updated: Iterable[Node], pending: set[Node]) -> list[Node]:
 @lru_cache(maxsize=4096)
 def _placed(view: View) -> tuple[int, tuple[Any, ...], int, int, int]:
     """Return a view's offset in units of `ALIGNMENT`, the view without those, the bytes left over, and its extent."""
-    units, rest = divmod(view.offset, ALIGNMENT // view.dtype.itemsize)
-    return units, (*view[:3], rest), rest * view.dtype.itemsize, *view.byte_extent()
+    dtype, shape, strides, offset = view
+    (below, above), width = reach(shape, strides), dtype.itemsize
+    units, rest = divmod(offset, ALIGNMENT // width)
+    return units, (dtype, shape, strides, rest), rest * width, (offset + below) * width, (offset + above + 1) * width
 
 
 def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, list[Node], list[int]]:
@@ -120,6 +122,7 @@ def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, li
             return take_snapshot(roots + readers)
         stored.update(reads)
     queue.sort(key=_by_age)
+    reused, within = reused_among(queue), {None, *pending}
 
     records: list[tuple[Any, ...]] = []
     positions: dict[Node, int] = {}
@@ -159,8 +162,12 @@ def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, li
             old, region = node.inputs[0]
             start, stop = _placed(region)[3:]
             attr = tuple([name for low, high, name in reads[old] if low < stop and start < high])
-        held = node in wanted or _is_held(node, pending)
+        held = node in wanted
+        for entry in () if held else node.readers:
+            if entry() not in within:
+                held = _is_held(node, pending)
+                break
         positions[node] = len(records)
-        records.append((op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, is_reused(node)))
+        records.append((op, node.dtype, node.shape, tuple(edges), attr, node in stored, held, node in reused))
         members.append(node)
     return tuple(records), members, arguments

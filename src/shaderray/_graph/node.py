@@ -44,7 +44,7 @@ class Node:
         self.checks: tuple[Check, ...] = ()
         self.serial = serial = oldest = next(_scalar_serials if op == SCALAR else _serials)
         self.pending = 0  # a traceback may keep it among the readers, half made
-        pending, born = 1, inf
+        pending, born, entry = 1, inf, ref(self)
         for source, _ in inputs:
             if source.pending:
                 pending += source.pending
@@ -55,7 +55,7 @@ class Node:
             elif source.op == SCALAR:
                 continue
             readers = source.readers
-            readers.append(ref(self))
+            readers.append(entry)
             if len(readers) in _SWEEPS:
                 source.sweep_readers()
             if source.checks:
@@ -141,9 +141,9 @@ class Cell:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.as_index: Any = None  # what its last use as an index has found: a range, or the places of a mask
-        node.readers.append(ref(self))
-        if len(node.readers) in _SWEEPS:
+        if node.readers and len(node.readers) + 1 in _SWEEPS:
             node.sweep_readers()
+        node.readers.append(ref(self))
 
     def point_at(self, node: Node) -> None:
         """The node changes last, so that a Ctrl-C cannot leave it unaware of this reader."""

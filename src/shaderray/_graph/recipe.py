@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from shaderray._graph.dtypes import DType
@@ -12,39 +13,39 @@ from shaderray._graph.view import Shape, View, contiguous, new_view
 
 Form: TypeAlias = tuple[DType, Shape, Shape]  # a view without its offset
 
+_view, _form = itemgetter(1), itemgetter(slice(3))
+
 
 class Recipe:
-    __slots__ = ("_views", "attr", "dtype", "forms", "instruction", "is_as_given", "op", "shape", "size", "view")
+    __slots__ = ("attr", "dtype", "forms", "instruction", "op", "shape", "size", "stretched", "view")
 
     def __init__(
-        self, op: str, dtype: DType, shape: Shape, attr: Any, forms: Sequence[Form], view: View, is_as_given: bool
+        self, op: str, dtype: DType, shape: Shape, attr: Any, forms: Sequence[Form], view: View, given: Sequence[Form]
     ) -> None:
-        """`forms` are those of the node's inputs. Unless they are `as_given`, the operands are broadcast to them."""
+        """`forms` are those of the node's inputs, to which the `given` operands are broadcast."""
         self.op, self.dtype, self.shape, self.size, self.attr = op, dtype, shape, prod(shape), attr
-        self.forms, self.view, self.is_as_given = forms, view, is_as_given
+        self.forms, self.view = forms, view
         self.instruction: Any = None  # as the last interpreter to meet it has encoded it
-        self._views: Sequence[View] = ()  # the forms at offset 0, once a node has needed them
+        self.stretched: Sequence[tuple[int, View]] = ()  # the place of each operand that this changes, and its form
+        if forms != given:
+            self.stretched = [(k, new_view((*form, 0))) for k, form in enumerate(forms) if form != given[k]]
 
-    def inputs(self, given: tuple[Input, ...]) -> tuple[Input, ...]:
+    def inputs(self, given: Sequence[Input]) -> tuple[Input, ...]:
         """Return the node's inputs, for the operands that were `given`."""
-        if self.is_as_given:
-            return given
-        inputs: tuple[Input, ...] = ()
-        if not self._views:
-            self._views = [new_view((*form, 0)) for form in self.forms]
-        for node, view in given:
-            unmoved = self._views[len(inputs)]
-            inputs += ((node, new_view((unmoved[0], unmoved[1], unmoved[2], view[3])) if view[3] else unmoved),)
-        return inputs
+        inputs = [*given]
+        for place, unmoved in self.stretched:
+            node, view = given[place]
+            inputs[place] = node, new_view((unmoved[0], unmoved[1], unmoved[2], view[3])) if view[3] else unmoved
+        return tuple(inputs)
 
 
 @lru_cache(maxsize=4096)
 def recipe_of_forms(op: str, dtype: DType, shape: Shape, attr: Any, *forms: Form) -> Recipe:
-    return Recipe(op, dtype, shape, attr, forms, contiguous(dtype, shape), True)
+    return Recipe(op, dtype, shape, attr, forms, contiguous(dtype, shape), forms)
 
 
 def recipe_of(op: str, dtype: DType, shape: Shape, attr: Any, inputs: Sequence[Input]) -> Recipe:
-    return recipe_of_forms(op, dtype, shape, attr, *[view[:3] for _, view in inputs])
+    return recipe_of_forms(op, dtype, shape, attr, *map(_form, map(_view, inputs)))
 
 
 def indices_first(op: str, inputs: tuple[Input, ...]) -> tuple[Input, ...]:

@@ -38,7 +38,7 @@ class View(NamedTuple):
 
     def transpose(self, axes: Sequence[int]) -> "View":
         dtype, shape, strides, offset = self
-        return View(dtype, tuple([shape[axis] for axis in axes]), tuple([strides[axis] for axis in axes]), offset)
+        return new_view((dtype, (*map(shape.__getitem__, axes),), (*map(strides.__getitem__, axes),), offset))
 
     def flip(self, axes: Sequence[int]) -> "View":
         dtype, shape, strides, offset = self
@@ -51,18 +51,18 @@ class View(NamedTuple):
     def insert_axes(self, place: int, count: int) -> "View":
         dtype, shape, strides, offset = self
         sizes, steps = shape[:place] + (1,) * count + shape[place:], strides[:place] + (0,) * count + strides[place:]
-        return View(dtype, sizes, steps, offset)
+        return new_view((dtype, sizes, steps, offset))
 
     def broadcast_to(self, shape: Shape) -> "View":
         """Stretch to `shape`, which the caller has checked."""
         if shape == self.shape:
             return self
-        return View(self.dtype, shape, broadcast_strides(self.shape, self.strides, len(shape)), self.offset)
+        return new_view((self.dtype, shape, broadcast_strides(self.shape, self.strides, len(shape)), self.offset))
 
     def reshape(self, shape: Shape) -> "View | None":
         """Return the same elements, in C order, as `shape`; or None where no strides can do that."""
         if self.is_contiguous():
-            return View(self.dtype, shape, contiguous_strides(shape), self.offset)
+            return new_view((self.dtype, shape, contiguous_strides(shape), self.offset))
         sizes, (steps,) = collapse(self.shape, [self.strides])
         runs = list(zip(sizes, steps))
         left, step = runs.pop()
@@ -140,8 +140,13 @@ def collapse(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shape]
 
 def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
     """Return how far the lowest and the highest element lie from the first."""
-    moves = [(size - 1) * stride for size, stride in zip(shape, strides)]
-    return sum(move for move in moves if move < 0), sum(move for move in moves if move > 0)
+    below = above = 0
+    for size, stride in zip(shape, strides):
+        if (move := (size - 1) * stride) < 0:
+            below += move
+        elif move > 0:
+            above += move
+    return below, above
 
 
 def is_packed(shape: Shape, strides: Shape) -> bool:

@@ -7,6 +7,7 @@ from shaderray._array.conversion import common_device
 from shaderray._array.ndarray import Array, DeviceLike
 from shaderray._devices import registry
 from shaderray._graph.node import Cell, in_use
+from shaderray._graph.tracing import running
 from shaderray._numpy.explanation import Explanation
 from shaderray._runtime import evaluation, profiling
 from shaderray._runtime.backend import Device, Stats
@@ -38,7 +39,7 @@ def default_device(device: Device | str) -> AbstractContextManager[Device]:
 def _cell(x: Array, operation: str) -> Cell:
     if not isinstance(x, Array):
         raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
-    return in_use(x._cell)
+    return in_use(x._cell) if running else x._cell
 
 
 def compute(*arrays: Array) -> None:
@@ -46,6 +47,10 @@ def compute(*arrays: Array) -> None:
 
     >>> sr.compute(sr.arange(3) + 1)
     """
+    if len(arrays) == 1:
+        cell = _cell(arrays[0], "compute")
+        evaluation.compute(cell.node.device, map(_node_of, (cell,)))
+        return
     by_device: dict[Device, list[Cell]] = {}
     for x in arrays:
         cell = _cell(x, "compute")

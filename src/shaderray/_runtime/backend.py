@@ -3,7 +3,7 @@
 import gc
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, itemgetter
@@ -82,6 +82,7 @@ class Backend(ABC):
         self.losses = 0
         self.churn = Churn()
         self.interpreter: Interpreter | None = None
+        self.largest_small = 0  # elements; no larger result is the interpreter's, unless it is a write
         self.streak = 0  # small operations in a row since the last wait
         self.is_eager = False  # the streak is so long that each is queued as it is called
         self._counts = Stats()
@@ -192,7 +193,7 @@ class Backend(ABC):
     def plan(self, key: Key) -> Plan:
         return self.known_plan(key) or self.new_plan(key)
 
-    def run(self, plan: Plan, inputs: list[Node], arguments: list[int], commit: Commit) -> None:
+    def run(self, plan: Plan, inputs: Iterable[Node], arguments: list[int], commit: Commit) -> None:
         """Queue a plan, and pass all its buffers to `commit`, which tells the graph.
 
         Whatever is raised, a Ctrl-C too, either both happen or the inputs are as they were. For that, `commit`

@@ -62,7 +62,8 @@ def compute_early(device: Device, nodes: Iterable[Node]) -> None:
 
 
 def _is_everyday(backend: Backend, roots: list[Node]) -> bool:
-    if (interpreter := backend.interpreter) is None or open_profiles:
+    is_large = roots[0].size > backend.largest_small and roots[0].op not in WRITES
+    if is_large or (interpreter := backend.interpreter) is None or open_profiles:
         return False
     found, queue = set(roots), list(roots)
     for node in queue:
@@ -128,7 +129,7 @@ def _run_fused(backend: Backend, roots: list[Node], is_cut: bool = False, finest
         key, members, arguments = take_snapshot(roots, with_readers=False)
         plan = backend.plan(key)
     try:
-        backend.run(plan, [members[position] for position in plan.inputs], arguments, partial(_commit, plan, members))
+        backend.run(plan, map(members.__getitem__, plan.inputs), arguments, partial(_commit, plan, members))
     except GoneError:
         _give_up(members)
         compute(roots[0].device, roots)

@@ -66,7 +66,8 @@ class Interpreter:
         if node.op not in STORED or not node.inputs:
             return node.size <= self.largest
         if node.op == MATMUL:
-            return node.size * prod(node.attr.groups(*(view.shape for _, view in node.inputs))[2]) <= self.largest
+            left = node.inputs[0][1].shape
+            return node.size * prod(left[len(left) - node.attr.inner :]) <= self.largest
         return prod(node.inputs[node.op in WRITES][1].shape) <= self.largest
 
     def is_everyday(self, node: Node) -> bool:
@@ -105,7 +106,7 @@ class Interpreter:
 
         If the recipe broadcasts its operands, the region must be the first of them.
         """
-        key = recipe, region[:3] if recipe.is_as_given else recipe.forms[0]
+        key = recipe, recipe.forms[0] if recipe.stretched else region[:3]
         instruction = self._writes.get(key) or self._writes.put(key, encode(recipe, self._codes, self.largest, key[1]))
         if not instruction[1]:
             return False
@@ -118,8 +119,8 @@ class Interpreter:
 
     def _overwrite_by_way_of_copies(self, old: Node, region: View, recipe: Recipe, inputs: Sequence[Input]) -> bool:
         """One thread might read what another writes, so what is read of `old` is copied first."""
-        staged, inputs = [], recipe.inputs(tuple(inputs))
-        region = region if recipe.is_as_given else inputs[0][1]
+        staged, inputs = [], recipe.inputs(inputs)
+        region = inputs[0][1] if recipe.stretched else region
         for source, view in inputs:
             if source is old and (view != region or recipe.op == SCATTER):
                 if (copy := self._copy(source, view)) is None:
@@ -148,7 +149,10 @@ class Interpreter:
 
     def run(self, node: Node) -> bool:
         """Queue a pending node, and tell whether that was done."""
-        if any(source.pending for source, _ in node.inputs) or not self.is_small(node):
+        for source, _ in node.inputs:
+            if source.pending:
+                return False
+        if not self.is_small(node):
             return False
         if node.op in WRITES:
             (old, region), value, *indices = node.inputs
@@ -227,6 +231,8 @@ class Interpreter:
 
     def seal(self) -> None:
         """End the launch in the making, and put it in the device's queue."""
+        if not self._numbers and not self.bindings:
+            return
         if self._instructions:
             kernel, words = self._codes.kernel(self._numbers), array("I", [0, 0, len(self._instructions), 0])
             words.frombytes(b"".join(self._instructions))

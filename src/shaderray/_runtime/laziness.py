@@ -86,7 +86,10 @@ def bound(node: Node) -> None:
         backend.since_count.append(ref(node))
         if len(backend.since_count) > _MOST_SINCE_COUNT:
             backend.since_count = None
-    if interpreter := backend.interpreter:
+    size = node.size
+    if size > backend.largest_small and node.op not in WRITES:
+        backend.streak, backend.is_eager = 0, False
+    elif interpreter := backend.interpreter:
         backend.streak = backend.streak + 1 if interpreter.is_small(node) else 0
         backend.is_eager = backend.streak >= _STREAK
         if backend.is_eager and not open_profiles:
@@ -101,17 +104,15 @@ def bound(node: Node) -> None:
         node.born = now
     if now - backend.excerpts_since > _EXCERPT_BYTES:
         _release_sources(backend)
-    twice = 2 * node.size
+    twice = 2 * size
     for source, _ in node.inputs:
         if source.size > twice and source.size >= _LARGE:
             if len(backend.excerpts) > _EXCERPTS:
                 _release_sources(backend)
             backend.excerpts.append(ref(node))
             break
-    if (
-        now - node.born > _KEPT_BYTES
-        or node.pending > _NODES
-        or (node.pending > _NODES_AT_A_STORE and node.op in STORED)
+    if now - node.born > _KEPT_BYTES or (
+        node.pending > _NODES_AT_A_STORE and (node.pending > _NODES or node.op in STORED)
     ):
         _cut(node)
 
@@ -148,7 +149,8 @@ def _release_sources(backend: Backend) -> None:
         node = entry()
         if node is None or not node.pending:
             continue
-        if _kept_bytes(pending_nodes([node])) > 2 * node.nbytes:
+        leaves = _kept_leaves(pending_nodes([node]))
+        if sum(leaf.nbytes for leaf in leaves if not _awaits_write(leaf)) > 2 * node.nbytes:
             compute_early(node.device, [node])
         else:
             backend.excerpts.append(entry)
@@ -162,17 +164,29 @@ def _is_overgrown(node: Node, limit: int) -> bool:
     if node.pending > limit:
         return True
     now = node.device._backend.pool.taken_bytes
-    kept_bytes = _kept_bytes(pending) if now - node.born > _KEPT_BYTES else now - node.born
+    kept_bytes = now - node.born
+    if kept_bytes > _KEPT_BYTES:
+        kept_bytes = sum(leaf.nbytes for leaf in _kept_leaves(pending))
     oldest, born = node.serial - len(pending) + 1, now - kept_bytes
     for member in pending:  # any of them may pass its estimates on
         member.oldest, member.born = oldest, born
-    return kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes)
+    return bool(kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes))
 
 
-def _kept_bytes(pending: set[Node]) -> int:
-    """Return the size of the computed nodes that `pending` reads, and that no array holds."""
+def _kept_leaves(pending: set[Node]) -> list[Node]:
+    """Return the computed nodes that `pending` reads, and that no array holds."""
     leaves = {source for member in pending for source, _ in member.inputs if source.op == DATA}
-    return sum(leaf.nbytes for leaf in leaves if not _has_cell(leaf))
+    return [leaf for leaf in leaves if not _has_cell(leaf)]
+
+
+def _awaits_write(node: Node) -> bool:
+    """Tell whether an array will take over the memory of `node`, through pending writes."""
+    while not _has_cell(node):
+        writes = [r for r in node.live_readers() if type(r) is Node and r.op in WRITES and r.inputs[0][0] is node]
+        if not writes:
+            return False
+        node = writes[-1]
+    return True
 
 
 def _has_cell(node: Node) -> bool:

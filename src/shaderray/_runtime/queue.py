@@ -5,8 +5,8 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import compress, count
-from operator import itemgetter, ne
+from itertools import compress, count, repeat
+from operator import call, itemgetter, ne
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.plan import Launch, Plan
@@ -78,7 +78,7 @@ class _Commands:
             for number in {number for argument in changed for number in self._readers.get(argument, ())}:
                 parameters[number] = self._launches[number].parameters(arguments)
             self._last = arguments.copy(), parameters
-        return zip(self._programs, [pick(storages) for pick in self._pickers], parameters, self._launches)
+        return zip(self._programs, map(call, self._pickers, repeat(storages)), parameters, self._launches)
 
 
 def _picker(places: tuple[int, ...]) -> Callable[[tuple[Storage, ...]], tuple[Storage, ...]]:
@@ -95,7 +95,9 @@ class BatchingBackend(Backend):
         self._queued_traffic = self._queued_words = self._queued_upload_bytes = 0
         self._batch_traffic = _FIRST_TRAFFIC
         self._has_warned = False
-        self.interpreter = None if target.draws else Interpreter(self)
+        if not target.draws:
+            self.interpreter = Interpreter(self)
+            self.largest_small = self.interpreter.largest
         process.driven.add(self)
 
     @abstractmethod
@@ -236,9 +238,9 @@ class BatchingBackend(Backend):
         parameters, seconds = bytearray(), 0.0
         for _, _, words, launch in self._queue[:most]:
             seconds += launch.seconds
-            if len(parameters) + PARAMETER_WINDOW > PARAMETER_BYTES or (seconds > LONGEST and offsets):
+            if (offset := len(parameters)) > PARAMETER_BYTES - PARAMETER_WINDOW or (seconds > LONGEST and offsets):
                 break
-            offsets.append(len(parameters))
+            offsets.append(offset)
             parameters += words
             parameters += bytes(-len(parameters) % _PARAMETER_ALIGNMENT)
         first = slice(len(offsets))

@@ -8,6 +8,7 @@ from shaderray._array.indexing import basic_view, has_ellipsis, select
 from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
 from shaderray._numpy.indexing.alignment import align
 from shaderray._numpy.indexing.gather import gather_elements, in_range, pick
+from shaderray._numpy.indexing.masks import true_places
 from shaderray._numpy.indexing.scatter import assign
 
 
@@ -19,8 +20,11 @@ def getitem(x: Array, index: Any) -> Array:
     view = basic_view(x._view, index)
     if view is not None:
         return view_of(x, view) if view[1] or has_ellipsis(index) else build.element(x, view)
-    if type(index) is Array and index.ndim and index.dtype.kind in "iu" and x.ndim and index.device is x.device:
-        return pick(x, 0, in_range(index, x.shape[0], 0, x.device, "indexing"))
+    if type(index) is Array and index.ndim and x.ndim and index.device is x.device:
+        if index.dtype.kind in "iu":
+            return pick(x, 0, in_range(index, x.shape[0], 0, x.device, "indexing"))
+        if index.dtype.kind == "b" and index.shape == x.shape and x.size and (flat := x._view.reshape((x.size,))):
+            return pick(view_of(x, flat), 0, true_places(index))
     view, arrays, _, is_element = selection = select(x, index)
     if not arrays:
         return view_of(x, view) if view[1] or not is_element else build.element(x, view)

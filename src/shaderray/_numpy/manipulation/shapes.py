@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shaderray._array import build
 from shaderray._array.arguments import as_shape, axis_order, integers, require_rank
-from shaderray._array.conversion import as_arrays, asarray
+from shaderray._array.conversion import as_arrays, asarray, convert
 from shaderray._array.ndarray import READ_ONLY, Array, ArrayLike, view_of
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.view import Shape, View
@@ -19,6 +20,8 @@ __all__ = [
     "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "permute_dims", "ravel", "reshape", "rot90", "squeeze",
     "swapaxes", "tile", "transpose",
 ]  # fmt: skip
+
+_normalized = lru_cache(maxsize=1024)(normalize_axis_tuple)
 
 
 def reshaped(x: Array, shape: Shape) -> Array:
@@ -49,21 +52,27 @@ def read_only(x: Array, view: View) -> Array:
     return result
 
 
+@lru_cache(maxsize=1024)
+def _completed(old: Shape, wanted: Shape) -> Shape:
+    """Return a new shape for as many elements, with its -1 filled in."""
+    total, known = prod(old), prod(size for size in wanted if size >= 0)
+    unknown = sum(size < 0 for size in wanted)
+    if unknown > 1 or ((known == 0 or total % known) if unknown else known != total):
+        raise ValueError(f"reshape: cannot reshape an array of shape {old} into shape {wanted}")
+    return as_shape([total // known if size < 0 else size for size in wanted], "reshape")
+
+
 def reshape(a: ArrayLike, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
     """Return the elements of `a` in a new shape, one of whose sizes may be -1.
 
     >>> sr.reshape(sr.arange(6), (2, -1)).tolist()
     [[0, 1, 2], [3, 4, 5]]
     """
-    x, wanted = asarray(a), integers(shape)
-    known = prod(size for size in wanted if size >= 0)
-    unknown = sum(size < 0 for size in wanted)
-    if unknown > 1 or ((known == 0 or x.size % known) if unknown else known != x.size):
-        raise ValueError(f"reshape: cannot reshape an array of shape {x.shape} into shape {wanted}")
-    sizes = as_shape([x.size // known if size < 0 else size for size in wanted], "reshape")
+    x = asarray(a)
+    sizes = _completed(x.shape, integers(shape))
     if order in ("K", "k"):
         raise ValueError("reshape: order 'K' is not permitted")
-    if order in ("F", "f") or axis_order(x, order, "reshape") != tuple(range(x.ndim)):
+    if order != "C" and (order in ("F", "f") or axis_order(x, order, "reshape") != tuple(range(x.ndim))):
         return reshape(x.T, sizes[::-1], copy=copy).T
     if copy is False and x._view.reshape(sizes) is None:
         raise ValueError(f"reshape: copy=False, but strides {x.strides} of shape {x.shape} cannot give {sizes}")
@@ -77,7 +86,8 @@ def ravel(a: ArrayLike, order: str = "C") -> Array:
     Array([1, 3, 2, 4])
     """
     x = asarray(a)
-    return reshaped(asarray(transpose(x, axis_order(x, order, "ravel")), order="C"), (x.size,))
+    ordered = x if order == "C" else transpose(x, axis_order(x, order, "ravel"))
+    return reshaped(convert(ordered, x.dtype, "C", copy=False), (x.size,))
 
 
 def transpose(a: ArrayLike, axes: Any = None) -> Array:
@@ -89,10 +99,10 @@ def transpose(a: ArrayLike, axes: Any = None) -> Array:
     x = asarray(a)
     if axes is None:
         return view_of(x, x._view.transpose(range(x.ndim)[::-1]))
-    order = integers(axes)
-    if len(order) != x.ndim:
+    order, rank = integers(axes), x.ndim
+    if len(order) != rank:
         raise ValueError(f"transpose: axes {order} don't match an array of shape {x.shape}")
-    return view_of(x, x._view.transpose(normalize_axis_tuple(order, x.ndim, "transpose")))
+    return view_of(x, x._view.transpose(_normalized(order, rank, "transpose")))
 
 
 permute_dims = transpose
@@ -125,13 +135,18 @@ def moveaxis(a: ArrayLike, source: Any, destination: Any) -> Array:
     (2, 3, 1)
     """
     x = asarray(a)
-    moved, places = (normalize_axis_tuple(axes, x.ndim, "moveaxis") for axes in (source, destination))
+    return view_of(x, x._view.transpose(_moving(integers(source), integers(destination), x.ndim)))
+
+
+@lru_cache(maxsize=1024)
+def _moving(source: Shape, destination: Shape, rank: int) -> Shape:
+    moved, places = (normalize_axis_tuple(axes, rank, "moveaxis") for axes in (source, destination))
     if len(moved) != len(places):
         raise ValueError(f"moveaxis: source {source} and destination {destination} differ in length")
-    order = [axis for axis in range(x.ndim) if axis not in moved]
+    order = [axis for axis in range(rank) if axis not in moved]
     for place, axis in sorted(zip(places, moved)):
         order.insert(place, axis)
-    return transpose(x, order)
+    return tuple(order)
 
 
 def expand_dims(a: ArrayLike, axis: Any) -> Array:

@@ -34,11 +34,12 @@ REORDERABLE = {*PRIMITIVE, *_SKIPPING_NAN, "gcd", "hypot", "lcm", "logaddexp", "
 
 def axes_of(x: Array, axis: Any, operation: str) -> Shape:
     """Return the axes that NumPy's `axis` argument stands for, in ascending order."""
-    if axis is None or (not x.ndim and axis in (0, -1)):
-        return tuple(range(x.ndim))
+    rank = len(x._view[1])
+    if axis is None or (not rank and axis in (0, -1)):
+        return tuple(range(rank))
     if type(axis) is int:
-        return (normalize_axis_index(axis, x.ndim, operation),)
-    return _sorted_axes(integers(axis), x.ndim, operation)
+        return (normalize_axis_index(axis, rank, operation),)
+    return _sorted_axes(integers(axis), rank, operation)
 
 
 @lru_cache(maxsize=256)
@@ -55,6 +56,7 @@ def restore_axes(result: Array, axes: Shape) -> Array:
     return view_of(result, _restored(result._view, axes))
 
 
+@lru_cache(maxsize=1024)
 def _restored(view: View, axes: Shape) -> View:
     for axis in axes:
         view = view.insert_axes(axis, 1)
@@ -78,15 +80,15 @@ def as_mask(where: ArrayLike, x: Array, operation: str) -> Array:
 def fold(op: str, x: Array, axes: Shape, keepdims: bool = False) -> Array:
     """Remove `axes`, none of them empty, by a primitive `op`. The other axes keep their order in memory."""
     dtype, sizes, strides, offset = x._view
-    (_, over, steps, _), shape, terms, view = _arranged(dtype, sizes, strides, axes, keepdims)
-    source = view_of(x, new_view((dtype, over, steps, offset)))
+    ordered, shape, terms, view = _arranged(dtype, sizes, strides, axes, keepdims)
+    source = new_array(x._cell, new_view((*ordered[:3], offset)) if offset else ordered)
     if terms == 1:
         lone = source + build.constant(0, dtype, x.device) if op == "add" else source  # -0.0 sums to 0.0
         result = lone.copy()
     elif op == "multiply" and dtype.kind in "fc":
         result = product(reshaped(source, (*shape, terms))).copy()
     else:
-        result = build.reduce(op, source, len(axes))
+        return build.reduce(op, source, len(axes), view=view)
     return new_array(result._cell, view)
 
 
@@ -163,8 +165,8 @@ def reduce_by(
     is_plain = type(a) is Array and out is initial is None and where is True
     x = a if is_plain else on_device(a, common_device((a, out, where), operation), operation)
     axes, name = axes_of(x, axis, operation), function.__name__
-    wanted = folded_dtype(function._model, x.dtype, dtype, getattr(out, "dtype", None))
-    x = cast(x, wanted)
+    wanted = folded_dtype(function._model, x._view[0], dtype, getattr(out, "dtype", None))
+    x = x if x._view[0] is wanted else cast(x, wanted)
     if is_plain and name in PRIMITIVE and wanted != FLOAT16 and 0 not in x._view[1]:
         return build.as_result(fold(PRIMITIVE[name], x, axes, decide(keepdims)))
     mask = None if where is True else as_mask(where, x, operation)
