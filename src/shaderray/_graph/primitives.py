@@ -56,6 +56,7 @@ COPY = "copy"
 CAST = "cast"
 WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
+LONG_MULTIPLY = "long_multiply"  # of floats that have a second exponent, each pair held as a complex number
 # For gradients, in which zero times anything is zero. Both take floats or complex numbers.
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import BOOL, UINT32, UINT64, DType
+from shaderray._graph.primitives import LONG_MULTIPLY
 from shaderray._kernels.elements import Element, ElementVariable, float_format, scalar, select_element, zero
 from shaderray._kernels.operations import apply
 from shaderray._kernels.team import MOST_LEVELS
 from shaderray._shader.control import loop
 from shaderray._shader.ir import Value, select
+from shaderray._shader.math import long_products
 from shaderray._shader.math.complexes import Complex
 
 BLOCK = 32  # values that are folded one after another, which bounds the growth of rounding errors
@@ -64,6 +66,8 @@ class Fold(NamedTuple):
 
     def padded(self, x: Element, counts: Value) -> Element:
         """Return `x` where it `counts`. Elsewhere it repeats another term, and must change nothing."""
+        if self.op == LONG_MULTIPLY:
+            return select_element(counts, x, long_products.one(float_format(self.dtype)))
         if self.op == "multiply":
             one = float_format(self.dtype).one if self.dtype.kind == "f" else 1
             return select(counts, scalar(x), one)

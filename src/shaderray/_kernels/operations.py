@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-from shaderray._graph import primitives
+from shaderray._graph import formula, primitives
 from shaderray._graph.dtypes import DType
 from shaderray._kernels.casts import cast, half_to_single, hidden, is_nonzero, single_to_half
 from shaderray._kernels.disk_cache import kept
@@ -20,7 +20,7 @@ from shaderray._kernels.elements import (
 )
 from shaderray._shader.control import Cost, cost
 from shaderray._shader.formats import HALF, Format
-from shaderray._shader.ir import Value, const, opaque, parameter, polynomial, recording, select
+from shaderray._shader.ir import ZERO, Value, const, opaque, parameter, polynomial, recording, select
 from shaderray._shader.lower import lower
 from shaderray._shader.math import (
     angles,
@@ -35,6 +35,7 @@ from shaderray._shader.math import (
     log_sums,
     logarithmic,
     long_power,
+    long_products,
     rounding,
     scaling,
     threefry,
@@ -137,6 +138,7 @@ _FLOAT_BITS: Table = {
     "scale": scaling.scale,
     "mantissa": scaling.mantissa,
     "exponent": scaling.exponent,
+    "lengthen": long_products.lengthen,
 }
 
 
@@ -171,6 +173,8 @@ _COMPLEX_BITS: Table = {
     "minimum": lambda f, a, b: select_element(_has_nan(f, a) | _complex_less_equal(f, a, b), a, b),
     "fmax": lambda f, a, b: select_element(_has_nan(f, b) | _complex_less_equal(f, b, a), a, b),
     "fmin": lambda f, a, b: select_element(_has_nan(f, b) | _complex_less_equal(f, a, b), a, b),
+    primitives.LONG_MULTIPLY: long_products.multiply,
+    "shorten": long_products.shorten,
     "whole_power": lambda f, exponent, z: _as_bits(complexes.whole_power(exponent, _as_complex(z, f)), f),
 }
 
@@ -221,6 +225,8 @@ _CONSTANT = {"isnan": False, "isinf": False, "isfinite": True}
 
 def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Element:
     """Return `op` of elements whose dtype is `source`; the condition of `where` is a bool."""
+    if formula.is_formula(op):
+        return _worked_out(formula.lines_of(op), args)
     table = {"b": _BOOL, "f": _FLOAT, "c": _COMPLEX}.get(source.kind, _INTEGER)
     on_bits = {"f": _FLOAT_BITS, "c": _COMPLEX_BITS}.get(source.kind, {})
     if op in on_bits:
@@ -259,6 +265,18 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             is_used = is_nonzero(args[0], source) & is_nonzero(args[1], source)
             return _zero_for_nan(apply("multiply", args, source, result), is_used, source)
     raise NotImplementedError(f"{op} is not implemented for {source}")
+
+
+def _worked_out(lines: Sequence[formula.Line], operands: Sequence[Element]) -> Element:
+    values: list[Element] = []
+    for op, dtype, args in lines:
+        if op == formula.OPERAND:
+            values.append(operands[args[0]])
+        elif op == formula.WORDS:  # hidden from the driver's algebra, as a parameter is
+            values.append(from_words([ZERO + word for word in args], dtype))
+        else:
+            values.append(apply(op, [values[arg] for arg in args], lines[args[-1]].dtype, dtype))
+    return values[-1]
 
 
 def _zero_for_nan(term: Element, is_used: Value, dtype: DType) -> Element:

@@ -11,7 +11,7 @@ from shaderray._array.conversion import from_host
 from shaderray._array.ndarray import Array, view_of
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import ALL, FLOAT16, FLOAT32, INT32, INT64, UINT32, DType
+from shaderray._graph.dtypes import ALL, FLOAT16, FLOAT32, INT32, INT64, UINT8, UINT32, DType
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
 from shaderray._numpy.indexing.gather import gather_elements
 from shaderray._numpy.manipulation.joining import concatenate
@@ -46,7 +46,7 @@ def argsort(x: Array) -> Array:
         return build.make(primitives.SORT, INT32, x.shape, x.device, (build.operand(x),))
     re, im = real(x), imag(x)
     order = argsort(im)
-    for key in (re, build.cast(re != re, INT32) * 2 + (im != im)):
+    for key in (re, build.cast(re != re, UINT8) * 2 + (im != im)):  # a sort takes a round for each byte
         order = permute_last(order, argsort(permute_last(key, order)))
     return order
 

@@ -37,7 +37,7 @@ BINARY = parted("""
     {x} + {y}   {x} + {y}   {x} - {y}   factor({x}) * factor({y})   {x}.real * {y}.real + {x}.real   {x} ^ {y}
     {x} & {y}   loose(xp.maximum({x}, {y}))   loose(xp.fmin({x}, {y}))   {x} == {y}   {x} < {y}   {x} >= {y}   {x} % {y}
     summable({x}, 1) // (summable({y}, 1) + 0)   xp.where({x} != 0, {y}, {x})   xp.gcd({x}, {y})
-    xp.logical_and({x}, {y})
+    xp.logical_and({x}, {y})   xp.lcm({x}, {y})   xp.isclose(small({x}.real, 99), small({y}.real, 99), 0.25, 1)
 """)
 
 REARRANGING = parted("""
@@ -86,6 +86,8 @@ SELECTING = parted("""
     xp.unique({x}.real, return_inverse=True)[1]   xp.bincount({picks} % 50)
     xp.repeat({x}.flat[:50], {mask}.flat[:50] * 2)   loose(xp.union1d({x}.real, {z}.real))
     xp.concatenate(xp.unique(xp.resize(castable({x}.real).astype('i4'), 5000), return_counts=True))
+    xp.unique(xp.resize(small({x}.real, 99).astype('i2'), 5000), return_inverse=True)[1]
+    loose(xp.intersect1d({x}.real, {z}.real))   loose(xp.setxor1d({x}.real, {z}.real))
 """)
 
 # Each gives whole numbers, but for rounding errors. `c` is `x` as small complex numbers.

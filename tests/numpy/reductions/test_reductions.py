@@ -224,3 +224,18 @@ def test_the_variance_of_data_far_from_zero(device, dtype, offset, shape, axis):
     near_zero, ours = x.astype(float) - offset, sr.asarray(x)
     np.testing.assert_allclose(np.asarray(ours.var(axis)), near_zero.var(axis), rtol=0.005)
     np.testing.assert_allclose(np.asarray(ours.mean(axis) - offset), near_zero.mean(axis), atol=2 * np.spacing(x.max()))
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("length", [2, 33, 9001])
+def test_a_product_comes_back_from_far_outside_the_range(device, dtype, length):
+    rng, most = np.random.default_rng(0), np.finfo(dtype).maxexp - 2
+    powers = np.sort(rng.integers(-most, most, (3, length)))
+    powers, signs = np.hstack([powers, -powers[:, :-1]]), rng.choice([-1.0, 1.0], (3, 2 * length - 1))
+    x = sr.asarray(np.ldexp(signs, powers).astype(dtype))
+    with np.errstate(over="ignore"):
+        expected = np.ldexp(signs.cumprod(1).astype(dtype), powers.cumsum(1))
+    assert_same(x.cumprod(1), expected)
+    assert_same(x.prod(1), expected[:, -1].copy())
+    assert_same(x.T.copy().prod(0), expected[:, -1].copy())

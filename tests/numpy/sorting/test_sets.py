@@ -108,4 +108,5 @@ def test_unique_of_many_integers_that_lie_close_together(device, dtype, end):
     span = min(np.iinfo(dtype).max - np.iinfo(dtype).min, 3000)
     steps = np.random.default_rng(0).integers(0, span + 1, 5000) // 3 * 3
     x = np.array([getattr(np.iinfo(dtype), end) + (k if end == "min" else -k) for k in steps.tolist()], dtype)
-    agree(lambda xp, x: xp.unique(x, return_counts=True), x)
+    agree(lambda xp, x: (*xp.unique(x, return_counts=True), *xp.unique(x.reshape(50, 100), False, True, True)), x)
+    agree(lambda xp, x: (xp.intersect1d(x, x[:4200] // 2 * 2), xp.setxor1d(x, x[:4200] // 2 * 2)), x)

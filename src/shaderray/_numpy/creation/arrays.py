@@ -34,6 +34,8 @@ def _filled(name: str, shape: Shape, value: ArrayLike, dtype: DTypeLike, order: 
     wanted = None if dtype is None else supported(dtype, name)
     if math.prod(shape) * np.dtype(wanted).itemsize >= 1 << 63:
         raise ValueError(f"{name}: an array of shape {shape} is too big")
+    if type(value) in (int, float) and wanted is not None:  # the usual case needs no conversion
+        return build.copy_in_order(build.stretch(build.constant(value, wanted, resolve(device)), shape), order)
     return build.copy_in_order(fitted(asarray(value, wanted, device=device), shape, name), order)
 
 

@@ -1,6 +1,7 @@
 """An array read and written as if it had one dimension: `x.flat`."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any
 
 from numpy.typing import NDArray
@@ -55,7 +56,9 @@ class Flat:
             return
         flat, values = x.reshape(-1), as_value(value, x, "flat")
         if values.size:
-            flat[index] = values.reshape(()) if values.size == 1 else resize(values, flat[index].shape)
+            is_listed = type(index) is Array and index.dtype.kind in "iu"  # then no gather is needed for the shape
+            shape = () if values.size == 1 else (index if is_listed else flat[index]).shape
+            flat[index] = values.reshape(shape) if values.size == prod(shape) else resize(values, shape)
             if flat._cell is not x._cell:
                 x[...] = flat.reshape(x.shape)
 

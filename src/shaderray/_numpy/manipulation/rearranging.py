@@ -11,15 +11,16 @@ from shaderray._array.arguments import as_shape, integers, unless
 from shaderray._array.assignment import as_value, fitted
 from shaderray._array.conversion import asarray, common_device, on_device
 from shaderray._array.indexing import as_indices
-from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.ndarray import Array, ArrayLike, view_of
 from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT64
+from shaderray._graph.view import contiguous
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import ones, zeros
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
-from shaderray._numpy.manipulation.shapes import moveaxis, reshaped, section, tile, with_rank
+from shaderray._numpy.manipulation.shapes import moveaxis, reshaped, section, with_rank
 from shaderray._numpy.math.arithmetic import minimum
 
 __all__ = ["delete", "insert", "repeat", "resize", "roll"]
@@ -102,7 +103,8 @@ def resize(a: ArrayLike, new_shape: Any) -> Array:
     x, shape = asarray(a).ravel(), as_shape(new_shape, "resize")
     if not x.size:
         return zeros(shape, x.dtype, device=x.device)
-    return reshaped(tile(x, -(-prod(shape) // x.size))[: prod(shape)], shape)
+    copies = build.stretch(x, (-(-prod(shape) // x.size), x.size)).copy()
+    return view_of(copies, contiguous(x.dtype, shape))
 
 
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:

@@ -10,12 +10,20 @@ from shaderray._array.conversion import WEAK, as_arrays, common_device, on_devic
 from shaderray._array.ndarray import SCALAR, Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import real_dtype
+from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import absolute, equal, isfinite, isinf, isnan, logical_and, signbit, subtract
 from shaderray._numpy.math.complex_parts import from_parts
 from shaderray._numpy.reductions import sums_extremes
 
 __all__ = ["allclose", "array_equal", "array_equiv", "isclose", "isneginf", "isposinf", "nan_to_num"]
+
+
+@formula
+def _is_close(x: Any, y: Any, rtol: Any, atol: Any, equal_nan: bool) -> Array:
+    is_finite = isfinite(y) if isinstance(y, Array) else decide(np.isfinite(y))
+    result: Array = (absolute(subtract(x, y)) <= atol + rtol * abs(y)) & is_finite | equal(x, y)
+    return result | (x != x) & (y != y) if equal_nan else result
 
 
 def isclose(
@@ -32,11 +40,11 @@ def isclose(
     x, y, rtol, atol = (v if type(v) in WEAK else on_device(v, device, "isclose") for v in (a, b, rtol, atol))
     y = y * 1.0 if not isinstance(y, Array) else build.cast(y, np.result_type(y.dtype, 1.0))
     # Python's numbers stay on the host, where they take the dtype of whatever they meet.
-    is_finite = isfinite(y) if isinstance(y, Array) else decide(np.isfinite(y))
+    if isinstance(y, Array) and {type(rtol), type(atol)} <= {int, float}:
+        rtol, atol = (build.constant(tolerance, real_dtype(y.dtype), device) for tolerance in (rtol, atol))
     if not isinstance(x, Array) and not isinstance(y, Array):
         x = on_device(x, device, "isclose")
-    result: Array = (absolute(subtract(x, y)) <= atol + rtol * abs(y)) & is_finite | equal(x, y)
-    return result | (x != x) & (y != y) if decide(equal_nan) else result
+    return _is_close(x, y, rtol, atol, equal_nan=decide(equal_nan))
 
 
 def allclose(
@@ -109,6 +117,11 @@ def isneginf(x: ArrayLike, out: Array | None = None) -> Array:
     return _is_infinity("isneginf", x, True, out)
 
 
+@formula
+def _made_finite(x: Array, nan: Array, above: Array, below: Array) -> Array:
+    return where(isinf(x), where(signbit(x), below, above), where(isnan(x), nan, x))
+
+
 def nan_to_num(
     x: ArrayLike, copy: bool | None = True, nan: ArrayLike = 0.0, posinf: ArrayLike = None, neginf: ArrayLike = None
 ) -> Array:
@@ -124,12 +137,8 @@ def nan_to_num(
     above, below = most if posinf is None else posinf, -most if neginf is None else neginf
 
     def replaced(part: Array) -> Array:
-        result = part
-        for is_found, value in ((isnan, nan), (isposinf, above), (isneginf, below)):
-            result = where(
-                is_found(part), fitted(as_value(value, part, "nan_to_num"), part.shape, "nan_to_num"), result
-            )
-        return result
+        values = [as_value(value, part, "nan_to_num") for value in (nan, above, below)]
+        return _made_finite(part, *(fitted(v, part.shape, "nan_to_num") if v.shape else v for v in values))
 
     result = from_parts(replaced(array.real), replaced(array.imag)) if array.dtype.kind == "c" else replaced(array)
     if not decide(copy) and array._mode != SCALAR:

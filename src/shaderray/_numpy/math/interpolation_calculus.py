@@ -24,11 +24,12 @@ from shaderray._array.traced_numbers import decide, is_among
 from shaderray._graph.dtypes import BOOL, FLOAT64
 from shaderray._graph.view import View
 from shaderray._numpy import algorithms
+from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.gather import pick
-from shaderray._numpy.indexing.where_clip import clip, where
+from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate, place
 from shaderray._numpy.manipulation.shapes import section
-from shaderray._numpy.math.arithmetic import isnan
+from shaderray._numpy.math.arithmetic import isnan, maximum, minimum
 from shaderray._numpy.math.complex_parts import from_parts
 from shaderray._numpy.reductions.cumulative import along_axis, diff
 from shaderray._numpy.reductions.sums_extremes import sum as sum_of
@@ -40,10 +41,8 @@ __all__ = ["convolve", "correlate", "gradient", "interp", "trapezoid"]
 _MODES = ("valid", "same", "full")  # in the order of NumPy's numbers for them
 
 
-def _on_the_line(x: Array, xp: Array, fp: Array, below: Array) -> Array:
-    """Return the real values at `x` of the lines that start at the samples numbered `below`."""
-    above = clip(below + 1, 0, len(xp) - 1)
-    x0, x1, f0, f1 = (pick(samples, 0, index) for samples in (xp, fp) for index in (below, above))
+@formula
+def _on_the_line(x: Array, x0: Array, x1: Array, f0: Array, f1: Array) -> Array:
     slope = (f1 - f0) / (x1 - x0)
     forward, backward = slope * (x - x0) + f0, slope * (x - x1) + f1
     # An infinite sample spoils the line from its own end only.
@@ -73,14 +72,21 @@ def interp(
         xp, fp = pick(xp, 0, order), pick(fp, 0, order)
         xp, fp = concatenate([xp[-1:] - abs(period), xp, xp[:1] + abs(period)]), concatenate([fp[-1:], fp, fp[:1]])
         left = right = None
-    below = clip(algorithms.search(xp, x, "right") - 1, 0, None)
-    result = _on_the_line(x, xp, fp.real, below)
+    passed = algorithms.search(xp, x, "right")
+    sides = maximum(passed - 1, 0), minimum(passed, len(xp) - 1)
+
+    def around(samples: Array) -> list[Array]:
+        return [pick(samples, 0, side) for side in sides]
+
+    result = _on_the_line(x, *around(xp), *around(fp.real))
     if fp.dtype.kind == "c":
-        result = from_parts(result, _on_the_line(x, xp, fp.imag, below))
+        result = from_parts(result, _on_the_line(x, *around(xp), *around(fp.imag)))
     if len(xp) > 1:
         result = where(isnan(x), x, result)
-    result = where(x < xp[0], fp[0] if left is None else as_value(left, fp, "interp"), result)
-    return build.as_result(where(x > xp[-1], fp[-1] if right is None else as_value(right, fp, "interp"), result))
+    result = where(x < xp[0, ...], fp[0, ...] if left is None else as_value(left, fp, "interp"), result)
+    return build.as_result(
+        where(x > xp[-1, ...], fp[-1, ...] if right is None else as_value(right, fp, "interp"), result)
+    )
 
 
 def _slopes(f: Array, spacing: Any, edge_order: int) -> Array:

@@ -13,6 +13,7 @@ from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import FLOAT64, INT32, INT64, DType
+from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import clip, where
 from shaderray._numpy.math.arithmetic import copysign, floor_divide, isinf, remainder, rint, trunc
 from shaderray._numpy.math.complex_parts import from_parts
@@ -94,11 +95,13 @@ class _TwoResults(ufunc):
         return first, second
 
 
+@formula
 def _fraction(x: Array) -> Array:
     # Arithmetic may flush a subnormal, so what has no whole part is passed on untouched.
     return where(abs(x) < 1, x, copysign(where(isinf(x), 0, x - trunc(x)), x))
 
 
+@formula
 def _scaled(x: Array, power: Array) -> Array:
     if power.dtype == INT64:
         power = build.cast(clip(power, -(1 << 30), 1 << 30), INT32)

@@ -163,9 +163,10 @@ def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None
     Array([ 3,  5,  7, -1])
     """
     x = on_device(ary, common_device((ary, to_end, to_begin), "ediff1d"), "ediff1d").ravel()
-    pieces = [
-        on_device(piece, x.device, "ediff1d") for piece in (to_begin, x[1:] - x[:-1], to_end) if piece is not None
-    ]
+    steps = x[1:] - x[:-1]
+    if to_begin is to_end is None:
+        return steps
+    pieces = [on_device(piece, x.device, "ediff1d") for piece in (to_begin, steps, to_end) if piece is not None]
     for piece in pieces:
         require_cast(piece.dtype, x.dtype, "same_kind", "ediff1d")
     return concatenate(pieces, None, dtype=x.dtype)

@@ -1,7 +1,8 @@
 """Products of many floats, which leave the range of their dtype only where the result does.
 
-Kernels multiply in any order, and some of the factors may overflow where all together do not. So mantissas are
-multiplied, in blocks that cannot leave the range, and exponents are added. Scaling by a power of two is exact.
+Kernels multiply in any order, and some of the factors may overflow where all together do not. So a shader gives
+each real factor a second exponent (`_shader/math/long_products.py`). Complex factors have no room for one, and NumPy
+has no such fold. There mantissas are multiplied, in blocks that cannot leave the range, and exponents are added.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from shaderray._array import build
 from shaderray._array.ndarray import Array
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import INT32, INT64
+from shaderray._graph.dtypes import COMPLEX64, COMPLEX128, INT32, INT64
 from shaderray._numpy import algorithms
 from shaderray._numpy.custom_gradients import has_gradient
 from shaderray._numpy.indexing.where_clip import where
@@ -19,6 +20,8 @@ from shaderray._numpy.math.arithmetic import maximum, minimum
 from shaderray._numpy.unused_gradients import times
 
 _BLOCK = 64  # mantissas are at least 0.5, so a block's product is at least 2**-64
+_MOST_LONG_FACTORS = 1 << 29  # each adds less than 3 to a second exponent, which has 32 bits
+_LEAST_FOLDED = 16  # factors for each partial product that a reduction stores
 _FARTHEST = 1 << 16  # a power of two past which everything is zero or infinite
 
 
@@ -79,6 +82,15 @@ def _running(rows: _Scaled) -> _Scaled:
     return _Scaled(*(reshaped(x, (*mantissa.shape[:-1], count * _BLOCK))[..., :length] for x in joined))
 
 
+def _lengthened(rows: Array, stored: int) -> Array | None:
+    """Return real factors with their second exponents, if a shader can add those up and store so many results."""
+    target = rows.device._backend.target
+    has_room = rows.shape[-1] <= _MOST_LONG_FACTORS and 2 * rows.itemsize * stored <= target.max_bytes
+    if rows.dtype.kind == "c" or target.language == "numpy" or not has_room:
+        return None
+    return build.apply("lengthen", COMPLEX64 if rows.itemsize == 4 else COMPLEX128, rows)
+
+
 def _products_before(rows: Array) -> Array:
     """No division is made, so zeros do no harm."""
     return _shifted(running_product(rows)[..., :-1], 1, rows.shape[-1], 1)
@@ -100,6 +112,8 @@ def _of_running_product(cotangent: Array, result: Array, rows: Array) -> Array:
 @has_gradient(_of_product)
 def product(rows: Array) -> Array:
     """Return the product along the last axis, which has at least two elements."""
+    if (factors := _lengthened(rows, rows.size // min(rows.shape[-1], _LEAST_FOLDED))) is not None:
+        return build.apply("shorten", rows.dtype, build.reduce(primitives.LONG_MULTIPLY, factors, 1))
     left = _split(rows)
     while left.mantissa.shape[-1] > _BLOCK:
         left = _Scaled(_shortened("multiply", left.mantissa), _shortened("add", left.exponent)).normalized()
@@ -109,4 +123,6 @@ def product(rows: Array) -> Array:
 @has_gradient(_of_running_product)
 def running_product(rows: Array) -> Array:
     """Return the running product along the last axis."""
+    if (factors := _lengthened(rows, rows.size)) is not None:
+        return build.apply("shorten", rows.dtype, algorithms.scan(primitives.LONG_MULTIPLY, factors))
     return _running(_split(rows)).value()

@@ -75,8 +75,8 @@ def _run_lengths(starts: Array, length: int) -> Array:
     return build.cast(diff(starts, append=np.int32(length)), INT64)
 
 
-def _by_counting(x: Array) -> tuple[Array, Array] | None:
-    """Return the distinct elements of a vector and their counts, if they are many integers that lie close together."""
+def _by_counting(x: Array, return_inverse: bool, return_counts: bool) -> list[Array] | None:
+    """Return the results of `unique` with no sort, if `x` is a vector of many integers that lie close together."""
     if x.dtype.kind not in "iu" or not _MANY <= x.size < MOST_ELEMENTS:
         return None
     if not can_scatter_reduce("add", INT32, x.size, x.device):
@@ -88,14 +88,18 @@ def _by_counting(x: Array) -> tuple[Array, Array] | None:
     numbers = build.cast(x - low, np.dtype(f"u{min(x.itemsize, 4)}"))  # a signed difference may have wrapped
     counts = scatter_reduce("add", build.stretch(none, (high - low + 1, 1)), [numbers], build.stretch(one, x.shape))
     is_met = minimum(counts[:, 0], 1)  # summed apart: to read the end of a short scan is to download all of it
-    found = algorithms.search(algorithms.scan("add", is_met), build.iota(int(is_met.sum()), x.device), "right")
-    return build.cast(found, x.dtype) + low, build.cast(pick(counts[:, 0], 0, found), INT64)
+    ranks = algorithms.scan("add", is_met)
+    found = algorithms.search(ranks, build.iota(int(is_met.sum()), x.device), "right")
+    results = [build.cast(found, x.dtype) + low]
+    if return_inverse:
+        results.append(build.cast(pick(ranks, 0, numbers) - 1, INT64))
+    if return_counts:
+        results.append(build.cast(pick(counts[:, 0], 0, found), INT64))
+    return results
 
 
 def _distinct(x: Array, return_counts: bool, equal_nan: bool) -> Any:
     """As `unique` of a vector, where no position is asked for, so that the order need not be found."""
-    if counted := _by_counting(x):
-        return counted if return_counts else counted[0]
     ordered = sorted_rows(x)
     starts = true_places(_run_starts(ordered, equal_nan))
     values = pick(ordered, 0, starts)
@@ -119,8 +123,13 @@ def unique(
     """
     (x,) = as_arrays("unique", ar)
     items = x.ravel() if axis is None else moveaxis(x, normalize_axis_index(axis, x.ndim, "unique"), 0)
-    if items.ndim == 1 and not (decide(return_index) or decide(return_inverse)):
-        return _distinct(items, decide(return_counts), equal_nan)
+    if items.ndim == 1 and not decide(return_index):
+        if counted := _by_counting(items, decide(return_inverse), decide(return_counts)):
+            if decide(return_inverse):
+                counted[1] = reshaped(counted[1], x.shape)
+            return tuple(counted) if len(counted) > 1 else counted[0]
+        if not decide(return_inverse):
+            return _distinct(items, decide(return_counts), equal_nan)
     order, is_first = _grouped(items, equal_nan)
     starts = true_places(is_first)
     firsts = pick(order, 0, starts)
@@ -173,6 +182,13 @@ def unique_values(x: ArrayLike) -> Array:
     return values
 
 
+def _is_among(x: Array, ordered: Array, invert: bool = False) -> Array:
+    """As `isin`, for a sorted vector. Neither array is empty."""
+    places = algorithms.search(ordered, build.cast(x, ordered.dtype), "left")
+    nearest = pick(ordered, 0, minimum(places, len(ordered) - 1))
+    return nearest != x if invert else nearest == x
+
+
 def isin(
     element: ArrayLike,
     test_elements: ArrayLike,
@@ -194,10 +210,7 @@ def isin(
         return full_like(x, decide(invert), BOOL)
     if not are_integers:  # one of those may wrap for the search, since the comparison after it is exact
         x, members = promote("isin", x, members)
-    ordered = sorted_rows(members.ravel())
-    places = algorithms.search(ordered, build.cast(x, ordered.dtype), "left")
-    nearest = pick(ordered, 0, minimum(places, len(ordered) - 1))
-    return asarray(nearest != x if decide(invert) else nearest == x)
+    return asarray(_is_among(x, sorted_rows(members.ravel()), decide(invert)))
 
 
 def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False) -> Any:
@@ -208,11 +221,12 @@ def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, ret
     """
     first, second = as_arrays("intersect1d", ar1, ar2)
     joined = concatenate([first, second], None)
+    if not decide(return_indices):
+        values, others = unique(joined[: first.size]), unique(joined[first.size :])
+        return values[_is_among(values, others)] if values.size and others.size else joined[:0].copy()
     values, places = unique(joined[: first.size], return_index=True)
     shared = true_places(isin(values, joined[first.size :]))
     common = pick(values, 0, shared)
-    if not decide(return_indices):
-        return common
     others, other_places = unique(joined[first.size :], return_index=True)
     among_others = algorithms.search(others, common, "left") if common.size else shared
     return common, pick(places, 0, shared), pick(other_places, 0, among_others)
@@ -246,5 +260,7 @@ def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Arr
     Array([1, 2])
     """
     sets = [x if decide(assume_unique) else unique(x) for x in as_arrays("setxor1d", ar1, ar2)]
-    values, counts = unique_counts(concatenate(sets, None))
-    return values[counts == 1]
+    ordered = sorted_rows(concatenate(sets, None))
+    is_first = _run_starts(ordered, equal_nan=False)
+    is_last = place(is_first[1:], (0,), build.constant(True, BOOL, ordered.device), ordered.shape)
+    return ordered[is_first & is_last]

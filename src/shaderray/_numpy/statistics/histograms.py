@@ -114,7 +114,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         raise TypeError(f"digitize: complex numbers have no bins, and the dtypes are {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:
         raise ValueError(f"digitize: bins must have one dimension, not shape {edges.shape}")
-    descends = sum_of(edges[:1] > edges[-1:], dtype=bool)
+    descends = edges[0, ...] > edges[-1, ...] if edges.size else False
     edges = where(descends, edges[::-1], edges)
     edges = unless(edges[:-1] > edges[1:], edges, ValueError("digitize: bins must ascend or descend throughout"))
     below = _insertion_points("digitize", edges, values, "left" if decide(right) else "right")

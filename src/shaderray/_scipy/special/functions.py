@@ -12,6 +12,7 @@ from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, DType
 from shaderray._graph.primitives import GAMMA_FARTHEST, GAMMA_NEAREST
 from shaderray._numpy.custom_gradients import has_derivative
+from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import copysign, isfinite, isnan, minimum, rint, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p, sin_of_half_turns
@@ -43,10 +44,12 @@ def _special(nin: int = 1, takes_complex: bool = False) -> Callable[[Callable[..
     """Make a ufunc of the decorated body, with its name and docstring."""
 
     def make(body: Callable[..., Array]) -> ufunc:
+        whole = formula(body)
+
         def evaluate(*arrays: Array) -> Array:
             # NumPy's own float32 exp and log use up nearly all of the error that is allowed.
             is_coarse = arrays[0].dtype == FLOAT32 and arrays[0].device.kind == "cpu"
-            return body(*(build.cast(x, FLOAT64) if is_coarse else x for x in arrays))
+            return whole(*(build.cast(x, FLOAT64) if is_coarse else x for x in arrays))
 
         model: Any = _Model(body.__name__, nin, takes_complex)
         function = ufunc(model, body.__doc__ or "", has_derivative(body.__name__, evaluate))

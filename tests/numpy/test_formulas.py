@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import shaderray as sr
+from shaderray._graph.formula import is_formula
+
+from support import agree, assert_same, counting, edge_values, moderate, random_bits
+
+LENGTH = 9000  # too long for the interpreter
+REAL = ["erf", "erfc", "erfinv", "expit", "gammaln", "logit", "ndtr"]
+FUNCTIONS = {
+    **{name: (getattr(sr.special, name), "f") for name in REAL},
+    "xlogy": (lambda x: sr.special.xlogy(x, x[::-1]), "fc"),
+    "sinc": (sr.sinc, "fc"),
+    "arcsin": (sr.arcsin, "c"),
+    "log10": (sr.log10, "c"),
+    "modf": (lambda x: sr.modf(x)[0], "f"),
+    "isclose": (lambda x: sr.isclose(x, x[::-1], 0.5, equal_nan=True), "fc"),
+    "nan_to_num": (lambda x: sr.nan_to_num(x, nan=3), "f"),
+}
+
+
+def any_numbers(dtype):
+    return np.concatenate([edge_values(dtype), random_bits(3000, dtype), moderate(LENGTH, dtype)])[:LENGTH]
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("is_double", [False, True])
+def test_one_node_gives_the_bits_of_the_steps(device, name, is_double):
+    function, kinds = FUNCTIONS[name]
+    if is_double and not sr.zeros(0).device._backend.target.float64:
+        pytest.skip("emulated, the steps stay apart either way")
+    x = sr.asarray(any_numbers(f"{kinds[-1]}{(4 if kinds == 'f' else 8) << is_double}"))
+    assert_same(function(x), np.asarray(sr.jit(function)(x)), any_nan=True)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_large_array_takes_one_node(device, name):
+    function, kinds = FUNCTIONS[name]
+    result = function(sr.ones(LENGTH, "c8" if kinds == "c" else "f4"))
+    assert is_formula(result._cell.node.op) == (result.device.kind != "cpu")
+
+
+def test_formulas_keep_numpys_layouts_and_broadcasts(device):
+    def program(xp, x, i):
+        close = xp.isclose(x.T, x[::-1].T, 0.3), xp.isclose(x, x[0], atol=xp.abs(x[:, :1])), xp.isclose(x, 2, 0.5)
+        return *close, xp.nan_to_num(x.T, nan=x[::-1].T), xp.lcm(i.T, 12), xp.ldexp(x, i), xp.modf(x[::-1].T)[0]
+
+    agree(program, moderate((90, 100), "f4"), moderate((90, 100), "i8") % 9)
+
+
+def test_other_numbers_need_no_other_shader(device):
+    x = sr.asarray(moderate(LENGTH, "f4"))
+    sr.compute(sr.isclose(x, x[::-1], 0.1, 0.2), sr.nan_to_num(x, nan=1))
+    with counting() as counts:
+        sr.compute(sr.isclose(x, x[::-1], 0.3, 0.0), sr.nan_to_num(x, nan=2))
+    assert counts.compiles == 0
+
+
+def test_a_pending_formula_serves_every_transform(device):
+    data = moderate(LENGTH, "f4")
+    x, expected = sr.asarray(data), np.modf(data)[0]
+    for transformed in (lambda y: sr.grad(lambda w: (w * y).sum()), lambda y: sr.jit(lambda w: w * y)):
+        np.testing.assert_array_equal(np.asarray(transformed(sr.modf(x)[0])(sr.ones_like(x))), expected)
