@@ -6,7 +6,7 @@ import pytest
 import shaderray as sr
 
 from chapters import MILLION, assert_both_raise, on_cpu
-from support import agree, assert_close, assert_same, moderate
+from support import agree, assert_close, assert_same, counting, moderate
 
 ASSOCIATIVE = "add multiply maximum minimum fmax fmin logical_and logical_or logical_xor".split()
 ON_INTEGERS = "bitwise_and bitwise_or bitwise_xor gcd lcm".split()
@@ -91,6 +91,16 @@ def test_each_kind_of_method_on_each_device(device):
         return sums, signs, quotients, *folds, xp.add.reduceat(x, index), xp.multiply.outer(x, x)
 
     agree(methods, moderate(9, "f4"), np.array([1, 4, 1, 1, 8, 4], "i4"), check=assert_close)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("step", [1, 2, 3, 16, 17])
+def test_reduceat_takes_passes_for_its_longest_slice_only(device, step):
+    host, starts = moderate(20_000, "i4"), np.arange(0, 20_000, step)
+    x = sr.asarray(host)
+    with counting() as counts:
+        assert_same(sr.add.reduceat(x, starts, dtype="i4"), np.add.reduceat(host, starts, dtype="i4"))
+    assert counts.launches <= 2 * step.bit_length() + 4
 
 
 @pytest.mark.sampled

@@ -14,7 +14,7 @@ from shaderray._array.conversion import as_arrays, cast, widened
 from shaderray._array.extending import extends
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.ufuncs import only_out, ufunc
-from shaderray._graph.dtypes import INT32, DType
+from shaderray._graph.dtypes import BOOL, INT32, DType
 from shaderray._numpy import algorithms
 from shaderray._numpy.indexing import scatter
 from shaderray._numpy.indexing.gather import pick
@@ -44,6 +44,16 @@ def accumulate(function: ufunc, array: ArrayLike, axis: int | None, dtype: DType
     return accumulate_by(function, name, x, _with_axis(name, x, axis), dtype, out)
 
 
+def _longest_slice(starts: ArrayLike, length: int) -> int:
+    """Return a bound, which is close if the host has the indices. Each doubling of it costs a pass over the array."""
+    is_on_host = isinstance(starts, np.ndarray) or (isinstance(starts, list) and set(map(type, starts)) == {int})
+    return (
+        int(np.diff(np.asarray(starts, np.int64).clip(0, length), append=length).max(initial=0))
+        if is_on_host
+        else length
+    )
+
+
 def reduce_at(
     function: ufunc, array: ArrayLike, indices: ArrayLike, axis: int, dtype: DTypeLike, out: Array | None
 ) -> Array:
@@ -62,12 +72,14 @@ def reduce_at(
         raise IndexError(message)
     starts = unless((starts < 0) | (starts >= length), build.cast(starts, INT32), IndexError(message))
     stops = concatenate([starts, [length]], dtype=INT32)[1:]
-    result, reached, left = pick(runs, x.ndim - 1, starts), starts + 1, maximum(stops - starts - 1, 0)
-    for size in (1 << level for level in range(max(length - 1, 0).bit_length())):
-        if size > 1:
-            runs = function(runs[..., : -size // 2], runs[..., size // 2 :])
-        result = where(left & size, function(result, pick(runs, x.ndim - 1, reached)), result)
-        reached = reached + (left & size)
+    result, left = pick(runs, x.ndim - 1, starts), maximum(stops - starts - 1, 0)
+    levels = max(_longest_slice(indices, length) - 1, 0).bit_length()
+    sizes = 1 << build.iota(levels, x.device)[:, None]
+    is_taken, reached = build.cast(left & sizes, BOOL), starts + 1 + (left & sizes - 1)
+    for level in range(levels):
+        if half := 1 << level >> 1:
+            runs = function(runs[..., :-half], runs[..., half:])
+        result = where(is_taken[level], function(result, pick(runs, x.ndim - 1, reached[level])), result)
     return deliver(moveaxis(build.cast(result, wanted), -1, axis), out, name, "unsafe")
 
 
