@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from unittest import mock
@@ -27,6 +28,7 @@ from report import figure_text
 
 BATCH_SECONDS = 0.004
 LISTED = 3  # times the peer's time
+DOUBTED = 6  # a stall of the machine can outlast three batches, so calls past this are timed again at the end
 SPECIAL = {"numpy": "scipy.special", "cupy": "cupyx.scipy.special", "shaderray": "shaderray.special"}
 
 
@@ -90,6 +92,14 @@ class Process:
             return {"failure": "its process was lost"}
 
 
+def better(earlier, later):
+    """Return the `later` figures, with the shorter time of each library."""
+    if "ratio" not in earlier or "ratio" not in later:
+        return later
+    theirs, own = (min(earlier[library], later[library]) for library in ("peer", "shaderray"))
+    return later | {"peer": theirs, "shaderray": own, "ratio": own / theirs}
+
+
 def sweep(options, rows):
     """Fill in `rows`, which has a dictionary for each name and size."""
     start, waiting = time.perf_counter(), reversed(rows)  # the slowest come late in the list
@@ -104,10 +114,11 @@ def sweep(options, rows):
     with ThreadPoolExecutor(options.jobs) as threads:
         list(threads.map(check_some, shares))
     print(f"checked in {time.perf_counter() - start:.0f} s", file=sys.stderr)
-    for process, names in shares.items():
+    for is_first, (process, names) in product((True, False), shares.items()):
         for name in names:
             for size, row in rows[name].items():
-                row |= process.ask(measure, name, size)
+                if is_first or row.get("ratio", 0) > DOUBTED:
+                    row |= better(row, process.ask(measure, name, size))
         if options.output:
             options.output.write_text(json.dumps(rows))
     print(f"done in {time.perf_counter() - start:.0f} s", file=sys.stderr)

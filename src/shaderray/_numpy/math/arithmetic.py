@@ -26,7 +26,7 @@ def _reciprocal(x: Array) -> Array:
 def _lcm(a: Array, b: Array) -> Array:
     # The magnitude of the lowest integer fits only the unsigned dtype.
     x, y = (build.cast(abs(number), np.dtype(f"u{a.itemsize}")) for number in (a, b))
-    return x // gcd(x, y) * y
+    return build.cast(x // gcd(x, y) * y, a.dtype)
 
 
 add = ufunc(np.add, "Return `x1 + x2`.")
