@@ -3,6 +3,7 @@ import pytest
 
 import shaderray as sr
 from shaderray._graph.formula import is_formula
+from shaderray._transforms.export.targets import browser
 
 from support import agree, assert_same, counting, edge_values, moderate, random_bits
 
@@ -63,3 +64,14 @@ def test_a_pending_formula_serves_every_transform(device):
     x, expected = sr.asarray(data), np.modf(data)[0]
     for transformed in (lambda y: sr.grad(lambda w: (w * y).sum()), lambda y: sr.jit(lambda w: w * y)):
         np.testing.assert_array_equal(np.asarray(transformed(sr.modf(x)[0])(sr.ones_like(x))), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_an_export_works_out_formulas_and_long_products_with_numpy(dtype):
+    def program(xp, x, powers):
+        return xp.modf(x)[0], xp.isclose(x, x[::-1], 0.5), powers.prod(1), powers.cumprod(1), powers[0].prod()
+
+    large = 2.0 ** (np.finfo(dtype).maxexp * 3 // 4)
+    powers = np.resize([1 / large, -large, large, 1 / large, 2], (3, 35)).astype(dtype)
+    with sr.default_device(browser("webgpu")):
+        agree(program, moderate(LENGTH, dtype), powers)

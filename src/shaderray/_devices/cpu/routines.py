@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shaderray._compiler.snapshot import Record
-from shaderray._devices.cpu import elementwise, factorisations
+from shaderray._devices.cpu import elementwise, factorisations, long_products
 from shaderray._devices.cpu.elementwise import Host
 from shaderray._graph import primitives
 
@@ -53,11 +53,17 @@ def _pad(record: Record, out: Host, background: Host, piece: Host) -> None:
 def _reduce(record: Record, out: Host, x: Host) -> None:
     # NumPy sums pairwise only along the contiguous axis.
     rows = np.ascontiguousarray(x).reshape(out.size, -1)
-    getattr(np, record.attr.op).reduce(rows, axis=1, dtype=out.dtype, out=out.reshape(-1))
+    if record.attr.op == primitives.LONG_MULTIPLY:
+        out[...] = long_products.scan(rows)[:, -1].reshape(out.shape)
+    else:
+        getattr(np, record.attr.op).reduce(rows, axis=1, dtype=out.dtype, out=out.reshape(-1))
 
 
 def _scan(record: Record, out: Host, x: Host) -> None:
     """In blocks, since the error of NumPy's running sum grows with its length."""
+    if record.attr == primitives.LONG_MULTIPLY:
+        out[...] = long_products.scan(x)
+        return
     function, length = getattr(np, record.attr), x.shape[-1]
     step = max(_SCAN_BLOCK, int(length**0.5))
     for start in range(0, length, step):

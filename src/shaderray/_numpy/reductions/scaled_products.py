@@ -2,7 +2,8 @@
 
 Kernels multiply in any order, and some of the factors may overflow where all together do not. So a shader gives
 each real factor a second exponent (`_shader/math/long_products.py`). Complex factors have no room for one, and NumPy
-has no such fold. There mantissas are multiplied, in blocks that cannot leave the range, and exponents are added.
+has no quick fold of them. There mantissas are multiplied, in blocks that cannot leave the range, and exponents
+are added.
 """
 
 from typing import NamedTuple
