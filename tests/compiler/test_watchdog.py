@@ -181,10 +181,28 @@ def test_the_panels_of_a_large_factorisation_are_short(kind, dtype, name, shape)
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("kind", [kind for kind, target in LARGE_TARGETS.items() if not target.draws])
-@pytest.mark.parametrize("is_hermitian", [False, True])
-def test_the_rounds_of_a_large_sweep_are_short(kind, is_hermitian):
+@pytest.mark.parametrize("shape", [(32, 32), (128, 32), (4096, 1), (2048, 2), (1024, 4)])
+def test_the_sweeps_of_a_small_matrix_are_short(kind, shape):
     with planning(kind) as launches:
-        a, problem = stored(8000, 8000, dtype="c16"), primitives.Jacobi(8000, is_hermitian, True, True, 1)
+        sr.compute(*sr.linalg.svd(stored(*shape, dtype="c16"), full_matrices=False))
+        sr.compute(*sr.linalg.eigh(stored(shape[1], shape[1], dtype="c16")))
+    assert_short(launches)
+
+
+@pytest.mark.full_only
+@pytest.mark.parametrize("kind", [kind for kind, target in LARGE_TARGETS.items() if not target.draws])
+@pytest.mark.parametrize(("dtype", "n"), [("f4", 16_000), ("c16", 7900)])
+def test_the_steps_to_large_eigenvectors_are_short(kind, dtype, n):
+    with planning(kind) as launches:
+        sr.compute(*sr.linalg.eigh(stored(n, n, dtype=dtype)))
+    assert_short(launches)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("kind", [kind for kind, target in LARGE_TARGETS.items() if not target.draws])
+def test_the_rounds_of_a_large_sweep_are_short(kind):
+    with planning(kind) as launches:
+        a, problem = stored(8000, 8000, dtype="c16"), primitives.Jacobi(8000, True, True, 1)
         shape = (2 * a.size + primitives.JACOBI_FLAGS,)
         sr.compute(build.make(primitives.JACOBI, a.dtype, shape, a.device, [build.operand(a)], problem))
     assert_short(launches)

@@ -11,6 +11,7 @@ from shaderray._compiler.schedules.cpu import schedule_group
 from shaderray._compiler.schedules.custom import schedule_custom
 from shaderray._compiler.schedules.fft import schedule_fft
 from shaderray._compiler.schedules.linalg.cholesky import schedule_cholesky
+from shaderray._compiler.schedules.linalg.hermitian import schedule_hermitian
 from shaderray._compiler.schedules.linalg.jacobi import schedule_jacobi, schedule_spectrum
 from shaderray._compiler.schedules.linalg.lu import schedule_solve
 from shaderray._compiler.schedules.linalg.qr import schedule_householder, schedule_orthogonal
@@ -42,6 +43,7 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.CHOLESKY: schedule_cholesky,
     primitives.HOUSEHOLDER: schedule_householder,
     primitives.ORTHOGONAL: schedule_orthogonal,
+    primitives.HERMITIAN: schedule_hermitian,
     primitives.JACOBI: schedule_jacobi,
     primitives.SPECTRUM: schedule_spectrum,
 }

@@ -42,12 +42,15 @@ CHOLESKY = "cholesky"  # (a,): the lower factor, from the lower triangle. A pivo
 # (a,); attr: the shape of a matrix. The node's last axis holds LAPACK's packed QR, by columns, and then the taus.
 HOUSEHOLDER = "householder"
 ORTHOGONAL = "orthogonal"  # (such a node,), with its attr: the first columns of Q, as rows
-# (a,), scaled to elements near 1, or (such a node,); attr: a `Jacobi`. The node's last axis holds the matrix after
-# some sweeps, by columns; the product of the rotations, if that is wanted; and two flags: whether the last sweep of
-# the node before still had work to do, and whether its own did.
+# (a,), Hermitian and scaled to elements near 1; attr: whether vectors are wanted. The node's matrices have a row of
+# ascending eigenvalues, and then a row for each vector.
+HERMITIAN = "hermitian"
+# (a,), square and scaled likewise, or (such a node,); attr: a `Jacobi`. The node's last axis holds the matrix after some
+# sweeps towards orthogonal columns, by columns; the product of the rotations, if that is wanted; and two flags: whether
+# the last sweep of the node before still had work to do, and whether its own did.
 JACOBI = "jacobi"
-# (a,), small and square; attr: a `Spectrum`. The node's last axis holds the values in NumPy's order; each matrix of
-# vectors, in C order; and a flag that is not zero if the matrix is not finite, or did not converge.
+# (a,), small and not wide; attr: a `Spectrum`. The node's last axis holds the values in NumPy's order; each matrix of
+# vectors, reduced and in C order; and a flag that is not zero if the matrix is not finite, or did not converge.
 SPECTRUM = "spectrum"
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 
@@ -61,7 +64,7 @@ LONG_MULTIPLY = "long_multiply"  # of floats that have a second exponent, each p
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
-FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, JACOBI, SPECTRUM})
+FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 STORED |= {SCATTER_REDUCE, *FACTORISATIONS}
@@ -74,6 +77,7 @@ ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu
 
 LARGEST_RADIX = 61
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
+MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 4096  # of a matrix for `SPECTRUM`, which has one workgroup at most
 JACOBI_FLAGS = 2
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
@@ -107,7 +111,6 @@ class Fourier(NamedTuple):
 
 class Jacobi(NamedTuple):
     size: int
-    is_hermitian: bool  # it is made diagonal, from its lower triangle; otherwise its columns are made orthogonal
     has_vectors: bool
     is_first: bool
     sweeps: int

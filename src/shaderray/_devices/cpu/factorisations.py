@@ -52,17 +52,22 @@ def orthogonal(record: Record, out: Host, both: Host) -> None:
         rest -= both[..., m * n + k, None, None] * (rest @ normal.conj().mT) * normal
 
 
+def hermitian(record: Record, out: Host, a: Host) -> None:
+    finite = np.where(np.isfinite(a), a, 0)
+    if record.attr:
+        out[..., 0, :], out.mT[..., 1:] = np.linalg.eigh(finite)
+    else:
+        out[..., 0, :] = np.linalg.eigvalsh(finite)
+
+
 def jacobi(record: Record, out: Host, a: Host) -> None:
     """LAPACK arrives at once where the sweeps would."""
-    n, is_hermitian, has_vectors, is_first, _ = record.attr
+    n, has_vectors, is_first, _ = record.attr
     if not is_first:
         out[...] = a
         return
     finite = np.where(np.isfinite(a), a, 0)
-    if is_hermitian:
-        values, vectors = np.linalg.eigh(finite) if has_vectors else (np.linalg.eigvalsh(finite), finite)
-        left = np.eye(n)
-    elif has_vectors:
+    if has_vectors:
         left, values, right = np.linalg.svd(finite)
         vectors = right.conj().mT
     else:
@@ -79,7 +84,7 @@ def spectrum(record: Record, out: Host, a: Host) -> None:
     if is_hermitian:
         parts = [*np.linalg.eigh(finite)] if has_vectors else [np.linalg.eigvalsh(finite)]
     elif has_vectors:
-        u, values, vh = np.linalg.svd(finite)
+        u, values, vh = np.linalg.svd(finite, full_matrices=False)
         parts = [values, u, vh]
     else:
         parts = [np.linalg.svdvals(finite)]

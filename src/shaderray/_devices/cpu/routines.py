@@ -103,6 +103,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.CHOLESKY: factorisations.cholesky,
     primitives.HOUSEHOLDER: factorisations.householder,
     primitives.ORTHOGONAL: factorisations.orthogonal,
+    primitives.HERMITIAN: factorisations.hermitian,
     primitives.JACOBI: factorisations.jacobi,
     primitives.SPECTRUM: factorisations.spectrum,
 }

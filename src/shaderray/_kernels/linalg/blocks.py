@@ -14,6 +14,8 @@ from shaderray._shader.ir import COUNT, FIRST, Like, Value, coerce, parameter, v
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer, thread, workgroup
 from shaderray._shader.types import U32
 
+MOST_SIZE = 1 << 15  # no buffer holds a larger square matrix
+
 
 class Block(NamedTuple):
     """Element `(i, j)` of matrix `b` of a stack lies at `start + b * step + j * pitch + i`."""

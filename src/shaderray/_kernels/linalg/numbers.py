@@ -7,6 +7,7 @@ from functools import reduce
 
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels.elements import Element, float_format, scalar
+from shaderray._kernels.team import Team
 from shaderray._shader.control import Variable, loop
 from shaderray._shader.ir import Like, Value, clamp, const, fma, maximum, minimum, select
 from shaderray._shader.math import arithmetic
@@ -168,6 +169,11 @@ def in_groups(
     with loop((count + (span - 1)) // span, most=-(-most // span)) as turn:
         indices = [turn * span + first + k * step for k in range(group)]
         yield [(minimum(index, count - 1), index < count) for index in indices]
+
+
+def summed(team: Team, x: Number, dtype: DType) -> Number:
+    """Return the sum of the members' numbers."""
+    return Number.of(team.total(x.element, dtype, lambda a, b: (Number.of(a, dtype) + Number.of(b, dtype)).element), dtype)
 
 
 def larger(a: Element, b: Element) -> Value:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from shaderray._graph.dtypes import UINT32, DType
 from shaderray._graph.primitives import MOST_REFLECTED_ROWS
 from shaderray._kernels.disk_cache import kept
-from shaderray._kernels.elements import Element, float_format, scalar
+from shaderray._kernels.elements import float_format, scalar
 from shaderray._kernels.kernel import Kernel, make_kernel
 from shaderray._kernels.linalg.blocks import Block, Matrix, bindings, item_of_thread, item_of_workgroup, read
 from shaderray._kernels.linalg.numbers import (
@@ -19,6 +19,7 @@ from shaderray._kernels.linalg.numbers import (
     level_of,
     loads_in_flight,
     power_of_level,
+    summed,
 )
 from shaderray._kernels.program import Param, Program
 from shaderray._kernels.team import Team
@@ -89,9 +90,6 @@ def panel_kernel(spec: Panel, target: Target) -> Kernel:
     group, members, zero = loads_in_flight(dtype, target), threads // width, Number.constant(0, dtype)
     heads, lengths = SharedNumbers("heads", dtype, width), SharedNumbers("lengths", dtype, 1)
 
-    def add(a: Element, b: Element) -> Element:
-        return (Number.of(a, dtype) + Number.of(b, dtype)).element
-
     def level_below(panel: Matrix, k: Value) -> Value:
         level = Variable(const(U32, 0))
         with in_groups(rows - k - 1, most_rows, min(group, 4), thread(), threads) as terms:
@@ -115,7 +113,7 @@ def panel_kernel(spec: Panel, target: Target) -> Kernel:
                     y = y.scaled(select(own.eq(k), unit, 1))
                     part = either(is_term, part.plus(x.scaled(unit).conjugate(), y), part)
                 total.set(total.get() + part)
-            product = Number.of(team.total(total.get().element, dtype, add), dtype)
+            product = summed(team, total.get(), dtype)
             with when(own.eq(k) & team.member.eq(0)):
                 lengths[0] = product
             barrier()

@@ -16,6 +16,14 @@ _NEGLIGIBLE = 8  # binary orders below the largest element, from which the diago
 _MINOR, _NARROW = 4, 6  # binary orders: below the worst element, and of an angle below a radian
 
 
+def opponents(round: Value, table: Value, players: Value) -> tuple[Value, Value]:
+    """Return who meets at a table of a tournament, the lower first. In `players - 1` rounds each meets every other."""
+    last = players - 1
+    one, other = (select(x < last, x, x - last) for x in (round + table, round + last - table))
+    other = select(table.eq(0), last, other)
+    return minimum(one, other), maximum(one, other)
+
+
 class Tolerance:
     """Measures the element `g` of `[[a, g], [g', b]]` in levels. Those are nearly logarithms, and cannot underflow."""
 
@@ -30,9 +38,13 @@ class Tolerance:
         mean, counts = first + second >> 1, size < (2 * bias + 1) * order
         if self._is_hermitian:
             mean = maximum(mean, (bias - _NEGLIGIBLE) * order)
-        else:  # a column past the rank may have no room to be orthogonal in; it dwindles until it is left alone
-            counts &= minimum(first, second) > (bias - 3 * precision) * order
+        else:
+            counts &= self.counts(a) & self.counts(b)
         return select(counts, maximum(size + (precision + 1) * order, mean) - mean, 0)
+
+    def counts(self, square: Value) -> Value:
+        """A column past the rank may have no room to be orthogonal in. It dwindles until it is left alone."""
+        return level_of(square) > (self._layout.bias - 3 * self._layout.precision) * self._order
 
     def is_clear(self, excess: Value) -> Value:
         """Tell whether an excess calls for another sweep, which the rounding of an inner product must not."""

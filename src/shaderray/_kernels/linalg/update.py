@@ -21,7 +21,7 @@ from shaderray._kernels.linalg.numbers import (
 from shaderray._kernels.matmul import SIDE, pitch
 from shaderray._kernels.program import Param
 from shaderray._shader.control import loop, when
-from shaderray._shader.ir import Like, Value, const, minimum, parameter
+from shaderray._shader.ir import Like, Value, const, maximum, minimum, parameter
 from shaderray._shader.memory import WORKGROUP_SIZE, barrier, thread
 from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL
@@ -34,6 +34,7 @@ Form: TypeAlias = Literal[
     "reflect",  # C -= V B
     "project",  # C = V' B
     "gram",  # C = V' V
+    "merge",  # C = A B, where A has blocks of `chunk` rows on its diagonal, and B and C of twice that; the rest is not set
 ]
 
 
@@ -63,7 +64,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
     form, dtype = spec[:2]
     rows, columns, inner, chunk, parts = (parameter(*param) for param in spec[5:])
     buffers, zero = bindings(max(spec.left.buffer, spec.right.buffer)), Number.constant(0, dtype)
-    is_adjoint, is_fresh = form in ("deflate", "project", "gram"), form in ("project", "gram")
+    is_adjoint, is_fresh = form in ("deflate", "project", "gram"), form in ("project", "gram", "merge")
     has_reflectors = form in ("reflect", "project", "gram"), form == "gram"
     tiles = tile_shape(form, dtype, target)
     cells = [side // SIDE for side in tiles]
@@ -90,7 +91,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
         for outer, along in share(side):
             across, down = minimum(corner + outer, (rows, columns)[side] - 1), minimum(start + along, inner - 1)
             i, j = (down, across) if side or is_adjoint else (across, down)
-            x = matrix[i, j]
+            x = either(i ^ j < chunk << side, matrix[i, j], zero) if form == "merge" else matrix[i, j]
             found.append(either(i > j, x, either(i.eq(j), x.like(1), zero)) if has_reflectors[side] else x)
         return found
 
@@ -112,7 +113,8 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
     def make_tile(number: Value, corners: tuple[Value, Value]) -> None:
         out = Matrix.of(spec.out, buffers, dtype, number)
         factors = [Matrix.of(block, buffers, dtype, number // parts) for block in (spec.left, spec.right)]
-        first, own = number % parts * chunk, (thread() % SIDE, thread() // SIDE)
+        span = maximum(chunk, tiles[0]) if form == "merge" else chunk
+        first, own = corners[0] & -span if form == "merge" else number % parts * span, (thread() % SIDE, thread() // SIDE)
         places = {
             (i, j): (corners[0] + own[0] + i * SIDE, corners[1] + own[1] + j * SIDE)
             for j in range(cells[1])
@@ -124,7 +126,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
 
         fetched = [[*map(NumberVariable, fetch(side, factors[side], corners[side], first))] for side in (0, 1)]
         totals = {cell: NumberVariable(old(cell) if form == "eliminate" else zero) for cell in places}
-        length = minimum(chunk, inner - first)
+        length = minimum(span, inner - first)
         with loop((length + depth - 1) // depth, most=MOST_REFLECTED_ROWS // depth) as turn:
             for side in (0, 1):
                 stage(side, fetched[side], length - turn * depth)
@@ -154,7 +156,8 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
         down, across = (rows + tiles[0] - 1) // tiles[0], (columns + tiles[1] - 1) // tiles[1]
         with item_of_workgroup() as item:
             corners = item % down * tiles[0], item // down % across * tiles[1]
-            with when(corners[0] <= corners[1] if form == "deflate" else const(BOOL, True)):
+            is_wanted = corners[0] <= corners[1] if form == "deflate" else const(BOOL, True)
+            with when(corners[0] ^ corners[1] < chunk * 2 if form == "merge" else is_wanted):
                 make_tile(item // down // across, corners)
 
     return make_kernel(f"block product {dtype}: {form}", buffers, target, build, is_trusted=True)

@@ -1,14 +1,14 @@
 """The factorisations as primitives, where a device can run them; elsewhere in their plain forms, from `sweeps`."""
 
+from itertools import accumulate, pairwise
 from math import prod
 
 from shaderray._array import build
 from shaderray._array.ndarray import Array
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import real_dtype
 from shaderray._graph.tracing import stack
 from shaderray._numpy.linalg import sweeps
-from shaderray._numpy.linalg.stacks import checked
+from shaderray._numpy.linalg.stacks import checked, unless_flagged
 from shaderray._numpy.manipulation.shapes import reshaped
 
 
@@ -51,40 +51,49 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
 
 
 def has_small_spectrum(a: Array) -> bool:
-    """Tell whether `small_spectrum` takes as many columns. It is unrolled, so emulation makes it slow to compile."""
-    target = a.device._backend.target
-    is_emulated = target.language == "wgsl" and real_dtype(a.dtype).itemsize == 8 and not target.float64
-    return not target.draws and a.shape[-1] <= (4 if not is_emulated else 2 if a.dtype.kind == "c" else 3)
+    """Tell whether `small_spectrum` takes matrices of this shape, which is not wide."""
+    m, n = a.shape[-2:]
+    is_small = n <= primitives.MOST_SMALL_COLUMNS and m * n <= primitives.MOST_SMALL_ELEMENTS
+    return is_small and not a.device._backend.target.draws
 
 
 def small_spectrum(a: Array, is_hermitian: bool, has_vectors: bool, failure: str) -> list[Array]:
-    """Return the values of square matrices, and the eigenvectors, or `U` and `Vh`."""
-    n, matrices = a.shape[-1], has_vectors * (1 if is_hermitian else 2)
-    shape, wanted = (*a.shape[:-2], n + matrices * n * n + 1), primitives.Spectrum(is_hermitian, has_vectors)
-    found = build.make(primitives.SPECTRUM, a.dtype, shape, a.device, [build.operand(a)], wanted)
-    found = checked(found, found[..., -1] != 0, failure)
-    vectors = [reshaped(found[..., n + k * n * n : n + (k + 1) * n * n], a.shape) for k in range(matrices)]
+    """Return the values, and the eigenvectors, or the reduced `U` and `Vh`."""
+    batch, (m, n) = a.shape[:-2], a.shape[-2:]
+    heights = [n] if is_hermitian else [m, n]
+    ends = list(accumulate((height * n for height in heights if has_vectors), initial=n))
+    wanted = primitives.Spectrum(is_hermitian, has_vectors)
+    found = build.make(primitives.SPECTRUM, a.dtype, (*batch, ends[-1] + 1), a.device, [build.operand(a)], wanted)
+    found = unless_flagged(found, found[..., -1], failure)
+    vectors = [reshaped(found[..., start:stop], (*batch, (stop - start) // n, n)) for start, stop in pairwise(ends)]
     return [x.copy() for x in (found[..., :n].real, *vectors)]
+
+
+def hermitian_spectrum(a: Array, has_vectors: bool) -> tuple[Array, Array]:
+    """Return views of the ascending eigenvalues and of the vectors. See `primitives.HERMITIAN`."""
+    shape = (*a.shape[:-2], 1 + a.shape[-1] * has_vectors, a.shape[-1])
+    found = build.make(primitives.HERMITIAN, a.dtype, shape, a.device, [build.operand(a)], has_vectors)
+    return found[..., 0, :].real, found[..., 1:, :].mT
 
 
 def _sweeps_of_nodes(n: int) -> list[int]:
     """The host looks for convergence after each node. Under a trace it cannot, and the later nodes run idle."""
-    each = 10 if n <= 32 else 4 if n <= 256 else 1
+    each = 4 if n <= 256 else 1
     return [each] * -(-sweeps.most_jacobi_sweeps(n) // each)
 
 
-def rotated(a: Array, is_hermitian: bool, has_vectors: bool, is_wrong: Array, failure: str) -> tuple[Array, Array]:
-    """Return matrices after Jacobi's rotations, and the product of those. See `primitives.Jacobi`.
+def rotated(a: Array, has_vectors: bool, is_wrong: Array, failure: str) -> tuple[Array, Array]:
+    """Return matrices after Jacobi's rotations have made their columns orthogonal, and the product of those.
 
     Raise a `failure` for a matrix that does not converge, or that `is_wrong` already.
     """
     batch, n = a.shape[:-2], a.shape[-1]
     if a.device._backend.target.draws:
-        swept, vectors, is_moving = sweeps.rotated(a, is_hermitian, has_vectors)
+        swept, vectors, is_moving = sweeps.rotated(a, False, has_vectors)
         return checked(swept, is_moving | is_wrong, failure), vectors
     state, count = a, n * n * (1 + has_vectors)
     for number, each in enumerate(_sweeps_of_nodes(n)):
-        problem = primitives.Jacobi(n, is_hermitian, has_vectors, not number, each)
+        problem = primitives.Jacobi(n, has_vectors, not number, each)
         shape = (*batch, count + primitives.JACOBI_FLAGS)
         state = build.make(primitives.JACOBI, a.dtype, shape, a.device, [build.operand(state)], problem)
         is_unfinished = (state[..., -1:] != 0) | is_wrong

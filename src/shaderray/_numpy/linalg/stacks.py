@@ -48,6 +48,15 @@ def checked(x: Array, is_wrong: Array, message: str) -> Array:
     return x
 
 
+def unless_flagged(x: Array, flags: Array, message: str) -> Array:
+    """As `checked`, for numbers that are not zero where something is wrong. A single one is read without a launch."""
+    if flags.size != 1 or stack():
+        return checked(x, flags != 0, message)
+    if flags:
+        raise LinAlgError(message)
+    return x
+
+
 def flattened(x: Array) -> Array:
     """Return a stack of matrices with just one batch axis."""
     return reshaped(x, (prod(x.shape[:-2]), *x.shape[-2:]))

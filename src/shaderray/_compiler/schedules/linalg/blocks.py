@@ -11,7 +11,7 @@ from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.map import launch_map, store_edge
 from shaderray._compiler.sizing import ceil_divide, copies
 from shaderray._compiler.snapshot import Edge
-from shaderray._graph.dtypes import BOOL, INT32, DType
+from shaderray._graph.dtypes import BOOL, INT32, DType, real_dtype
 from shaderray._graph.primitives import CAST
 from shaderray._graph.view import Shape
 from shaderray._kernels.kernel import Kernel
@@ -106,6 +106,15 @@ class Blocked:
             source.buffer, self.dtype, source.position(self._number(stack), column, row)
         )
 
+    def widened(self, source: Window) -> Element:
+        """Read real numbers, of the precision of this dtype."""
+
+        def element(fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
+            x = fusion.load(source.buffer, real_dtype(self.dtype), source.position(self._number(stack), row, column))
+            return fusion.step(CAST, self.dtype, (x,)) if self.dtype.kind == "c" else x
+
+        return element
+
     def _number(self, stack: list[Linear]) -> Linear:
         return combine(0, [(at, prod(self.stack[axis + 1 :])) for axis, at in enumerate(stack)])
 
@@ -115,19 +124,21 @@ class Blocked:
         spec: Callable[..., Any],
         windows: Sequence[Window],
         each: int = 1,
+        per_workgroup: int = 1,
+        /,
         **sizes: int,
     ) -> None:
-        """Run `each` workgroups for a matrix. `spec` takes the blocks and the sizes; the first block is written."""
+        """Run `each` items for a matrix. `spec` takes the blocks and the sizes; the first block is written."""
         parameters, buffers = Parameters(), list(dict.fromkeys(window.buffer for window in windows))
         blocks = [
             Block(buffers.index(buffer), *parameters.sizes(start=start, pitch=pitch, step=step))
             for buffer, pitch, step, start in windows
         ]
         kernel = self.schedule.kernel(build, spec(*blocks, *parameters.sizes(**sizes)))
-        self.schedule.launch(kernel, buffers, parameters, self.count * each, per_workgroup=1)
+        self.schedule.launch(kernel, buffers, parameters, self.count * each, per_workgroup)
 
     def update(
-        self, form: update.Form, out: Window, left: Window, right: Window, shape: tuple[int, int, int], parts: int = 1
+        self, form: update.Form, out: Window, left: Window, right: Window, shape: tuple[int, int, int], parts: int = 1, chunk: int = 0,
     ) -> None:
         """`shape` has the rows, the inner length and the columns."""
         (rows, inner, columns), tile = shape, update.tile_shape(form, self.dtype, self.schedule.target)
@@ -140,7 +151,7 @@ class Blocked:
                 rows=rows,
                 columns=columns,
                 inner=inner,
-                chunk=ceil_divide(inner, parts),
+                chunk=chunk or ceil_divide(inner, parts),
                 parts=parts,
             )
 

@@ -8,22 +8,37 @@ from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.linalg.blocks import Blocked, elements_of, matrices_of
-from shaderray._compiler.sizing import ceil_divide
+from shaderray._compiler.sizing import ceil_divide, power_above
 from shaderray._graph.primitives import JACOBI_FLAGS
 from shaderray._kernels.linalg.jacobi import Round, sweep_kernel, turn_kernel
 from shaderray._kernels.linalg.numbers import is_emulated
 from shaderray._kernels.linalg.spectrum import SmallSpectrum, small_spectrum_kernel
+from shaderray._kernels.linalg.team_spectrum import TeamSpectrum, team_spectrum_kernel
+from shaderray._shader.memory import WORKGROUP_SIZE
 
 _WIDTH = 32
 _SPARE_BYTES = 1024  # of workgroup memory, beside two tiles
+_TEAM_BYTES = 8192  # of workgroup memory, through which teams may have to add
+_MOST_FOR_THREAD, _MOST_EMULATED_FOR_THREAD = 4, 2  # columns; that kernel is unrolled, and emulation is slow to compile
+_FEWEST_TEAMS, _FEWEST_MEMBERS = 4, 8
 
 
 def schedule_spectrum(schedule: Schedule, position: int) -> int:
-    record, parameters = schedule.graph[position], Parameters()
-    n = int(record.edges[0].view.shape[-1])
-    spec = SmallSpectrum(n, record.attr, matrices_of(schedule, record.edges[0], parameters, n * n))
-    kernel = schedule.kernel(small_spectrum_kernel, spec)
-    return schedule.fill(kernel, prod(record.shape), record.dtype, parameters, prod(record.shape[:-1]))
+    record, parameters, target = schedule.graph[position], Parameters(), schedule.target
+    (edge,), dtype, count, size = record.edges, record.dtype, prod(record.shape[:-1]), prod(record.shape)
+    m, n = map(int, edge.view.shape[-2:])
+    if m == n <= (_MOST_FOR_THREAD if not is_emulated(dtype, target) else _MOST_EMULATED_FOR_THREAD):
+        kernel = schedule.kernel(small_spectrum_kernel, SmallSpectrum(n, record.attr, matrices_of(schedule, edge, parameters, n * n)))
+        return schedule.fill(kernel, size, dtype, parameters, count)
+
+    teams, height = max(power_above(n) // 2, _FEWEST_TEAMS), m + n * record.attr.has_vectors
+    members = min(max(power_above(m) // 2, _FEWEST_MEMBERS), WORKGROUP_SIZE // teams)
+    pitch = power_above(height) + 1  # an odd one spreads a row over the banks
+    if 2 * teams * pitch * dtype.itemsize + _TEAM_BYTES > target.shared_bytes:
+        pitch = 0
+    matrix, sizes = matrices_of(schedule, edge, parameters, 2), parameters.sizes(rows=m, columns=n, spare=size)
+    kernel = schedule.kernel(team_spectrum_kernel, TeamSpectrum(record.attr, teams, members, pitch, matrix, *sizes))
+    return schedule.fill(kernel, size if pitch else size + count * height * n, dtype, parameters, count, 1)
 
 
 def schedule_jacobi(schedule: Schedule, position: int) -> int:
@@ -51,9 +66,9 @@ def schedule_jacobi(schedule: Schedule, position: int) -> int:
     fits = 2 * _WIDTH * (_WIDTH * dtype.itemsize + 16) + _SPARE_BYTES <= target.shared_bytes
     width = _WIDTH if fits and not is_emulated(dtype, target) else _WIDTH // 2
     pairs, order = ceil_divide(n, width), min(width, n + n % 2)
-    each = order * (2 * order + 1)
+    each = order * (order + 1)
     notes = blocked.allocate(order, pairs * each)._replace(step=each)
-    spec, rounds = partial(Round, dtype, width, problem.is_hermitian), 2 * pairs - 1
+    spec, rounds = partial(Round, dtype, width), 2 * pairs - 1
     for number in range(problem.sweeps * rounds):
         is_last = int(number // rounds == problem.sweeps - 1)
         sizes = {"size": n, "order": order, "round": number % rounds, "matrices": matrices, "is_last": is_last}

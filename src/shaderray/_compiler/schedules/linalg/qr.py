@@ -14,7 +14,7 @@ _CHUNK, _LONG_CHUNK = 256, 1024  # rows that one workgroup projects: the fewer w
 _MANY_MATRICES = 64
 
 
-class _Reflections:
+class Reflections:
     """Applies the reflections that `packed` holds, for a matrix of `shape`, to up to `columns` at a time."""
 
     def __init__(self, blocked: Blocked, packed: Window, shape: tuple[int, int], columns: int) -> None:
@@ -51,7 +51,7 @@ def schedule_householder(schedule: Schedule, position: int) -> int:
     blocked = Blocked(schedule, stack, dtype)
     work = blocked.allocate(m, m * n + min(m, n))
     blocked.fill(work, m, n, elements_of(a))
-    reflections = _Reflections(blocked, work, (m, n), n - min(blocked.width, m, n))
+    reflections = Reflections(blocked, work, (m, n), n - min(blocked.width, m, n))
     panel = partial(qr.Panel, dtype, blocked.width, blocked.threads(m))
     for start, stop in blocked.panels(min(m, n)):
         windows = work.at(start, start), work.at(start, n)
@@ -73,7 +73,7 @@ def schedule_orthogonal(schedule: Schedule, position: int) -> int:
     blocked = Blocked(schedule, stack, dtype)
     q = blocked.allocate(m, m * columns)
     blocked.fill(q, m, columns, blocked.identity)
-    reflections = _Reflections(blocked, packed, (m, n), columns)
+    reflections = Reflections(blocked, packed, (m, n), columns)
     for start, stop in reversed(blocked.panels(min(m, n))):
         reflections.apply("last to first", start, stop, q.at(start, start), columns - start)
     return q.buffer

@@ -1,17 +1,18 @@
-"""Eigenvalues of Hermitian matrices, and singular values, by Jacobi's method. The matrices are not empty."""
+"""Eigenvalues of Hermitian matrices, and singular values, on the device. The matrices are not empty."""
 
 import numpy as np
 
 from shaderray._array import build
 from shaderray._array.ndarray import Array
 from shaderray._numpy import algorithms
-from shaderray._numpy.creation.diagonals import diagonal, tril
+from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.linalg.factors import has_small_spectrum, rotated, small_spectrum
+from shaderray._numpy.linalg import sweeps
+from shaderray._numpy.linalg.factors import has_small_spectrum, hermitian_spectrum, rotated, small_spectrum
 from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.qr import q_and_r
-from shaderray._numpy.linalg.stacks import divided, squared_size
+from shaderray._numpy.linalg.stacks import checked, divided, squared_size
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.math.arithmetic import isfinite, maximum, sqrt
 from shaderray._numpy.reductions import sums_extremes
@@ -31,23 +32,31 @@ def _in_order(x: Array, order: Array) -> Array:
     return algorithms.permute_last(x, build.stretch(order[..., None, :], x.shape))
 
 
-def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]:
-    """Return the ascending eigenvalues, and perhaps the vectors, from the lower triangles."""
+def _swept_eigenpairs(a: Array, has_vectors: bool, failure: str) -> tuple[Array, Array]:
+    """The plain form, by Jacobi's method."""
     n, q = a.shape[-1], None
-    failure = f"{operation}: Eigenvalues did not converge, in an array of shape {a.shape}; is it finite?"
-    if has_small_spectrum(a):
-        return tuple(small_spectrum(a, True, has_vectors, failure))
-    a, unit = _near_one(tril(a))
     if n > _FEW_COLUMNS:
-        q, r = q_and_r(from_lower(a), n)
+        q, r = q_and_r(a, n)
         a = multiplied(r, q)
-    swept, vectors = rotated(a, True, has_vectors, ~isfinite(unit), failure)
-    values = diagonal(swept, 0, -2, -1).real * unit
-    if not has_vectors:
-        return (algorithms.sort(values),)
+    swept, vectors, is_moving = sweeps.rotated(a, True, has_vectors)
+    values = diagonal(checked(swept, is_moving, failure), 0, -2, -1).real
     order = algorithms.argsort(values)
     vectors = _in_order(vectors, order)
     return algorithms.permute_last(values, order), vectors if q is None else multiplied(q, vectors)
+
+
+def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]:
+    """Return the ascending eigenvalues, and perhaps the vectors, from the lower triangles."""
+    failure = f"{operation}: Eigenvalues did not converge, in an array of shape {a.shape}; is it finite?"
+    if has_small_spectrum(a):
+        return tuple(small_spectrum(a, True, has_vectors, failure))
+    a, unit = _near_one(from_lower(a))
+    a = checked(a, ~isfinite(unit), failure)
+    if a.device._backend.target.draws:
+        values, vectors = _swept_eigenpairs(a, has_vectors, failure)
+    else:
+        values, vectors = hermitian_spectrum(a, has_vectors)
+    return (values * unit, vectors.copy()) if has_vectors else (values * unit,)
 
 
 def _of_square(a: Array, has_vectors: bool, failure: str) -> list[Array]:
@@ -55,7 +64,7 @@ def _of_square(a: Array, has_vectors: bool, failure: str) -> list[Array]:
     if has_small_spectrum(a):
         return small_spectrum(a, False, has_vectors, failure)
     a, unit = _near_one(a)
-    swept, left = rotated(adjoint(a), False, has_vectors, ~isfinite(unit), failure)
+    swept, left = rotated(adjoint(a), has_vectors, ~isfinite(unit), failure)
     lengths = sqrt(sums_extremes.sum(squared_size(swept), axis=-2))
     order = algorithms.argsort(-lengths)
     values = algorithms.permute_last(lengths, order) * unit
@@ -73,8 +82,12 @@ def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str)
     is_wide = a.shape[-2] < a.shape[-1]
     tall = a.mT if is_wide else a
     m, n = tall.shape[-2:]
-    q, r = q_and_r(tall, has_vectors * (m if is_full else n)) if m > n or n > _FEW_COLUMNS else (None, tall)
-    values, *vectors = _of_square(r[..., :n, :], has_vectors, failure)
+    columns = has_vectors * (m if is_full else n)
+    if columns <= n and has_small_spectrum(tall):
+        q, (values, *vectors) = None, small_spectrum(tall, False, has_vectors, failure)
+    else:
+        q, r = q_and_r(tall, columns) if m > n or n > _FEW_COLUMNS else (None, tall)
+        values, *vectors = _of_square(r[..., :n, :], has_vectors, failure)
     if not has_vectors:
         return (values,)
     u, vh = vectors
