@@ -35,8 +35,9 @@ SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
 MATMUL = "matmul"  # (a, b), of int32, int64, float32, float64 or, if small, complex; attr: a `Product`
 FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
 # The factorisations take stacks of matrices, of floats or complex numbers. A fragment shader cannot run them.
-# (a,) or (a, b); attr: whether a pivot of zero is mended, to the dtype's epsilon. The node's last axis holds the
-# solution in C order, and then pivots whose product is the determinant.
+# (a,) or (a, b); attr: an `Elimination`. The node is flat. It holds all the solutions, in C order, and then a flag of
+# `FLAG_BYTES`, which starts with a number that is not zero if any pivot is. With nothing to solve for, it has the
+# shape of the diagonals, and holds pivots whose products are the determinants.
 SOLVE = "solve"
 CHOLESKY = "cholesky"  # (a,): the lower factor, from the lower triangle. A pivot below zero is left on the diagonal.
 # (a,); attr: the shape of a matrix. The node's last axis holds LAPACK's packed QR, by columns, and then the taus.
@@ -45,9 +46,9 @@ ORTHOGONAL = "orthogonal"  # (such a node,), with its attr: the first columns of
 # (a,), Hermitian and scaled to elements near 1; attr: whether vectors are wanted. The node's matrices have a row of
 # ascending eigenvalues, and then a row for each vector.
 HERMITIAN = "hermitian"
-# (a,), square and scaled likewise, or (such a node,); attr: a `Jacobi`. The node's last axis holds the matrix after some
-# sweeps towards orthogonal columns, by columns; the product of the rotations, if that is wanted; and two flags: whether
-# the last sweep of the node before still had work to do, and whether its own did.
+# (a,), square and scaled likewise, or (such a node,); attr: a `Jacobi`. The node's last axis holds the matrix, by
+# columns, after some sweeps to make those orthogonal; the product of the rotations, if that is wanted; and two flags:
+# whether the last sweep of the node before still had work to do, and whether its own did.
 JACOBI = "jacobi"
 # (a,), small and not wide; attr: a `Spectrum`. The node's last axis holds the values in NumPy's order; each matrix of
 # vectors, reduced and in C order; and a flag that is not zero if the matrix is not finite, or did not converge.
@@ -79,6 +80,7 @@ LARGEST_RADIX = 61
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
 MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 4096  # of a matrix for `SPECTRUM`, which has one workgroup at most
 JACOBI_FLAGS = 2
+FLAG_BYTES = 16  # the widest store
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
 GAMMA_NEAREST, GAMMA_FARTHEST = 1, 128
@@ -107,6 +109,11 @@ class Fourier(NamedTuple):
     is_inverse: bool
     axis: int  # negative
     factor: float  # by which the result is scaled
+
+
+class Elimination(NamedTuple):
+    inverts: bool  # the right side is the identity
+    mends: bool  # a pivot of zero is taken to be the dtype's epsilon
 
 
 class Jacobi(NamedTuple):

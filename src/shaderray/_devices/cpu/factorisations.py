@@ -8,23 +8,26 @@ from shaderray._graph.primitives import JACOBI_FLAGS
 
 
 def solve(record: Record, out: Host, a: Host, *b: Host) -> None:
-    n = a.shape[-1]
-    work = np.concatenate([a, *b], axis=-1)
-    work, flat = work.reshape(-1, *work.shape[-2:]), out.reshape(-1, out.shape[-1])
-    each = np.arange(len(work))
+    n, (inverts, mends) = a.shape[-1], record.attr
+    work = np.concatenate([a, np.broadcast_to(np.eye(n, dtype=a.dtype), a.shape)] if inverts else [a, *b], axis=-1)
+    work = work.reshape(-1, *work.shape[-2:])
+    each, signed = np.arange(len(work)), np.empty(work.shape[:2], a.dtype)
     for k in range(n):
         best = k + np.argmax(abs(work[:, k:, k].real) + abs(work[:, k:, k].imag), axis=1)
         work[each, best], work[:, k] = work[:, k].copy(), work[each, best]
         pivots = work[:, k, k]
-        if record.attr:
+        if mends:
             pivots[pivots == 0] = np.finfo(a.dtype).eps
-        flat[:, k - n] = np.where(best == k, pivots, -pivots)
+        signed[:, k] = np.where(best == k, pivots, -pivots)
         factors = work[:, k + 1 :, k] / np.where(pivots == 0, 1, pivots)[:, None]
         work[:, k + 1 :, k + 1 :] -= factors[..., None] * work[:, None, k, k + 1 :]
     x = work[..., n:]
-    for k in reversed(range(n if b else 0)):
+    if not x.size:
+        out[...] = signed.reshape(out.shape)
+        return
+    for k in reversed(range(n)):
         x[:, k] = (x[:, k] - (work[:, None, k, k + 1 : n] @ x[:, k + 1 :])[:, 0]) / work[:, k, k, None]
-    flat[:, :-n] = x.reshape(len(flat), -1)
+    out[: x.size], out[x.size :] = x.reshape(-1), (signed == 0).any()
 
 
 def cholesky(record: Record, out: Host, a: Host) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels.elements import Element, float_format, scalar
@@ -13,8 +13,9 @@ from shaderray._shader.ir import Like, Value, clamp, const, fma, maximum, minimu
 from shaderray._shader.math import arithmetic
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.floats import choose, is_zero, magnitude, power_of_two
-from shaderray._shader.memory import Shared
+from shaderray._shader.memory import Local, Shared
 from shaderray._shader.target import Target
+from shaderray._shader.types import Type
 
 
 def is_emulated(dtype: DType, target: Target) -> bool:
@@ -132,12 +133,10 @@ class NumberVariable:
             part.set(value)
 
 
-class SharedNumbers:
-    """An array in workgroup memory."""
-
-    def __init__(self, name: str, dtype: DType, length: int) -> None:
+class _Numbers:
+    def __init__(self, floats: Callable[[Type, int], Shared | Local], dtype: DType, length: int) -> None:
         self._count = 1 + (dtype.kind == "c")
-        self._floats = Shared(name, float_format(dtype).float, length * self._count)
+        self._floats = floats(float_format(dtype).float, length * self._count)
 
     def __getitem__(self, index: Like) -> Number:
         return Number(tuple(self._floats[index * self._count + k] for k in range(self._count)))
@@ -145,6 +144,20 @@ class SharedNumbers:
     def __setitem__(self, index: Like, number: Number) -> None:
         for k, part in enumerate(number.parts):
             self._floats[index * self._count + k] = part
+
+
+class SharedNumbers(_Numbers):
+    """An array in workgroup memory."""
+
+    def __init__(self, name: str, dtype: DType, length: int) -> None:
+        super().__init__(partial(Shared, name), dtype, length)
+
+
+class LocalNumbers(_Numbers):
+    """An array of one thread."""
+
+    def __init__(self, dtype: DType, length: int) -> None:
+        super().__init__(Local, dtype, length)
 
 
 def products_unrolled(dtype: DType, target: Target) -> int:
@@ -173,7 +186,9 @@ def in_groups(
 
 def summed(team: Team, x: Number, dtype: DType) -> Number:
     """Return the sum of the members' numbers."""
-    return Number.of(team.total(x.element, dtype, lambda a, b: (Number.of(a, dtype) + Number.of(b, dtype)).element), dtype)
+    return Number.of(
+        team.total(x.element, dtype, lambda a, b: (Number.of(a, dtype) + Number.of(b, dtype)).element), dtype
+    )
 
 
 def larger(a: Element, b: Element) -> Value:

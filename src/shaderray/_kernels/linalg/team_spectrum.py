@@ -39,7 +39,7 @@ _ROW_BITS = MOST_SMALL_ELEMENTS.bit_length()
 
 
 class TeamSpectrum(NamedTuple):
-    """The work has the matrix above the product of the rotations. Without a `pitch` it lies in the result, at `spare`."""
+    """The work is the matrix over the product of the rotations. Without a `pitch` it is in the result, at `spare`."""
 
     wanted: Spectrum
     teams: int
@@ -160,7 +160,7 @@ class _Workgroup:
         return select(is_pair, self._tolerance.excess(a.real, b.real, g), 0)
 
     def sweep(self) -> Value:
-        """Sweep until that is not needed, and tell whether it still is. Each sweep knows the worst of the one before."""
+        """Tell whether the sweeps have failed to converge. Each knows the worst excess of the one before."""
         with when(thread().eq(0)):
             self._notice[0] = const(U32, 0)
         with loop(_MOST_SWEEPS, most=_MOST_SWEEPS) as number:
@@ -184,7 +184,7 @@ class _Workgroup:
         barrier()
 
     def _complete(self, k: Value) -> None:
-        """Make column `k` of `U` from the axis that those before it cover least, by Gram and Schmidt's method, twice."""
+        """Make column `k` of `U` from the axis that those before it cover least, by Gram-Schmidt, twice."""
         work, m, order, zero = self._work, self._m, self._order, self._zero
         own, best, shares = order[k], Variable(const(U32, 0)), SharedNumbers("shares", self._dtype, MOST_SMALL_COLUMNS)
         with self._share(m, self._threads) as i:
@@ -216,7 +216,9 @@ class _Workgroup:
             i, j = k % self._m, k // self._m
             self._work[i, j] = self._work[i, j].over(sqrt(self._values[j]))
         self._meet()
-        counts = (thread() < self._n) & self._tolerance.counts(self._values[self._order[minimum(thread(), self._n - 1)]])
+        counts = (thread() < self._n) & self._tolerance.counts(
+            self._values[self._order[minimum(thread(), self._n - 1)]]
+        )
         rank = self._largest(select(counts, thread() + 1, 0))
         with loop(self._n, most=MOST_SMALL_COLUMNS) as k, when(k >= rank):
             self._complete(k)
@@ -227,7 +229,10 @@ class _Workgroup:
         count = (m + n - first) * n * self._has_vectors
         out = Matrix(self._buffers[0], self._dtype, self._number * (n + count + 1), 0)
         with when(thread() < n):
-            value, unit = self._values[self._order[thread()]], power_of_two(power_of_level(level, self._dtype), zero.real)
+            value, unit = (
+                self._values[self._order[thread()]],
+                power_of_two(power_of_level(level, self._dtype), zero.real),
+            )
             out[thread(), 0] = zero.like(multiply(value if self._is_hermitian else sqrt(value), unit))
         if self._has_vectors:
             with self._share(count, self._threads) as k:

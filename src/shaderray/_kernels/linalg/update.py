@@ -34,7 +34,7 @@ Form: TypeAlias = Literal[
     "reflect",  # C -= V B
     "project",  # C = V' B
     "gram",  # C = V' V
-    "merge",  # C = A B, where A has blocks of `chunk` rows on its diagonal, and B and C of twice that; the rest is not set
+    "merge",  # C = A B, of blocks on the diagonals alone: of `chunk` rows in A, and twice that in B and C
 ]
 
 
@@ -114,7 +114,10 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
         out = Matrix.of(spec.out, buffers, dtype, number)
         factors = [Matrix.of(block, buffers, dtype, number // parts) for block in (spec.left, spec.right)]
         span = maximum(chunk, tiles[0]) if form == "merge" else chunk
-        first, own = corners[0] & -span if form == "merge" else number % parts * span, (thread() % SIDE, thread() // SIDE)
+        first, own = (
+            corners[0] & -span if form == "merge" else number % parts * span,
+            (thread() % SIDE, thread() // SIDE),
+        )
         places = {
             (i, j): (corners[0] + own[0] + i * SIDE, corners[1] + own[1] + j * SIDE)
             for j in range(cells[1])

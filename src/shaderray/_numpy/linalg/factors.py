@@ -4,11 +4,12 @@ from itertools import accumulate, pairwise
 from math import prod
 
 from shaderray._array import build
-from shaderray._array.ndarray import Array
+from shaderray._array.ndarray import Array, new_array
 from shaderray._graph import primitives
 from shaderray._graph.tracing import stack
+from shaderray._graph.view import contiguous
 from shaderray._numpy.linalg import sweeps
-from shaderray._numpy.linalg.stacks import checked, unless_flagged
+from shaderray._numpy.linalg.stacks import checked, identities, unless_flagged
 from shaderray._numpy.manipulation.shapes import reshaped
 
 
@@ -19,17 +20,31 @@ def _has_kernels(x: Array, elements: int) -> bool:
     return fits and not target.draws and x.size > 0
 
 
-def eliminated(a: Array, b: Array, mends: bool = False) -> tuple[Array, Array]:
-    """Return the solutions for two stacks of one batch shape, and pivots whose product is the determinant.
+def solutions(a: Array, b: Array | None = None, mends: bool = False) -> tuple[Array, Array]:
+    """Solve for a stack of the same batch shape, or invert. Also return flags, which are set if a pivot is zero.
 
     If it `mends`, a pivot of zero is taken to be the dtype's epsilon.
     """
-    n, sides = b.shape[-2:]
+    dtype, shape = a.dtype, a.shape if b is None else b.shape
+    n, sides = shape[-2:]
+    if b is not None and not sides:
+        return b.copy(), pivots_of(a, mends) == 0
     if not _has_kernels(a, n * (n + sides + primitives.SOLVE_NOTES)):
-        return sweeps.eliminated(a, b, mends)
-    operands = map(build.operand, (a, b) if sides else (a,))
-    both = build.make(primitives.SOLVE, a.dtype, (*a.shape[:-2], n * (sides + 1)), a.device, operands, mends)
-    return reshaped(both[..., :-n], b.shape).copy(), both[..., -n:]
+        x, pivots = sweeps.eliminated(a, identities(a) if b is None else b, mends)
+        return x, pivots == 0
+    operands, size = map(build.operand, (a,) if b is None else (a, b)), prod(shape)
+    flat, wanted = (size + primitives.FLAG_BYTES // dtype.itemsize,), primitives.Elimination(b is None, mends)
+    both = build.make(primitives.SOLVE, dtype, flat, a.device, operands, wanted)
+    x = new_array(both._cell, contiguous(dtype, shape))  # the flag is so small that it may stay behind the result
+    return x.copy() if stack() else x, both[size]
+
+
+def pivots_of(a: Array, mends: bool = False) -> Array:
+    """Return, along the last axis, numbers whose product is the determinant."""
+    if not _has_kernels(a, a.shape[-1] * (a.shape[-1] + primitives.SOLVE_NOTES)):
+        return sweeps.eliminated(a, a[..., :0], mends)[1]
+    wanted = primitives.Elimination(False, mends)
+    return build.make(primitives.SOLVE, a.dtype, a.shape[:-1], a.device, [build.operand(a)], wanted)
 
 
 def lower_factor(a: Array) -> Array:

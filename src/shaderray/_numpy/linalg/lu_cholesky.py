@@ -12,7 +12,7 @@ from shaderray._array.traced_numbers import decide
 from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.custom_gradients import has_gradient, is_differentiated
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.linalg.factors import eliminated, lower_factor
+from shaderray._numpy.linalg.factors import lower_factor, pivots_of, solutions
 from shaderray._numpy.linalg.gradients import as_read, chain, conjugated, of_cholesky, stacked
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import (
@@ -24,6 +24,7 @@ from shaderray._numpy.linalg.stacks import (
     inexact,
     require_matrices,
     rough_size,
+    unless_flagged,
 )
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
@@ -39,32 +40,33 @@ class SlogdetResult(NamedTuple):
 
 
 def _of_system(cotangents: tuple[Array, None], results: tuple[Array, None], system: Array) -> Array:
-    to_right = solved(system[..., : system.shape[1]].mT, cotangents[0])[0]
+    to_right = _with_gradient(system[..., : system.shape[1]].mT, cotangents[0])[0]
     return concatenate([-by_used(to_right, results[0], lambda x: multiplied(to_right, x.mT)), to_right], axis=2)
 
 
 @has_gradient(stacked(_of_system))
 def _solved(system: Array) -> tuple[Array, Array]:
-    x, pivots = eliminated(system[..., : system.shape[1]], system[..., system.shape[1] :])
-    return x, pivots == 0
+    x, flags = solutions(system[..., : system.shape[1]], system[..., system.shape[1] :])
+    return x, flags != 0
 
 
-def solved(a: Array, b: Array) -> tuple[Array, Array]:
-    """Return the solutions for two stacks of one batch shape, and which of their pivots are zero."""
-    if is_differentiated(a, b):  # as one argument, both get their gradients from one more solution
-        x, is_zero = _solved(concatenate([flattened(a), flattened(b)], axis=2))
-        return reshaped(x, b.shape), reshaped(is_zero, a.shape[:-1])
-    x, pivots = eliminated(a, b)
-    return x, pivots == 0
+def _with_gradient(a: Array, b: Array | None = None) -> tuple[Array, Array]:
+    """As `solutions`."""
+    if not is_differentiated(a, b):
+        return solutions(a, b)
+    b = identities(a) if b is None else b
+    # As one argument, both get their gradients from one more solution.
+    x, flags = _solved(concatenate([flattened(a), flattened(b)], axis=2))
+    return reshaped(x, b.shape), flags
 
 
 def inverted(a: Array) -> Array:
     """Return the inverses, unchecked: that of a singular matrix is not finite."""
-    return solved(a, identities(a))[0]
+    return _with_gradient(a)[0]
 
 
-def _solved_or_raised(a: Array, b: Array, operation: str) -> Array:
-    return checked(*solved(a, b), f"{operation}: Singular matrix, in an array of shape {a.shape}")
+def _solved_or_raised(a: Array, b: Array | None, operation: str) -> Array:
+    return unless_flagged(*_with_gradient(a, b), f"{operation}: Singular matrix, in an array of shape {a.shape}")
 
 
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
@@ -100,12 +102,7 @@ def inv(a: ArrayLike) -> Array:
 
 @has_gradient(stacked(lambda cotangent, inverse, a: -chain(inverse.mT, cotangent, inverse.mT)))
 def _inverse(a: Array) -> Array:
-    return _solved_or_raised(a, identities(a), "inv")
-
-
-def _pivots(x: Array) -> Array:
-    """Return, along the last axis, numbers whose product is the determinant."""
-    return eliminated(x, x[..., :0])[1]
+    return _solved_or_raised(a, None, "inv")
 
 
 def _sign(pivots: Array) -> Array:
@@ -129,7 +126,7 @@ def _of_slogdet(cotangents: tuple[Array, Array], results: tuple[Array, Array], a
 
 @has_gradient(stacked(_of_slogdet))
 def _slogdet(a: Array) -> tuple[Array, Array]:
-    pivots = _pivots(a)
+    pivots = pivots_of(a)
     return _sign(pivots), sums_extremes.sum(transcendental.log(abs(pivots)), axis=-1)
 
 
@@ -153,13 +150,14 @@ def _cofactors(a: Array) -> Array:
     """Return `det(a) * inv(a).mT`. That is finite for a singular matrix too, so a zero pivot is taken to be tiny."""
     largest = sums_extremes.max(rough_size(a), axis=(-2, -1), keepdims=True)
     scale = where(largest == 0, 1, largest)
-    inverse, pivots = eliminated(divided(a, scale), identities(a), mends=True)
+    scaled = divided(a, scale)
+    inverse, pivots = solutions(scaled, mends=True)[0], pivots_of(scaled, mends=True)
     return (_product(pivots * scale[..., 0])[..., None, None] * divided(inverse, scale)).mT
 
 
 @has_gradient(stacked(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a)))
 def _det(a: Array) -> Array:
-    return _product(_pivots(a))
+    return _product(pivots_of(a))
 
 
 def _product(pivots: Array) -> Array:

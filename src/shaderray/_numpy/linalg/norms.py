@@ -14,9 +14,11 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, is_among
 from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, real_dtype
 from shaderray._graph.view import Shape
+from shaderray._numpy.custom_gradients import detached
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.linalg.lu_cholesky import solved
-from shaderray._numpy.linalg.stacks import as_matrices, identities, squared_size
+from shaderray._numpy.linalg.factors import pivots_of
+from shaderray._numpy.linalg.lu_cholesky import inverted
+from shaderray._numpy.linalg.stacks import as_matrices, squared_size
 from shaderray._numpy.linalg.svd_eig import svdvals
 from shaderray._numpy.manipulation.shapes import expand_dims, moveaxis
 from shaderray._numpy.math.arithmetic import isnan, sqrt
@@ -109,8 +111,7 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
         is_singular = isnan(ratio)
     else:
-        inverse, is_zero = solved(a, identities(a))
-        is_singular = sums_extremes.any(is_zero, axis=-1)
+        inverse, is_singular = inverted(a), sums_extremes.any(pivots_of(detached(a)) == 0, axis=-1)
         ratio = matrix_norm(a, ord=p) * matrix_norm(where(is_singular[..., None, None], 0, inverse), ord=p)
         is_singular = is_singular | isnan(ratio)
     return build.as_result(where(is_singular & ~sums_extremes.any(isnan(a), axis=(-2, -1)), inf, ratio))

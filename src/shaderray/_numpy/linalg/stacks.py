@@ -52,7 +52,7 @@ def unless_flagged(x: Array, flags: Array, message: str) -> Array:
     """As `checked`, for numbers that are not zero where something is wrong. A single one is read without a launch."""
     if flags.size != 1 or stack():
         return checked(x, flags != 0, message)
-    if flags:
+    if flags[(0,) * flags.ndim]:
         raise LinAlgError(message)
     return x
 

@@ -28,9 +28,9 @@ from shaderray._numpy.linalg.gradients import (
     of_svd,
     stacked,
 )
-from shaderray._numpy.linalg.spectra import eigenpairs, singular_triples
 from shaderray._numpy.linalg.lu_cholesky import inverted
 from shaderray._numpy.linalg.matmul import multiplied
+from shaderray._numpy.linalg.spectra import eigenpairs, singular_triples
 from shaderray._numpy.linalg.stacks import as_matrices, inexact, require_matrices, squared_size
 from shaderray._numpy.math.arithmetic import greater
 from shaderray._numpy.reductions import sums_extremes

@@ -16,6 +16,7 @@ from shaderray._numpy import algorithms
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.scatter_reduce import scatter_reduce
 from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math.arithmetic import isnan
 from shaderray._numpy.math.complex_parts import from_parts
@@ -76,6 +77,18 @@ def _of_matmul(node: Node, size: int, a: Array, b: Array) -> Array:
     return moveaxis(algorithms.matmul(left, right, columns + 1, inner, rows), range(-rows, 0), range(1, 1 + rows))
 
 
+def _of_solve(node: Node, size: int, *inputs: Array) -> Array:
+    """The examples share one flag, as an error is raised for them all."""
+    if len(inputs) == 1 and not node.attr.inverts:
+        return with_leading_axis(node, size, *inputs)
+    flag = primitives.FLAG_BYTES // node.dtype.itemsize
+    shape = (size * (node.size - flag) + flag,)
+    both = build.make(node.op, node.dtype, shape, node.device, map(build.operand, inputs), node.attr)
+    return concatenate(
+        [reshaped(both[:-flag], (size, node.size - flag)), build.stretch(both[-flag:], (size, flag))], axis=1
+    )
+
+
 def _precedes(a: Array, b: Array) -> Array:
     """Tell whether `a` sorts before `b`. NaN comes last, and a complex one by its real part first."""
     if a.dtype.kind != "c":
@@ -103,6 +116,7 @@ BATCHING: dict[str, Callable[..., Array]] = {
     **dict.fromkeys((primitives.REDUCE, primitives.SCAN, primitives.SORT, primitives.SORTED), with_leading_axis),
     **dict.fromkeys(primitives.FACTORISATIONS, with_leading_axis),
     **dict.fromkeys(primitives.WRITES, _of_write),
+    primitives.SOLVE: _of_solve,
     primitives.GATHER: _of_gather,
     primitives.SCATTER_REDUCE: _of_scatter_reduce,
     primitives.PAD: lambda node, size, *inputs: _remade(node, size, list(inputs), (0, *node.attr)),

@@ -101,6 +101,9 @@ class Blocked:
     def identity(self, fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
         return fusion.step(CAST, self.dtype, (compared(fusion, "equal", row, column),))
 
+    def zeros(self, fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
+        return fusion.step(CAST, self.dtype, (compared(fusion, "less", row, Linear()),))
+
     def transposed(self, source: Window) -> Element:
         return lambda fusion, stack, row, column: fusion.load(
             source.buffer, self.dtype, source.position(self._number(stack), column, row)
@@ -138,7 +141,14 @@ class Blocked:
         self.schedule.launch(kernel, buffers, parameters, self.count * each, per_workgroup)
 
     def update(
-        self, form: update.Form, out: Window, left: Window, right: Window, shape: tuple[int, int, int], parts: int = 1, chunk: int = 0,
+        self,
+        form: update.Form,
+        out: Window,
+        left: Window,
+        right: Window,
+        shape: tuple[int, int, int],
+        parts: int = 1,
+        chunk: int = 0,
     ) -> None:
         """`shape` has the rows, the inner length and the columns."""
         (rows, inner, columns), tile = shape, update.tile_shape(form, self.dtype, self.schedule.target)

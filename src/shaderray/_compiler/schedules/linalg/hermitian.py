@@ -2,14 +2,11 @@
 
 from functools import partial
 
-from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.linear import Linear
 from shaderray._compiler.schedule import Schedule
-from shaderray._compiler.schedules.linalg.blocks import Blocked, Window, compared, elements_of
+from shaderray._compiler.schedules.linalg.blocks import Blocked, Window, elements_of
 from shaderray._compiler.schedules.linalg.qr import Reflections
 from shaderray._compiler.sizing import team_levels
 from shaderray._graph.dtypes import real_dtype
-from shaderray._graph.primitives import CAST
 from shaderray._kernels.linalg import merges, tridiagonal
 from shaderray._shader.memory import WORKGROUP_SIZE
 
@@ -17,10 +14,7 @@ _SHARE = 8  # the elements of a column, or the poles, that a thread takes if its
 
 
 def _reduce(blocked: Blocked, work: Window, n: int) -> None:
-    def zeros(fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
-        return fusion.step(CAST, blocked.dtype, (compared(fusion, "less", row, Linear()),))
-
-    blocked.fill(work.at(0, n), n, tridiagonal.SIDE_COLUMNS, zeros)
+    blocked.fill(work.at(0, n), n, tridiagonal.SIDE_COLUMNS, blocked.zeros)
     reflection = partial(tridiagonal.Reflection, blocked.dtype, blocked.threads(n))
     for step in range(n):
         blocked.launch(tridiagonal.reflection_kernel, reflection, [work], size=n, step=step)

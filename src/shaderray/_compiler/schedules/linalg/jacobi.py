@@ -28,7 +28,9 @@ def schedule_spectrum(schedule: Schedule, position: int) -> int:
     (edge,), dtype, count, size = record.edges, record.dtype, prod(record.shape[:-1]), prod(record.shape)
     m, n = map(int, edge.view.shape[-2:])
     if m == n <= (_MOST_FOR_THREAD if not is_emulated(dtype, target) else _MOST_EMULATED_FOR_THREAD):
-        kernel = schedule.kernel(small_spectrum_kernel, SmallSpectrum(n, record.attr, matrices_of(schedule, edge, parameters, n * n)))
+        kernel = schedule.kernel(
+            small_spectrum_kernel, SmallSpectrum(n, record.attr, matrices_of(schedule, edge, parameters, n * n))
+        )
         return schedule.fill(kernel, size, dtype, parameters, count)
 
     teams, height = max(power_above(n) // 2, _FEWEST_TEAMS), m + n * record.attr.has_vectors

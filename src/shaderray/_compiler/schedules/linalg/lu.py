@@ -1,44 +1,91 @@
 """Schedules elimination. The right sides lie beside the matrix, and are eliminated with it."""
 
+from collections.abc import Callable
 from functools import partial
-from math import prod
+from math import gcd
 
 from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
-from shaderray._compiler.schedules.linalg.blocks import Blocked, elements_of, is_small, matrices_of
-from shaderray._graph.primitives import SOLVE_NOTES
-from shaderray._kernels.linalg.lu import MOST_SIDES, Panel, SmallSystem, panel_kernel, small_system_kernel
+from shaderray._compiler.schedules.linalg.blocks import Blocked, Window, elements_of, is_small, matrices_of
+from shaderray._compiler.sizing import ceil_divide, power_above
+from shaderray._compiler.snapshot import Record
+from shaderray._graph.primitives import FLAG_BYTES, SOLVE_NOTES
+from shaderray._kernels.linalg import lu
+from shaderray._kernels.linalg.numbers import is_emulated
+from shaderray._shader.memory import WORKGROUP_SIZE
+
+_HELD_BYTES = 1 << 17  # of a panel, in the registers of its workgroup: half of those of a large core
+_THREAD_BYTES = 256
+_FEWEST_HELD, _HELD_IN_MEMORY = 2, 4  # columns
+_MANY_SYSTEMS = 1 << 12  # from here on, stores of 16 bytes are worth their longer shader
+
+
+def _panel(blocked: Blocked, threads: int, rows: int, mends: bool) -> Callable[..., lu.Panel]:
+    each, dtype = power_above(ceil_divide(rows, threads)), blocked.dtype
+    if is_emulated(dtype, blocked.schedule.target):
+        held, is_unrolled = _FEWEST_HELD, each == 1
+    else:
+        held = min(min(_HELD_BYTES // threads, _THREAD_BYTES) // (each * dtype.itemsize), blocked.width)
+        held, is_unrolled = held if held >= _FEWEST_HELD else _HELD_IN_MEMORY, held >= _FEWEST_HELD
+    return partial(lu.Panel, dtype, blocked.width, threads, each, held, is_unrolled, mends)
+
+
+def _with_cleared_flag(blocked: Blocked, n: int, sides: int) -> tuple[Window, Window]:
+    """Return the places of the solutions, transposed, and of the flag."""
+    schedule, dtype, size = blocked.schedule, blocked.dtype, blocked.count * n * sides
+    out, single = schedule.allocate(size + FLAG_BYTES // dtype.itemsize, dtype), Blocked(schedule, (), dtype)
+    flag = Window(out, 0, 0, size)
+    single.fill(flag, FLAG_BYTES // dtype.itemsize, 1, single.zeros)
+    return Window(out, sides, n * sides), flag
+
+
+def _small(blocked: Blocked, record: Record, n: int, sides: int) -> int:
+    (a, *b), schedule, dtype, parameters = record.edges, blocked.schedule, blocked.dtype, Parameters()
+    is_long = blocked.count >= _MANY_SYSTEMS and not is_emulated(dtype, schedule.target)
+    lanes = gcd(sides, FLAG_BYTES // dtype.itemsize if is_long else 1) if sides else 0
+    matrix = matrices_of(schedule, a, parameters, n * n)
+    right = matrices_of(schedule, b[0], parameters, n * lanes) if b else None
+    sizes = parameters.sizes(sides=sides, flag=blocked.count * n * sides)
+    kernel = schedule.kernel(lu.small_system_kernel, lu.SmallSystem(n, record.attr, lanes, matrix, right, *sizes))
+    out = _with_cleared_flag(blocked, n, sides)[0] if sides else blocked.allocate(n, n)
+    schedule.launch(kernel, [out.buffer, *parameters.inputs], parameters, blocked.count)
+    return out.buffer
 
 
 def schedule_solve(schedule: Schedule, position: int) -> int:
     record = schedule.graph[position]
-    (a, *b), stack, dtype = record.edges, record.shape[:-1], record.dtype
-    n, sides = int(a.view.shape[-1]), int(b[0].view.shape[-1]) if b else 0
-    if is_small(n, n, dtype, schedule.target) and sides <= MOST_SIDES:
-        parameters = Parameters()
-        matrix = matrices_of(schedule, a, parameters, n * n)
-        right = matrices_of(schedule, b[0], parameters, n) if b else None
-        spec = SmallSystem(n, record.attr, matrix, right, parameters.add("sides", sides))
-        kernel = schedule.kernel(small_system_kernel, spec)
-        return schedule.fill(kernel, prod(record.shape), dtype, parameters, prod(stack))
+    (a, *b), dtype, (inverts, mends) = record.edges, record.dtype, record.attr
+    blocked, n = Blocked(schedule, a.view.shape[:-2], dtype), int(a.view.shape[-1])
+    sides = int(b[0].view.shape[-1]) if b else n * inverts
+    if is_small(n, n, dtype, schedule.target) and sides <= lu.MOST_SIDES:
+        return _small(blocked, record, n, sides)
 
-    blocked, columns = Blocked(schedule, stack, dtype), n + sides
+    columns = n + sides
     work = blocked.allocate(n, n * (columns + SOLVE_NOTES))
     blocked.fill(work, n, n, elements_of(a))
-    if b:
-        blocked.fill(work.at(0, n), n, sides, elements_of(b[0]))
-    panel = partial(Panel, dtype, blocked.width, blocked.threads(n), record.attr)
+    if sides:
+        blocked.fill(work.at(0, n), n, sides, elements_of(b[0]) if b else blocked.identity)
     for start, stop in blocked.panels(n):
         corner, beside, notes, size = work.at(start, start), work.at(start, stop), work.at(start, columns), stop - start
-        blocked.launch(panel_kernel, panel, (corner, notes), rows=n - start, size=size)
+        blocked.launch(
+            lu.panel_kernel,
+            _panel(blocked, blocked.threads(n), n - start, mends),
+            (corner, notes),
+            rows=n - start,
+            size=size,
+        )
         blocked.substitute("lower", beside, corner, (size, columns - stop), notes)
         blocked.update("eliminate", work.at(stop, stop), work.at(stop, start), beside, (n - stop, size, columns - stop))
     for start, stop in reversed(blocked.panels(n)):
         blocked.substitute("upper", work.at(start, n), work.at(start, start), (stop - start, sides))
         blocked.update("subtract", work.at(0, n), work.at(0, start), work.at(start, n), (start, stop - start, sides))
 
-    out = blocked.allocate(sides, n * (sides + 1))
-    if b:
+    pivots = work.at(0, columns + 1)
+    if sides:
+        out, flag = _with_cleared_flag(blocked, n, sides)
         blocked.fill(out, sides, n, blocked.transposed(work.at(0, n)))
-    blocked.fill(out.at(0, n)._replace(pitch=1), 1, n, blocked.transposed(work.at(0, columns + 1)))
+        blocked.launch(lu.zero_pivots_kernel, partial(lu.ZeroPivots, dtype), (flag, pivots), n, WORKGROUP_SIZE, size=n)
+    else:
+        out = blocked.allocate(1, n)
+        blocked.fill(out, 1, n, blocked.transposed(pivots))
     return out.buffer
