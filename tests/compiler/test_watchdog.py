@@ -181,11 +181,11 @@ def test_the_panels_of_a_large_factorisation_are_short(kind, dtype, name, shape)
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("kind", [kind for kind, target in LARGE_TARGETS.items() if not target.draws])
-@pytest.mark.parametrize("shape", [(32, 32), (128, 32), (4096, 1), (2048, 2), (1024, 4)])
+@pytest.mark.parametrize("shape", [(32, 32), (2000, 32, 32), (2000, 64, 32), (2048, 1), (128, 16), (512, 4)])
 def test_the_sweeps_of_a_small_matrix_are_short(kind, shape):
     with planning(kind) as launches:
         sr.compute(*sr.linalg.svd(stored(*shape, dtype="c16"), full_matrices=False))
-        sr.compute(*sr.linalg.eigh(stored(shape[1], shape[1], dtype="c16")))
+        sr.compute(*sr.linalg.eigh(stored(*shape[:-2], shape[-1], shape[-1], dtype="c16")))
     assert_short(launches)
 
 

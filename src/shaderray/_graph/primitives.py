@@ -78,7 +78,7 @@ ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu
 
 LARGEST_RADIX = 61
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
-MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 4096  # of a matrix for `SPECTRUM`, which has one workgroup at most
+MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 2048  # of a matrix for `SPECTRUM`, which has one workgroup at most
 JACOBI_FLAGS = 2
 FLAG_BYTES = 16  # the widest store
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
@@ -126,6 +126,7 @@ class Jacobi(NamedTuple):
 class Spectrum(NamedTuple):
     is_hermitian: bool  # eigenvalues, from the lower triangle; otherwise singular values
     has_vectors: bool
+    is_complete: bool = True  # the columns of `U` past the rank must be orthonormal too
 
 
 class Custom(NamedTuple):

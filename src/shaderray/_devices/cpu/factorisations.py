@@ -81,7 +81,7 @@ def jacobi(record: Record, out: Host, a: Host) -> None:
 
 
 def spectrum(record: Record, out: Host, a: Host) -> None:
-    is_hermitian, has_vectors = record.attr
+    is_hermitian, has_vectors, _ = record.attr
     is_finite = np.isfinite(np.tril(a) if is_hermitian else a).all(axis=(-2, -1), keepdims=True)
     finite = np.where(is_finite, a, 0)
     if is_hermitian:

@@ -58,7 +58,7 @@ class Tolerance:
         excess = self.excess(a, b, g)
         if worst is None:
             return excess > 0
-        is_wide = level_of(*g.parts) + _NARROW * self._order > level_of(arithmetic.subtract(a, b))
+        is_wide = level_of(*g.parts) + _NARROW * self._order > level_of(arithmetic.subtract(b, a))
         return (excess > 0) & ~(is_wide & (excess + _MINOR * self._order < worst))
 
 
@@ -71,11 +71,11 @@ class Rotation(NamedTuple):
 
     @staticmethod
     def clearing(a: Value, b: Value, g: Number, is_due: Value) -> "Rotation":
-        gap = arithmetic.multiply(arithmetic.subtract(b, a), 0.5)
+        gap, zero = arithmetic.subtract(b, a), g.like(0)
         exponent = maximum(arithmetic.common_exponent(gap, g.real), arithmetic.common_exponent(gap, g.parts[-1]))
-        unit, zero = power_of_two(-exponent, a), g.like(0)
-        side, across = magnitude(arithmetic.multiply(gap, unit)), g.scaled(unit)
-        square = across.squares_added_to(zero.real)
+        side = magnitude(arithmetic.multiply(gap, power_of_two(-exponent - 1, a)))  # the elements are far from overflow
+        across = g.scaled(power_of_two(-exponent, a))
+        square = Number(across.parts[1:]).squares_added_to(arithmetic.multiply(across.real, across.real))
         adjacent = arithmetic.add(side, arithmetic.sqrt(fma(side, side, square)))
         hypotenuse = arithmetic.sqrt(fma(adjacent, adjacent, square))
         versine = arithmetic.divide(square, arithmetic.multiply(hypotenuse, arithmetic.add(hypotenuse, adjacent)))

@@ -54,7 +54,7 @@ def _rotate(a: Columns, vectors: Columns, p: int, q: int, dtype: DType, is_hermi
 
 def _swept(given: dict[tuple[int, int], Number], spec: SmallSpectrum) -> tuple[Columns, Columns, Value]:
     """Return the matrix after all sweeps, the product of the rotations, and whether more are needed."""
-    n, (is_hermitian, has_vectors), dtype = spec.size, spec.wanted, spec.matrix.dtype
+    n, (is_hermitian, has_vectors, _), dtype = spec.size, spec.wanted, spec.matrix.dtype
     matrix = {at: NumberVariable(x) for at, x in given.items()}
     vectors = [[NumberVariable(Number.constant(i == j, dtype)) for i in range(n)] for j in range(n * has_vectors)]
 
@@ -103,7 +103,7 @@ def _write_normalised(orthogonal: Columns, out: Matrix, dtype: DType) -> None:
 
 @kept
 def small_spectrum_kernel(spec: SmallSpectrum, target: Target) -> Kernel:
-    n, (is_hermitian, has_vectors), dtype = spec.size, spec.wanted, spec.matrix.dtype
+    n, (is_hermitian, has_vectors, _), dtype = spec.size, spec.wanted, spec.matrix.dtype
     buffers, zero = bindings(spec.matrix.inputs), Number.constant(0, dtype)
 
     def solve(number: Value) -> None:

@@ -5,6 +5,7 @@ It is Jacobi's method, with a team for each pair of columns. Everything is a loo
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import UINT32, real_dtype
@@ -18,6 +19,7 @@ from shaderray._kernels.linalg.numbers import (
     NumberVariable,
     SharedNumbers,
     either,
+    is_emulated,
     larger,
     level_of,
     power_of_level,
@@ -29,7 +31,7 @@ from shaderray._kernels.team import Team
 from shaderray._shader.control import Variable, loop, when
 from shaderray._shader.ir import Like, Value, const, maximum, minimum, parameter, select
 from shaderray._shader.math.arithmetic import multiply, sqrt
-from shaderray._shader.math.floats import power_of_two
+from shaderray._shader.math.floats import is_zero, power_of_two
 from shaderray._shader.memory import Shared, barrier, storage_barrier, thread
 from shaderray._shader.target import Target
 from shaderray._shader.types import BOOL, U32
@@ -66,7 +68,8 @@ class _Workgroup:
     def __init__(self, spec: TeamSpectrum, target: Target, number: Value) -> None:
         self._spec, self._number, self._dtype, self._target = spec, number, spec.matrix.dtype, target
         self._m, self._n, self._threads = parameter(*spec.rows), parameter(*spec.columns), spec.teams * spec.members
-        self._is_hermitian, self._has_vectors = spec.wanted
+        self._is_hermitian, self._has_vectors, _ = spec.wanted
+        self._is_emulated = is_emulated(self._dtype, target)
         self._height, self._zero = self._m + self._n * self._has_vectors, Number.constant(0, self._dtype)
         self._buffers, self._tolerance = bindings(spec.matrix.inputs), Tolerance(self._dtype, self._is_hermitian)
         self._values = Shared("values", self._zero.real.type, 2 * spec.teams)  # of singular values, the squares
@@ -121,20 +124,31 @@ class _Workgroup:
         self._meet()
         return largest
 
+    def _inner_products(self, pairs: list[tuple[Value, Value]]) -> list[Number]:
+        """Return this thread's share of each."""
+        totals = [NumberVariable(self._zero) for _ in pairs]
+        with self._share(self._m, self._spec.members) as i:
+            found = {j: self._work[i, j] for j in dict.fromkeys(chain(*pairs))}
+            for total, (p, q) in zip(totals, pairs):
+                total.set(total.get().plus(found[p].conjugate(), found[q]))
+        return [total.get() for total in totals]
+
     def _block(self, p: Value, q: Value) -> tuple[Number, Number, Number]:
         """Return `a`, `b` and `g` of the matrix `[[a, g], [g', b]]` that a rotation is to make diagonal."""
         work, members, zero = self._work, self._spec.members, self._zero
         if self._is_hermitian:
             return work[p, p], work[q, q], work[p, q]
-        squares, inner = [Variable(zero.real), Variable(zero.real)], NumberVariable(zero)
-        with self._share(self._m, members) as i:
-            x, y = work[i, p], work[i, q]
-            for total, z in zip(squares, (x, y)):
-                total.set(z.squares_added_to(total.get()))
-            inner.set(inner.get().plus(x.conjugate(), y))
-        team, real = Team(members.bit_length() - 1, self._target, threads=self._threads), real_dtype(self._dtype)
-        a, b = (zero.like(summed(team, Number((total.get(),)), real).real) for total in squares)
-        return a, b, summed(team, inner.get(), self._dtype)
+        team = Team(members.bit_length() - 1, self._target, threads=self._threads)
+        if self._is_emulated:  # one after another, in a third of the code
+            found = [NumberVariable(zero) for _ in range(3)]
+            with loop(3, most=3) as turn:
+                (part,) = self._inner_products([(select(turn.eq(1), q, p), select(turn.eq(0), p, q))])
+                for variable, x in zip(found, [found[1].get(), found[2].get(), summed(team, part, self._dtype)]):
+                    variable.set(x)
+            return found[0].get(), found[1].get(), found[2].get()
+        *squares, inner = self._inner_products([(p, p), (q, q), (p, q)])
+        a, b = (zero.like(summed(team, Number((x.real,)), real_dtype(self._dtype)).real) for x in squares)
+        return a, b, summed(team, inner, self._dtype)
 
     def _rotate(self, round: Value, worst: Value) -> Value:
         """Rotate this team's pair of the round, and return its excess. Of an odd number, one column has no opponent."""
@@ -183,7 +197,7 @@ class _Workgroup:
             self._order[place.get()] = own
         barrier()
 
-    def _complete(self, k: Value) -> None:
+    def _replace_column(self, k: Value) -> None:
         """Make column `k` of `U` from the axis that those before it cover least, by Gram-Schmidt, twice."""
         work, m, order, zero = self._work, self._m, self._order, self._zero
         own, best, shares = order[k], Variable(const(U32, 0)), SharedNumbers("shares", self._dtype, MOST_SMALL_COLUMNS)
@@ -211,17 +225,21 @@ class _Workgroup:
         self._meet()
 
     def normalise(self) -> None:
-        """Turn the columns into those of `U`. Those past the rank were left alone, and are not orthogonal."""
+        """Turn the columns into those of `U`."""
         with self._share(self._m * self._n, self._threads) as k:
             i, j = k % self._m, k // self._m
-            self._work[i, j] = self._work[i, j].over(sqrt(self._values[j]))
+            length = sqrt(self._values[j])
+            self._work[i, j] = either(is_zero(length), self._zero, self._work[i, j].over(length))
         self._meet()
+
+    def complete(self) -> None:
+        """Replace the columns past the rank, which were left alone and are not orthogonal."""
         counts = (thread() < self._n) & self._tolerance.counts(
             self._values[self._order[minimum(thread(), self._n - 1)]]
         )
         rank = self._largest(select(counts, thread() + 1, 0))
         with loop(self._n, most=MOST_SMALL_COLUMNS) as k, when(k >= rank):
-            self._complete(k)
+            self._replace_column(k)
 
     def store(self, level: Value, is_moving: Value) -> None:
         m, n, work, zero, layout = self._m, self._n, self._work, self._zero, float_format(self._dtype)
@@ -254,6 +272,8 @@ def team_spectrum_kernel(spec: TeamSpectrum, target: Target) -> Kernel:
             workgroup.sort()
             if spec.wanted.has_vectors and not spec.wanted.is_hermitian:
                 workgroup.normalise()
+                if spec.wanted.is_complete:
+                    workgroup.complete()
             workgroup.store(level, is_moving)
 
     name = f"{'eigh' if spec.wanted.is_hermitian else 'svd'} {spec.matrix.dtype}, by teams: {spec.matrix.describe()}"

@@ -4,12 +4,12 @@ from itertools import accumulate, pairwise
 from math import prod
 
 from shaderray._array import build
-from shaderray._array.ndarray import Array, new_array
+from shaderray._array.ndarray import Array, view_of
 from shaderray._graph import primitives
 from shaderray._graph.tracing import stack
-from shaderray._graph.view import contiguous
+from shaderray._graph.view import View, contiguous
 from shaderray._numpy.linalg import sweeps
-from shaderray._numpy.linalg.stacks import checked, identities, unless_flagged
+from shaderray._numpy.linalg.stacks import as_own, checked, identities, unless_flagged
 from shaderray._numpy.manipulation.shapes import reshaped
 
 
@@ -35,8 +35,7 @@ def solutions(a: Array, b: Array | None = None, mends: bool = False) -> tuple[Ar
     operands, size = map(build.operand, (a,) if b is None else (a, b)), prod(shape)
     flat, wanted = (size + primitives.FLAG_BYTES // dtype.itemsize,), primitives.Elimination(b is None, mends)
     both = build.make(primitives.SOLVE, dtype, flat, a.device, operands, wanted)
-    x = new_array(both._cell, contiguous(dtype, shape))  # the flag is so small that it may stay behind the result
-    return x.copy() if stack() else x, both[size]
+    return as_own(view_of(both, contiguous(dtype, shape))), view_of(both, View(dtype, (), (), size))
 
 
 def pivots_of(a: Array, mends: bool = False) -> Array:
@@ -72,16 +71,15 @@ def has_small_spectrum(a: Array) -> bool:
     return is_small and not a.device._backend.target.draws
 
 
-def small_spectrum(a: Array, is_hermitian: bool, has_vectors: bool, failure: str) -> list[Array]:
+def small_spectrum(a: Array, wanted: primitives.Spectrum, failure: str) -> list[Array]:
     """Return the values, and the eigenvectors, or the reduced `U` and `Vh`."""
     batch, (m, n) = a.shape[:-2], a.shape[-2:]
-    heights = [n] if is_hermitian else [m, n]
-    ends = list(accumulate((height * n for height in heights if has_vectors), initial=n))
-    wanted = primitives.Spectrum(is_hermitian, has_vectors)
+    heights = [n] if wanted.is_hermitian else [m, n]
+    ends = list(accumulate((height * n for height in heights if wanted.has_vectors), initial=n))
     found = build.make(primitives.SPECTRUM, a.dtype, (*batch, ends[-1] + 1), a.device, [build.operand(a)], wanted)
     found = unless_flagged(found, found[..., -1], failure)
     vectors = [reshaped(found[..., start:stop], (*batch, (stop - start) // n, n)) for start, stop in pairwise(ends)]
-    return [x.copy() for x in (found[..., :n].real, *vectors)]
+    return [as_own(x) for x in (found[..., :n].real, *vectors)]
 
 
 def hermitian_spectrum(a: Array, has_vectors: bool) -> tuple[Array, Array]:

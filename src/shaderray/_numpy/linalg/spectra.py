@@ -4,6 +4,7 @@ import numpy as np
 
 from shaderray._array import build
 from shaderray._array.ndarray import Array
+from shaderray._graph.primitives import Spectrum
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.indexing.where_clip import where
@@ -12,11 +13,12 @@ from shaderray._numpy.linalg.factors import has_small_spectrum, hermitian_spectr
 from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.qr import q_and_r
-from shaderray._numpy.linalg.stacks import checked, divided, squared_size
+from shaderray._numpy.linalg.stacks import as_own, checked, divided, squared_size
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.math.arithmetic import isfinite, maximum, sqrt
 from shaderray._numpy.reductions import sums_extremes
 
+INVERTING = "pinv", "lstsq"  # these have no use for the vectors past the rank
 _FEW_COLUMNS = 12  # with more, a QR factorisation sets the small values apart first, which can save most sweeps
 
 
@@ -49,7 +51,7 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
     """Return the ascending eigenvalues, and perhaps the vectors, from the lower triangles."""
     failure = f"{operation}: Eigenvalues did not converge, in an array of shape {a.shape}; is it finite?"
     if has_small_spectrum(a):
-        return tuple(small_spectrum(a, True, has_vectors, failure))
+        return tuple(small_spectrum(a, Spectrum(True, has_vectors), failure))
     a, unit = _near_one(from_lower(a))
     a = checked(a, ~isfinite(unit), failure)
     if a.device._backend.target.draws:
@@ -59,16 +61,16 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
     return (values * unit, vectors.copy()) if has_vectors else (values * unit,)
 
 
-def _of_square(a: Array, has_vectors: bool, failure: str) -> list[Array]:
+def _of_square(a: Array, wanted: Spectrum, failure: str) -> list[Array]:
     """Return the singular values, and perhaps `U` and `Vh`. It is the rows that are made orthogonal."""
     if has_small_spectrum(a):
-        return small_spectrum(a, False, has_vectors, failure)
+        return small_spectrum(a, wanted, failure)
     a, unit = _near_one(a)
-    swept, left = rotated(adjoint(a), has_vectors, ~isfinite(unit), failure)
+    swept, left = rotated(adjoint(a), wanted.has_vectors, ~isfinite(unit), failure)
     lengths = sqrt(sums_extremes.sum(squared_size(swept), axis=-2))
     order = algorithms.argsort(-lengths)
     values = algorithms.permute_last(lengths, order) * unit
-    if not has_vectors:
+    if not wanted.has_vectors:
         return [values]
     # Dividing the columns by their lengths would leave those past the rank neither orthogonal nor finite.
     right, triangle = q_and_r(_in_order(swept, order), a.shape[-1])
@@ -83,11 +85,12 @@ def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str)
     tall = a.mT if is_wide else a
     m, n = tall.shape[-2:]
     columns = has_vectors * (m if is_full else n)
+    wanted = Spectrum(False, has_vectors, is_complete=operation not in INVERTING)
     if columns <= n and has_small_spectrum(tall):
-        q, (values, *vectors) = None, small_spectrum(tall, False, has_vectors, failure)
+        q, (values, *vectors) = None, small_spectrum(tall, wanted, failure)
     else:
         q, r = q_and_r(tall, columns) if m > n or n > _FEW_COLUMNS else (None, tall)
-        values, *vectors = _of_square(r[..., :n, :], has_vectors, failure)
+        values, *vectors = _of_square(r[..., :n, :], wanted, failure)
     if not has_vectors:
         return (values,)
     u, vh = vectors
@@ -95,4 +98,4 @@ def singular_triples(a: Array, has_vectors: bool, is_full: bool, operation: str)
         u = multiplied(q[..., :n], u)
         u = concatenate([u, q[..., n:]], axis=-1) if q.shape[-1] > n else u
     u, vh = (vh.mT, u.mT) if is_wide else (u, vh)
-    return u.copy(), values, vh.copy()
+    return as_own(u), values, as_own(vh)

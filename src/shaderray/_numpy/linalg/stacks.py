@@ -8,8 +8,9 @@ from numpy.linalg import LinAlgError
 from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays
-from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.ndarray import Array, ArrayLike, new_array
 from shaderray._graph.dtypes import FLOAT16, FLOAT64
+from shaderray._graph.node import Cell
 from shaderray._graph.tracing import stack
 from shaderray._numpy.creation.arrays import eye
 from shaderray._numpy.manipulation.shapes import reshaped
@@ -55,6 +56,11 @@ def unless_flagged(x: Array, flags: Array, message: str) -> Array:
     if flags[(0,) * flags.ndim]:
         raise LinAlgError(message)
     return x
+
+
+def as_own(x: Array) -> Array:
+    """Return a copy in C order of a part of a node. If it lies so already, share the node, and spare a launch."""
+    return x.copy() if stack() or not x._view.is_contiguous() else new_array(Cell(x._cell.node), x._view)
 
 
 def flattened(x: Array) -> Array:

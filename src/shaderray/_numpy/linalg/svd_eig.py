@@ -30,7 +30,7 @@ from shaderray._numpy.linalg.gradients import (
 )
 from shaderray._numpy.linalg.lu_cholesky import inverted
 from shaderray._numpy.linalg.matmul import multiplied
-from shaderray._numpy.linalg.spectra import eigenpairs, singular_triples
+from shaderray._numpy.linalg.spectra import INVERTING, eigenpairs, singular_triples
 from shaderray._numpy.linalg.stacks import as_matrices, inexact, require_matrices, squared_size
 from shaderray._numpy.math.arithmetic import greater
 from shaderray._numpy.reductions import sums_extremes
@@ -76,7 +76,7 @@ def _singular(x: Array, name: str, hermitian: bool, has_vectors: bool, is_full: 
     """NumPy works in double precision, on which the default cutoffs of `pinv` and `lstsq` rest."""
     if decide(hermitian):
         require_matrices(x, name, square=True)
-    dtype = np.result_type(x.dtype, FLOAT64) if name in ("pinv", "lstsq") else x.dtype
+    dtype = np.result_type(x.dtype, FLOAT64) if name in INVERTING else x.dtype
     if _is_for_host(x, dtype):
         return _on_host("svd", x, full_matrices=is_full, compute_uv=has_vectors, hermitian=hermitian)
     parts = singular_triples(build.cast(from_lower(x) if decide(hermitian) else x, dtype), has_vectors, is_full, name)

@@ -20,7 +20,8 @@ _WIDTH = 32
 _SPARE_BYTES = 1024  # of workgroup memory, beside two tiles
 _TEAM_BYTES = 8192  # of workgroup memory, through which teams may have to add
 _MOST_FOR_THREAD, _MOST_EMULATED_FOR_THREAD = 4, 2  # columns; that kernel is unrolled, and emulation is slow to compile
-_FEWEST_TEAMS, _FEWEST_MEMBERS = 4, 8
+_FEWEST_TEAMS, _FEWEST_THREADS = 4, 32
+_SHARE, _LONG_SHARE, _MANY_MATRICES = 2, 8, 1024  # the rows of a thread, in a short stack and in a long one
 
 
 def schedule_spectrum(schedule: Schedule, position: int) -> int:
@@ -34,7 +35,9 @@ def schedule_spectrum(schedule: Schedule, position: int) -> int:
         return schedule.fill(kernel, size, dtype, parameters, count)
 
     teams, height = max(power_above(n) // 2, _FEWEST_TEAMS), m + n * record.attr.has_vectors
-    members = min(max(power_above(m) // 2, _FEWEST_MEMBERS), WORKGROUP_SIZE // teams)
+    # Each member works out its team's rotation, so where there are matrices enough to fill a GPU, teams are small.
+    share = _LONG_SHARE if count >= _MANY_MATRICES and not is_emulated(dtype, target) else _SHARE
+    members = min(max(power_above(m) // share, _FEWEST_THREADS // teams), WORKGROUP_SIZE // teams)
     pitch = power_above(height) + 1  # an odd one spreads a row over the banks
     if 2 * teams * pitch * dtype.itemsize + _TEAM_BYTES > target.shared_bytes:
         pitch = 0
