@@ -52,7 +52,7 @@ FAMILIES = [
     lambda x: (sr.sort(x, axis=None), sr.argsort(x), sr.sort(x[:, :5]), sr.searchsorted(x[0], x[1])),
     lambda x: (x @ x.T, x.T @ x, x @ x[0], x[0] @ x.T, x.reshape(-1, 4, 4) @ x[:4, :4]),
     lambda x: (sr.fft.fft(x), sr.fft.ifft(x[:, :256]), sr.fft.fft(x[:, :67])),
-    lambda x: [part for n in (2, 35) for part in _factored(sr.eye(n, dtype=x.dtype))],
+    lambda x: [part for n in (2, 6, 35) for part in _factored(sr.eye(n, dtype=x.dtype))],
     lambda x: (x.T.copy(), x[[3, 1], ::-1], sr.pad(x, 1), sr.concatenate([x, x], axis=1)),
     lambda x: (x.__setitem__((1, slice(None, None, 2)), 1), x.__setitem__([2, 2, 5], x[:3]), x)[2:],
     lambda x: (sr.add.at(x[0], (x.real > 0).astype(int), x), sr.add.at(x, [2, 2], x[:2]), x)[2:],

@@ -21,15 +21,20 @@ _LINALG = parted("""
     ~xp.linalg.matrix_norm({a})   ~xp.linalg.vector_norm({r}, ord=3, axis=-1)   xp.linalg.trace({a} @ {b})
     xp.linalg.multi_dot([{a}[0], {b}[0], {r}[0]])   xp.linalg.cross({a}[..., :3], {b}[..., :3])
     xp.rint(xp.matmul(*xp.linalg.qr({tall})))   xp.rint(xp.matmul(*xp.linalg.qr({r}.mT, 'complete')))
-    xp.rint((lambda m: xp.linalg.solve(m, m @ {r}))({p} + 0.5j * {a}).real)
+    xp.rint((lambda m: xp.linalg.solve(m, m @ {r}))({p} + 0.5j * {a}).real)   ~xp.linalg.inv({long}) * 4096
+    xp.rint(xp.matmul(*xp.linalg.qr({r} * (1 + 0.5j))).real)   ~xp.linalg.slogdet({d} + 0.5j * {a})[1]
+    xp.rint((lambda m: xp.linalg.cholesky(m @ m.conj().mT))(xp.tril({d} + 1j * xp.tril({a}, -1))).imag)
 """)
 
-# Under `jit` these cannot wait to converge, so larger matrices make graphs too long for a sample.
+# Under `jit` the plain forms of these cannot wait to converge, so larger matrices make graphs too long for a sample.
 _SPECTRAL = parted("""
     ~xp.linalg.svdvals({r})   ~xp.linalg.eigvalsh({a})   xp.rint((lambda m: xp.linalg.pinv(m) @ (m @ {r}))({p}))
     xp.rint((lambda m: xp.linalg.lstsq(m, m @ {r}[0])[0])(xp.concatenate([{d}[0], {a}[0]])))
     xp.rint((lambda w, v: v * w[..., None, :] @ v.mT)(*xp.linalg.eigh(xp.tril({a}))))   xp.linalg.matrix_rank({p})
     xp.rint((lambda u, w, v: u * w[..., None, :] @ v)(*xp.linalg.svd({r}, False)))   ~xp.linalg.norm({a}, 2, (1, 2))
+    xp.rint((lambda w, v: v * w[..., None, :] @ v.conj().mT)(*xp.linalg.eigh({a} + 1j * {b})).imag)
+    xp.rint((lambda m: xp.linalg.pinv(m) @ (m @ {r}))({p} + 0.5j * {a}).real)   ~xp.linalg.svdvals({a} + 1j * {b})
+    ~xp.linalg.svdvals({tall})   xp.rint((lambda u, w, v: u * w[..., None, :] @ v)(*xp.linalg.svd({r}.mT, False)))
 """)
 
 # `x` and `y` are pictures with `c` channels. `kernel`, `depthwise` and `turned` are filters of the size `window`.
@@ -99,7 +104,8 @@ class Libraries(Operands):
         blanks = {"n": lambda: n, "a": matrices, "b": matrices, "d": dominant, "p": lambda: f"{dominant()}[:, ::-1]"}
         blanks["r"] = lambda: matrices(self.rng.choice((1, 3, 4, 8)))
         blanks["tall"] = lambda: self.numbers(x, (self.rng.choice((40, 1100)), 3), dtype)
-        return self.called(_LINALG + _SPECTRAL * (not self.is_jitted or n <= 4), blanks)
+        blanks["long"] = lambda: f"({self.numbers(x, (4100, 4, 4), dtype)} + 64 * xp.eye(4, dtype='{dtype}'))"
+        return self.called(_LINALG + _SPECTRAL * (not self.is_jitted or n <= 5), blanks)
 
     def pictures(self, x, shape):
         """Return the blanks of the forms that take pictures."""

@@ -8,6 +8,7 @@ from matrices import adjoint, each_float, on_compute_shaders, positive, tame
 from numpy.linalg import LinAlgError
 
 import shaderray as sr
+from shaderray._compiler.schedules.linalg import lu
 from shaderray._compiler.templates import Templates
 from shaderray._runtime.cache import Cache
 
@@ -95,6 +96,25 @@ def test_faults_are_found_past_the_first_panel(device):
         sr.linalg.cholesky(a)
     a[50, 50] = np.nan
     assert np.isnan(np.asarray(sr.linalg.cholesky(a))[-1, -1])
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(("n", "dtype"), [(4, "f4"), (6, "f4"), (2, "c8")])
+def test_a_long_stack_and_one_singular_matrix_in_it(device, n, dtype):
+    a = tame((4100, n, n), dtype)
+    agree(lambda xp, a: (xp.linalg.inv(a), xp.linalg.solve(a[1:], a[:-1, :, :2])), a, check=assert_close, ulp=ULP)
+    a[4000, 1] = 0
+    for invert in (sr.linalg.inv, sr.vmap(sr.linalg.inv)):
+        with pytest.raises(LinAlgError, match="Singular"):
+            invert(sr.asarray(a)).tolist()
+
+
+@pytest.mark.full_only
+@on_compute_shaders
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_more_rows_than_registers(device, monkeypatch, dtype):
+    monkeypatch.setattr(lu, "_THREAD_BYTES", 16)
+    check("solve", (521, 521), dtype)
 
 
 @pytest.mark.sampled

@@ -7,6 +7,7 @@ from numpy.linalg import LinAlgError
 
 import shaderray as sr
 
+from planning import planning, stored
 from support import agree, assert_close, assert_same, counting, moderate
 
 RATIO = 5  # of an error to the size times epsilon; LAPACK allows 30 to 50
@@ -54,29 +55,32 @@ def check_svd(a, transform=lambda f: f, is_full=True):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize("n", [3, 35])
+@pytest.mark.parametrize("n", [3, 10, 35])
 def test_hard_eigenvalues(device, n):
     check_eigh(hard_matrices(n, n, np.float32, is_hermitian=True))
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize("shape", [(3, 3), (35, 40)])
+@pytest.mark.parametrize("shape", [(3, 3), (11, 7), (35, 40)])
 def test_hard_singular_values(device, shape):
-    check_svd(hard_matrices(*shape, np.float32, is_hermitian=False))
+    check_svd(hard_matrices(*shape, np.float32, is_hermitian=False), is_full=shape != (11, 7))
 
 
 @pytest.mark.full_only
 @each_float
-@pytest.mark.parametrize("n", [1, 2, 4, 5, 12, 13, 32, 33, 70])
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 12, 13, 32, 33, 64, 70, 131])
 def test_every_path_of_eigh(device, n, dtype):
     check_eigh(hard_matrices(n, n, dtype, is_hermitian=True))
 
 
 @pytest.mark.full_only
 @each_float
-@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (2, 2), (4, 3), (12, 12), (20, 33), (70, 70), (1200, 6)], ids=str)
-def test_every_path_of_svd(device, shape, dtype):
-    check_svd(hard_matrices(*shape, dtype, is_hermitian=False), is_full=max(shape) < 100)
+@pytest.mark.parametrize("is_full", [False, True])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (1, 5), (2, 2), (4, 3), (12, 12), (20, 33), (64, 32), (70, 70), (300, 6), (1200, 6)], ids=str
+)
+def test_every_path_of_svd(device, shape, is_full, dtype):
+    check_svd(hard_matrices(*shape, dtype, is_hermitian=False), is_full=is_full and max(shape) < 100)
 
 
 @pytest.mark.full_only
@@ -110,6 +114,61 @@ def test_a_nan_does_not_converge(device, name):
         getattr(sr.linalg, name)(sr.full((3, 3), np.nan, "f4"))
     with pytest.raises(LinAlgError, match="did not converge"):
         sr.jit(getattr(sr.linalg, name))(sr.full((3, 3), np.nan, "f4"))[1].tolist()
+
+
+@pytest.mark.sampled
+@on_compute_shaders
+@pytest.mark.parametrize("n", [10, 35])
+@pytest.mark.parametrize("wrong", [np.nan, np.inf])
+def test_only_the_triangle_that_is_read_must_be_finite(device, n, wrong):
+    a = hard_matrices(n, n, np.float32, is_hermitian=True)
+    a[1, 2, 7] = wrong
+    check_eigh(np.tril(a) + np.tril(a, -1).mT, lambda f: lambda x: f(sr.asarray(a)))
+    for eigh in (sr.linalg.eigh, sr.jit(sr.linalg.eigh)):
+        with pytest.raises(LinAlgError, match="did not converge"):
+            eigh(sr.asarray(a.mT))[1].tolist()
+
+
+@pytest.mark.sampled
+@on_compute_shaders
+def test_tridiagonal_matrices_with_close_and_equal_values(device):
+    rows, beside = np.arange(70), np.eye(70, k=1) + np.eye(70, k=-1)
+    glue = np.where(rows[:, None] // 21 == rows // 21, 1, 1e-5)
+    wilkinson, graded = np.diag(abs(rows % 21 - 10)) + beside * glue, beside * 0.5 ** (rows[:, None] + rows)
+    check_eigh(np.stack([wilkinson, graded, beside, np.eye(70) + 1e-12 * beside]).astype(np.float32))
+    diagonal = np.diag(3.0 ** (rows % 40 - 40)).astype(np.float32)
+    values, vectors = sr.linalg.eigh(diagonal)
+    assert_same(values, np.sort(diagonal.diagonal()))
+    assert set(np.asarray(vectors).flat) == {0, 1}
+
+
+@pytest.mark.full_only
+@on_compute_shaders
+@pytest.mark.parametrize("n", [6, 17])
+def test_a_long_stack_has_smaller_teams(device, n):
+    check_eigh(np.tile(hard_matrices(n, n, np.float32, is_hermitian=True), (103, 1, 1)))
+    check_svd(np.tile(hard_matrices(n, n, np.float32, is_hermitian=False), (103, 1, 1)))
+
+
+@pytest.mark.parametrize(("name", "shape"), [("eigh", (10, 10)), ("svd", (60, 32)), ("inv", (100_000, 4, 4))])
+def test_small_matrices_take_one_launch_and_no_copy(name, shape):
+    with planning("webgpu") as launches:
+        a = stored(*shape)
+        launches.clear()
+        result = sr.linalg.svd(a, full_matrices=False) if name == "svd" else getattr(sr.linalg, name)(a)
+        sr.compute(*(result if name != "inv" else [result]))
+    assert len(launches) == 1 + (name == "inv")  # which clears its flag first
+
+
+@pytest.mark.sampled
+def test_results_that_share_a_node_are_arrays_of_their_own(device):
+    a = hard_matrices(10, 10, np.float32, is_hermitian=True)[0]
+    values, vectors = sr.linalg.eigh(a)
+    assert all(x.flags.owndata and x.flags.c_contiguous for x in (values, vectors))
+    assert not sr.shares_memory(values, vectors)
+    vectors *= values
+    values[...] = 1
+    assert_close(vectors @ sr.linalg.eigh(a).eigenvectors.T * values, a, ulp=64)
 
 
 @pytest.mark.full_only

@@ -59,10 +59,12 @@ class Matrix:
         self._buffer.store(self._place((i, j)), vector([word] * elements.word_count(self._dtype)))
 
 
-def read(program: Program, buffers: Sequence[Buffer], number: Value, i: Like, j: Like) -> Number:
-    """Return an element of one matrix, by a program over (stack, rows, columns)."""
+def read(
+    program: Program, buffers: Sequence[Buffer], number: Value, i: Like, j: Like, lane: int = 0, run: int = 1
+) -> Number:
+    """Return element `(i, j + lane)` of one matrix, by a program over (stack, rows, columns). A `run` shares loads."""
     at = [*unravel(number, program.sizes[0]), coerce(i, U32), coerce(j, U32)]
-    return Number.of(evaluate(program, buffers, at)[0], program.dtype)
+    return Number.of(evaluate(program, buffers, at, lane, run)[0], program.dtype)
 
 
 @contextmanager

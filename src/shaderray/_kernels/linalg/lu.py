@@ -48,6 +48,7 @@ class SmallSystem(NamedTuple):
 
     size: int
     wanted: Elimination
+    run: int  # the elements of a row of the matrix that are loaded together
     lanes: int  # the sides that are solved, and stored, together
     matrix: Program
     right: Program | None
@@ -247,7 +248,7 @@ def _swap(rows: list[list[Number]], partner: Value) -> None:
 
 @kept
 def small_system_kernel(spec: SmallSystem, target: Target) -> Kernel:
-    n, lanes, dtype, sides = spec.size, spec.lanes, spec.matrix.dtype, parameter(*spec.sides)
+    n, run, lanes, dtype, sides = spec.size, spec.run, spec.lanes, spec.matrix.dtype, parameter(*spec.sides)
     buffers = bindings((spec.right or spec.matrix).inputs)
 
     def right_side(number: Value, i: int, side: Value) -> Number:
@@ -259,7 +260,7 @@ def small_system_kernel(spec: SmallSystem, target: Target) -> Kernel:
         elements.store_run(buffers[0], index, [x.element for x in run], dtype)
 
     def solve(number: Value) -> None:
-        rest = [[read(spec.matrix, buffers, number, i, j) for j in range(n)] for i in range(n)]
+        rest = [[read(spec.matrix, buffers, number, i, j - j % run, j % run, run) for j in range(n)] for i in range(n)]
         partners, factors, upper = [], [], []
         for k in range(n):
             partner, largest = const(U32, 0), rest[0][0].rough_size()

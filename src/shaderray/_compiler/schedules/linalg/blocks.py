@@ -50,14 +50,14 @@ def is_small(rows: int, columns: int, dtype: DType, target: Target) -> bool:
     return rows * columns * dtype.itemsize <= (_SMALL_EMULATED_BYTES if is_emulated(dtype, target) else _SMALL_BYTES)
 
 
-def matrices_of(schedule: Schedule, edge: Edge, parameters: Parameters, loads: int) -> Program:
+def matrices_of(schedule: Schedule, edge: Edge, parameters: Parameters, loads: int, run: int = 1) -> Program:
     """Return a program over (stack, rows, columns), whose code may be repeated for this many `loads`."""
     *stack, rows, columns = edge.view.shape
     fusion = schedule.fusion(tuple(stack), (rows,), (columns,))
     expression = Expression(fusion, [fusion.read(edge, fusion.coordinates)])
     if copies(expression.cost(schedule.target)) < loads:
         expression = Expression(fusion, [fusion.load(store_edge(schedule, edge), edge.view.dtype, fusion.flat(0))])
-    return expression.program(parameters)
+    return expression.program(parameters, run)
 
 
 def elements_of(edge: Edge) -> Element:

@@ -17,7 +17,7 @@ from shaderray._shader.memory import WORKGROUP_SIZE
 _HELD_BYTES = 1 << 17  # of a panel, in the registers of its workgroup: half of those of a large core
 _THREAD_BYTES = 256
 _FEWEST_HELD, _HELD_IN_MEMORY = 2, 4  # columns
-_MANY_SYSTEMS = 1 << 12  # from here on, stores of 16 bytes are worth their longer shader
+_MANY_SYSTEMS = 1 << 12  # from here on, loads and stores of 16 bytes are worth a shader of their own
 
 
 def _panel(blocked: Blocked, threads: int, rows: int, mends: bool) -> Callable[..., lu.Panel]:
@@ -42,11 +42,12 @@ def _with_cleared_flag(blocked: Blocked, n: int, sides: int) -> tuple[Window, Wi
 def _small(blocked: Blocked, record: Record, n: int, sides: int) -> int:
     (a, *b), schedule, dtype, parameters = record.edges, blocked.schedule, blocked.dtype, Parameters()
     is_long = blocked.count >= _MANY_SYSTEMS and not is_emulated(dtype, schedule.target)
-    lanes = gcd(sides, FLAG_BYTES // dtype.itemsize if is_long else 1) if sides else 0
-    matrix = matrices_of(schedule, a, parameters, n * n)
+    widest = FLAG_BYTES // dtype.itemsize if is_long else 1
+    run, lanes = gcd(n, widest), gcd(sides, widest) if sides else 0
+    matrix = matrices_of(schedule, a, parameters, n * n, run)
     right = matrices_of(schedule, b[0], parameters, n * lanes) if b else None
     sizes = parameters.sizes(sides=sides, flag=blocked.count * n * sides)
-    kernel = schedule.kernel(lu.small_system_kernel, lu.SmallSystem(n, record.attr, lanes, matrix, right, *sizes))
+    kernel = schedule.kernel(lu.small_system_kernel, lu.SmallSystem(n, record.attr, run, lanes, matrix, right, *sizes))
     out = _with_cleared_flag(blocked, n, sides)[0] if sides else blocked.allocate(n, n)
     schedule.launch(kernel, [out.buffer, *parameters.inputs], parameters, blocked.count)
     return out.buffer
