@@ -115,7 +115,7 @@ def update_kernel(spec: Update, target: Target) -> Kernel:
         factors = [Matrix.of(block, buffers, dtype, number // parts) for block in (spec.left, spec.right)]
         span = maximum(chunk, tiles[0]) if form == "merge" else chunk
         first, own = (
-            corners[0] & -span if form == "merge" else number % parts * span,
+            corners[0] // span * span if form == "merge" else number % parts * span,
             (thread() % SIDE, thread() // SIDE),
         )
         places = {
