@@ -19,8 +19,8 @@ from PIL import Image
 import shaderray as sr
 from shaderray._dask.worker import _adapter
 from shaderray._devices import registry
-from shaderray._runtime.backend import Device
 
+from adapters import WINDOWS_LAPTOP, pretend
 from support import assert_close, assert_same, moderate
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "hillshade_cluster.py"
@@ -122,19 +122,19 @@ def test_a_chunk_that_is_spilled_to_disk_frees_its_device_and_comes_back(client)
     ("setting", "name", "expected"),
     [
         ("", 0, 0),
-        ("", 1, 1),
+        ("", 1, 2),
         ("", 2, 0),
-        ("webgpu", "node7-1", 1),
+        ("webgpu", "node7-1", 2),
         ("webgpu", "tcp://127.0.0.1:4001", 0),
-        ("webgpu:2", 1, 2),
+        ("webgpu:1", 0, 1),
+        ("webgpu:4", 1, 4),
     ],
 )
-def test_workers_take_the_gpus_in_turn_and_leave_the_software_adapter(monkeypatch, setting, name, expected):
-    devices = [Device("webgpu", index, "", SimpleNamespace(is_hardware=index < 2)) for index in range(3)]
-    monkeypatch.setitem(registry._found, "webgpu", devices)
-    monkeypatch.setattr(registry, "_named", registry._named.__wrapped__)
+def test_workers_take_the_gpus_in_turn_and_open_no_other(monkeypatch, setting, name, expected):
+    pretend(monkeypatch, *WINDOWS_LAPTOP)
     monkeypatch.setenv("SHADERRAY_DEVICE", setting)
-    assert _adapter(name) is devices[expected]
+    assert str(_adapter(name)) == f"webgpu:{expected}"
+    assert [str(x) for x in registry.opened_devices() if x._backend.is_open] == [f"webgpu:{expected}"]
 
 
 @pytest.fixture

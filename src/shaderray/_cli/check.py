@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import shaderray as sr
-from shaderray._cli.info import describe
+from shaderray._cli.info import open_to_report
 from shaderray._devices import registry
 from shaderray._graph import dtypes
 
@@ -105,7 +105,7 @@ def check(name: str | None) -> int:
     start, failures = time.perf_counter(), 0
     with warnings.catch_warnings(action="ignore"), registry.using(registry.resolve(name)) as device:
         packages = f"shaderray {sr.__version__}, NumPy {np.__version__}, wgpu {version('wgpu')}"
-        print(f"{packages}\nPython {platform.python_version()}, {platform.platform()}\n{describe(device)}\n")
+        print(f"{packages}\nPython {platform.python_version()}, {platform.platform()}\n{open_to_report(device)}\n")
         cases = list(_cases())
         for case in cases:
             print(f"{case.name:26}", end="", flush=True)  # first, in case the driver takes the process down

@@ -13,13 +13,12 @@ from shaderray._runtime.backend import Device
 
 
 def _adapter(worker_name: object) -> Device:
-    """Return the device that SHADERRAY_DEVICE numbers, or else take the default's peers in turn."""
-    default = registry.resolve(None)
+    """Return the device that SHADERRAY_DEVICE numbers, or else take the GPUs in turn. No other GPU is opened."""
+    setting = os.environ.get("SHADERRAY_DEVICE", "")
     number = re.fullmatch(r"(?:[^:]*-)?(\d+)", str(worker_name))  # a worker without a name goes by its address
-    if number is None or ":" in os.environ.get("SHADERRAY_DEVICE", ""):
-        return default
-    peers = [x for x in registry.available(default.kind) if x._backend.is_hardware == default._backend.is_hardware]
-    return peers[int(number[1]) % len(peers)]
+    if number is None or ":" in setting:
+        return registry.resolve(None)
+    return registry.best_of(setting, int(number[1])) if setting else registry.best(int(number[1]))
 
 
 class _CopyExcerpts(WorkerPlugin):  # type: ignore[misc]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -36,10 +36,18 @@ def _of_kind(kind: str) -> list[Device]:
         return _found[kind]
 
 
-def available(kind: str) -> list[Device]:
+def gpus(kind: str) -> list[list[Device]]:
+    """Return the devices of each physical GPU. Windows has one for each of Vulkan and Direct3D 12."""
+    found: dict[Hashable, list[Device]] = {}
     with suppress(DeviceError):
-        return _of_kind(kind)
-    return []
+        for device in _of_kind(kind):
+            found.setdefault(device._backend.gpu, []).append(device)
+    return list(found.values())
+
+
+def available(kind: str) -> list[Device]:
+    """Return one device for each GPU, and open none: the first, unless that has failed the probe."""
+    return [min(devices, key=lambda x: bool(x._backend.fault) and not x._backend.is_open) for devices in gpus(kind)]
 
 
 def all_devices() -> list[Device]:
@@ -69,9 +77,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def resolve(device: Device | str | None) -> Device:
-    """Return the device that was asked for, and never another. None is the default."""
+    """Open and return the device that was asked for, and never another. None is the default."""
     if isinstance(device, Device):
-        return device
+        return device if device._backend.is_open else _opened(device)
     if device is None:
         return _chosen.get() or _named(os.environ.get("SHADERRAY_DEVICE") or "")
     if not isinstance(device, str):
@@ -79,10 +87,24 @@ def resolve(device: Device | str | None) -> Device:
     return _named(device or repr(device))
 
 
+def _opened(device: Device) -> Device:
+    if not device._backend.is_open and not isinstance(device._backend.lock, process.Refusal):
+        from shaderray._devices.opening import prove
+
+        prove(device)
+    return device
+
+
 @cache
 def _named(name: str) -> Device:
     if not name:
-        return _best()
+        return best()
+    device = find(name)
+    return _opened(device) if ":" in name else _first_to_open(gpus(device.kind)[0])
+
+
+def find(name: str) -> Device:
+    """Return a device by its name, without opening it."""
     match = re.fullmatch(r"([a-z-]+)(?::(\d+))?", name)
     if not match or match[1] not in KINDS:
         raise DeviceError(f"unknown device {name!r}; the names are {', '.join(KINDS)}, with :N for the Nth")
@@ -95,14 +117,38 @@ def _named(name: str) -> Device:
     return devices[index]
 
 
-def _best() -> Device:
-    for kind in ("webgpu", "webgl"):
-        for device in available(kind):
-            if device._backend.is_hardware:
-                return device
-    device = (available("webgpu") or available("webgl") or _of_kind("cpu"))[0]
-    warn_performance(f"found no GPU, so work runs in software on {device!r}. To use a GPU, {_WEBGPU_ADVICE}")
+def _first_to_open(devices: Iterable[Device]) -> Device:
+    refusals: list[DeviceError] = []
+    for device in devices:
+        try:
+            _opened(device)
+        except DeviceError as error:
+            refusals.append(error)
+            continue
+        for refusal in refusals:
+            warn_performance(f"using {device!r}, because {refusal}")
+        return device
+    raise refusals[0]
+
+
+def _in_turn(kind: str, is_hardware: bool, turn: int) -> Iterator[Device]:
+    peers = [devices for devices in gpus(kind) if devices[0]._backend.is_hardware == is_hardware]
+    for step in range(len(peers)):
+        yield from peers[(turn + step) % len(peers)]
+
+
+def best(turn: int = 0) -> Device:
+    """Return the first device that opens. Among GPUs of one kind, start from the one whose `turn` it is."""
+    ranks = [("webgpu", True), ("webgl", True), ("webgpu", False), ("webgl", False), ("cpu", False)]
+    device = _first_to_open(device for rank in ranks for device in _in_turn(*rank, turn))
+    if not device._backend.is_hardware:
+        warn_performance(f"found no GPU, so work runs in software on {device!r}. To use a GPU, {_WEBGPU_ADVICE}")
     return device
+
+
+def best_of(kind: str, turn: int) -> Device:
+    """As `best`, but only among the first device of `kind` and its peers."""
+    return _first_to_open(_in_turn(kind, find(kind)._backend.is_hardware, turn))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import gc
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, itemgetter
@@ -72,6 +72,10 @@ class Backend(ABC):
         from shaderray._compiler.templates import Templates
 
         self.target, self.is_hardware, self.driver = target, is_hardware, driver
+        self.gpu: Hashable = object()  # equal for the backends that reach one GPU through different drivers
+        self.is_open = True  # false until a shader device has passed the probe
+        self.fault = ""  # what the probe found
+        self.switched_off: tuple[str, ...] = ()  # the features that were given up for it
         self.lock: Any = threading.RLock()
         self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes)
         # Pending nodes that are much smaller than what they read, and `pool.taken_bytes` when they were last seen to.

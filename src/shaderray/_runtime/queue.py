@@ -20,6 +20,7 @@ from shaderray._runtime.cache import Cache
 from shaderray._runtime.interpreter import Interpreter
 from shaderray._runtime.pool import Buffer, Storage
 from shaderray._runtime.threads import Action
+from shaderray._shader.ir import HEADER_WORDS
 from shaderray._shader.target import Target
 
 # A batch's parameters share one uniform buffer. Each launch sees a window of it, at an aligned offset.
@@ -95,10 +96,16 @@ class BatchingBackend(Backend):
         self._queued_traffic = self._queued_words = self._queued_upload_bytes = 0
         self._batch_traffic = _FIRST_TRAFFIC
         self._has_warned = False
+        self.is_open = False
+        self.retarget(target)
+        process.driven.add(self)
+
+    def retarget(self, target: Target) -> None:
+        """Set the target, while the device has no array and no plan."""
+        self.target = target
         if not target.draws:
             self.interpreter = Interpreter(self)
             self.largest_small = self.interpreter.largest
-        process.driven.add(self)
 
     @abstractmethod
     def _compile(self, kernel: Kernel) -> Any: ...
@@ -172,6 +179,16 @@ class BatchingBackend(Backend):
     def new_storage(self, capacity: int) -> Storage:
         """Return memory that is no part of the pool."""
         return Storage(self._allocate(self._create, capacity), capacity)
+
+    def run_apart(self, kernel: Kernel, data: Bytes, items: int) -> Bytes:
+        """Run one workgroup from `data` to as many bytes, leaving no trace in the pool, the caches or the counters."""
+        program, storages = self._compile(kernel), (self.new_storage(data.nbytes), self.new_storage(data.nbytes))
+        words = array("I", [0, 0, items, *[0] * (kernel.parameters - HEADER_WORDS), *kernel.constants])
+        self._transfer(storages[1], data)
+        self._queue.append((program, storages, words, Launch(kernel, (0, 1), words, (), 1)))
+        result = self._read(storages[0], 0, data.nbytes)
+        self._discard(list(storages))
+        return result
 
     def enqueuing(self, launch: Launch, storages: tuple[Storage, ...]) -> Action:
         """Return the action that queues a launch of the interpreter."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaderray._compiler.watchdog import LONGEST
+from shaderray._errors import CompileError
 from shaderray._kernels.kernel import Kernel
 from shaderray._runtime.backend import Bytes
 from shaderray._runtime.pool import Storage
@@ -53,6 +54,7 @@ class Context:
         self._gl = gl = moderngl.create_context(standalone=True, **settings)
         gl.gc_mode = "context_gc"  # what is dropped, in any thread, is freed by the next `gl.gc()`
         self.info: dict[str, Any] = gl.info
+        self._takes_es = gl.version_code >= 430 or "GL_ARB_ES3_compatibility" in gl.extensions
         self.side = 1 << self.info["GL_MAX_TEXTURE_SIZE"].bit_length() - 1
         self._parameters = gl.buffer(reserve=PARAMETER_BYTES, dynamic=True)
         self._timer = gl.query(time=True)
@@ -81,9 +83,16 @@ class Context:
         self._canary.use()  # moderngl holds on to the framebuffer in use
         self._gl.gc()
 
+    def _in_dialect(self, source: str) -> str:
+        """A desktop GL need not take GLSL ES, and macOS's does not. Our shaders are valid GLSL 3.30 as well."""
+        return source if self._takes_es else source.replace("#version 300 es", "#version 330 core", 1)
+
     def link(self, kernel: Kernel) -> Any:
         self._gl.gc()
-        program = self._gl.program(vertex_shader=VERTEX_SHADER, fragment_shader=kernel.source)
+        try:
+            program = self._gl.program(*(self._in_dialect(source) for source in (VERTEX_SHADER, kernel.source)))
+        except self._refusal as error:
+            raise CompileError(str(error)) from None
         program["Params"].binding = 0
         for unit, buffer in enumerate(kernel.buffers[1:]):
             if program.get(buffer.name, None) is not None:  # the driver drops what is never read

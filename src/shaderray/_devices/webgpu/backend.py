@@ -1,7 +1,9 @@
 """The webgpu and webgpu-baseline devices, through wgpu."""
 
-from collections import deque
-from collections.abc import Callable
+import platform
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, cached_property, partial, wraps
 from itertools import zip_longest
 from time import perf_counter
@@ -54,11 +56,35 @@ def _adapters() -> list[Any]:
     return sorted(found, key=lambda adapter: _ADAPTER_TYPES.index(adapter.info["adapter_type"]))
 
 
+def _identities(adapters: list[Any]) -> Iterator[Hashable]:
+    """Tell which adapters are one GPU. wgpu gives no serial number, so each driver's identical cards are counted."""
+    seen: Counter[Hashable] = Counter()
+    for info in (adapter.info for adapter in adapters):
+        model, driver = (info["vendor_id"], info["device_id"]), (info["backend_type"], info["vendor"])
+        seen[model, driver] += 1
+        yield model, seen[model, driver]
+
+
+def _driver(info: Any) -> str:
+    """wgpu puts the driver's name in "vendor"; on Direct3D 12 its version; on Metal, a part of macOS, nothing."""
+    words = [info["vendor"], info["description"]]
+    if info["backend_type"] == "Metal":
+        words.append(f"macOS {platform.mac_ver()[0]}")
+    return f"{info['backend_type']}, {' '.join(filter(None, words)) or 'unnamed'}"
+
+
+def _features(adapter: Any) -> set[str]:
+    # No probe could survive this: set to vectors of over 256 bits, Mesa 26 aborts as it compiles 64-bit integers.
+    aborts = re.match(r"llvmpipe .* (512|1024) bits", adapter.info["device"])
+    return set(adapter.features) & _FEATURES - ({"shader-int64", "shader-f64"} if aborts else set())
+
+
 def find_devices(kind: str) -> list[Device]:
     devices = []
-    for index, adapter in enumerate(_adapters()):
-        features = set() if kind == "webgpu-baseline" else _FEATURES & adapter.features
+    for index, (adapter, gpu) in enumerate(zip(_adapters(), _identities(_adapters()))):
+        features = set() if kind == "webgpu-baseline" else _features(adapter)
         backend = WebGpuBackend(adapter, features, _BASELINE_LIMITS if kind == "webgpu-baseline" else {})
+        backend.gpu = gpu
         devices.append(Device(kind, index, f"{adapter.info['device']}, {adapter.info['backend_type']}", backend))
     return devices
 
@@ -107,7 +133,7 @@ class WebGpuBackend(BatchingBackend):
             shared_bytes=limits["max-compute-workgroup-storage-size"],
             threads=_WIDEST if is_wide else WORKGROUP_SIZE,
         )
-        super().__init__(target, adapter.info["adapter_type"] != "CPU", adapter.info["description"])
+        super().__init__(target, adapter.info["adapter_type"] != "CPU", _driver(adapter.info))
         self._layouts: dict[tuple[int, bool], tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
         self._tickets: deque[int] = deque()
