@@ -86,6 +86,13 @@ def test_q_of_a_tall_matrix_is_orthogonal_at_any_rank(device, rank, dtype):
     assert abs(q @ r - a).max() <= ULP * np.finfo(dtype).eps * np.linalg.norm(a, axis=0).max()
 
 
+@on_compute_shaders
+def test_solutions_of_any_length_leave_the_flag_alone(device):
+    for n in range(9, 13):
+        a, b = tame((n, n)), moderate(n, np.float32)
+        agree(lambda xp, a, b: xp.linalg.solve(a, b), a, b, check=assert_close, ulp=ULP)
+
+
 @pytest.mark.sampled
 def test_faults_are_found_past_the_first_panel(device):
     a = positive((70, 70))

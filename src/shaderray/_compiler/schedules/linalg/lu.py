@@ -30,13 +30,18 @@ def _panel(blocked: Blocked, threads: int, rows: int, mends: bool) -> Callable[.
     return partial(lu.Panel, dtype, blocked.width, threads, each, held, is_unrolled, mends)
 
 
-def _with_cleared_flag(blocked: Blocked, n: int, sides: int) -> tuple[Window, Window]:
-    """Return the places of the solutions, transposed, and of the flag."""
-    schedule, dtype, size = blocked.schedule, blocked.dtype, blocked.count * n * sides
-    out, single = schedule.allocate(size + FLAG_BYTES // dtype.itemsize, dtype), Blocked(schedule, (), dtype)
-    flag = Window(out, 0, 0, size)
-    single.fill(flag, FLAG_BYTES // dtype.itemsize, 1, single.zeros)
-    return Window(out, sides, n * sides), flag
+def _allocate_solutions(blocked: Blocked, n: int, sides: int) -> Window:
+    size = blocked.count * n * sides + FLAG_BYTES // blocked.dtype.itemsize
+    return Window(blocked.schedule.allocate(size, blocked.dtype), sides, n * sides)
+
+
+def _clear_flag(blocked: Blocked, solutions: Window) -> Window:
+    single, flag = (
+        Blocked(blocked.schedule, (), blocked.dtype),
+        Window(solutions.buffer, 0, 0, blocked.count * solutions.step),
+    )
+    single.fill(flag, FLAG_BYTES // blocked.dtype.itemsize, 1, single.zeros)
+    return flag
 
 
 def _small(blocked: Blocked, record: Record, n: int, sides: int) -> int:
@@ -48,7 +53,9 @@ def _small(blocked: Blocked, record: Record, n: int, sides: int) -> int:
     right = matrices_of(schedule, b[0], parameters, n * lanes) if b else None
     sizes = parameters.sizes(sides=sides, flag=blocked.count * n * sides)
     kernel = schedule.kernel(lu.small_system_kernel, lu.SmallSystem(n, record.attr, run, lanes, matrix, right, *sizes))
-    out = _with_cleared_flag(blocked, n, sides)[0] if sides else blocked.allocate(n, n)
+    out = _allocate_solutions(blocked, n, sides) if sides else blocked.allocate(n, n)
+    if sides:
+        _clear_flag(blocked, out)
     schedule.launch(kernel, [out.buffer, *parameters.inputs], parameters, blocked.count)
     return out.buffer
 
@@ -83,8 +90,9 @@ def schedule_solve(schedule: Schedule, position: int) -> int:
 
     pivots = work.at(0, columns + 1)
     if sides:
-        out, flag = _with_cleared_flag(blocked, n, sides)
+        out = _allocate_solutions(blocked, n, sides)
         blocked.fill(out, sides, n, blocked.transposed(work.at(0, n)))
+        flag = _clear_flag(blocked, out)  # only now, as a map's last run may pass the end
         blocked.launch(lu.zero_pivots_kernel, partial(lu.ZeroPivots, dtype), (flag, pivots), n, WORKGROUP_SIZE, size=n)
     else:
         out = blocked.allocate(1, n)
