@@ -7,6 +7,7 @@ from shaderray._compiler.materialize import MOST_INSTANCES
 from shaderray._compiler.parameters import TooManyParameters
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.schedules.compaction import schedule_marks, schedule_places
 from shaderray._compiler.schedules.cpu import schedule_group
 from shaderray._compiler.schedules.custom import schedule_custom
 from shaderray._compiler.schedules.fft import schedule_fft
@@ -37,6 +38,8 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.SORT: schedule_sort,
     primitives.SORTED: schedule_sort,
     primitives.SEARCH: schedule_search,
+    primitives.MARKS: schedule_marks,
+    primitives.PLACES: schedule_places,
     primitives.MATMUL: schedule_matmul,
     primitives.FFT: schedule_fft,
     primitives.SOLVE: schedule_solve,

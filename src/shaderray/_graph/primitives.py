@@ -29,9 +29,16 @@ SCATTER = "scatter"
 # an axis of size 1 in `initial`, all go to one place. attr: one of `ATOMIC_FOLDS`. A fragment shader cannot run this.
 SCATTER_REDUCE = "scatter_reduce"
 SCAN = "scan"  # (x,); attr: an associative elementwise operation, to fold along the last axis
-SORT = "sort"  # (x,), not complex: the stable order along its last axis, which has at least two elements
+# (x,), not complex: the stable order along its last axis, which has at least two elements. attr: true if x is a vector
+# of random uint64.
+SORT = "sort"
 SORTED = "sorted"  # (x,), likewise: its values in that order
-SEARCH = "search"  # (sorted vector, values); attr: "left" or "right"
+SEARCH = "search"  # (sorted vector, values); attr: a `Bisection`
+# (vector of bools,): its bits, in whole tiles, and then the count of each tile. Only a compute shader can run this.
+MARKS = "marks"
+PLACES = (
+    "places"  # (such a node, the running sum of its counts), both whole: the places of the true elements. Likewise.
+)
 MATMUL = "matmul"  # (a, b), of int32, int64, float32, float64 or, if small, complex; attr: a `Product`
 FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
 # The factorisations take stacks of matrices, of floats or complex numbers. A fragment shader cannot run them.
@@ -61,6 +68,9 @@ CAST = "cast"
 WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
 LONG_MULTIPLY = "long_multiply"  # of floats that have a second exponent, each pair held as a complex number
+TALLY = "tally"  # (mask, x): x + 1j where the mask is true, and else 0. So one sum gives both a total and a count.
+# (place, x), of at most 32 bits: a uint64 whose lower word is the place. It is least for the first extreme, or NaN.
+RANKED_PLACES = {"maximum": "place_of_maximum", "minimum": "place_of_minimum"}
 # For gradients, in which zero times anything is zero. Both take floats or complex numbers.
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
@@ -68,14 +78,18 @@ TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
-STORED |= {SCATTER_REDUCE, *FACTORISATIONS}
+STORED |= {SCATTER_REDUCE, MARKS, PLACES, *FACTORISATIONS}
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
-REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT})  # these load each element of their inputs several times
+# These load each element of their inputs several times, or many elements in one thread.
+REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT, MARKS})
 
 # Each with the kinds of dtype that it takes.
-ATOMIC_FOLDS = dict.fromkeys(("add", "maximum", "minimum"), "iuf")
+ATOMIC_FOLDS = dict.fromkeys(("add", "maximum", "minimum"), "iuf") | dict.fromkeys(("fmax", "fmin"), "f")
 ATOMIC_FOLDS |= dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), "biu")
 
+SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}  # each with the fold that it is where there is no NaN
+
+MARKED_TILE = 32 * 256  # elements: a word for each thread of a workgroup
 LARGEST_RADIX = 61
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
 MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 2048  # of a matrix for `SPECTRUM`, which has one workgroup at most
@@ -90,6 +104,11 @@ class Reduction(NamedTuple):
     op: str  # an associative elementwise operation
     axes: int
     is_check: bool = False  # it guards other work, and is left out of the count of launches
+
+
+class Bisection(NamedTuple):
+    side: str  # "left" or "right"
+    is_even: bool = False  # they are floats, likely in equal steps, so that a guess may spare the search
 
 
 class Product(NamedTuple):
@@ -149,7 +168,7 @@ def radices(length: int) -> list[int] | None:
 
 def accumulator_words(op: str, dtype: DType) -> int:
     """Return how many words each place of a `SCATTER_REDUCE` needs, in its largest buffer."""
-    if op in ("maximum", "minimum"):
+    if op in ("maximum", "minimum", *SKIPPING_NAN):
         return 1
     return max(dtype.itemsize // 4, 1) + 2 * (dtype.kind == "f")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from shaderray._graph.dtypes import BOOL, UINT32, UINT64, DType
-from shaderray._graph.primitives import LONG_MULTIPLY
+from shaderray._graph.primitives import LONG_MULTIPLY, SKIPPING_NAN
 from shaderray._kernels.elements import Element, ElementVariable, float_format, scalar, select_element, zero
 from shaderray._kernels.operations import apply
 from shaderray._kernels.team import MOST_LEVELS
@@ -77,8 +77,8 @@ class Fold(NamedTuple):
 class Reducer(NamedTuple):
     """A reduction, as a `fold` of terms that `enter` it and a total that `leaves`.
 
-    The extremes of floats are found among unsigned ranks, in which every NaN is highest. That takes a third of
-    the instructions, and gives the same bits in any order.
+    The extremes of floats are found among unsigned ranks, in which every NaN is highest, or lowest if it is to be
+    skipped. That takes a third of the instructions, and gives the same bits in any order.
     """
 
     op: str
@@ -86,18 +86,18 @@ class Reducer(NamedTuple):
 
     @property
     def _is_ranked(self) -> bool:
-        return self.dtype.kind == "f" and self.op in ("maximum", "minimum")
+        return self.dtype.kind == "f" and self.op in ("maximum", "minimum", *SKIPPING_NAN)
 
     @property
     def fold(self) -> Fold:
         return Fold("maximum", UINT64 if self.dtype.itemsize == 8 else UINT32) if self._is_ranked else Fold(*self)
 
     def _at_top(self) -> tuple[int, int, int]:
-        """Return the shift to the top of a word and, so shifted, the signs to flip and the rank of minus infinity."""
+        """Return the shift to the top of a word and, so shifted, the signs to flip and what becomes rank 0."""
         layout = float_format(self.dtype)
         shift = layout.word.bits - layout.width
-        flipped = layout.sign << shift if self.op == "minimum" else 0
-        return shift, flipped, (layout.implicit << shift) - 1
+        flipped = layout.sign << shift if self.op in ("minimum", "fmin") else 0
+        return shift, flipped, (layout.implicit << shift) - 1 - (self.op in SKIPPING_NAN)
 
     def enter(self, x: Element) -> Element:
         if not self._is_ranked:
@@ -105,14 +105,16 @@ class Reducer(NamedTuple):
         shift, flipped, lowest = self._at_top()
         bits = scalar(x) << shift ^ flipped
         top = bits.type.bits - 1
-        return (bits ^ ((bits.signed >> top).bits | 1 << top)) - lowest
+        rank = (bits ^ ((bits.signed >> top).bits | 1 << top)) - lowest
+        return select(float_format(self.dtype).is_nan(scalar(x)), 0, rank) if self.op in SKIPPING_NAN else rank
 
     def leave(self, total: Element) -> Element:
         if self._is_ranked:
             shift, flipped, lowest = self._at_top()
             rank = scalar(total) + lowest
             top = rank.type.bits - 1
-            return (rank ^ (((~rank).signed >> top).bits | 1 << top) ^ flipped) >> shift
+            x = (rank ^ (((~rank).signed >> top).bits | 1 << top) ^ flipped) >> shift
+            return select(scalar(total).eq(0), float_format(self.dtype).nan, x) if self.op in SKIPPING_NAN else x
         if self.op != "add" or self.dtype.kind not in "fc":
             return total
         # NumPy's sums start from zero, so that of negative zeros is positive.

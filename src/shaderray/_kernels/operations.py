@@ -20,7 +20,7 @@ from shaderray._kernels.elements import (
 )
 from shaderray._shader.control import Cost, cost
 from shaderray._shader.formats import HALF, Format
-from shaderray._shader.ir import ZERO, Value, const, opaque, parameter, polynomial, recording, select
+from shaderray._shader.ir import ZERO, Value, const, opaque, pack, parameter, polynomial, recording, select
 from shaderray._shader.lower import lower
 from shaderray._shader.math import (
     angles,
@@ -45,7 +45,7 @@ from shaderray._shader.math import (
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.math.floats import negate_where
 from shaderray._shader.target import Target
-from shaderray._shader.types import BOOL
+from shaderray._shader.types import BOOL, U32, U64
 
 Table: TypeAlias = dict[str, Callable[..., Any]]
 
@@ -216,7 +216,6 @@ _BOOL: Table = {
 }
 
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
-_WITHOUT_NAN = {"fmax": "maximum", "fmin": "minimum"}
 _LOGICAL = {"logical_and": operator.and_, "logical_or": operator.or_, "logical_xor": operator.xor}
 # What an operation does to a dtype whose table lacks it: nothing, or it always has the same answer.
 _UNCHANGED = {"positive", "conjugate", "absolute", "real", "floor", "ceil", "trunc", primitives.COPY}
@@ -240,8 +239,8 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
         return exact if result.kind == "b" else wrap(exact, result)
     if op in _MIRRORED:
         return apply(_MIRRORED[op], args[::-1], source, result)
-    if op in _WITHOUT_NAN:
-        return apply(_WITHOUT_NAN[op], args, source, result)
+    if op in primitives.SKIPPING_NAN:
+        return apply(primitives.SKIPPING_NAN[op], args, source, result)
     if op in _LOGICAL:
         return scalar(_LOGICAL[op](*(is_nonzero(arg, source) for arg in args)))
     if op in _CONSTANT:
@@ -259,6 +258,12 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             return Complex(*map(scalar, args))
         case primitives.WHERE:
             return select_element(scalar(args[0]), args[1], args[2])
+        case primitives.TALLY:
+            is_counted = scalar(args[0])
+            one = const(float_format(source).word, float_format(source).one)
+            return Complex(*(hidden(select(is_counted, part, 0)) for part in (scalar(args[1]), one)))
+        case "place_of_maximum" | "place_of_minimum":
+            return pack(U64, scalar(args[0]).bits, _rank(scalar(args[1]), source, op == "place_of_maximum"))
         case primitives.IF_USED:
             return _zero_for_nan(args[1], is_nonzero(args[0], source), source)
         case primitives.TIMES:
@@ -277,6 +282,14 @@ def _worked_out(lines: Sequence[formula.Line], operands: Sequence[Element]) -> E
         else:
             values.append(apply(op, [values[arg] for arg in args], lines[args[-1]].dtype, dtype))
     return values[-1]
+
+
+def _rank(x: Value, dtype: DType, descends: bool) -> Value:
+    """Return a u32 that sorts as `x` does, with both zeros equal, and NaN first in either order."""
+    number = float_format(dtype).rank(x) if dtype.kind == "f" else x
+    rank = number.to(U32) if dtype.kind in "bu" else number.bits ^ 1 << 31
+    rank = ~rank if descends else rank
+    return select(float_format(dtype).is_nan(x), 0, rank) if dtype.kind == "f" else rank
 
 
 def _zero_for_nan(term: Element, is_used: Value, dtype: DType) -> Element:

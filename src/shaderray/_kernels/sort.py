@@ -7,21 +7,23 @@ Every output finds its own source by a binary search along the merge path.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from shaderray._graph.dtypes import INT32, DType
+from shaderray._graph.dtypes import FLOAT32, INT32, DType
 from shaderray._graph.primitives import entry_dtype
 from shaderray._kernels import elements
+from shaderray._kernels.casts import cast
 from shaderray._kernels.disk_cache import kept
-from shaderray._kernels.elements import Element, float_format, select_element
+from shaderray._kernels.elements import Element, float_format, scalar, select_element
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
+from shaderray._kernels.operations import apply
 from shaderray._kernels.plain import write_elements
 from shaderray._kernels.program import Param, Program, evaluate, unravel
 from shaderray._shader.control import Variable, loop
 from shaderray._shader.formats import Format
-from shaderray._shader.ir import Value, const, leading_zeros, minimum, pack, parameter, select
+from shaderray._shader.ir import Value, clamp, const, fma, leading_zeros, minimum, opaque, pack, parameter, select
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.memory import Buffer
 from shaderray._shader.target import Target
-from shaderray._shader.types import U32, U64
+from shaderray._shader.types import F32, U32, U64
 
 
 def _float_key(bits: Value, layout: Format) -> Value:
@@ -68,7 +70,7 @@ class Entries(NamedTuple):
     """The program's axes are those that number the rows, and the one along a row."""
 
     program: Program
-    dtype: DType
+    dtype: DType  # of the keys: the program's own, or uint32 for the upper words of uint64
     size: Param
     length: Param
 
@@ -81,7 +83,7 @@ def entries_kernel(spec: Entries, target: Target) -> Kernel:
     def entry(index: Value) -> Element:
         place = index % length
         (x,) = evaluate(program, buffers, [*unravel(index // length, program.sizes[0]), place])
-        (key,) = sort_keys(x, dtype)
+        (key,) = sort_keys(x if dtype == program.dtype else x[1], dtype)
         return Complex(key, place.to(U64)) if key.type is U64 else pack(U64, place, key)
 
     def build() -> None:
@@ -127,12 +129,22 @@ def merge_kernel(spec: Merge, target: Target) -> Kernel:
     return make_kernel("sort: merge", [out, source], target, build)
 
 
+def _interpolated(x: Element, first: Element, last: Element, length: Value, dtype: DType) -> Value:
+    """Guess how many of `length` floats in equal steps lie below `x`. Whatever the driver computes, it is in range."""
+    part, whole = (
+        scalar(cast(apply("subtract", [end, first], dtype, dtype), dtype, FLOAT32)).bitcast(F32) for end in (x, last)
+    )
+    count = opaque(fma(part, (length - 1).to(F32) / whole, 1.0)).signed
+    return minimum(clamp(count, 0, const(F32, 2.0**31).signed).bitcast(F32).to(U32), length)
+
+
 class Search(NamedTuple):
     """The program yields a value over its first group of axes, and a sorted element along its last axis."""
 
     program: Program
     dtype: DType
     side: str
+    is_even: bool
     size: Param
     length: Param
 
@@ -144,13 +156,23 @@ def search_kernel(spec: Search, target: Target) -> Kernel:
 
     def place(index: Value) -> Element:
         at, zero = unravel(index, program.sizes[0]), const(U32, 0)
-        wanted = sort_keys(evaluate(program, buffers, [*at, zero])[0], dtype)
+        x = evaluate(program, buffers, [*at, zero])[0]
+        wanted = sort_keys(x, dtype)
+
+        def element(position: Value) -> Element:
+            found: Element = evaluate(program, buffers, [*at, minimum(position, length - 1)])[1]
+            return found
 
         def comes_first(position: Value) -> Value:
-            found = sort_keys(evaluate(program, buffers, [*at, minimum(position, length - 1)])[1], dtype)
+            found = sort_keys(element(position), dtype)
             return _is_before(found, wanted) if spec.side == "left" else ~_is_before(wanted, found)
 
-        return _first_failing(zero, length, comes_first).signed
+        if not spec.is_even:
+            return _first_failing(zero, length, comes_first).signed
+        guess = _interpolated(x, element(zero), element(length), length, dtype)
+        is_early, is_late = comes_first(guess) & (guess < length), ~comes_first(guess - 1) & guess.ne(0)
+        low = select(is_early, guess + 1, select(is_late, 0, guess))
+        return _first_failing(low, select(is_early, length, guess - is_late.to(U32)), comes_first).signed
 
     def build() -> None:
         write_elements(buffers[0], INT32, parameter(*spec.size), target, place)

@@ -37,13 +37,13 @@ def permute_last(x: Array, order: Array) -> Array:
     return gather_elements(view_of(x, source), [order], "sort")
 
 
-def argsort(x: Array) -> Array:
-    """Return the stable ascending order along the last axis, as int32."""
+def argsort(x: Array, is_random: bool = False) -> Array:
+    """Return the stable ascending order along the last axis, as int32. A vector of random uint64 is sorted sooner."""
     require_countable(x.shape[-1], "sort")
     if x.shape[-1] == 1:
         return build.stretch(build.constant(0, INT32, x.device), x.shape).copy()
     if x.dtype.kind != "c":
-        return build.make(primitives.SORT, INT32, x.shape, x.device, (build.operand(x),))
+        return build.make(primitives.SORT, INT32, x.shape, x.device, (build.operand(x),), is_random)
     re, im = real(x), imag(x)
     order = argsort(im)
     for key in (re, build.cast(re != re, UINT8) * 2 + (im != im)):  # a sort takes a round for each byte
@@ -58,16 +58,18 @@ def sort(x: Array) -> Array:
     return build.make(primitives.SORTED, x.dtype, x.shape, x.device, (build.operand(x),))
 
 
-def search(ordered: Array, values: Array, side: str) -> Array:
+def search(ordered: Array, values: Array, side: str, is_even: bool = False) -> Array:
     """Return where `values` would go in the sorted vector `ordered`: as int32, if that holds its length."""
     require_countable(ordered.size, "searchsorted")
     most = values.device._backend.target.max_bytes // INT32.itemsize
     if most < values.size <= INT32.itemsize * most:  # few enough pieces to be joined without being stored
         flat = values.ravel()
-        pieces = [search(ordered, flat[k : k + most], side) for k in range(0, flat.size, most)]
+        pieces = [search(ordered, flat[k : k + most], side, is_even) for k in range(0, flat.size, most)]
         return concatenate(pieces).reshape(values.shape)
     inputs = build.operand(ordered), build.operand(values)
-    places = build.make(primitives.SEARCH, INT32, values.shape, values.device, inputs, side)
+    places = build.make(
+        primitives.SEARCH, INT32, values.shape, values.device, inputs, primitives.Bisection(side, is_even)
+    )
     return places if ordered.size < MOST_ELEMENTS else build.cast(build.cast(places, UINT32), INT64)
 
 

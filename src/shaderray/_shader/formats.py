@@ -108,7 +108,10 @@ class Format:
         """Return the bits of the float nearest to a u64."""
         zeros = leading_zeros(magnitude | 1)
         top = magnitude << zeros
-        bits = self.assemble(self.bias + 63 - zeros.signed, top >> 2 | (top & 3).ne(0).to(U64), 61)
+        if self is SINGLE:  # the lower word only breaks a tie, so the conversion of one word does the rounding
+            bits = (top[1] | top[0].ne(0).to(U32)).to(F32).bits + (32 - zeros << self.precision)
+        else:
+            bits = self.assemble(self.bias + 63 - zeros.signed, top >> 2 | (top & 3).ne(0).to(U64), 61)
         return select(magnitude.eq(0), 0, bits)
 
     def to_integer(self, bits: Value) -> Value:

@@ -176,6 +176,11 @@ def leading_zeros(x: Value) -> Value:
     return select(x[1].eq(0), leading_zeros(x[0]) + 32, leading_zeros(x[1]))
 
 
+def count_ones(word: Value) -> Value:
+    """For compute shaders."""
+    return emit("ones", U32, (word,))
+
+
 def fma(a: Value, b: Like, c: Like) -> Value:
     """Return `a * b + c`, rounded once or twice as the driver likes."""
     return emit("fma", a.type, (a, coerce(b, a.type), coerce(c, a.type)))

@@ -39,6 +39,7 @@ class WgslPrinter(Printer):
         "local": "var {0}: array<{type}, {1}>",
         "rsqrt": "inverseSqrt({0})",
         "clz": "countLeadingZeros({0})",
+        "ones": "countOneBits({0})",
         "barrier": "workgroupBarrier()",
         "storage_barrier": "storageBarrier()",
         "workgroup": "(group.y * groups.x + group.x)",

@@ -43,6 +43,17 @@ def _times(a: Host, b: Host, out: Host) -> None:
     _if_used(np.logical_and(a, b), product, out)
 
 
+def _ranked_place(descends: bool, place: Host, x: Host, out: Host) -> None:
+    if x.dtype.kind == "f":
+        size = np.abs(x).view(f"i{x.itemsize}").astype(np.int64)
+        number = np.where(x < 0, -size, size)
+    else:
+        number = x.astype(np.int64)
+    rank = number + (0 if x.dtype.kind in "bu" else 1 << 31)
+    rank = np.where(np.isnan(x), 0, 0xFFFFFFFF - rank if descends else rank)
+    np.copyto(out, rank << 32 | place, casting="unsafe")
+
+
 def _unless_complex(function: np.ufunc, of_complex: Callable[..., None]) -> Callable[..., None]:
     return lambda *args, out: (of_complex if out.dtype.kind == "c" else function)(*args, out=out)
 
@@ -58,6 +69,8 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.COMPLEX: _complex,
     primitives.IF_USED: _if_used,
     primitives.TIMES: _times,
+    primitives.TALLY: lambda mask, x, out: _complex(np.where(mask, x, 0), mask, out),
+    **{name: partial(_ranked_place, op == "maximum") for op, name in primitives.RANKED_PLACES.items()},
     "multiply": _multiply,
     "divide": _unless_complex(np.divide, precise.divide),
     "power": _power,

@@ -96,7 +96,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.SCAN: _scan,
     primitives.SORT: lambda record, out, x: np.copyto(out, np.argsort(x, stable=True)),
     primitives.SORTED: lambda record, out, x: np.copyto(out, np.sort(x, stable=True)),
-    primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr)),
+    primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr.side)),
     primitives.MATMUL: _matmul,
     primitives.FFT: _fft,
     primitives.SOLVE: factorisations.solve,

@@ -8,9 +8,9 @@ from shaderray._array.conversion import as_arrays, asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
-from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT32
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT32, DType
 from shaderray._graph.tracing import running
-from shaderray._graph.view import contiguous_strides
 from shaderray._numpy.algorithms import scan, search
 from shaderray._numpy.indexing.gather import pick, take
 from shaderray._numpy.manipulation.joining import concatenate, stack
@@ -36,20 +36,30 @@ def _found_places(x: Array) -> Array:
     if not x.size:
         return build.iota(0, x.device)
     require_countable(x.size, "nonzero")
-    mask, most = build.cast(x, BOOL), min(x.device._backend.target.max_bytes, MOST_ELEMENTS) // INT32.itemsize
+    target = x.device._backend.target
+    mask, most = build.cast(x, BOOL), min(target.max_bytes, MOST_ELEMENTS) // INT32.itemsize
     if x.size > most:  # its counts would not fit in one buffer
         return concatenate([_found_places(mask.ravel()[k : k + most]) + k for k in range(0, x.size, most)])
-    counts = scan("add", build.cast(mask, INT32).ravel())
-    return search(counts, build.iota(int(counts[-1]), x.device), "right")
+    if target.draws or target.language == "numpy":
+        counts = scan("add", build.cast(mask, INT32).ravel())
+        return search(counts, build.iota(int(counts[-1]), x.device), "right")
+    tiles = -(-x.size // primitives.MARKED_TILE)
+    words = tiles * primitives.MARKED_TILE // 32
+    marks = build.make(primitives.MARKS, UINT32, (words + tiles,), x.device, [build.operand(mask.ravel())])
+    ends = scan("add", marks[words:])
+    return build.make(primitives.PLACES, INT32, (int(ends[-1]),), x.device, map(build.operand, (marks, ends)))
 
 
-def true_coordinates(x: Array) -> list[Array]:
-    """Return the coordinates of the true elements of `x`, an int32 vector for each axis."""
-    places = true_places(x)
-    if x.ndim == 1:
-        return [places]
-    places = build.cast(places, UINT32)
-    return [build.cast(places // step % size, INT32) for size, step in zip(x.shape, contiguous_strides(x.shape))]
+def true_coordinates(x: Array, dtype: DType = INT32) -> list[Array]:
+    """Return the coordinates of the true elements of `x`, a vector for each axis."""
+    places, found = true_places(x), []
+    if x.ndim > 1:
+        places = build.cast(places, UINT32)  # which divides faster
+    for size in x.shape[:0:-1]:
+        divisor = build.constant(size, UINT32, x.device)
+        found.append(build.apply("remainder", UINT32, places, divisor))
+        places = build.apply("floor_divide", UINT32, places, divisor)
+    return [build.cast(part, dtype) for part in (places, *reversed(found))]
 
 
 def nonzero(a: ArrayLike) -> tuple[Array, ...]:
@@ -61,7 +71,7 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     x = asarray(a)
     if not x.ndim:
         raise ValueError("nonzero: a 0-d array has no indices; use atleast_1d first")
-    return tuple(build.cast(places, INT64) for places in true_coordinates(x))
+    return tuple(true_coordinates(x, INT64))
 
 
 def flatnonzero(a: ArrayLike) -> Array:

@@ -23,6 +23,8 @@ _ON_BOOLS = {
 
 
 def _atomic_name(op: str, dtype: DType) -> str:
+    if dtype.kind in "iu":
+        return primitives.SKIPPING_NAN.get(op, op)
     return _ON_BOOLS.get(op, op) if dtype.kind == "b" else op
 
 

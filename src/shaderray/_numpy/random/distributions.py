@@ -54,7 +54,7 @@ def below(stream: Stream, shape: Shape, span: Array) -> Array:
 def orders(stream: Stream, shape: Shape, device: Device) -> Array:
     """Return, as int32, a permutation along the last axis of `shape`."""
     (keys,) = stream.draw(shape, device)
-    return algorithms.argsort(keys) if keys.size else keys.astype(np.int32)
+    return algorithms.argsort(keys, is_random=keys.ndim == 1) if keys.size else keys.astype(np.int32)
 
 
 def distinct(stream: Stream, count: int, population: int, device: Device) -> Array:

@@ -28,8 +28,7 @@ PRIMITIVE = {
     **{name: name for name in ("add", "multiply", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor")},
     **{f"logical_{name}": f"bitwise_{name}" for name in ("and", "or", "xor")},
 }
-_SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}
-REORDERABLE = {*PRIMITIVE, *_SKIPPING_NAN, "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
+REORDERABLE = {*PRIMITIVE, *primitives.SKIPPING_NAN, "gcd", "hypot", "lcm", "logaddexp", "logaddexp2"}
 
 
 def axes_of(x: Array, axis: Any, operation: str) -> Shape:
@@ -105,12 +104,12 @@ def _arranged(dtype: DType, sizes: Shape, strides: Shape, axes: Shape, keepdims:
 
 
 def _fold_skipping_nan(op: str, x: Array, axes: Shape) -> Array:
-    if x.dtype.kind not in "fc":
-        return fold(op, x, axes)
-    worst = -np.inf if op == "maximum" else np.inf
-    is_nan = isnan(x)
-    filled = where_clip.where(is_nan, complex(worst, worst) if x.dtype.kind == "c" else worst, x)
-    return where_clip.where(fold("bitwise_and", is_nan, axes), np.nan, fold(op, filled, axes))
+    plain = primitives.SKIPPING_NAN[op]
+    if x.dtype.kind != "c":
+        return fold(op if x.dtype.kind == "f" else plain, x, axes)
+    worst, is_nan = -np.inf if op == "fmax" else np.inf, isnan(x)
+    filled = where_clip.where(is_nan, complex(worst, worst), x)
+    return where_clip.where(fold("bitwise_and", is_nan, axes), np.nan, fold(plain, filled, axes))
 
 
 def as_rows(x: Array, axes: Shape) -> Array:
@@ -192,8 +191,8 @@ def reduce_by(
         x = build.apply(primitives.WHERE, wanted, mask, x, neutral)
     if name in PRIMITIVE:
         result = fold(PRIMITIVE[name], widened(x), axes)
-    elif name in _SKIPPING_NAN:
-        result = _fold_skipping_nan(_SKIPPING_NAN[name], x, axes)
+    elif name in primitives.SKIPPING_NAN:
+        result = _fold_skipping_nan(name, x, axes)
     else:
         result = _fold_by_halves(function, as_rows(widened(x), axes))
         if start is None and function.identity is not None:

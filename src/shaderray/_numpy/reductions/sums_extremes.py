@@ -6,7 +6,8 @@ from typing import Any
 from shaderray._array import build
 from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._graph.dtypes import BOOL, INT32, INT64
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT64
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing import where_clip
 from shaderray._numpy.manipulation.shapes import reshaped
@@ -143,12 +144,17 @@ def position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: Ar
         raise ValueError(f"{operation}: an empty sequence has no {op}; the shape is {x.shape}, and axis={axis}")
     if out is not None and out.dtype.kind not in "biu":
         raise TypeError(f"{operation}: out must hold integers, not {out.dtype}")
-    is_extreme = x == restore_axes(fold(op, x, axes), axes)
-    if x.dtype.kind in "fc":
-        is_extreme = is_extreme | isnan(x)
-    sizes = tuple(size if place in axes else 1 for place, size in enumerate(x.shape))
-    positions = where_clip.where(is_extreme, reshaped(build.iota(length, x.device), sizes), length)
-    return finish(build.cast(fold("minimum", positions, axes), INT64), axes, keepdims, out, operation)
+    sizes = tuple([size if place in axes else 1 for place, size in enumerate(x.shape)])
+    positions = reshaped(build.iota(length, x.device), sizes)
+    if x.dtype.itemsize <= 4 and positions.dtype == INT32:  # both fit in one number, so one pass finds them
+        ranks = build.apply(primitives.RANKED_PLACES[op], UINT64, positions, x)
+        first = build.cast(fold("minimum", ranks, axes), INT32)
+    else:
+        is_extreme = x == restore_axes(fold(op, x, axes), axes)
+        if x.dtype.kind in "fc":
+            is_extreme = is_extreme | isnan(x)
+        first = fold("minimum", where_clip.where(is_extreme, positions, length), axes)
+    return finish(build.cast(first, INT64), axes, keepdims, out, operation)
 
 
 def argmax(a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:

@@ -29,12 +29,15 @@ from shaderray._numpy.statistics.bin_edges import edges_for
 __all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 _FEW_BINS = 32  # up to here, a pass over the values for each bin is cheaper than sorting them
+_FEW_EDGES = 7  # these are bisected in no more steps than a guess takes
 _FEW_PAIRS = 1 << 13  # of a value and a bin; comparing so few takes no shader of its own
 
 
-def _insertion_points(operation: str, ordered: Array, x: Array, side: str) -> Array:
+def _insertion_points(operation: str, ordered: Array, x: Array, side: str, is_even: bool = False) -> Array:
     ordered, x = promote(operation, ordered, x)
-    return algorithms.search(ordered, x, side) if ordered.size and x.size else zeros_like(x, INT32)
+    if not ordered.size or not x.size:
+        return zeros_like(x, INT32)
+    return algorithms.search(ordered, x, side, is_even and x.dtype.kind == "f" and ordered.size > _FEW_EDGES)
 
 
 def _tally(numbers: Array, size: int, weights: Array | None, is_counted: Array | None = None) -> Array:
@@ -123,7 +126,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
 
 def _bin_numbers(operation: str, x: Array, edges: Array) -> tuple[Array, Array]:
     """Return the bin of each value, and whether it lies in one at all. The last bin holds its upper edge too."""
-    numbers = _insertion_points(operation, edges[1:-1], x, "right")
+    numbers = _insertion_points(operation, edges[1:-1], x, "right", is_even=True)
     return numbers, ((x >= edges[0]) & (x <= edges[-1]) if len(edges) > 1 else zeros_like(x, bool))
 
 

@@ -11,12 +11,13 @@ from shaderray._array.arguments import as_float
 from shaderray._array.conversion import cast, common_device, on_device, widened
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, real_dtype, supported
+from shaderray._graph import primitives
+from shaderray._graph.dtypes import BOOL, COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType, real_dtype, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing import where_clip
 from shaderray._numpy.manipulation.shapes import moveaxis
-from shaderray._numpy.math.arithmetic import add, isnan, sqrt
-from shaderray._numpy.reductions.reduce import as_mask, axes_of, finish, length_along, reduce_by, restore_axes
+from shaderray._numpy.math.arithmetic import add, sqrt
+from shaderray._numpy.reductions.reduce import as_mask, axes_of, finish, fold, length_along, reduce_by, restore_axes
 from shaderray._numpy.reductions.sums_extremes import count_true
 from shaderray._numpy.unused_gradients import flat_at_zero
 
@@ -45,19 +46,30 @@ def _counted(operation: str, x: Array, dtype: DType, where: ArrayLike) -> ArrayL
         return where
     if dtype.kind not in "fc":
         raise TypeError(f"{operation}: for an array of {x.dtype}, dtype must be able to hold NaN, unlike {dtype}")
-    return ~isnan(x) if where is True else as_mask(where, x, operation) & ~isnan(x)
+    is_number = build.apply("equal", BOOL, x, x)
+    return is_number if where is True else as_mask(where, x, operation) & is_number
+
+
+def _total_and_count(operation: str, x: Array, axes: Shape, dtype: DType, mask: Array) -> tuple[Array, Array]:
+    # Where float64 is emulated, counting in it would cost more than a second pass.
+    if x.size and (dtype == FLOAT32 or (dtype == FLOAT64 and x.device._backend.target.float64)):
+        terms = build.apply(primitives.TALLY, COMPLEX64 if dtype == FLOAT32 else COMPLEX128, mask, cast(x, dtype))
+        both = fold("add", terms, axes)
+        return build.apply("real", dtype, both), build.apply("imag", dtype, both)
+    total = reduce_by(add, operation, x, axes, dtype, where=mask)
+    return total, build.cast(count_true(mask, axes), real_dtype(inexact(total.dtype)))
 
 
 def _quotient(operation: str, x: Array, axes: Shape, dtype: DType, where: ArrayLike, ddof: Any = 0) -> Array:
     """Return the sum in `dtype` over the count less `ddof`. It stays in float32 if `dtype` is float16."""
-    total = reduce_by(add, operation, x, axes, FLOAT32 if dtype == FLOAT16 else dtype, where=where)
-    if where is not True:
-        count = build.cast(count_true(as_mask(where, x, operation), axes), real_dtype(inexact(total.dtype)))
-        divisor = where_clip.where(
-            count > ddof, count - as_float(ddof, operation), np.nan if operation.startswith("nan") else 0
-        )
-        return build.cast(total / divisor, total.dtype)
-    return build.cast(total / max(length_along(x, axes) - as_float(ddof, operation), 0), total.dtype)
+    dtype, ddof = FLOAT32 if dtype == FLOAT16 else dtype, as_float(ddof, operation)
+    if where is True:
+        total = reduce_by(add, operation, x, axes, dtype)
+        return build.cast(total / max(length_along(x, axes) - ddof, 0), total.dtype)
+    total, count = _total_and_count(operation, x, axes, dtype, as_mask(where, x, operation))
+    if ddof:
+        count = where_clip.where(count > ddof, count - ddof, np.nan if operation.startswith("nan") else 0)
+    return build.cast(total / count, total.dtype)
 
 
 def mean_of(

@@ -95,6 +95,10 @@ def _of_scatter(cotangent: Array, step: TapeEntry, number: int) -> Array:
     return build.make(primitives.SCATTER, dtype, (cotangent.size,), device, [memory, zeros, *operands])
 
 
+def _is_chosen(op: str, x: Array, extreme: Array) -> Array:
+    return x == extreme if op in primitives.SKIPPING_NAN else (x == extreme) | isnan(x)
+
+
 def _of_scatter_reduce(cotangent: Array, step: TapeEntry, number: int) -> Array:
     indices = [index.value for index in step.inputs[2:]]
 
@@ -104,7 +108,7 @@ def _of_scatter_reduce(cotangent: Array, step: TapeEntry, number: int) -> Array:
     if step.attr == "add":
         return cotangent if number else of_terms(cotangent)
     values, initial, result = step.inputs[0].value, step.inputs[1].value, step.result.value
-    is_chosen, is_kept = (values == of_terms(result)) | isnan(values), (initial == result) | isnan(initial)
+    is_chosen, is_kept = _is_chosen(step.attr, values, of_terms(result)), _is_chosen(step.attr, initial, result)
     ties = scatter_reduce("add", build.cast(is_kept, INT32), indices, build.cast(is_chosen, INT32))
     share = widened(cotangent) / build.cast(ties, widened(cotangent).dtype)
     return where(is_kept, share, 0) if number else where(is_chosen, of_terms(share), 0)
@@ -120,7 +124,7 @@ def _of_reduce(cotangent: Array, step: TapeEntry, number: int) -> Array:
     if step.attr.op == "add":
         return build.stretch(cotangent[behind], shape)
     x = operand.value
-    is_chosen = (x == step.result.value[behind]) | isnan(x)
+    is_chosen = _is_chosen(step.attr.op, x, step.result.value[behind])
     ties = summed(build.cast(is_chosen, index_dtype(x.size)), tuple(range(kept, x.ndim)))
     return where(is_chosen, widened(cotangent)[behind] / build.cast(ties, real_dtype(widened(cotangent).dtype)), 0)
 

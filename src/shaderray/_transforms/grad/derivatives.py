@@ -117,6 +117,7 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     primitives.CAST: (_same,),
     primitives.WHERE: (None, lambda ct, _, mask, *__: where(mask, ct, 0), lambda ct, _, mask, *__: where(mask, 0, ct)),
     primitives.COMPLEX: (lambda ct, *_: ct.real, lambda ct, *_: -ct.imag),
+    primitives.TALLY: (None, lambda ct, _, mask, x: where(mask, ct.real, 0)),
     primitives.IF_USED: (None, lambda ct, result, _, term: _unless_cleared(ct, result, term)),
     primitives.TIMES: _mirrored(lambda ct, result, a, b: times(_unless_cleared(ct, result, a * b), b)),
     "real": (_same,),
@@ -193,5 +194,5 @@ KEEPING_ZEROS = frozenset(
     {primitives.COPY, primitives.CAST, primitives.WHERE, primitives.COMPLEX, "real", "imag", "conjugate", "positive"}
     | {"negative", "add", "subtract", "copysign", "heaviside", "nextafter", "scale", "mantissa"}
     | {"maximum", "minimum", "fmax", "fmin", "multiply", "divide", "absolute", "hypot", "power"}
-    | {primitives.IF_USED, primitives.TIMES}
+    | {primitives.IF_USED, primitives.TIMES, primitives.TALLY}
 )

@@ -23,6 +23,7 @@ _CONSTANT_IN_PIECES = frozenset({"floor", "ceil", "trunc", "rint", "floor_divide
 _LINEAR = frozenset(
     {"add", "subtract", "negative", "positive", "conjugate", "real", "imag", primitives.COPY, primitives.CAST}
     | {primitives.COMPLEX, primitives.WHERE, primitives.GATHER, primitives.PAD, primitives.FFT, *primitives.WRITES}
+    | {primitives.TALLY}
 )
 
 _WAY_OUT = "If no gradient is meant to pass that way, use stop_gradient first"

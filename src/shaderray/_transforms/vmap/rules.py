@@ -100,13 +100,13 @@ def _precedes(a: Array, b: Array) -> Array:
 
 def _of_search(node: Node, size: int, ordered: Array, values: Array) -> Array:
     if _is_shared(ordered):
-        return algorithms.search(ordered[0], values, node.attr)
+        return algorithms.search(ordered[0], values, *node.attr)
     length, wanted = ordered.shape[1], reshaped(values, (size, node.size))
     count = build.stretch(build.constant(0, INT32, node.device), wanted.shape)
     for level in reversed(range(length.bit_length())):
         tried = count + (1 << level)
         found = pick(ordered, 1, tried - 1, batch_dims=1)
-        is_passed = _precedes(found, wanted) if node.attr == "left" else ~_precedes(wanted, found)
+        is_passed = _precedes(found, wanted) if node.attr.side == "left" else ~_precedes(wanted, found)
         count = where((tried <= length) & is_passed, tried, count)
         mark_reused(count._cell.node)  # stored, so that all turns share one shader
     return count
