@@ -97,6 +97,7 @@ FAMILIES = {
     "scan columns": lambda xp, x, dtype, k: as_type(x, dtype).cumsum(0, dtype),
     "sort": lambda xp, x, dtype, k: xp.sort(as_type(x, dtype).real),
     "search": lambda xp, x, dtype, k: xp.searchsorted(xp.arange(4).astype(dtype).real, as_type(x, dtype).real),
+    "marks": lambda xp, x, dtype, k: xp.flatnonzero(as_type(x, dtype)),
     "left factor": lambda xp, x, dtype, k: as_type(x.real @ weights(xp, COLUMNS, 32) // 2, dtype),
     "right factor": lambda xp, x, dtype, k: as_type((weights(xp, 32, len(x)) @ x.real) > len(x) // 2, dtype),
     "epilogue": lambda xp, x, dtype, k: as_type(weights(xp, len(x), 16) @ weights(xp, 16, COLUMNS) + x.real, dtype),

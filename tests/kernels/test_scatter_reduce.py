@@ -48,10 +48,12 @@ def test_integers_fold_as_in_numpy(device, name, dtype, size, count):
 
 @pytest.mark.sampled
 @each_dtype("f")
-@pytest.mark.parametrize("name", ["maximum", "minimum"])
+@pytest.mark.parametrize("name", ["maximum", "minimum", "fmax", "fmin"])
 def test_extremes_of_floats(device, name, dtype):
     x, values = random_bits(301, dtype), random_bits(500, dtype, 1)
     values[:250] = np.nextafter(values[250:], 0)  # so that only the lower word decides
+    x[::7], values[::5] = np.nan, np.nan
+    x[np.isnan(x)], values[np.isnan(values)] = np.nan, np.nan  # NumPy's `fmax` skips only a quiet one
     agree(at(name), x, np.tile(places(301, 250), 2), values, any_nan=True)
 
 
@@ -122,7 +124,7 @@ def test_a_bad_index_folds_nothing_and_raises_once(device, size):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize("name", ["add", "maximum"])
+@pytest.mark.parametrize("name", ["add", "maximum", "fmax"])
 @pytest.mark.parametrize("size", [7, 300_000])
 def test_transforms(device, name, size):
     def folded(x, index, values):
@@ -146,6 +148,7 @@ def test_nothing_is_sorted_and_few_values_need_little_memory(atomic_device):
     with counting() as work, sr.profile() as profile:
         x[index] = values
         sr.add.at(x, index, values)
+        sr.fmax.at(x, index, values)
         sr.compute(x, sr.bincount(index % 500, values))
     assert not any("sort" in kernel.name for kernel in profile.kernels)
     assert work.peak_bytes < x.nbytes // 4

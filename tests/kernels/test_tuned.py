@@ -51,13 +51,31 @@ def test_spare_threads_change_no_fold(device, name):
 
 
 @pytest.mark.sampled("device")
-@each("name", "max", "min")
+@each("name", "max", "min", "fmax", "fmin", "argmax", "argmin")
 @each_dtype("f")
 def test_extremes_rank_every_kind_of_number(device, dtype, name):
     edges = edge_values(dtype)
     x = np.repeat(np.repeat(edges, len(edges))[:, None], 40, axis=1)
     x[:, 37] = np.tile(edges, len(edges))
-    agree(lambda xp, x: getattr(x, name)(1), x, check=assert_equal)
+    agree(
+        lambda xp, x: getattr(xp, name).reduce(x, 1) if name[0] == "f" else getattr(x, name)(1), x, check=assert_equal
+    )
+
+
+@each("name", "nanmean", "nanmax", "argmin")
+def test_skipping_nan_or_finding_a_place_takes_no_second_pass(device, name):
+    x = whole((700, 360))
+    x[::7, ::5] = np.nan
+    agree(lambda xp, x: getattr(xp, name)(x, 0), x, check=assert_close)
+    assert launches(lambda xp, x: getattr(xp, name)(x, 0), x) == launches(lambda xp, x: x.sum(0), x)
+
+
+@pytest.mark.sampled("device")
+@each("size", 8191, 8193, 40_000, 70_001)
+def test_places_in_full_empty_and_sparse_tiles(device, size):
+    x = np.random.default_rng(0).random(size, "f4")
+    x[:9000], x[16_000:33_000], x[-1] = 0, 1, 0
+    agree(lambda xp, x: [xp.flatnonzero(x < share) for share in (0, 0.002, 0.5, 2)], x)
 
 
 def softmax(xp, x):

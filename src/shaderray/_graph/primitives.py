@@ -69,6 +69,7 @@ WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
 LONG_MULTIPLY = "long_multiply"  # of floats that have a second exponent, each pair held as a complex number
 TALLY = "tally"  # (mask, x): x + 1j where the mask is true, and else 0. So one sum gives both a total and a count.
+TALLIED_MEAN = "tallied_mean"  # (such a sum,): its total over its count
 # (place, x), of at most 32 bits: a uint64 whose lower word is the place. It is least for the first extreme, or NaN.
 RANKED_PLACES = {"maximum": "place_of_maximum", "minimum": "place_of_minimum"}
 # For gradients, in which zero times anything is zero. Both take floats or complex numbers.

@@ -28,6 +28,7 @@ from shaderray._shader.math import (
     coefficients,
     complex_power,
     complexes,
+    draws,
     exponential,
     gamma,
     hyperbolic,
@@ -85,6 +86,7 @@ _FLOAT: Table = {
     "arctanh": hyperbolic.arctanh,
     "sin": trigonometric.sin,
     "cos": trigonometric.cos,
+    "cos_within_turn": trigonometric.cos_within_turn,
     "tan": trigonometric.tan,
     "arcsin": angles.arcsin,
     "arccos": angles.arccos,
@@ -262,6 +264,12 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             is_counted = scalar(args[0])
             one = const(float_format(source).word, float_format(source).one)
             return Complex(*(hidden(select(is_counted, part, 0)) for part in (scalar(args[1]), one)))
+        case primitives.TALLIED_MEAN:
+            assert isinstance(args[0], Complex)
+            return apply("divide", args[0], result, result)
+        case "random_fraction" | "random_positive_fraction":
+            draw = draws.fraction if op == "random_fraction" else draws.positive_fraction
+            return _as_bits(draw(scalar(args[0]), float_format(result).float), float_format(result))
         case "place_of_maximum" | "place_of_minimum":
             return pack(U64, scalar(args[0]).bits, _rank(scalar(args[1]), source, op == "place_of_maximum"))
         case primitives.IF_USED:

@@ -76,6 +76,8 @@ STATISTICS = parted("""
     xp.histogram(small({x}.real, 999).astype('f4'), 4, (-4, 4))[0]   xp.digitize({x}.real, [-1, 0, 2])
     xp.histogram(small({x}.real, 999).astype('f4'), 64, (-32, 32), weights=small({w}.real, 9).astype('f8'))[0]
     loose(xp.maximum.at(m := {x}.real.flatten(), {picks}, {w}.real.flat[{picks}[::-1]]) or m)
+    loose(xp.fmin.at(m := {x}.real.flatten(), {picks}, {w}.real.flat[{picks}[::-1]]) or m)
+    loose(xp.rint(xp.nanmean(xp.where({mask}, small({x}.real, 9).astype('f4'), xp.nan), {axis}) * {mask}.sum({axis})))
     xp.add.reduceat(summable({x}, {n}), [0, {n} // 2], {axis})   xp.trace(summable({x}, {x}.size))
 """)
 
@@ -88,6 +90,7 @@ SELECTING = parted("""
     xp.concatenate(xp.unique(xp.resize(castable({x}.real).astype('i4'), 5000), return_counts=True))
     xp.unique(xp.resize(small({x}.real, 99).astype('i2'), 5000), return_inverse=True)[1]
     loose(xp.intersect1d({x}.real, {z}.real))   loose(xp.setxor1d({x}.real, {z}.real))
+    xp.sort(xp.random.default_rng(0).permutation(4000 + {x}.size))
 """)
 
 # Each gives whole numbers, but for rounding errors. `c` is `x` as small complex numbers.

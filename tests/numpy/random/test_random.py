@@ -124,9 +124,15 @@ def test_an_integer_that_two_blocks_leave_undecided_takes_a_third(rng):
     assert_same(rng.integers(np.array(spans, "u8"), dtype="u8"), np.array(expected, "u8"))
 
 
-@pytest.mark.sampled
-@pytest.mark.parametrize("n", [0, 1, 3000])
+def test_the_cosine_of_every_angle_has_the_bits_of_cos(shader_device):
+    angles = sr.arange(1 << 24, dtype="i4").astype("f4") * 2.0**-24 * (2 * np.pi)
+    assert (build.apply("cos_within_turn", angles.dtype, angles).view("u4") == sr.cos(angles).view("u4")).all()
+
+
+@pytest.mark.sampled("device")
+@pytest.mark.parametrize("n", [0, 1, 3000, 8192, 8193, 300_000])
 def test_a_permutation_sorts_blocks(rng, n):
+    """Long ones are sorted by their leading bytes. Of 300,000 blocks, some share their whole upper word."""
     assert_same(rng.permutation(n), np.argsort(blocks(n), stable=True))
 
 

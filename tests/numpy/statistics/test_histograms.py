@@ -17,6 +17,16 @@ def test_bincount(device, size):
 
 
 @pytest.mark.sampled
+@each_dtype("f")
+def test_a_wrong_guess_of_the_bin_is_mended(device, dtype):
+    steps, largest = np.arange(-12, 13), np.finfo(dtype).max
+    for edges in (steps / 7, steps**3, steps / 12 * largest, steps * 0, [-np.inf, *steps, np.inf]):
+        edges = np.array(edges, dtype)
+        beside = [np.nextafter(edges, dtype.type(end)) for end in (0, np.nan)]
+        agree(lambda xp, x, edges: xp.histogram(x, edges)[0], np.concatenate([edges, *beside]), edges)
+
+
+@pytest.mark.sampled
 @pytest.mark.parametrize("bins", [7, 50])
 def test_histogram(device, bins):
     def histograms(xp, x, holed):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shaderray._devices.cpu import long_products, precise
 from shaderray._graph import formula, primitives
-from shaderray._shader.math import coefficients, threefry, unbiased
+from shaderray._shader.math import coefficients, draws, threefry, unbiased
 
 Host: TypeAlias = NDArray[Any]
 
@@ -70,6 +70,7 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.IF_USED: _if_used,
     primitives.TIMES: _times,
     primitives.TALLY: lambda mask, x, out: _complex(np.where(mask, x, 0), mask, out),
+    primitives.TALLIED_MEAN: lambda z, out: np.divide(z.real, z.imag, out=out),
     **{name: partial(_ranked_place, op == "maximum") for op, name in primitives.RANKED_PLACES.items()},
     "multiply": _multiply,
     "divide": _unless_complex(np.divide, precise.divide),
@@ -89,6 +90,9 @@ _RULES: dict[str, Callable[..., None]] = {
     "modest_power": precise.power,  # which serves every exponent
     "complete_power": lambda found, z, w, out: np.copyto(out, found),
     "threefry": lambda *args, out: np.copyto(out, threefry.block_in_numpy(*args)),
+    "random_fraction": lambda bits, out: np.copyto(out, draws.fraction_in_numpy(bits, out.dtype, False)),
+    "random_positive_fraction": lambda bits, out: np.copyto(out, draws.fraction_in_numpy(bits, out.dtype, True)),
+    "cos_within_turn": np.cos,
     "random_below": lambda *args, out: np.copyto(out, unbiased.below_in_numpy(*args)),
     **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
 }

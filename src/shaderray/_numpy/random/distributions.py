@@ -6,29 +6,24 @@ import numpy as np
 
 from shaderray._array import build
 from shaderray._array.ndarray import Array
-from shaderray._graph.dtypes import FLOAT32, FLOAT64, UINT32, UINT64, DType
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, UINT64, DType
 from shaderray._graph.view import Shape
 from shaderray._numpy import algorithms
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.math.arithmetic import sqrt
-from shaderray._numpy.math.transcendental import cos, log
+from shaderray._numpy.math.transcendental import log
 from shaderray._numpy.random.stream import Stream
 from shaderray._runtime.backend import Device
 
 
 def _fraction(bits: Array, dtype: DType) -> Array:
-    """Return as many of the highest bits as `dtype` holds exactly, as a number in [0, 1)."""
-    digits = np.finfo(dtype).nmant + 1
-    whole = build.cast(bits >> 64 - digits, UINT32 if dtype == FLOAT32 else UINT64)
-    return build.cast(whole, dtype) * 2.0**-digits
+    return build.apply("random_fraction", dtype, bits)
 
 
 def _negative_log(bits: Array, dtype: DType) -> Array:
-    """Return `-log(u)` for u in (0, 1]. With only its own 24 bits, float32 would cut off the tail at 16.6."""
-    digits = 40 if dtype == FLOAT32 else 53
-    return abs(log(build.cast((bits >> 64 - digits) + 1, dtype) * 2.0**-digits))
+    return abs(log(build.apply("random_positive_fraction", dtype, bits)))
 
 
 def uniform(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
@@ -43,7 +38,8 @@ def normal(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
     """Box and Muller's method, which needs no rejection. For float32 one block holds the radius and the angle."""
     radius, *others = stream.draw(shape, device, 1 if dtype == FLOAT32 else 2)
     angle = _fraction(others[0] if others else radius << 40, dtype) * tau
-    return sqrt(2 * _negative_log(radius, dtype)) * cos(angle)
+    cosine = build.apply("cos_within_turn" if dtype == FLOAT32 else "cos", dtype, angle)
+    return sqrt(2 * _negative_log(radius, dtype)) * cosine
 
 
 def below(stream: Stream, shape: Shape, span: Array) -> Array:

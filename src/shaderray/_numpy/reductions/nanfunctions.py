@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._graph import primitives
 from shaderray._numpy.indexing import where_clip
 from shaderray._numpy.math.arithmetic import add, fmax, fmin, isnan, multiply
 from shaderray._numpy.reductions.cumulative import accumulate_by
@@ -28,9 +30,11 @@ def _filled(a: ArrayLike, value: float, operation: str) -> Array:
 
 def _position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Array:
     (x,) = as_arrays(operation, a)
-    filled = _filled(x, -np.inf if op == "maximum" else np.inf, operation)
-    if x.dtype.kind in "fc":
-        filled = unless(all_of(isnan(x), axis), filled, ValueError(f"{operation}: a slice holds nothing but NaN"))
+    if x.dtype.kind not in "fc":
+        return position_of(op, operation, x, axis, out, keepdims)
+    is_nan, worst = isnan(x), build.constant(-np.inf if op == "maximum" else np.inf, x.dtype, x.device)
+    filled = build.apply(primitives.WHERE, x.dtype, is_nan, worst, x)
+    filled = unless(all_of(is_nan, axis), filled, ValueError(f"{operation}: a slice holds nothing but NaN"))
     return position_of(op, operation, filled, axis, out, keepdims)
 
 

@@ -13,6 +13,7 @@ from shaderray._array.conversion import on_device
 from shaderray._array.ndarray import Array
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import FLOAT64
+from shaderray._graph.tracing import running
 from shaderray._numpy.creation.arrays import linspace
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import isfinite, maximum, minimum
@@ -22,6 +23,8 @@ from shaderray._numpy.reductions.sums_extremes import ptp
 from shaderray._numpy.statistics.averages import mean, std
 from shaderray._numpy.statistics.moments import inexact
 from shaderray._numpy.statistics.quantiles import percentile
+
+_FEW_EDGES = 1 << 14  # uploading so many takes less time than the launches that would make and check them
 
 
 def _doane(x: Array) -> Any:
@@ -82,18 +85,19 @@ def edges_for(operation: str, x: Array, bins: Any, limits: Any, is_weighted: boo
     """Return the edges for values in one dimension. `bins` is those, their number, or the name of a rule."""
     if x.dtype.kind == "c":
         raise NotImplementedError(f"{operation}: shaderray does not support values of dtype {x.dtype}")
-    if not isinstance(bins, str) and (edges := on_device(bins, x.device, operation)).ndim:
+    edges: Any
+    if not isinstance(bins, str | int) and (edges := on_device(bins, x.device, operation)).ndim:
         if edges.ndim > 1:
             raise ValueError(f"{operation}: edges must have one dimension, not shape {edges.shape}")
         is_wrong, cause = edges[:-1] > edges[1:], "the edges must not decrease"
     else:
         edges = _even_edges(operation, x, bins, limits, is_weighted)
         is_wrong, cause = edges[:-1] >= edges[1:], f"the range is too narrow for {len(edges) - 1} bins"
-    checked: Array = unless(is_wrong, edges, ValueError(f"{operation}: {cause}"))
-    return checked
+    return on_device(unless(is_wrong, edges, ValueError(f"{operation}: {cause}")), x.device, operation)
 
 
-def _even_edges(operation: str, x: Array, bins: Any, limits: Any, is_weighted: bool) -> Array:
+def _even_edges(operation: str, x: Array, bins: Any, limits: Any, is_weighted: bool) -> Any:
+    """Return them as a NumPy array, if they are few and depend on nothing but the arguments."""
     low, high = _ends(operation, x, limits)
     if isinstance(bins, str):
         if is_weighted:
@@ -102,7 +106,8 @@ def _even_edges(operation: str, x: Array, bins: Any, limits: Any, is_weighted: b
     if operator.index(bins) < 1:
         raise ValueError(f"{operation}: the number of bins must be positive, not {bins}")
     dtype = np.result_type(*(getattr(end, "dtype", end) for end in (low, high, x)))
-    edges: Array = linspace(
-        low, high, operator.index(bins) + 1, dtype=dtype if dtype.kind == "f" else FLOAT64, device=x.device
-    )
-    return edges
+    dtype, count = dtype if dtype.kind == "f" else FLOAT64, operator.index(bins) + 1
+    if count <= _FEW_EDGES and not running and not isinstance(low, Array):
+        with np.errstate(all="ignore"):
+            return np.linspace(low, high, count, dtype=dtype)
+    return linspace(low, high, count, dtype=dtype, device=x.device)

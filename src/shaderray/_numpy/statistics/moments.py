@@ -40,36 +40,35 @@ def spread_weights(operation: str, weights: ArrayLike, x: Array, axis: Any) -> A
     return build.stretch(moveaxis(given[(..., *(None,) * (x.ndim - given.ndim))], range(given.ndim), axes), x.shape)
 
 
-def _counted(operation: str, x: Array, dtype: DType, where: ArrayLike) -> ArrayLike:
-    """Return which elements count, or True for all."""
+def _counted(operation: str, x: Array, dtype: DType, where: ArrayLike) -> Array | None:
+    """Return which elements count, or None for all."""
+    mask = None if where is True else as_mask(where, x, operation)
     if not operation.startswith("nan") or x.dtype.kind not in "fc":
-        return where
+        return mask
     if dtype.kind not in "fc":
         raise TypeError(f"{operation}: for an array of {x.dtype}, dtype must be able to hold NaN, unlike {dtype}")
     is_number = build.apply("equal", BOOL, x, x)
-    return is_number if where is True else as_mask(where, x, operation) & is_number
+    return is_number if mask is None else mask & is_number
 
 
-def _total_and_count(operation: str, x: Array, axes: Shape, dtype: DType, mask: Array) -> tuple[Array, Array]:
+def _quotient(operation: str, x: Array, axes: Shape, dtype: DType, mask: Array | None, ddof: Any = 0) -> Array:
+    """Return the sum in `dtype` over the count less `ddof`. It stays in float32 if `dtype` is float16."""
+    dtype, ddof = FLOAT32 if dtype == FLOAT16 else dtype, as_float(ddof, operation)
+    if mask is None:
+        total = reduce_by(add, operation, x, axes, dtype)
+        return build.cast(total / max(length_along(x, axes) - ddof, 0), total.dtype)
     # Where float64 is emulated, counting in it would cost more than a second pass.
     if x.size and (dtype == FLOAT32 or (dtype == FLOAT64 and x.device._backend.target.float64)):
         terms = build.apply(primitives.TALLY, COMPLEX64 if dtype == FLOAT32 else COMPLEX128, mask, cast(x, dtype))
         both = fold("add", terms, axes)
-        return build.apply("real", dtype, both), build.apply("imag", dtype, both)
-    total = reduce_by(add, operation, x, axes, dtype, where=mask)
-    return total, build.cast(count_true(mask, axes), real_dtype(inexact(total.dtype)))
-
-
-def _quotient(operation: str, x: Array, axes: Shape, dtype: DType, where: ArrayLike, ddof: Any = 0) -> Array:
-    """Return the sum in `dtype` over the count less `ddof`. It stays in float32 if `dtype` is float16."""
-    dtype, ddof = FLOAT32 if dtype == FLOAT16 else dtype, as_float(ddof, operation)
-    if where is True:
-        total = reduce_by(add, operation, x, axes, dtype)
-        return build.cast(total / max(length_along(x, axes) - ddof, 0), total.dtype)
-    total, count = _total_and_count(operation, x, axes, dtype, as_mask(where, x, operation))
-    if ddof:
-        count = where_clip.where(count > ddof, count - ddof, np.nan if operation.startswith("nan") else 0)
-    return build.cast(total / count, total.dtype)
+        if not ddof:
+            return build.apply(primitives.TALLIED_MEAN, dtype, both)
+        total, count = (build.apply(part, dtype, both) for part in ("real", "imag"))
+    else:
+        total = reduce_by(add, operation, x, axes, dtype, where=mask)
+        count = build.cast(count_true(as_mask(mask, x, operation), axes), real_dtype(inexact(total.dtype)))
+    divisor = where_clip.where(count > ddof, count - ddof, np.nan if operation.startswith("nan") else 0)
+    return build.cast(total / divisor, total.dtype)
 
 
 def mean_of(
@@ -78,10 +77,10 @@ def mean_of(
     x = on_device(a, common_device((a, out, where), operation), operation)
     axes = axes_of(x, axis, operation)
     wanted = inexact(x.dtype) if dtype is None else supported(dtype, operation)
-    where = _counted(operation, x, wanted, where)
+    mask = _counted(operation, x, wanted, where)
     if not length_along(x, axes):
         warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=3)
-    return finish(build.cast(_quotient(operation, x, axes, wanted, where), wanted), axes, keepdims, out, operation)
+    return finish(build.cast(_quotient(operation, x, axes, wanted, mask), wanted), axes, keepdims, out, operation)
 
 
 def spread_of(
@@ -102,15 +101,15 @@ def spread_of(
     x = on_device(a, common_device((a, out, where, mean), operation), operation)
     axes = axes_of(x, axis, operation)
     summed = inexact(x.dtype) if dtype is None else supported(dtype, operation)
-    where = _counted(operation, x, summed, where)
+    mask = _counted(operation, x, summed, where)
     if decide(length_along(x, axes) <= ddof):
         warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=3)
     if mean is None:
-        mean = restore_axes(_quotient(operation, x, axes, summed, where), axes)
+        mean = restore_axes(_quotient(operation, x, axes, summed, mask), axes)
     deviations = widened(x) - mean
     squares = deviations.real**2 + deviations.imag**2 if deviations.dtype.kind == "c" else deviations**2
     wanted = real_dtype(summed) if dtype is None else summed
-    result = _quotient(operation, squares, axes, wanted, where, ddof)
+    result = _quotient(operation, squares, axes, wanted, mask, ddof)
     if operation.endswith("std"):
         result = sqrt(flat_at_zero(result))
     return finish(cast(result, wanted), axes, keepdims, out, operation)

@@ -103,6 +103,21 @@ def cos(x: Value) -> Value:
 
 
 @function
+def cos_within_turn(x: Value) -> Value:
+    """Return the bits of `cos`, for a float32 from 0 to 2 pi. There a constant can stand in for the table."""
+    turns = [const(U32, digit) for digit in reversed(digits_of((2 * _RADIAN << 70) // LONG_PI, 3))]
+    _, low, high, _ = add_multiple([const(U32, 0)] * 3, turns, (x * 2.0**24).to(U32))
+    side = (high.signed << 2 >> 31).bits  # all ones, before the nearest quarter turn
+    upper, lower = (high ^ side) & (1 << 30) - 1, low ^ side
+    zeros = leading_zeros(upper)
+    angle = (upper << zeros | lower >> 1 >> 31 - zeros).to(U64) * (coefficients.QUARTER_PI >> 32)
+    size = (angle[1] | angle[0].ne(0).to(U32)).to(F32).bits - (zeros + 29 << 23)
+    is_small = is_within(x, math.pi / 4)
+    rest = choose(is_small, x, (size | side << 31).bitcast(F32))
+    return _sine_in_quadrant(rest, select(is_small, 0, high + (1 << 29) >> 30) + 1)
+
+
+@function
 def tan(x: Value) -> Value:
     r, quadrant = reduced(x)
     square = r * r

@@ -118,6 +118,7 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     primitives.WHERE: (None, lambda ct, _, mask, *__: where(mask, ct, 0), lambda ct, _, mask, *__: where(mask, 0, ct)),
     primitives.COMPLEX: (lambda ct, *_: ct.real, lambda ct, *_: -ct.imag),
     primitives.TALLY: (None, lambda ct, _, mask, x: where(mask, ct.real, 0)),
+    primitives.TALLIED_MEAN: (lambda ct, _, z: ct / z.imag,),
     primitives.IF_USED: (None, lambda ct, result, _, term: _unless_cleared(ct, result, term)),
     primitives.TIMES: _mirrored(lambda ct, result, a, b: times(_unless_cleared(ct, result, a * b), b)),
     "real": (_same,),

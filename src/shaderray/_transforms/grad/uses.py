@@ -20,7 +20,7 @@ _POLES |= dict.fromkeys(("arcsin", "arccos", "arccosh", "arctanh"), 0) | {"divid
 _ROUTING = frozenset(
     {primitives.COPY, primitives.CAST, primitives.WHERE, primitives.IF_USED, primitives.TIMES}
     | {"add", "subtract", "negative", "positive", "maximum", "minimum", "fmax", "fmin", "heaviside"}
-    | {primitives.TALLY}
+    | {primitives.TALLY, primitives.TALLIED_MEAN}
 )
 # Through these, a use would cost as much as the cotangent does.
 _ENDS = frozenset({primitives.MATMUL, primitives.FFT, TIE})
