@@ -9,6 +9,7 @@ from shaderray._array.ndarray import Array
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, UINT64, DType
 from shaderray._graph.view import Shape
 from shaderray._numpy import algorithms
+from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
@@ -34,12 +35,16 @@ def exponential(stream: Stream, shape: Shape, dtype: DType, device: Device) -> A
     return _negative_log(stream.draw(shape, device)[0], dtype)
 
 
-def normal(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
-    """Box and Muller's method, which needs no rejection. For float32 one block holds the radius and the angle."""
-    radius, *others = stream.draw(shape, device, 1 if dtype == FLOAT32 else 2)
+@formula
+def _box_muller(radius: Array, *others: Array, dtype: DType) -> Array:
     angle = _fraction(others[0] if others else radius << 40, dtype) * tau
     cosine = build.apply("cos_within_turn" if dtype == FLOAT32 else "cos", dtype, angle)
     return sqrt(2 * _negative_log(radius, dtype)) * cosine
+
+
+def normal(stream: Stream, shape: Shape, dtype: DType, device: Device) -> Array:
+    """Box and Muller's method, which needs no rejection. For float32 one block holds the radius and the angle."""
+    return _box_muller(*stream.draw(shape, device, 1 if dtype == FLOAT32 else 2), dtype=dtype)
 
 
 def below(stream: Stream, shape: Shape, span: Array) -> Array:
