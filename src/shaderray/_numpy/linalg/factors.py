@@ -68,7 +68,8 @@ def has_small_spectrum(a: Array) -> bool:
     """Tell whether `small_spectrum` takes matrices of this shape, which is not wide."""
     m, n = a.shape[-2:]
     is_small = n <= primitives.MOST_SMALL_COLUMNS and m * n <= primitives.MOST_SMALL_ELEMENTS
-    return is_small and not a.device._backend.target.draws
+    # Tall ones whose result and working memory would not fit are left to a QR factorisation.
+    return is_small and _has_kernels(a, 0 if m == n else (2 * (m + n) + 1) * n + 1)
 
 
 def small_spectrum(a: Array, wanted: primitives.Spectrum, failure: str) -> list[Array]:

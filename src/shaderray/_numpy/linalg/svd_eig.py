@@ -13,6 +13,7 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import COMPLEX64, FLOAT64, INT32, INT64, DType, real_dtype
 from shaderray._graph.node import in_use
+from shaderray._graph.primitives import MOST_SMALL_COLUMNS
 from shaderray._graph.tracing import hiding
 from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.custom_gradients import detached, has_gradient, is_differentiated
@@ -36,7 +37,7 @@ from shaderray._numpy.math.arithmetic import greater
 from shaderray._numpy.reductions import sums_extremes
 
 _UNSET: Any = object()
-_SPARE_COLUMNS = 64  # by which the notes of Jacobi's kernels may pass the size of a matrix and its vectors
+_SPARE_COLUMNS = 64  # by which the kernels' notes may pass the size of a matrix and its vectors
 
 
 class SVDResult(NamedTuple):
@@ -61,13 +62,14 @@ def _on_host(name: str, x: Array, **options: Any) -> tuple[Array, ...]:
     return tuple(asarray(part, device=x.device) for part in (found if isinstance(found, tuple) else [found]))
 
 
-def _is_for_host(x: Array, dtype: DType) -> bool:
-    """Tell whether LAPACK serves better than Jacobi's method in `dtype`. It needs the values, which a trace may hide.
+def _is_for_host(x: Array, dtype: DType, is_eigh: bool = False) -> bool:
+    """Tell whether LAPACK serves better than our kernels in `dtype`. It needs the values, which a trace may hide.
 
     On WebGL the plain form is hundreds of times slower. Elsewhere the working memory may be past a binding.
     """
     target, (short, long) = x.device._backend.target, sorted(x.shape[-2:])
-    each = short * max(long + short, 2 * short + min(2 * short, _SPARE_COLUMNS)) + 2
+    each = short * max(long + short, 2 * short + min(2 * short + 1, _SPARE_COLUMNS)) + 2
+    each = short * (short + _SPARE_COLUMNS) if is_eigh and short > MOST_SMALL_COLUMNS else each
     is_hard = target.draws or prod(x.shape[:-2]) * each * dtype.itemsize > target.max_bytes
     return not x.size or (is_hard and hiding(in_use(x._cell).node) is None)
 
@@ -86,7 +88,7 @@ def _singular(x: Array, name: str, hermitian: bool, has_vectors: bool, is_full: 
 def _spectrum(x: Array, name: str, triangle: str) -> tuple[Array, ...]:
     if triangle.upper() not in ("L", "U"):
         raise ValueError(f"{name}: UPLO must be 'L' or 'U', not {triangle!r}")
-    if _is_for_host(x, x.dtype):
+    if _is_for_host(x, x.dtype, is_eigh=True):
         return _on_host(name, x, UPLO=triangle)
     return eigenpairs(adjoint(x) if triangle.upper() == "U" else x, name == "eigh", name)
 

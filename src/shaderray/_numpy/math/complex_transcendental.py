@@ -191,6 +191,8 @@ def _limit_of_power(base: Array, exponent: Array) -> Array:
 
 def power(base: Array, exponent: Array, number: complex | None) -> Array:
     """Return `base ** exponent`. `number` is the exponent, if the host knows it."""
+    if is_among(number, 0):  # the first term of a series, which need not pay for the sixty nodes below
+        return where(exponent == 0, 1, base)
     real, imag = _parts(exponent)
     result = _complete_power(_modest_power(base, exponent), base, exponent)
     result = where(isfinite(base) & isfinite(exponent), result, _limit_of_power(base, exponent))
