@@ -52,6 +52,8 @@ FAMILIES = [
     lambda x: (sr.sort(x, axis=None), sr.argsort(x), sr.sort(x[:, :5]), sr.searchsorted(x[0], x[1])),
     lambda x: (x @ x.T, x.T @ x, x @ x[0], x[0] @ x.T, x.reshape(-1, 4, 4) @ x[:4, :4]),
     lambda x: (sr.fft.fft(x), sr.fft.ifft(x[:, :256]), sr.fft.fft(x[:, :67])),
+    lambda x: (sr.fft.irfft(sr.fft.rfft(x.real)), sr.fft.fft(x[:, :127]), sr.convolve(x.ravel(), x[0])),
+    lambda x: (x[:8, :36] @ x.reshape(36, -1), (h := x.real.astype("f2")) @ h.T),
     lambda x: [part for n in (2, 6, 35) for part in _factored(sr.eye(n, dtype=x.dtype))],
     lambda x: (x.T.copy(), x[[3, 1], ::-1], sr.pad(x, 1), sr.concatenate([x, x], axis=1)),
     lambda x: (x.__setitem__((1, slice(None, None, 2)), 1), x.__setitem__([2, 2, 5], x[:3]), x)[2:],

@@ -32,8 +32,12 @@ def test_a_later_pass_finds_a_binding_for_what_an_earlier_one_wrote(function):
     assert max(len(launch.buffers) for launch in launches(function(too_large_to_store, axis=2))) <= 8
 
 
-def test_a_shallow_slab_has_an_element_for_each_thread():
-    assert tile_of(ones(100, 128, 32, dtype="f8") @ ones(100, 32, 8, dtype="f8")) == (128, 32)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize("sizes", [(128, 8), (16, 512), (8, 2048), (2048, 16)], ids=str)
+def test_the_slabs_of_a_product_fit_in_workgroup_memory(sizes, dtype):
+    (launch,) = launches(ones(100, sizes[0], 4, dtype=dtype) @ ones(100, 4, sizes[1], dtype=dtype))
+    bits, length = map(int, re.search(r"slabs: array<f(\d+), (\d+)>", launch.kernel.source).groups())
+    assert bits // 8 * length <= TARGET.shared_bytes
 
 
 def test_an_epilogue_with_a_long_loop_gets_fewer_cells():

@@ -54,6 +54,7 @@ FAMILIES = {
     "sort": lambda x: sr.sort(x.reshape(-1)),
     "search": lambda x: sr.searchsorted(sr.arange(-5, 5, dtype="f4"), x),
     "matmul": lambda x: x @ x.T[:, :128],
+    "correlate": lambda x: sr.convolve(x.ravel(), x[0, :9]),
     "fft": lambda x: sr.fft.fft(x.astype("c8").reshape(-1, 16)),
     "solve": lambda x: sr.linalg.solve(x[:40, :40], x[:40]),
 }
@@ -135,6 +136,8 @@ HEAVY = {
     "matmul": lambda: stored(16384, 16384) @ stored(16384, 16384),
     "matmul of float64": lambda: stored(4096, 4096, dtype="f8") @ stored(4096, 4096, dtype="f8"),
     "long matmul": lambda: outer(32, 1 << 27) @ outer(32, 1 << 27).T,
+    "narrow matmul": lambda: stored(8, 1 << 16) @ sr.broadcast_to(stored(1 << 20), (1 << 16, 1 << 20)),
+    "correlate": lambda: sr.convolve(stored(1 << 20, dtype="c8"), stored(1 << 18, dtype="c8")),
     "fft": lambda: sr.fft.fft(stored(1 << 16, 61 * 61, dtype="c8")),
     "loops in a reduction": lambda: looping(1 << 12, 1 << 12).sum(axis=0),
     "loops in a scan": lambda: looping(2, 1 << 24).cumsum(axis=1),

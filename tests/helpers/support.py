@@ -22,6 +22,10 @@ emulated_in_full_only = pytest.mark.parametrize(
 )
 
 
+def each(name, *values):
+    return pytest.mark.parametrize(name, values, ids=str)
+
+
 def each_dtype(kinds="biufc", name="dtype"):
     return pytest.mark.parametrize(name, [dtype for dtype in DTYPES if dtype.kind in kinds], ids=str)
 
@@ -43,6 +47,13 @@ def moderate(shape, dtype, seed=0):
         return np.asarray(rng.integers(0 if dtype.kind == "u" else -99, 100, shape), dtype)
     real, imag = 3 * rng.standard_normal((2, *np.atleast_1d(shape).astype(int)))
     return np.asarray(real + 1j * imag if dtype.kind == "c" else real, dtype)
+
+
+def whole(shape, dtype="f4", seed=0):
+    """Return small whole numbers, whose sums and products are exact."""
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    real, imag = rng.integers(0 if dtype.kind in "bu" else -3, 4, (2, *np.atleast_1d(shape)))
+    return (real + 1j * imag if dtype.kind == "c" else real).astype(dtype)
 
 
 def edge_values(dtype, subnormals=True):
@@ -114,6 +125,12 @@ def assert_same(ours, expected, any_nan=False):
     if any_nan and found.dtype.kind == "f":
         wrong &= ~(np.isnan(found) & np.isnan(expected))
     assert not wrong.any(), _report(wrong, found, expected)
+
+
+def assert_equal(ours, expected):
+    """As `assert_same`, but for the sign of a zero, which depends on the order of the terms."""
+    assert ours.dtype == expected.dtype
+    np.testing.assert_array_equal(np.asarray(ours), expected, strict=True)
 
 
 def ulp_errors(found, exact):

@@ -102,6 +102,8 @@ FAMILIES = {
     "right factor": lambda xp, x, dtype, k: as_type((weights(xp, 32, len(x)) @ x.real) > len(x) // 2, dtype),
     "epilogue": lambda xp, x, dtype, k: as_type(weights(xp, len(x), 16) @ weights(xp, 16, COLUMNS) + x.real, dtype),
     "fft": transformed,
+    "real fft": lambda xp, x, dtype, k: as_type(xp.rint(xp.fft.irfft(xp.fft.rfft(x.real.astype("f4")))) + 1, dtype),
+    "convolution": lambda xp, x, dtype, k: as_type(xp.convolve(x.real.ravel(), weights(xp, 1, 9)[0]), dtype),
 }
 
 

@@ -6,23 +6,19 @@ import scipy.special
 
 import shaderray as sr
 
-from support import agree, assert_close, assert_same, counting, each_dtype, edge_values, moderate, random_bits
-
-
-def whole(shape, dtype="f4", seed=0):
-    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    real, imag = rng.integers(0 if dtype.kind in "bu" else -3, 4, (2, *np.atleast_1d(shape)))
-    return (real + 1j * imag if dtype.kind == "c" else real).astype(dtype)
-
-
-def each(name, *values):
-    return pytest.mark.parametrize(name, values, ids=str)
-
-
-def assert_equal(ours, expected):
-    """As `assert_same`, but for the sign of a zero, which depends on the order of the terms."""
-    assert ours.dtype == expected.dtype
-    np.testing.assert_array_equal(np.asarray(ours), expected, strict=True)
+from support import (
+    agree,
+    assert_close,
+    assert_equal,
+    assert_same,
+    counting,
+    each,
+    each_dtype,
+    edge_values,
+    moderate,
+    random_bits,
+    whole,
+)
 
 
 def launches(function, *inputs):
@@ -225,6 +221,32 @@ def test_transforms_across_memory_take_no_copy(shader_device, shape, name):
     )
     kernels = sr.explain(getattr(sr.fft, name)(sr.asarray(z), axis=1)).kernels
     assert all(kernel.name.startswith("fft") for kernel in kernels)
+
+
+@pytest.mark.sampled
+@each("dtype", "f4", "f8")
+@each(("shape", "axis"), ((300, 120), 1), ((130, 256), 1), ((100, 400), 0), ((33_600,), 0), ((140, 134), 1))
+def test_real_transforms_in_workgroups(shader_device, shape, axis, dtype):
+    x = moderate(shape, dtype)
+    spectrum = np.fft.rfft(x.astype("g"), axis=axis).astype(np.result_type(dtype, 1j))
+    assert_close(sr.fft.rfft(sr.asarray(x), axis=axis), spectrum)
+    assert_close(sr.fft.irfft(sr.asarray(spectrum), axis=axis), x, ulp=16)
+
+
+@pytest.mark.sampled
+@each("name", "fft", "ifft")
+@each(("shape", "axis"), ((70, 127), 1), ((67, 120), 0), ((2, 4201), 1))
+def test_transforms_by_chirps_in_workgroups(shader_device, shape, axis, name):
+    z = moderate(shape, "c8")
+    assert_close(
+        getattr(sr.fft, name)(sr.asarray(z), axis=axis), getattr(np.fft, name)(z.astype("c16"), axis=axis).astype("c8")
+    )
+
+
+@each(("name", "length"), ("rfft", 3000), ("irfft", 1501), ("fft", 2039))
+def test_a_row_that_fits_in_registers_is_transformed_in_one_launch(name, length):
+    x = sr.asarray(np.ones((16, length), "f4" if name == "rfft" else "c8"), device="webgpu")
+    assert len(sr.explain(getattr(sr.fft, name)(x)).kernels) == 1
 
 
 @pytest.mark.sampled("device")

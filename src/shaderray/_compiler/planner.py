@@ -8,6 +8,7 @@ from shaderray._compiler.parameters import TooManyParameters
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.compaction import schedule_marks, schedule_places
+from shaderray._compiler.schedules.correlate import schedule_correlate
 from shaderray._compiler.schedules.cpu import schedule_group
 from shaderray._compiler.schedules.custom import schedule_custom
 from shaderray._compiler.schedules.fft import schedule_fft
@@ -41,6 +42,7 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.MARKS: schedule_marks,
     primitives.PLACES: schedule_places,
     primitives.MATMUL: schedule_matmul,
+    primitives.CORRELATE: schedule_correlate,
     primitives.FFT: schedule_fft,
     primitives.SOLVE: schedule_solve,
     primitives.CHOLESKY: schedule_cholesky,

@@ -108,7 +108,7 @@ class Schedule:
         require_countable(parameters.longest, self.graph[self.core].op)
         is_counted = not is_check(self.graph[self.position])
         workgroups, ticks = ceil_divide(items, per_workgroup), workgroup_ticks(kernel, parameters)
-        for low, high in pieces(workgroups, ticks, self.target.draws):
+        for low, high in pieces(workgroups, ticks, self.target.draws, kernel.threads):
             start, stop, count = low * per_workgroup, minimum(high * per_workgroup, items), high - low
             header = Linear(), combine(start, [(first, 1)]), Linear(stop - start)
             linears = [*header, *parameters.words, *[Linear()] * 3][: kernel.parameters]

@@ -22,7 +22,7 @@ TICKS = 10**15  # in a second; times are whole numbers, as symbols are
 # A workgroup cannot be split, and has just one core. Schedules keep a thread below this, by more passes.
 THREAD_INSTRUCTIONS = int(LONGEST * INSTRUCTIONS_A_SECOND / CORES / WORKGROUP_SIZE)
 
-_WAVES = (2 * 132, 132, 1)  # pieces are multiples of these many workgroups, which load a large GPU's cores evenly
+_LARGE_CORES = 132  # pieces are multiples of a large GPU's cores, and if they can be, of the workgroups that fill them
 
 
 def thread_work(kernel: Kernel, words: Sequence[Linear]) -> Totals:
@@ -41,7 +41,7 @@ def workgroup_ticks(kernel: Kernel, parameters: Parameters) -> int:
     )
 
 
-def pieces(workgroups: int, ticks_each: int, draws: bool) -> list[tuple[int, int]]:
+def pieces(workgroups: int, ticks_each: int, draws: bool, threads: int) -> list[tuple[int, int]]:
     """Cut a launch's workgroups into ranges that are each short enough. Return the start and the stop of each."""
     longest = int(LONGEST * TICKS)
     if workgroups * ticks_each <= longest:
@@ -50,7 +50,8 @@ def pieces(workgroups: int, ticks_each: int, draws: bool) -> list[tuple[int, int
     if draws:  # a draw is a rectangle, and a texture's rows hold a power of two of texels
         size = power_below(most)
     else:
-        unit = next(wave for wave in _WAVES if wave <= most)
+        resident = 3 if 2 * threads <= WORKGROUP_SIZE else 2  # of a kernel with many registers, on one core
+        unit = next((k * _LARGE_CORES for k in range(resident, 0, -1) if k * _LARGE_CORES <= most), 1)
         waves = ceil_divide(workgroups, unit)
         size = ceil_divide(waves, ceil_divide(waves, most // unit)) * unit
     return list(pairwise([*(number * size for number in range(ceil_divide(workgroups, size))), workgroups]))

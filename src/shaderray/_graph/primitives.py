@@ -39,8 +39,12 @@ MARKS = "marks"
 PLACES = (
     "places"  # (such a node, the running sum of its counts), both whole: the places of the true elements. Likewise.
 )
-MATMUL = "matmul"  # (a, b), of int32, int64, float32, float64 or, if small, complex; attr: a `Product`
-FFT = "fft"  # (z, the roots of unity of its axis); attr: a `Fourier`
+MATMUL = "matmul"  # (a, b), of int32, int64, float32, float64 or complex; attr: a `Product`
+# (signal, taps), of those dtypes: along the last axis, the sum of signal[i - overhang + j] * taps[j] over the samples
+# that exist. Only a target that `multiplies_in_tiles` can run this.
+CORRELATE = "correlate"
+# (z, roots of unity), then a chirp and its response if the length has no `radices`, and then weights if it is real.
+FFT = "fft"  # attr: a `Fourier`
 # The factorisations take stacks of matrices, of floats or complex numbers. A fragment shader cannot run them.
 # (a,) or (a, b); attr: an `Elimination`. The node is flat. It holds all the solutions, in C order, and then a flag of
 # `FLAG_BYTES`, which starts with a number that is not zero if any pivot is. With nothing to solve for, it has the
@@ -79,10 +83,10 @@ TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
-STORED |= {SCATTER_REDUCE, MARKS, PLACES, *FACTORISATIONS}
+STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, *FACTORISATIONS}
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 # These load each element of their inputs several times, or many elements in one thread.
-REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, FFT, MARKS})
+REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, CORRELATE, FFT, MARKS})
 
 # Each with the kinds of dtype that it takes.
 ATOMIC_FOLDS = dict.fromkeys(("add", "maximum", "minimum"), "iuf") | dict.fromkeys(("fmax", "fmin"), "f")
@@ -92,6 +96,7 @@ SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}  # each with the fold that
 
 MARKED_TILE = 32 * 256  # elements: a word for each thread of a workgroup
 LARGEST_RADIX = 61
+MOST_TAPS = 1 << 15  # that one workgroup sums, within its limit of loop turns
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
 MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 2048  # of a matrix for `SPECTRUM`, which has one workgroup at most
 JACOBI_FLAGS = 2
@@ -129,6 +134,9 @@ class Fourier(NamedTuple):
     is_inverse: bool
     axis: int  # negative
     factor: float  # by which the result is scaled
+    # The forward transform takes 2 n real numbers to their first n + 1 terms, and the inverse goes back, along the last
+    # axis only. Both go through a complex transform of length n.
+    is_real: bool = False
 
 
 class Elimination(NamedTuple):
@@ -165,6 +173,11 @@ def radices(length: int) -> list[int] | None:
             found.append(radix)
             length //= radix
     return found if length == 1 else None
+
+
+def overhang(samples: int, taps: int, results: int) -> int:
+    """Return how far the first window of a correlation starts before the signal, in any of NumPy's modes."""
+    return (results + taps - samples) // 2
 
 
 def accumulator_words(op: str, dtype: DType) -> int:

@@ -6,18 +6,25 @@ thread keeps some cells of that tile in registers, and fetches its share of the 
 
 from typing import NamedTuple
 
-from shaderray._graph.dtypes import DType
+from shaderray._graph.dtypes import FLOAT64, DType, real_dtype
 from shaderray._kernels.disk_cache import kept
-from shaderray._kernels.elements import float_format, output_buffer, register_type, scalar, store_run
+from shaderray._kernels.elements import Element, output_buffer, select_element, store_run, zero
 from shaderray._kernels.kernel import Kernel, input_buffers, make_kernel
+from shaderray._kernels.prefetch import Places, Prefetch, Runs, driver_flushes_halves
+from shaderray._kernels.products import SharedTerms, Total, as_element, as_term, plus_product
 from shaderray._kernels.program import PRODUCT, Param, Program, evaluate, unravel
-from shaderray._shader.control import Variable, loop, when
-from shaderray._shader.ir import COUNT, FIRST, Like, Value, const, fma, minimum, parameter, select
-from shaderray._shader.memory import WORKGROUP_SIZE, Shared, barrier, thread, workgroup
+from shaderray._shader.control import loop, when
+from shaderray._shader.ir import COUNT, FIRST, Like, Value, const, minimum, parameter
+from shaderray._shader.memory import barrier, thread, workgroup
 from shaderray._shader.target import Target
+from shaderray._shader.types import BOOL, U32
 
-SIDE = 16  # threads along each side of a tile
+SIDE = 16  # threads along each side of a square tile
 MOST_SLABS = 1 << 15  # for one thread, which keeps its loop turns within bounds
+
+# For each bit of a thread's number: whether it moves the thread down or across. Each 32 threads take a patch of 4 by 8,
+# and each 4 a square, which needs the fewest reads of the slabs.
+_SEATING = 0, 1, 1, 1, 0, 1, 1, 1
 
 
 class Factor(NamedTuple):
@@ -27,6 +34,7 @@ class Factor(NamedTuple):
     is_inner_near: bool
     run: int  # neighbours in memory that a thread loads together
     cells: int  # of a thread, along the outer axis
+    threads: int = 1  # along that axis
 
 
 class Matmul(NamedTuple):
@@ -42,107 +50,149 @@ class Matmul(NamedTuple):
     columns: Param
     inner: Param
     chunk: Param
+    # For a symmetric product: how many tiles of each row are made, from the diagonal on and around the edge. Each
+    # element is then also written to its mirror image, so the output's run is 1.
+    span: Param | None = None
 
 
-def pitch(cells: int, dtype: DType) -> int:
+def pitch(cells: int, dtype: DType, threads: int = SIDE) -> int:
     """Return the length of a slab's line. The padding spreads a column over the memory banks."""
-    return SIDE * cells + 16 // dtype.itemsize
+    return threads * cells + 16 // dtype.itemsize
 
 
-def _share(lines: int, width: int, run: int) -> tuple[list[Value], Value]:
-    """Deal a block to the threads, in runs. Return this thread's lines, and its place in each."""
-    threads = width // run
-    step = WORKGROUP_SIZE // threads
-    return [thread() // threads + first for first in range(0, lines, step)], thread() % threads * run
+def _share(lines: int, width: int, run: int, threads: int) -> list[tuple[Value, Value, Value]]:
+    """Deal a block to the threads, in runs. Return the line and the place of this thread's, and whether each exists."""
+    across, always = width // run, const(BOOL, True)
+    if lines * across < threads:
+        return [(thread() // across % lines, thread() % across * run, thread() < lines * across)]
+    starts = range(0, lines * across, threads)
+    return [(thread() // across + k // across, (thread() % across + k % across) * run, always) for k in starts]
+
+
+def _seat(sizes: list[int]) -> list[Value]:
+    """Return this thread's row and column among the threads."""
+    own, placed = [const(U32, 0)] * 2, [1, 1]
+    for bit, wanted in enumerate(_SEATING[: (sizes[0] * sizes[1]).bit_length() - 1]):
+        side = wanted if placed[wanted] < sizes[wanted] else 1 - wanted
+        own[side] |= (thread() >> bit & 1) * placed[side]
+        placed[side] *= 2
+    return own
 
 
 @kept
 def matmul_kernel(spec: Matmul, target: Target) -> Kernel:
     dtype, factors, epilogue, run, depth = spec[:5]
-    batches, rows, columns, inner, chunk = (parameter(*param) for param in spec[5:])
+    batches, rows, columns, inner, chunk = (parameter(*param) for param in spec[5:10])
     buffers = [output_buffer(epilogue.dtype, run), *input_buffers(epilogue.inputs)]
-    is_float = dtype.kind == "f"
-    number = float_format(dtype).float if is_float else register_type(dtype)
-    tiles, pitches = [SIDE * f.cells for f in factors], [pitch(f.cells, dtype) for f in factors]
-    slabs = Shared("slabs", number, max(depth * sum(pitches), SIDE * pitches[1]))
+    part, threads = real_dtype(dtype), factors[0].threads * factors[1].threads
+    tiles, pitches = [f.threads * f.cells for f in factors], [pitch(f.cells, part, f.threads) for f in factors]
+    slabs = SharedTerms("slabs", dtype, max(depth * sum(pitches), factors[0].threads * pitches[1]))
+    # A thread's cells come in groups of 16 bytes. If both factors of a float64 product came in pairs, NVIDIA's compiler
+    # would order them by their places in the pairs, and so halve the reuse of operands between instructions.
+    is_double = part == FLOAT64
+    groups = [1 if is_double and not side else min(factors[side].cells, 16 // part.itemsize) for side in (0, 1)]
 
     def slot(side: int, along: Like, outer: Value) -> Value:
-        return outer + along * pitches[side] + side * depth * pitches[0]
+        return outer + (along * pitches[side] + side * depth * pitches[0])
 
     def cell(side: int, own: Value, k: Like) -> Value:
-        """Return where a thread's kth cell lies in the tile. Its cells come in groups of 16 bytes."""
-        group = min(factors[side].cells, 16 // dtype.itemsize)
-        return own * group + (k // group * group * SIDE + k % group)
+        """Return where a thread's kth cell lies in the tile."""
+        group = groups[side]
+        return own * group + (k // group * group * factors[side].threads + k % group)
 
-    def share(side: int) -> list[tuple[Value, Value, int]]:
-        """Return the elements of a slab that this thread stages: their run's outer and inner place, and their lane."""
-        _, is_inner_near, length, _ = factors[side]
-        lines, place = _share(*((tiles[side], depth) if is_inner_near else (depth, tiles[side])), length)
-        return [((line, place) if is_inner_near else (place, line)) + (k,) for line in lines for k in range(length)]
+    def share(side: int) -> list[tuple[Value, Value, Value]]:
+        """Return the runs of a slab that this thread stages: their outer and inner place, and whether each exists."""
+        if factors[side].is_inner_near:
+            return _share(tiles[side], depth, factors[side].run, threads)
+        return [(place, line, exists) for line, place, exists in _share(depth, tiles[side], factors[side].run, threads)]
 
-    def fetch(side: int, batch: Value, corner: Value, start: Value) -> list[Value]:
-        """Read this thread's share of a slab. Past an end of the operand, it repeats the last run."""
-        program, is_inner_near, length, _ = factors[side]
+    def places(side: int, batch: Value, corner: Value, start: Value) -> Places:
+        """Return where this thread's share of a slab lies. Past an end of the operand, it repeats the last run."""
+        program, is_inner_near, length, *_ = factors[side]
         found = []
-        for outer, along, lane in share(side):
+        for outer, along, _ in share(side):
             across = minimum(corner + outer, (rows, columns)[side] - (1 if is_inner_near else length))
             down = minimum(start + along, inner - (length if is_inner_near else 1))
-            places = (batch, across, down) if is_inner_near else (batch, down, across)
-            at = [x for place, sizes in zip(places, program.sizes) for x in unravel(place, sizes)]
-            found.append(scalar(evaluate(program, buffers, at, lane, length)[0]))
+            indices = (batch, across, down) if is_inner_near else (batch, down, across)
+            found.append([x for index, sizes in zip(indices, program.sizes) for x in unravel(index, sizes)])
         return found
 
-    def stage(side: int, fetched: list[Variable], left: Value) -> None:
-        for (outer, along, lane), x in zip(share(side), fetched):
-            at = slot(side, along + lane, outer) if factors[side].is_inner_near else slot(side, along, outer + lane)
-            slabs[at] = select(along < left, x.get(), 0).bitcast(number)
+    def stage_run(side: int, outer: Value, along: Value, lanes: list[Element]) -> None:
+        first, step = slot(side, along, outer), pitches[side] if factors[side].is_inner_near else 1
+        for lane, x in enumerate(lanes):
+            slabs[first + lane * step] = as_term(x, dtype)
 
-    def multiply(totals: dict[tuple[int, int], Variable], own: tuple[Value, Value]) -> None:
+    def stage(side: int, runs: Runs, left: Value | None = None) -> None:
+        for (outer, along, exists), lanes in zip(share(side), runs):
+            with when(exists):
+                cleared = lanes if left is None else [select_element(along < left, x, zero(dtype)) for x in lanes]
+                stage_run(side, outer, along, cleared)
+
+    def mend(ahead: list[Prefetch], where: list[Places], left: Value) -> None:
+        """Clear what lies past the inner axis, and stage again what haste has spoilt. Few slabs need either."""
+        if any(fetched.widens for fetched in ahead):
+            with when((left < depth) | driver_flushes_halves()):
+                for side in (0, 1):
+                    stage(side, ahead[side].take(where[side]), left)
+            return
+        with when(left < depth):
+            for side in (0, 1):
+                for outer, along, exists in share(side):
+                    with when(exists & (along >= left)):
+                        stage_run(side, outer, along, [zero(dtype)] * factors[side].run)
+
+    def multiply(totals: dict[tuple[int, int], Total], own: list[Value]) -> None:
         sums = {place: total.get() for place, total in totals.items()}
         for along in range(depth):
             a, b = ([slabs[slot(s, along, cell(s, own[s], k))] for k in range(factors[s].cells)] for s in (0, 1))
-            sums = {(i, j): fma(a[i], b[j], x) if is_float else a[i] * b[j] + x for (i, j), x in sums.items()}
+            sums = {(i, j): plus_product(x, a[i], b[j]) for (i, j), x in sums.items()}
         for place, total in totals.items():
             total.set(sums[place])
 
+    def finish(totals: list[Element], batch: Value, row: Value, column: Value) -> list[Element]:
+        indices = batch, minimum(row, rows - 1), minimum(column, columns - run)
+        at = [x for index, sizes in zip(indices, epilogue.sizes) for x in unravel(index, sizes)]
+        givens = (dict.fromkeys(epilogue.find(PRODUCT), total) for total in totals)
+        return [evaluate(epilogue, buffers, at, lane, run, given=given)[0] for lane, given in enumerate(givens)]
+
     def write(turn: Value, matrix: Value, corners: tuple[Value, Value]) -> None:
         """Finish the rows that are staged, and write them in whole runs."""
-        lines, place = _share(SIDE, tiles[1], run)
-        column, finished = corners[1] + place, []
-        for line in lines:
-            row = corners[0] + cell(0, line, turn)
-            places = matrix % batches, minimum(row, rows - 1), minimum(column, columns - run)
-            at = [x for index, sizes in zip(places, epilogue.sizes) for x in unravel(index, sizes)]
-            lanes = []
-            for lane in range(run):
-                total = slabs[line * pitches[1] + place + lane].bitcast(register_type(dtype))
-                lanes += evaluate(epilogue, buffers, at, lane, run, given=dict.fromkeys(epilogue.find(PRODUCT), total))
-            finished.append((row, lanes))
-        for row, lanes in finished:
+        finished = []
+        for line, place, _ in _share(factors[0].threads, tiles[1], run, threads):
+            row, column = corners[0] + cell(0, line, turn), corners[1] + place
+            totals = [as_element(slabs[line * pitches[1] + place + lane], dtype) for lane in range(run)]
+            for i, j in [(row, column), (column, row)] if spec.span else [(row, column)]:
+                finished.append((i, j, finish(totals, matrix % batches, i, j)))
+        for row, column, lanes in finished:
             with when((row < rows) & (column < columns)):
                 store_run(buffers[0], (matrix * rows + row) * columns + column, lanes, epilogue.dtype)
 
     def make_tile() -> None:
         down, across = (rows + tiles[0] - 1) // tiles[0], (columns + tiles[1] - 1) // tiles[1]
-        item = FIRST + workgroup()
-        matrix, corners = item // across // down, (item // across % down * tiles[0], item % across * tiles[1])
-        batch, first = matrix % batches, matrix // batches * chunk
-        # Each 32 threads take a patch of 4 by 8, which needs the fewest reads of the slabs.
-        own = thread() >> 3 & 3 | thread() >> 4 & 12, thread() & 7 | thread() >> 2 & 8
+        item, span = FIRST + workgroup(), parameter(*spec.span) if spec.span else across
+        matrix, top = item // span // down, item // span % down * tiles[0]
+        corners = top, ((top // tiles[1] + item % span) % across if spec.span else item % span) * tiles[1]
+        batch, first, own = matrix % batches, matrix // batches * chunk, _seat([f.threads for f in factors])
+
+        def slab(side: int, start: Value) -> Places:
+            return places(side, batch, corners[side], start)
 
         # The cells wind down and up, so that each product shares a factor with the one before.
         cells = [(i, j) for j in range(factors[1].cells) for i in range(factors[0].cells)[:: (-1) ** j]]
-        totals = {place: Variable(const(number, 0)) for place in cells}
-        fetched = [[Variable(x) for x in fetch(side, batch, corners[side], first)] for side in (0, 1)]
+        totals = {place: Total(dtype) for place in cells}
+        ahead = [Prefetch(f.program, buffers, f.run, slab(side, first)) for side, f in enumerate(factors)]
         with loop((minimum(chunk, inner - first) + depth - 1) // depth, most=MOST_SLABS) as turn:
             start = first + turn * depth
             for side in (0, 1):
-                stage(side, fetched[side], inner - start)
-            barrier()
+                stage(side, ahead[side].take_hastily(slab(side, start)))
+            mend(ahead, [slab(side, start) for side in (0, 1)], inner - start)
+            if not is_double:
+                barrier()
             with when(start + depth < inner):  # without a branch, drivers put these loads off until they are needed
                 for side in (0, 1):
-                    for variable, x in zip(fetched[side], fetch(side, batch, corners[side], start + depth)):
-                        variable.set(x)
+                    ahead[side].fetch(slab(side, start + depth))
+            if is_double:  # its slabs are short, so the loads need an earlier start
+                barrier()
             multiply(totals, own)
             barrier()
 
@@ -162,4 +212,4 @@ def matmul_kernel(spec: Matmul, target: Target) -> Kernel:
 
     loads = " by ".join(factor.program.describe() for factor in factors)
     name = f"matmul {dtype}, {tiles[0]}x{tiles[1]}: {loads}, then {epilogue.describe()}"
-    return make_kernel(name, buffers, target, build, is_trusted=True)
+    return make_kernel(name, buffers, target, build, is_trusted=True, threads=threads)

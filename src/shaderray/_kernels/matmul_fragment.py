@@ -22,7 +22,7 @@ MOST_BLOCKS = 256
 def drawn_matmul_kernel(spec: Matmul, target: Target) -> Kernel:
     """Elements have 4 bytes. `LANES` divides the columns, and the spec's `depth` the inner axis, which is one chunk."""
     dtype, (a, b), epilogue, run, depth = spec[:5]
-    _, rows, columns, inner, _ = (parameter(*param) for param in spec[5:])
+    _, rows, columns, inner, _ = (parameter(*param) for param in spec[5:10])
     buffers = [Buffer("result", "write"), *input_buffers(epilogue.inputs)]
     is_float = dtype.kind == "f"
     number = float_format(dtype).float if is_float else register_type(dtype)
@@ -31,7 +31,7 @@ def drawn_matmul_kernel(spec: Matmul, target: Target) -> Kernel:
         return [x for place, sizes in zip(places, program.sizes) for x in unravel(place, sizes)]
 
     def element(side: int, batch: Value, outer: Value, across: int, start: Value, along: int) -> Value:
-        program, is_inner_near, length, _ = (a, b)[side]
+        program, is_inner_near, length, *_ = (a, b)[side]
         far, near, step = (outer + across, start, along) if is_inner_near else (start + along, outer, across)
         at = coordinates(program, batch, far, near + step // length * length)
         return scalar(evaluate(program, buffers, at, step % length, length)[0]).bitcast(number)

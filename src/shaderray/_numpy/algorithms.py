@@ -6,22 +6,21 @@ from math import prod
 import numpy as np
 
 from shaderray._array import build
-from shaderray._array.constant_tables import kept_on_device
-from shaderray._array.conversion import from_host
 from shaderray._array.ndarray import Array, view_of
-from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
+from shaderray._compiler.limits import MOST_ELEMENTS, require_countable, require_fit
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import ALL, FLOAT16, FLOAT32, INT32, INT64, UINT8, UINT32, DType
+from shaderray._graph.dtypes import ALL, FLOAT16, FLOAT32, INT32, INT64, UINT8, UINT32, DType, real_dtype
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
+from shaderray._numpy.fft.tables import tables, working_length
 from shaderray._numpy.indexing.gather import gather_elements
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.math.complex_parts import imag, real, scaled
-from shaderray._runtime.backend import Device
 
 _NEIGHBOURS = 8  # with this many transforms side by side in memory, they are made where they lie
 _FEW_PRODUCTS = 1 << 13
 # The dtype in which a product is made. Signed integers wrap to the same bits as unsigned ones.
 _WORKING = {d: d if d.kind in "fc" else INT64 if d.itemsize == 8 else INT32 for d in ALL} | {FLOAT16: FLOAT32}
+_COMPLEX = {dtype: np.result_type(dtype, 1j) for dtype in ALL}
 
 _product_axes = lru_cache(maxsize=256)(primitives.Product)
 
@@ -73,11 +72,16 @@ def search(ordered: Array, values: Array, side: str, is_even: bool = False) -> A
     return places if ordered.size < MOST_ELEMENTS else build.cast(build.cast(places, UINT32), INT64)
 
 
+def product_dtype(dtype: DType) -> DType:
+    return _WORKING[dtype]
+
+
 def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) -> Array:
     """Return the products of matrices whose batch axes have one shape. The numbers count axes, as in `Product`."""
     (dtype, left, _, _), right, axes = a._view, b._view[1], _product_axes(rows, inner, columns)
     shape = left[: len(left) - inner] + right[len(right) - columns :]
-    if dtype.kind == "c" and _is_for_tiles(*map(prod, axes.groups(left, right))):  # which hold real numbers
+    is_plain = dtype.kind == "c" and not a.device._backend.target.multiplies_in_tiles(dtype)
+    if is_plain and _is_large(*map(prod, axes.groups(left, right))):  # real products are quicker there
         re = matmul(real(a), real(b), *axes) - matmul(imag(a), imag(b), *axes)
         im = matmul(real(a), imag(b), *axes) + matmul(imag(a), real(b), *axes)
         return build.apply(primitives.COMPLEX, dtype, re, im)
@@ -87,7 +91,7 @@ def matmul(a: Array, b: Array, rows: int = 1, inner: int = 1, columns: int = 1) 
     return build.make(primitives.MATMUL, dtype, shape, a.device, ((a._cell, a._view), (b._cell, b._view)), axes)
 
 
-def _is_for_tiles(batches: int, rows: int, inner: int, columns: int) -> bool:
+def _is_large(batches: int, rows: int, inner: int, columns: int) -> bool:
     return min(rows, columns) >= 4 and batches * rows * inner * columns > _FEW_PRODUCTS
 
 
@@ -99,35 +103,29 @@ def _cast_beneath(x: Array, dtype: DType) -> Array:
     return view_of(memory, x._view._replace(dtype=dtype, offset=x._view.offset - span[0]))
 
 
-def has_fft(length: int) -> bool:
-    """Tell whether `fft` takes this length: all its prime factors are small."""
-    return primitives.radices(length) is not None
-
-
-def fft(z: Array, inverse: bool, axis: int = -1, factor: float = 1.0) -> Array:
-    """Return `factor` times the plain transform along an `axis` that counts from the end."""
+def fft(z: Array, inverse: bool, axis: int = -1, factor: float = 1.0, is_real: bool = False) -> Array:
+    """Return `factor` times the plain transform along an `axis` that counts from the end. See `Fourier`."""
     if z.shape[axis] == 1:
         return scaled(z, factor).copy()
-    ordered, place, back = _around_axis(z._view, axis)
-    inputs = (z._cell, ordered), build.operand(_roots_of_unity(z.shape[axis], z.dtype, inverse, z.device))
-    view = contiguous(z.dtype, ordered.shape).transpose(back)
-    attr = primitives.Fourier(inverse, place, factor)
-    return build.make(primitives.FFT, z.dtype, ordered.shape, z.device, inputs, attr, view)
+    ordered, place, back = _around_axis(z._view, axis, is_real and inverse)
+    shape, working = list(ordered.shape), _COMPLEX[z.dtype]
+    length, dtype = shape[place], working
+    if is_real:
+        length = length - 1 if inverse else length // 2
+        dtype, shape[place] = (real_dtype(working), 2 * length) if inverse else (working, length + 1)
+    # What cannot fit is refused before the host spends any time on its tables.
+    require_fit(z.size // z.shape[axis] * working_length(length), working, z.device._backend.target, "fft")
+    inputs = (z._cell, ordered), *map(build.operand, tables(length, working, inverse, is_real, z.device))
+    view = contiguous(dtype, tuple(shape)).transpose(back)
+    attr = primitives.Fourier(inverse, place, factor, is_real)
+    return build.make(primitives.FFT, dtype, tuple(shape), z.device, inputs, attr, view)
 
 
 @lru_cache(maxsize=256)
-def _around_axis(view: View, axis: int) -> tuple[View, int, Shape]:
+def _around_axis(view: View, axis: int, is_last: bool) -> tuple[View, int, Shape]:
     """Return `view` in the order in which to transform it, the place of `axis` there, and the order to go back."""
     order, axis = list(view.memory_order()), axis % len(view.shape)
     inner = order[order.index(axis) + 1 :]
-    if prod(view.shape[other] for other in inner if view.strides[other]) < _NEIGHBOURS:
+    if is_last or prod(view.shape[other] for other in inner if view.strides[other]) < _NEIGHBOURS:
         order.append(order.pop(order.index(axis)))
     return view.transpose(order), order.index(axis) - len(order), inverse_permutation(order)
-
-
-@kept_on_device
-def _roots_of_unity(length: int, dtype: DType, inverse: bool, device: Device) -> Array:
-    # Each angle is measured from the nearest quarter turn, which keeps its rounding error small.
-    quarters, rest = np.divmod(8 * np.arange(length) + length, 2 * length)
-    roots = np.exp(0.25j * np.pi / length * (rest - length)) * np.array([1, 1j, -1, -1j])[quarters % 4]
-    return from_host((roots if inverse else roots.conj()).astype(dtype), device, "fft")

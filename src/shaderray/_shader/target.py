@@ -1,7 +1,9 @@
 """What the compiler needs to know about a device."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,9 @@ class Target:
     def draws(self) -> bool:
         """Tell whether kernels are fragment shaders, in which each thread yields one 16-byte texel."""
         return self.language == "glsl"
+
+    def multiplies_in_tiles(self, dtype: np.dtype[Any]) -> bool:
+        """Tell whether long sums of products have tuned forms: in compute shaders, where they need no emulation."""
+        is_narrow = dtype.itemsize <= (8 if dtype.kind == "c" else 4)
+        has_wide = self.float64 if dtype.kind in "fc" else self.int64
+        return not self.draws and (is_narrow or has_wide)

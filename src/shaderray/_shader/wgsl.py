@@ -37,6 +37,8 @@ class WgslPrinter(Printer):
         "opaque": "bitcast<f64>(bitcast<u64>({0}) + u64(zero))",
         "fma": "fma({0}, {1}, {2})",
         "local": "var {0}: array<{type}, {1}>",
+        "low_half": "unpack2x16float({0}).x",
+        "high_half": "unpack2x16float({0}).y",
         "rsqrt": "inverseSqrt({0})",
         "clz": "countLeadingZeros({0})",
         "ones": "countOneBits({0})",

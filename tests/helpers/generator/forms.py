@@ -99,12 +99,15 @@ SPECTRA = parted("""
     xp.fft.ifft(xp.fft.fft({c}, {n} + 3, {axis}), axis={axis})
     xp.fft.ifftn(xp.fft.fftn({c}, axes={axes}), axes={axes})
     xp.fft.irfft(xp.fft.rfft({c}.real, axis={axis}), {n}, {axis})
+    xp.fft.irfft(xp.fft.rfft({c}.real, 2 * {n} + 2, {axis}), axis={axis})
 """)
 
 # `p` and `q` are `x` and `w`, where all their products add up exactly.
 CONTRACTIONS = parted("""
     xp.vecdot({p}, {q}, axis={axis})   xp.vdot({p}, {q})   xp.einsum('...i,...i->...', {p}, {q})
     xp.convolve({p}.flatten(), {q}.flat[:5], 'same')   xp.outer({p}.flat[:70], {q}.flat[:33])
+    xp.correlate({p}.flatten(), {q}.flat[:300], 'full')   xp.correlate({p}.flat[:19], {q}.flatten())
+    (m := {p}.reshape(-1, {x}.shape[-1])[:, :500]).T @ m
     xp.tensordot({p}, {q}[..., :3], [range({x}.ndim - 1)] * 2)   xp.einsum('i...,i...->i', {p}, {q})
 """)
 

@@ -6,7 +6,7 @@ from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.parameters import Expression, Parameters
-from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.schedule import STAGED, Schedule
 from shaderray._compiler.schedules.transpose import launch_tiles
 from shaderray._compiler.sizing import SMALL, ceil_divide, copies, may_reread
 from shaderray._compiler.snapshot import ALIGNMENT, Edge
@@ -45,21 +45,20 @@ def whole_buffer(schedule: Schedule, edge: Edge) -> int:
 
 
 def rows_in_order(schedule: Schedule, edge: Edge) -> Expression:
-    """As `rows_to_reread`, but large rows that lie across memory are first copied to lie along it."""
-    rows = rows_to_reread(schedule, edge)
-    is_in_order = schedule.target.draws or edge.view.size < SMALL or rows.is_near_last_group()
-    return rows if is_in_order else _stored_rows(schedule, edge)
+    return schedule.rows_of(edge_to_reread(schedule, edge, in_order=True))
 
 
-def rows_to_reread(schedule: Schedule, edge: Edge) -> Expression:
-    """As `Schedule.rows_of`, but rows with long loops are first stored, so that a thread can load many elements."""
+def edge_to_reread(schedule: Schedule, edge: Edge, in_order: bool) -> Edge:
+    """Return an edge of which a thread can load many elements: one with long loops is first stored.
+
+    With `in_order`, so are large rows that lie across memory.
+    """
     rows = schedule.rows_of(edge)
-    return rows if may_reread(rows.cost(schedule.target)) else _stored_rows(schedule, edge)
-
-
-def _stored_rows(schedule: Schedule, edge: Edge) -> Expression:
-    length = edge.view.shape[-1]
-    return schedule.rows_in(store_edge(schedule, edge), edge.view.dtype, edge.view.size // length, length)
+    lies_well = not in_order or schedule.target.draws or edge.view.size < SMALL or rows.is_near_last_group()
+    if lies_well and may_reread(rows.cost(schedule.target)):
+        return edge
+    schedule.staged = store_edge(schedule, edge)
+    return Edge(STAGED, packed(edge.view.dtype, edge.view.shape))
 
 
 def _deal(expression: Expression, dtype: DType, most: int, target: Target, is_placed: bool) -> tuple[Form, int, int]:

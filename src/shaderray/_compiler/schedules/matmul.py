@@ -6,26 +6,23 @@ from shaderray._compiler.fusion import Fusion
 from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
+from shaderray._compiler.schedules.matmul_tiling import EFFICIENT_CHUNK, choose_tiling, inner_parts
 from shaderray._compiler.schedules.reduce import fold_partials, fold_rows
-from shaderray._compiler.sizing import THREADS, ceil_divide, copies, most_turns, power_above
-from shaderray._compiler.snapshot import Edge
+from shaderray._compiler.sizing import THREADS, ceil_divide, copies, most_turns
+from shaderray._compiler.snapshot import Edge, Record
 from shaderray._compiler.symbolic import maximum, minimum
 from shaderray._compiler.watchdog import THREAD_INSTRUCTIONS
+from shaderray._graph.dtypes import real_dtype
 from shaderray._graph.view import Shape
 from shaderray._kernels.fold import BLOCK
-from shaderray._kernels.matmul import MOST_SLABS, SIDE, Factor, Matmul, matmul_kernel, pitch
+from shaderray._kernels.matmul import MOST_SLABS, Factor, Matmul, matmul_kernel
 from shaderray._kernels.matmul_fragment import LANES, MOST_BLOCKS, drawn_matmul_kernel
 from shaderray._kernels.program import FOLD, PRODUCT
-from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.work import SLOW_64
 
-# With few tiles the inner axis is split, to even out the cores' shares. With very few, they are made smaller too.
-_EVEN_WORKGROUPS, _LEAST_WORKGROUPS = 512, 128
 _LEAST_PRODUCTS = 1 << 17  # fewer are not worth a shader with tiles
-_SHORT_CHUNK, _EFFICIENT_CHUNK = 64, 384
-_LONG_CHUNK = 8192  # terms that are summed in turn, which bounds the growth of rounding errors where memory allows
 _PARTIAL_BYTES = 1 << 27
-_DEPTH = 16
+_LONGEST_RUN = 8
 
 
 def schedule_matmul(schedule: Schedule, position: int) -> int:
@@ -33,13 +30,13 @@ def schedule_matmul(schedule: Schedule, position: int) -> int:
     (a, b), dtype = record.edges, record.dtype
     groups = record.attr.groups(a.view.shape, b.view.shape)
     batches, rows, inner, columns = map(prod, groups)
-    is_native = dtype.itemsize == 4 or (target.float64 if dtype.kind == "f" else target.int64)
-    is_worth_tiles = dtype.kind != "c" and (
+    is_worth_tiles = (
         minimum(rows, columns) >= 4 and rows * columns >= 128 and batches * rows * inner * columns >= _LEAST_PRODUCTS
     )
-    if is_native and is_worth_tiles and not target.draws:
+    if is_worth_tiles and target.multiplies_in_tiles(dtype):
         return _in_tiles(schedule, position, *groups)
-    if target.draws and is_worth_tiles and (out := _in_texels(schedule, position, *groups)) is not None:
+    is_drawn = is_worth_tiles and target.draws and dtype.kind != "c"
+    if is_drawn and (out := _in_texels(schedule, position, *groups)) is not None:
         return out
 
     fusion = schedule.fusion(record.shape, groups[2])
@@ -66,18 +63,13 @@ def _operand(schedule: Schedule, edge: Edge, batch: Shape, first: Shape, second:
     return Expression(fusion, [fusion.read(edge, matrix + earlier + later)]), False
 
 
-def _cells(batches: int, sizes: tuple[int, int], inner: int, most: int) -> tuple[list[int], int]:
-    """Return a thread's cells down and across, `most` in all, and the number of tiles that makes."""
-    cells = [int(minimum(power_above(ceil_divide(size, SIDE)), 8)) for size in sizes]
-    for side, size in enumerate(sizes):
-        if cells[side] == 8 and -size % (8 * SIDE) - -size % (4 * SIDE) > size // 6:
-            cells[side] = 4
-    while True:
-        tiles = batches * prod(ceil_divide(size, SIDE * count) for size, count in zip(sizes, cells))
-        is_full = tiles * maximum(1, inner // _EFFICIENT_CHUNK) >= _LEAST_WORKGROUPS * 3 // 4
-        if prod(cells) <= most and (is_full or max(cells) <= 4):
-            return cells, tiles
-        cells[cells[1] >= cells[0]] //= 2
+def _is_symmetric(record: Record) -> bool:
+    """Tell whether the second factor is the transpose of the first, element for element."""
+    (a, b), axes = record.edges, record.attr
+    rank = len(a.view.shape)
+    rows, inner = rank - axes.inner - axes.rows, rank - axes.inner
+    turned = a.view.transpose([*range(rows), *range(inner, rank), *range(rows, inner)])
+    return (a.source, a.argument) == (b.source, b.argument) and turned == b.view
 
 
 def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, along: Shape, width: Shape) -> int:
@@ -91,39 +83,41 @@ def _in_tiles(schedule: Schedule, position: int, batch: Shape, height: Shape, al
     total = fusion.step(PRODUCT, dtype, ())
     finished = Expression(fusion, [schedule.finished(fusion, total)])
     # A thread runs the epilogue for each of its cells, and the loads for each slab. Each gets half its loop turns.
-    most_cells = minimum(256 // dtype.itemsize, affordable**2, most_turns(finished.cost(target)) // 2)
+    most_cells = minimum(affordable**2, most_turns(finished.cost(target)) // 2)
     most_slabs = minimum(MOST_SLABS, most_turns(a.cost(target).plus(b.cost(target))) // 2)
-    cells, tiles = _cells(batches, (rows, columns), inner, most_cells)
-    fits = _DEPTH * sum(pitch(count, dtype) for count in cells) * dtype.itemsize <= target.shared_bytes
-    depth = _DEPTH if fits else _DEPTH // 2
-    cells = [
-        maximum(count, WORKGROUP_SIZE // (SIDE * depth)) for count in cells
-    ]  # each thread stages part of each slab
+    tiling = choose_tiling(batches, (rows, columns), inner, dtype, most_cells, target)
+    (cells, threads, depth), sides = tiling, tiling.sides
+    down, across = ceil_divide(rows, sides[0]), ceil_divide(columns, sides[1])
 
-    slab = depth * prod(cells) + sum(count * x.cost(target).size for count, x in zip(cells, (a, b)))
-    most_slabs = minimum(most_slabs, THREAD_INSTRUCTIONS // (2 * slab * (SLOW_64 // 2 if dtype.itemsize == 8 else 1)))
+    # Half of a symmetric product is enough. Its mirror image is written an element at a time, which needs long sums.
+    span = across // 2 + max(sides[0] // sides[1], 1)
+    is_halved = _is_symmetric(record) and 4 * span <= 3 * across and inner >= EFFICIENT_CHUNK
+    is_halved = is_halved and dtype.kind != "c" and not finished.cost(target).loops
+    tiles = batches * down * (span if is_halved else across)
 
-    parts = maximum(
-        minimum(_EVEN_WORKGROUPS // tiles, inner // _EFFICIENT_CHUNK),
-        minimum(_LEAST_WORKGROUPS // tiles, inner // _SHORT_CHUNK),
-        ceil_divide(inner, _LONG_CHUNK),
-    )
+    products = depth * prod(cells) * (4 if dtype.kind == "c" else 1)
+    slab = products + sum(tiling.share(side) * x.cost(target).size for side, x in enumerate((a, b)))
+    slowness = SLOW_64 // 2 if real_dtype(dtype).itemsize == 8 else 1
+    most_slabs = minimum(most_slabs, THREAD_INSTRUCTIONS // (2 * slab * slowness))
+    parts = inner_parts(tiles * prod(threads), inner)
     parts = minimum(parts, minimum(_PARTIAL_BYTES, target.max_bytes) // (size * dtype.itemsize))
     chunk = depth * minimum(ceil_divide(inner, depth * maximum(parts, 1)), most_slabs)
     parts = ceil_divide(inner, chunk)
 
     parameters = Parameters()
 
-    def factor(operand: Expression, is_inner_near: bool, count: int) -> Factor:
-        run = operand.aligned_run(minimum(4, count * SIDE * depth // WORKGROUP_SIZE))
-        return Factor(operand.program(parameters, run), is_inner_near, run, count)
+    def factor(side: int, operand: Expression, is_inner_near: bool) -> Factor:
+        run = operand.aligned_run(min(_LONGEST_RUN, tiling.share(side), depth if is_inner_near else sides[side]))
+        return Factor(operand.program(parameters, run), is_inner_near, run, cells[side], threads[side])
 
-    factors = factor(a, a_is_inner_near, cells[0]), factor(b, not b_is_outer_near, cells[1])
+    factors = factor(0, a, a_is_inner_near), factor(1, b, not b_is_outer_near)
     epilogue = Expression(fusion, [total]) if parts > 1 else finished
-    run = epilogue.aligned_run(minimum(16 // epilogue.dtype.itemsize, cells[1]))
+    run = 1 if is_halved else epilogue.aligned_run(minimum(16 // epilogue.dtype.itemsize, cells[1]))
     program = epilogue.program(parameters, run)
     sizes = parameters.sizes(batches=batches, rows=rows, columns=columns, inner=inner, chunk=chunk)
-    kernel = schedule.kernel(matmul_kernel, Matmul(dtype, factors, program, run, depth, *sizes))
+    spec = Matmul(dtype, factors, program, run, depth, *sizes)
+    spec = spec._replace(span=parameters.add("span", span)) if is_halved else spec
+    kernel = schedule.kernel(matmul_kernel, spec)
     out = schedule.fill(kernel, parts * size, program.dtype, parameters, parts * tiles, per_workgroup=1)
     return out if parts == 1 else fold_partials(schedule, out, dtype, record.shape, parts, "add", is_columns=True)
 
@@ -141,7 +135,7 @@ def _in_texels(
     epilogue = Expression(fusion, [schedule.finished(fusion, fusion.step(PRODUCT, dtype, ()))])
     affordable = min(copies(expression.cost(target)) for expression in (a, b, epilogue))
     depth = LANES if inner % LANES == 0 and affordable >= LANES * LANES else 1
-    longest = BLOCK * MOST_BLOCKS * depth if size >= THREADS // LANES else _EFFICIENT_CHUNK
+    longest = BLOCK * MOST_BLOCKS * depth if size >= THREADS // LANES else EFFICIENT_CHUNK
     if columns % LANES or {dtype.itemsize, epilogue.dtype.itemsize} != {4} or affordable < LANES or inner > longest:
         return None
 

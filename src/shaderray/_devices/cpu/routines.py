@@ -79,12 +79,21 @@ def _matmul(record: Record, out: Host, a: Host, b: Host) -> None:
     np.matmul(a.reshape(*batch, rows, inner), b.reshape(*batch, inner, columns), out=out.reshape(*batch, rows, columns))
 
 
-def _fft(record: Record, out: Host, z: Host, twiddles: Host) -> None:
-    is_inverse, axis, factor = record.attr
-    out[...] = np.fft.ifft(z, axis=axis, norm="forward") if is_inverse else np.fft.fft(z, axis=axis)
+def _correlate(record: Record, out: Host, signal: Host, taps: Host) -> None:
+    samples, width, length = signal.shape[-1], taps.shape[-1], out.shape[-1]
+    mode: Any = "valid" if length <= samples - width + 1 else "same" if length == samples else "full"
+    for row in np.ndindex(out.shape[:-1]):
+        out[row] = np.correlate(signal[row], taps[row].conj(), mode)
+
+
+def _fft(record: Record, out: Host, z: Host, *tables: Host) -> None:
+    is_inverse, axis, factor, is_real = record.attr
+    forward, backward = (np.fft.rfft, np.fft.irfft) if is_real else (np.fft.fft, np.fft.ifft)
+    out[...] = backward(z, axis=axis, norm="forward") if is_inverse else forward(z, axis=axis)
     if factor != 1:
         out.real *= factor
-        out.imag *= factor
+        if out.dtype.kind == "c":
+            out.imag *= factor
 
 
 _RULES: dict[str, Callable[..., Any]] = {
@@ -98,6 +107,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.SORTED: lambda record, out, x: np.copyto(out, np.sort(x, stable=True)),
     primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr.side)),
     primitives.MATMUL: _matmul,
+    primitives.CORRELATE: _correlate,
     primitives.FFT: _fft,
     primitives.SOLVE: factorisations.solve,
     primitives.CHOLESKY: factorisations.cholesky,

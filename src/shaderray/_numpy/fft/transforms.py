@@ -12,10 +12,10 @@ from shaderray._array import build
 from shaderray._array.arguments import axis_order, integers
 from shaderray._array.assignment import deliver
 from shaderray._array.conversion import common_device, on_device
-from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._array.ndarray import Array, ArrayLike, view_of
 from shaderray._graph.dtypes import real_dtype
-from shaderray._numpy.fft.lengths import complex_transform, from_real, resized, to_real
-from shaderray._numpy.manipulation.shapes import moveaxis
+from shaderray._numpy import algorithms
+from shaderray._numpy.fft.lengths import from_real, resized, to_real
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Sizes: TypeAlias = Sequence[int] | None
@@ -24,6 +24,12 @@ _Kind: TypeAlias = Literal["complex", "from real", "to real"]
 
 # The power of the length by which a forward transform is divided; the inverse takes the rest.
 _FORWARD_POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
+
+
+def _swapped(x: Array, axis: int) -> Array:
+    """Swap `axis` with the last."""
+    last = x.ndim - 1
+    return x if axis == last else view_of(x, x._view.transpose([*range(axis), last, *range(axis + 1, last), axis]))
 
 
 def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kind, inverse: bool) -> Array:
@@ -42,20 +48,20 @@ def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kin
 
     working = np.result_type(x.dtype, 1j)
     dtype = np.result_type(real_dtype(x.dtype), 1.0) if kind == "to real" else working
-    rows = moveaxis(x, axis, -1)
+    rows = _swapped(x, axis)
     if not x.size:
         length = n // 2 + 1 if kind == "from real" else n
-        return moveaxis(build.stretch(build.constant(0, dtype, x.device), (*rows.shape[:-1], length)), -1, axis)
+        return _swapped(build.stretch(build.constant(0, dtype, x.device), (*rows.shape[:-1], length)), axis)
     factor = n ** -(1 - _FORWARD_POWERS[norm] if inverse else _FORWARD_POWERS[norm])
     if kind == "complex":
-        rows = complex_transform(resized(build.cast(rows, working), n), inverse, factor)
+        rows = algorithms.fft(resized(build.cast(rows, working), n), inverse, -1, factor)
     elif kind == "from real":
         rows = from_real(resized(build.cast(rows, real_dtype(working)), n), factor)
         rows = rows.conj() if inverse else rows
     else:
         rows = resized(build.cast(rows, working), n // 2 + 1)
         rows = to_real(rows if inverse else rows.conj(), n, factor)
-    return moveaxis(build.cast(rows, dtype), -1, axis)
+    return _swapped(build.cast(rows, dtype), axis)
 
 
 def _transform(

@@ -17,20 +17,19 @@ from shaderray._array.conversion import (
     on_device,
     promote,
     require_cast,
-    widened,
 )
-from shaderray._array.ndarray import Array, ArrayLike, view_of
+from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, is_among
-from shaderray._graph.dtypes import BOOL, FLOAT64
-from shaderray._graph.view import View
+from shaderray._graph.dtypes import FLOAT64
 from shaderray._numpy import algorithms
 from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.manipulation.joining import concatenate, place
+from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import section
 from shaderray._numpy.math.arithmetic import isnan, maximum, minimum
 from shaderray._numpy.math.complex_parts import from_parts
+from shaderray._numpy.math.sliding_products import sliding_products
 from shaderray._numpy.reductions.cumulative import along_axis, diff
 from shaderray._numpy.reductions.sums_extremes import sum as sum_of
 from shaderray._numpy.sorting.sorts import order_of
@@ -168,18 +167,7 @@ def _sequences(operation: str, a: ArrayLike, v: ArrayLike, mode: str, least_rank
 def _sliding_products(signal: Array, kernel: Array, mode: str) -> Array:
     """Return the inner product of `kernel` with each window of a `signal` that is no shorter."""
     width = len(kernel)
-    before, extra = {"valid": (0, 0), "same": (width // 2, width - 1), "full": (width - 1, 2 * width - 2)}[mode]
-
-    def windows(x: Array) -> Array:
-        padded = place(x, (before,), as_value(0, x), (len(x) + extra,))
-        dtype, (length,), (stride,), offset = padded._view
-        return view_of(padded, View(dtype, (length - width + 1, width), (stride, stride), offset))
-
-    if not extra or signal.dtype.kind not in "fc":
-        return algorithms.matmul(windows(signal), kernel[:, None])[:, 0]
-    # The padding must not be multiplied: zero times an infinite weight is NaN.
-    is_inside = windows(build.stretch(build.constant(True, BOOL, signal.device), signal.shape))
-    return build.cast(sum_of(where(is_inside, widened(windows(signal)) * kernel, 0), 1), signal.dtype)
+    return sliding_products(signal, kernel, len(signal) + {"valid": 1 - width, "same": 0, "full": width - 1}[mode])
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:

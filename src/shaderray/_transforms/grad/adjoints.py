@@ -22,7 +22,8 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import place
 from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import isnan
-from shaderray._numpy.unused_gradients import by_used
+from shaderray._numpy.math.sliding_products import windows, without_padding
+from shaderray._numpy.unused_gradients import by_used, weighted
 from shaderray._transforms.grad.tape import TapeEntry
 from shaderray._transforms.grad.transposition import overwritten, permuted, summed, viewed, zero
 
@@ -184,6 +185,31 @@ def _product(a: Array, b: Array, axes: primitives.Product) -> Array:
     return reshaped(a, batch + height + (1,) * len(width)) * reshaped(b, batch + (1,) * len(height) + width)
 
 
+def _of_correlate(cotangent: Array, step: TapeEntry, number: int) -> Array:
+    """These are correlations too, but in the plain form, which can test each term for a cotangent of zero."""
+    signal, taps = (operand.value for operand in step.inputs)
+    samples, width, length = signal.shape[-1], taps.shape[-1], cotangent.shape[-1]
+    before = primitives.overhang(samples, width, length)
+    if number:
+        terms = weighted(cotangent[..., None], windows(signal, before, length, width))
+        return build.reduce("add", without_padding(terms, samples, before).mT, 1)
+    terms = weighted(windows(cotangent, width - 1 - before, samples, width), taps[..., None, ::-1])
+    return build.reduce("add", terms, 1)
+
+
+def _of_fft(cotangent: Array, step: TapeEntry, number: int) -> Array:
+    is_inverse, axis, factor, is_real = step.attr
+    if not is_real:
+        return algorithms.fft(cotangent, *step.attr)  # its matrix is symmetric
+    # Every term but the two at the ends stands for its mirror image too.
+    count = (step.inputs[0].view.shape if is_inverse else cotangent.shape)[axis]
+    is_end = (build.iota(count, cotangent.device) % (count - 1) == 0)[(..., *(None,) * ~axis)]
+    z = (algorithms.fft(cotangent, False, axis, factor, is_real) if is_inverse else cotangent).conj()
+    if is_inverse:
+        return where(is_end, z, z + z)
+    return algorithms.fft(where(is_end, z + z, z), True, axis, factor / 2, is_real)
+
+
 # The rule of a write gives, for the old value, the cotangent of all its memory.
 ADJOINTS: dict[str, Callable[[Array, TapeEntry, int], Array]] = {
     primitives.PAD: _of_pad,
@@ -195,5 +221,6 @@ ADJOINTS: dict[str, Callable[[Array, TapeEntry, int], Array]] = {
     primitives.SCAN: _of_scan,
     primitives.SORTED: _of_sorted,
     primitives.MATMUL: _of_matmul,
-    primitives.FFT: lambda cotangent, step, _: algorithms.fft(cotangent, *step.attr),  # its matrix is symmetric
+    primitives.CORRELATE: _of_correlate,
+    primitives.FFT: _of_fft,
 }

@@ -20,6 +20,7 @@ from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.math.arithmetic import isnan
 from shaderray._numpy.math.complex_parts import from_parts
+from shaderray._numpy.math.sliding_products import sliding_products
 
 
 def of_each(memory: Node, size: int, view: View) -> Array:
@@ -121,6 +122,7 @@ BATCHING: dict[str, Callable[..., Array]] = {
     primitives.SCATTER_REDUCE: _of_scatter_reduce,
     primitives.PAD: lambda node, size, *inputs: _remade(node, size, list(inputs), (0, *node.attr)),
     primitives.MATMUL: _of_matmul,
+    primitives.CORRELATE: lambda node, size, signal, taps: sliding_products(signal, taps, node.shape[-1]),
     primitives.SEARCH: _of_search,
     primitives.FFT: lambda node, size, z, *tables: algorithms.fft(z, *node.attr),
 }
