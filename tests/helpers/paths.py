@@ -4,6 +4,7 @@ from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import shaderray as sr
+from shaderray._array import macros
 from shaderray._runtime import churn, laziness
 from shaderray._runtime.interpreter import Interpreter
 
@@ -12,9 +13,9 @@ _AS_ON_A_GPU = {Interpreter: {"serves_software": True}}
 
 PATHS = {
     "lazy": _AS_ON_A_GPU,
-    "fused": {Interpreter: {"is_small": lambda *_: False}},  # small work is compiled too
+    "fused": {Interpreter: {"is_small": lambda *_: False}, macros: {"_SMALL": 0}},  # small work is compiled too
     "eager": {**_AS_ON_A_GPU, laziness: {"_STREAK": 1}},  # small work is interpreted as it is called
-    "hasty": {laziness: _HASTY},  # work starts in the middle of most functions
+    "hasty": {laziness: _HASTY, macros: {"_SMALL": 0}},  # work starts in the middle of most functions
     "pieces": {laziness: {"_NODES": 20, "_NODES_AT_A_STORE": 12}, churn: {"_RECORDS": 0, "_COMPILES": 2}},
 }
 

@@ -13,7 +13,7 @@ from shaderray._compiler.plan import words_of_scalar
 from shaderray._compiler.reuse import reused_among
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node
-from shaderray._graph.primitives import DATA, SCALAR, STORED, WRITES
+from shaderray._graph.primitives import DATA, MACROS, SCALAR, STORED, WRITES
 from shaderray._graph.view import Shape, View, is_part, reach
 
 ALIGNMENT = 16  # bytes; an offset's argument counts these, and its remainder is part of the structure
@@ -31,7 +31,8 @@ class Record(NamedTuple):
     shape: Shape
     edges: tuple[Edge, ...]
     # A scalar's is the number of its first argument. An update's lists the views of the old value that may
-    # overlap the part that it writes, each by its argument and its offset in bytes.
+    # overlap the part that it writes, each by its argument and its offset in bytes. A macro's is its body, and the
+    # number of its first argument.
     attr: Any
     stored: bool  # it must be in memory
     held: bool  # something outside this graph needs it
@@ -162,6 +163,9 @@ def take_snapshot(roots: list[Node], with_readers: bool = True) -> tuple[Key, li
             old, region = node.inputs[0]
             start, stop = _placed(region)[3:]
             attr = tuple([name for low, high, name in reads[old] if low < stop and start < high])
+        elif op in MACROS:
+            attr = attr[0], len(arguments)
+            arguments += node.attr[1]
         held = node in wanted
         for entry in () if held else node.readers:
             if entry() not in within:

@@ -1,8 +1,9 @@
 """Graph nodes, and the cells through which arrays share them."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from math import inf, prod
 from typing import Any, NoReturn, TypeAlias
 from weakref import ref
@@ -108,6 +109,17 @@ def computed_node(dtype: DType, shape: Shape, size: int, device: Any, buffer: An
     node.inputs = node.checks = ()
     node.attr = node.host = None
     node.readers, node.serial, node.pending = [], next(_serials), 0
+    return node
+
+
+def macro_node(
+    op: str, dtype: DType, shape: Shape, device: Any, inputs: tuple[Input, ...], attr: Any, steps: int
+) -> Node:
+    """Return a node that counts as `steps` nodes in the estimates of what is pending."""
+    deque(islice(_serials, steps - 1), 0)
+    node = Node(op, dtype, shape, device, inputs, attr)
+    node.oldest = min(node.oldest, node.serial - steps + 1)
+    node.pending = min(node.pending + steps - 1, node.serial - node.oldest + 1)
     return node
 
 

@@ -65,6 +65,9 @@ JACOBI = "jacobi"
 # vectors, reduced and in C order; and a flag that is not zero if the matrix is not finite, or did not converge.
 SPECTRUM = "spectrum"
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
+# The steps of a function, which only the host sees as one node; attr: a `Body`, and its arguments.
+MACRO = "macro"
+STORED_MACRO = "stored_macro"  # its last step has a kernel of its own
 
 # Elementwise operations that are no ufunc.
 COPY = "copy"
@@ -83,7 +86,8 @@ TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
-STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, *FACTORISATIONS}
+STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, STORED_MACRO, *FACTORISATIONS}
+MACROS = frozenset({MACRO, STORED_MACRO})
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 # These load each element of their inputs several times, or many elements in one thread.
 REREADING = frozenset({SCAN, SORTED, SEARCH, MATMUL, CORRELATE, FFT, MARKS})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-from shaderray._graph import formula, primitives
+from shaderray._graph import primitives
 from shaderray._graph.dtypes import DType
 from shaderray._kernels.casts import cast, half_to_single, hidden, is_nonzero, single_to_half
 from shaderray._kernels.disk_cache import kept
@@ -20,7 +20,7 @@ from shaderray._kernels.elements import (
 )
 from shaderray._shader.control import Cost, cost
 from shaderray._shader.formats import HALF, Format
-from shaderray._shader.ir import ZERO, Value, const, opaque, pack, parameter, polynomial, recording, select
+from shaderray._shader.ir import Value, const, opaque, pack, parameter, polynomial, recording, select
 from shaderray._shader.lower import lower
 from shaderray._shader.math import (
     angles,
@@ -226,8 +226,6 @@ _CONSTANT = {"isnan": False, "isinf": False, "isfinite": True}
 
 def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Element:
     """Return `op` of elements whose dtype is `source`; the condition of `where` is a bool."""
-    if formula.is_formula(op):
-        return _worked_out(formula.lines_of(op), args)
     table = {"b": _BOOL, "f": _FLOAT, "c": _COMPLEX}.get(source.kind, _INTEGER)
     on_bits = {"f": _FLOAT_BITS, "c": _COMPLEX_BITS}.get(source.kind, {})
     if op in on_bits:
@@ -278,18 +276,6 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             is_used = is_nonzero(args[0], source) & is_nonzero(args[1], source)
             return _zero_for_nan(apply("multiply", args, source, result), is_used, source)
     raise NotImplementedError(f"{op} is not implemented for {source}")
-
-
-def _worked_out(lines: Sequence[formula.Line], operands: Sequence[Element]) -> Element:
-    values: list[Element] = []
-    for op, dtype, args in lines:
-        if op == formula.OPERAND:
-            values.append(operands[args[0]])
-        elif op == formula.WORDS:  # hidden from the driver's algebra, as a parameter is
-            values.append(from_words([ZERO + word for word in args], dtype))
-        else:
-            values.append(apply(op, [values[arg] for arg in args], lines[args[-1]].dtype, dtype))
-    return values[-1]
 
 
 def _rank(x: Value, dtype: DType, descends: bool) -> Value:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from shaderray._graph.dtypes import INT32, UINT32, DType
-from shaderray._graph.formula import name_of
 from shaderray._kernels import elements
 from shaderray._kernels.casts import cast
 from shaderray._kernels.elements import Element, scalar
@@ -58,7 +57,7 @@ class Program(NamedTuple):
         """Name the operations, for the title of a kernel."""
         hidden = (COORDINATE, LINEAR, QUOTIENT, BELOW, NUMBER, PARAMETER, LOAD, PRODUCT, "copy", "cast")
         names = [
-            "gather" if op == PICK else f"fold by {attr}" if op == FOLD else name_of(op)
+            "gather" if op == PICK else f"fold by {attr}" if op == FOLD else op
             for op, _, _, attr in self.steps
             if op not in hidden
         ]

@@ -3,6 +3,7 @@
 import math
 
 from shaderray._array import build
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._nn.operands import finished, floats, real_arrays, require_fit
@@ -61,6 +62,7 @@ def leaky_relu(x: ArrayLike, slope: ArrayLike = 0.01) -> Array:
     return finished(where(x > 0, x, slope * x), dtype)
 
 
+@macro
 def _exponential_linear(x: Array, alpha: ArrayLike) -> Array:
     return where(x > 0, x, alpha * expm1(x))
 
@@ -92,6 +94,7 @@ def _of_gelu(g: Array, _: Array, x: Array) -> Array:
 
 
 @has_gradient(_of_gelu)
+@macro
 def _gelu(x: Array) -> Array:
     return x * ndtr(x)
 
@@ -108,6 +111,7 @@ def _of_rough_gelu(g: Array, _: Array, x: Array) -> Array:
 
 
 @has_gradient(_of_rough_gelu)
+@macro
 def _rough_gelu(x: Array) -> Array:
     return x * _rough_share(x)
 
@@ -139,6 +143,7 @@ def _of_silu(g: Array, _: Array, x: Array) -> Array:
 
 
 @has_gradient(_of_silu)
+@macro
 def _silu(x: Array) -> Array:
     return x * expit(x)
 
@@ -154,6 +159,7 @@ def silu(x: ArrayLike) -> Array:
 
 
 @has_gradient(lambda g, _, x: weighted(g, expit(x)))
+@macro
 def _softplus(x: Array) -> Array:
     return maximum(x, 0) + log1p(exp(-abs(x)))
 
@@ -180,6 +186,7 @@ def softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
 
 
 @has_gradient(lambda g, result, x, axis: g - weighted(sums_extremes.sum(g, axis, keepdims=True), exp(result)))
+@macro
 def log_shares(x: Array, *, axis: int | tuple[int, ...]) -> Array:
     shifted = x - sums_extremes.max(x, axis, keepdims=True, initial=None if x.size else 0)
     return shifted - log(sums_extremes.sum(exp(shifted), axis, keepdims=True))

@@ -5,6 +5,7 @@ from typing import Any
 
 from shaderray._array.arguments import require_rank
 from shaderray._array.assignment import as_value
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.view import Shape
 from shaderray._nn.operands import finished, floats, require_fit, whole_number
@@ -19,6 +20,7 @@ from shaderray._numpy.reductions.reduce import axes_of, length_along, restore_ax
 from shaderray._numpy.unused_gradients import weighted
 
 
+@macro
 def _mean(x: Array, axes: Shape) -> Array:
     return restore_axes(sums_extremes.sum(x, axes), axes) / length_along(x, axes)
 
@@ -29,6 +31,7 @@ def _variance_gradient(g: Array, _: Array, x: Array, mean: Array, axes: Shape) -
 
 # About its own mean the variance is least, so it does not change with that mean: no sum is needed to find so.
 @has_gradient(_variance_gradient, lambda g, _, x, mean, axes: zeros_like(g))
+@macro
 def _variance(x: Array, mean: Array, *, axes: Shape) -> Array:
     deviations = x - mean
     return _mean(deviations * deviations, axes)

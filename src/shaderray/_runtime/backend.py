@@ -13,6 +13,7 @@ from weakref import ref
 import numpy as np
 from numpy.typing import NDArray
 
+from shaderray._compiler.macros import through_macros
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.snapshot import Key
 from shaderray._graph.node import Node
@@ -83,6 +84,7 @@ class Backend(ABC):
         self.excerpts_since = 0.0
         self.since_count: list[ref[Node]] | None = None  # the gathers and writes since a mask was counted, if lately
         self.tables: Cache[Any, tuple[Any, int]] = WeighedCache(256, itemgetter(1))  # each with its bytes
+        self.macros: Cache[Any, Any] = Cache(1024)  # by function, options and layouts
         self.losses = 0
         self.churn = Churn()
         self.interpreter: Interpreter | None = None
@@ -181,7 +183,7 @@ class Backend(ABC):
     def known_plan(self, key: Key) -> Plan | None:
         """Return the plan for `key`, if that takes no run of the planner."""
         plan = self._plans.get(key)
-        if plan is not None or (plan := self._templates.find(key)) is None:
+        if plan is not None or (plan := through_macros(self._templates.find, key)) is None:
             return plan
         if (mark := hash(key)) in self._met:
             return self._plans.put(key, plan)
@@ -190,9 +192,10 @@ class Backend(ABC):
         return plan
 
     def new_plan(self, key: Key) -> Plan:
-        plan = self._plans.put(key, self._templates.make(key, self.target))
+        plan = through_macros(partial(self._templates.make, target=self.target), key)
+        assert plan is not None
         self._counts.plans += 1
-        return plan
+        return self._plans.put(key, plan)
 
     def plan(self, key: Key) -> Plan:
         return self.known_plan(key) or self.new_plan(key)

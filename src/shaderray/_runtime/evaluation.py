@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
+from typing import Any
 from weakref import ref
 
 from shaderray._compiler.plan import Plan
@@ -11,7 +12,7 @@ from shaderray._compiler.reuse import mark_reused
 from shaderray._compiler.snapshot import Key, pending_nodes, take_snapshot
 from shaderray._errors import GoneError
 from shaderray._graph.node import Node
-from shaderray._graph.primitives import DATA, SCALAR, STORED, WRITES
+from shaderray._graph.primitives import DATA, MACROS, SCALAR, STORED, WRITES
 from shaderray._graph.tracing import hiding, running
 from shaderray._runtime.backend import Backend, Device
 from shaderray._runtime.churn import Grain
@@ -101,7 +102,11 @@ def _is_worth_storing(node: Node) -> bool:
 
 def _may_be_split(key: Key, is_cut: bool) -> bool:
     """Where a fold is cut from its neighbours it may add in another order, so what a user asked for stays whole."""
-    return len(key) > _LONG_CHAIN and (is_cut or all(r[0] in _EXACT_IN_PIECES or r[0] not in STORED for r in key))
+    return len(key) > _LONG_CHAIN and (is_cut or all(_is_exact_in_pieces(record[0], record[4]) for record in key))
+
+
+def _is_exact_in_pieces(op: str, attr: Any) -> bool:
+    return not attr[0].has_kernel if op in MACROS else op in _EXACT_IN_PIECES or op not in STORED
 
 
 def _run_fused(backend: Backend, roots: list[Node], is_cut: bool = False, finest: Grain = Grain.WHOLE) -> None:

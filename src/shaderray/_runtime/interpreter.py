@@ -17,7 +17,7 @@ from weakref import ref
 from shaderray._compiler.plan import Launch, words_of_scalar
 from shaderray._graph.dtypes import COMPLEX128, UINT32
 from shaderray._graph.node import Input, Node, computed_node
-from shaderray._graph.primitives import COPY, MATMUL, PAD, SCALAR, SCATTER, STORED, UPDATE, WRITES
+from shaderray._graph.primitives import COPY, MACROS, MATMUL, PAD, SCALAR, SCATTER, STORED, UPDATE, WRITES
 from shaderray._graph.recipe import Form, Recipe, indices_first, recipe_of, recipe_of_forms
 from shaderray._graph.view import View, contiguous, contiguous_strides
 from shaderray._kernels.fold import TINY
@@ -61,7 +61,7 @@ class Interpreter:
 
     def is_small(self, node: Node) -> bool:
         """Tell whether a pending node is of a size for the interpreter."""
-        if not (self._backend.is_hardware or self.serves_software):
+        if node.op in MACROS or not (self._backend.is_hardware or self.serves_software):
             return False
         if node.op not in STORED or not node.inputs:
             return node.size <= self.largest

@@ -14,7 +14,7 @@ from shaderray._compiler.reuse import forget_reuse, is_reused
 from shaderray._compiler.snapshot import pending_nodes
 from shaderray._errors import GoneError
 from shaderray._graph.node import Cell, Input, Node, computed_node
-from shaderray._graph.primitives import DATA, GATHER, STORED, WRITES
+from shaderray._graph.primitives import DATA, GATHER, MACROS, STORED, WRITES
 from shaderray._graph.recipe import Recipe
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import View
@@ -160,14 +160,14 @@ def _release_sources(backend: Backend) -> None:
 def _is_overgrown(node: Node, limit: int) -> bool:
     """Replace the node's estimates by exact counts, and judge by those, so that a loop is always cut alike."""
     pending = pending_nodes([node])
-    node.pending = len(pending)
+    node.pending = sum([member.attr[0].nodes if member.op in MACROS else 1 for member in pending])
     if node.pending > limit:
         return True
     now = node.device._backend.pool.taken_bytes
     kept_bytes = now - node.born
     if kept_bytes > _KEPT_BYTES:
         kept_bytes = sum(leaf.nbytes for leaf in _kept_leaves(pending))
-    oldest, born = node.serial - len(pending) + 1, now - kept_bytes
+    oldest, born = node.serial - node.pending + 1, now - kept_bytes
     for member in pending:  # any of them may pass its estimates on
         member.oldest, member.born = oldest, born
     return bool(kept_bytes > max(_KEPT_BYTES, 2 * node.nbytes))

@@ -145,7 +145,7 @@ class BatchingBackend(Backend):
         self._forget_driver()
         if self.interpreter:
             self.interpreter.abandon()
-        for kept in (self._queue, self._queued_storages, self._commands, self._programs, self.tables):
+        for kept in (self._queue, self._queued_storages, self._commands, self._programs, self.tables, self.macros):
             kept.clear()
         self.pool.abandon()
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._devices.cpu import long_products, precise
-from shaderray._graph import formula, primitives
+from shaderray._graph import primitives
 from shaderray._shader.math import coefficients, draws, threefry, unbiased
 
 Host: TypeAlias = NDArray[Any]
@@ -98,21 +98,5 @@ _RULES: dict[str, Callable[..., None]] = {
 }
 
 
-def _worked_out(op: str, out: Host, *operands: Host) -> None:
-    values: list[Host] = []
-    for step, dtype, args in formula.lines_of(op):
-        if step == formula.OPERAND:
-            values.append(operands[args[0]])
-        elif step == formula.WORDS:
-            values.append(np.array(args, np.uint32).view(dtype)[0, ...])
-        else:
-            values.append(np.empty(out.shape, dtype))
-            evaluate(step, values[-1], *(values[arg] for arg in args))
-    out[...] = values[-1]
-
-
 def evaluate(op: str, out: Host, *args: Host) -> None:
-    if formula.is_formula(op):
-        _worked_out(op, out, *args)
-        return
     (_RULES[op] if op in _RULES else getattr(np, op))(*args, out=out)

@@ -12,6 +12,7 @@ from shaderray._array import build
 from shaderray._array.arguments import axis_order, integers
 from shaderray._array.assignment import deliver
 from shaderray._array.conversion import common_device, on_device
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike, view_of
 from shaderray._graph.dtypes import real_dtype
 from shaderray._numpy import algorithms
@@ -68,7 +69,14 @@ def _transform(
     name: str, a: ArrayLike, s: Any, axes: Any, norm: Norm, out: Array | None, kind: _Kind, inverse: bool
 ) -> Array:
     """Transform each of `axes` to its length in `s`. The last is of `kind`, and the others are complex."""
-    x = result = on_device(a, common_device((a, out), name), name)
+    x = on_device(a, common_device((a, out), name), name)
+    return deliver(_transformed(name, x, norm, kind, inverse, *s, *axes), out, name)
+
+
+@macro
+def _transformed(name: str, x: Array, norm: Norm, kind: _Kind, inverse: bool, *lengths_and_axes: Any) -> Array:
+    count, result = len(lengths_and_axes) // 2, x
+    s, axes = lengths_and_axes[:count], lengths_and_axes[count:]
     steps: list[tuple[int | None, int, _Kind]] = [(n, axis, "complex") for n, axis in zip(s, axes)]
     if kind != "complex":
         if not steps:
@@ -76,7 +84,7 @@ def _transform(
         steps[-1] = (s[-1], axes[-1], kind)
     for n, axis, step in steps if kind == "to real" else reversed(steps):
         result = _along(name, result, n, axis, norm, step, inverse)
-    return deliver(build.copy_in_order(result, axis_order(x, "K", name)), out, name)
+    return build.copy_in_order(result, axis_order(x, "K", name))
 
 
 def _several(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shaderray._array import build
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array
 from shaderray._array.ufuncs import Comparison, ufunc
-from shaderray._numpy.formulas import formula
 
 __all__ = [
     "abs", "absolute", "add", "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_not", "bitwise_or",
@@ -22,7 +22,7 @@ def _reciprocal(x: Array) -> Array:
     return 1 / x if x.dtype.kind in "fc" else x * (abs(x) == 1)
 
 
-@formula
+@macro
 def _lcm(a: Array, b: Array) -> Array:
     # The magnitude of the lowest integer fits only the unsigned dtype.
     x, y = (build.cast(abs(number), np.dtype(f"u{a.itemsize}")) for number in (a, b))

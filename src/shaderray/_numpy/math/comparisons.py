@@ -7,10 +7,10 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.assignment import as_value, fitted, write
 from shaderray._array.conversion import WEAK, as_arrays, common_device, on_device
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import SCALAR, Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import real_dtype
-from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import absolute, equal, isfinite, isinf, isnan, logical_and, signbit, subtract
 from shaderray._numpy.math.complex_parts import from_parts
@@ -19,7 +19,7 @@ from shaderray._numpy.reductions import sums_extremes
 __all__ = ["allclose", "array_equal", "array_equiv", "isclose", "isneginf", "isposinf", "nan_to_num"]
 
 
-@formula
+@macro
 def _is_close(x: Any, y: Any, rtol: Any, atol: Any, equal_nan: bool) -> Array:
     is_finite = isfinite(y) if isinstance(y, Array) else decide(np.isfinite(y))
     result: Array = (absolute(subtract(x, y)) <= atol + rtol * abs(y)) & is_finite | equal(x, y)
@@ -117,7 +117,7 @@ def isneginf(x: ArrayLike, out: Array | None = None) -> Array:
     return _is_infinity("isneginf", x, True, out)
 
 
-@formula
+@macro
 def _made_finite(x: Array, nan: Array, above: Array, below: Array) -> Array:
     return where(isinf(x), where(signbit(x), below, above), where(isnan(x), nan, x))
 

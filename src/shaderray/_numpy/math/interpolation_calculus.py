@@ -18,11 +18,11 @@ from shaderray._array.conversion import (
     promote,
     require_cast,
 )
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, is_among
 from shaderray._graph.dtypes import FLOAT64
 from shaderray._numpy import algorithms
-from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
@@ -40,7 +40,6 @@ __all__ = ["convolve", "correlate", "gradient", "interp", "trapezoid"]
 _MODES = ("valid", "same", "full")  # in the order of NumPy's numbers for them
 
 
-@formula
 def _on_the_line(x: Array, x0: Array, x1: Array, f0: Array, f1: Array) -> Array:
     slope = (f1 - f0) / (x1 - x0)
     forward, backward = slope * (x - x0) + f0, slope * (x - x1) + f1
@@ -71,6 +70,12 @@ def interp(
         xp, fp = pick(xp, 0, order), pick(fp, 0, order)
         xp, fp = concatenate([xp[-1:] - abs(period), xp, xp[:1] + abs(period)]), concatenate([fp[-1:], fp, fp[:1]])
         left = right = None
+    below, above = (fp[end, ...] if y is None else as_value(y, fp, "interp") for end, y in ((0, left), (-1, right)))
+    return build.as_result(_interpolated(x, xp, fp, below, above))
+
+
+@macro
+def _interpolated(x: Array, xp: Array, fp: Array, below: Array, above: Array) -> Array:
     passed = algorithms.search(xp, x, "right")
     sides = maximum(passed - 1, 0), minimum(passed, len(xp) - 1)
 
@@ -82,10 +87,7 @@ def interp(
         result = from_parts(result, _on_the_line(x, *around(xp), *around(fp.imag)))
     if len(xp) > 1:
         result = where(isnan(x), x, result)
-    result = where(x < xp[0, ...], fp[0, ...] if left is None else as_value(left, fp, "interp"), result)
-    return build.as_result(
-        where(x > xp[-1, ...], fp[-1, ...] if right is None else as_value(right, fp, "interp"), result)
-    )
+    return where(x > xp[-1, ...], above, where(x < xp[0, ...], below, result))
 
 
 def _slopes(f: Array, spacing: Any, edge_order: int) -> Array:

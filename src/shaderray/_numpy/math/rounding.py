@@ -10,10 +10,10 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.assignment import deliver
 from shaderray._array.conversion import as_arrays
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import FLOAT64, INT32, INT64, DType
-from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import clip, where
 from shaderray._numpy.math.arithmetic import copysign, floor_divide, isinf, remainder, rint, trunc
 from shaderray._numpy.math.complex_parts import from_parts
@@ -21,6 +21,7 @@ from shaderray._numpy.math.complex_parts import from_parts
 __all__ = ["around", "divmod", "fix", "frexp", "ldexp", "modf", "round"]
 
 
+@macro
 def _rounded(x: Array, decimals: int) -> Array:
     """As in NumPy, the scaling itself rounds, so a number near a tie may go either way."""
     if x.dtype.kind == "c":
@@ -95,13 +96,13 @@ class _TwoResults(ufunc):
         return first, second
 
 
-@formula
+@macro
 def _fraction(x: Array) -> Array:
     # Arithmetic may flush a subnormal, so what has no whole part is passed on untouched.
     return where(abs(x) < 1, x, copysign(where(isinf(x), 0, x - trunc(x)), x))
 
 
-@formula
+@macro
 def _scaled(x: Array, power: Array) -> Array:
     if power.dtype == INT64:
         power = build.cast(clip(power, -(1 << 30), 1 << 30), INT32)

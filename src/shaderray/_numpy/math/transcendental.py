@@ -9,13 +9,13 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays, widened
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, is_among
 from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import FLOAT64
 from shaderray._graph.node import in_use
 from shaderray._numpy.custom_gradients import has_derivative
-from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math import complex_transcendental
 from shaderray._numpy.math.arithmetic import rint, sqrt
@@ -31,7 +31,7 @@ __all__ = [
 
 def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array]) -> ufunc:
     """Return a ufunc that is one operation on real numbers, and is composed of several on complex ones."""
-    return ufunc(model, doc, has_derivative(model.__name__, formula(of_complex)), composed_kinds="c")
+    return ufunc(model, doc, has_derivative(model.__name__, macro(of_complex)), composed_kinds="c")
 
 
 def _power(base: Array, exponent: Array) -> Array:
@@ -108,7 +108,7 @@ def sin_of_half_turns(x: Array) -> Array:
     return where(rint(0.5 * whole) == 0.5 * whole, sine, -sine)
 
 
-@formula
+@macro
 def _sinc(x: Array) -> Array:
     # Adding zero drops the sign that the whole numbers would otherwise give to theirs.
     return where(abs(x) < 2.0**-30, 1, sin_of_half_turns(x) / (math.pi * x) + 0)

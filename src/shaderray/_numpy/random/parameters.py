@@ -21,6 +21,8 @@ class Parameters:
         self._checks: list[tuple[Array, Exception]] = []
 
     def _array(self, value: ArrayLike) -> Any:
+        if type(value) is float:
+            return np.asarray(value)
         is_ours = next(arrays_within(value), None) is not None
         x = on_device(value, self.device, self.name) if is_ours else on_host(np.asarray, value)
         if value is None or x.dtype.kind != "O":
@@ -73,7 +75,7 @@ class Parameters:
     def forbid(self, is_wrong: Any, message: str, error: type[Exception] = ValueError) -> None:
         failure = error(f"{self.name}: {message}")
         if not isinstance(is_wrong, Array):
-            if decide(np.any(is_wrong)):
+            if decide(is_wrong if type(is_wrong) is np.bool else np.any(is_wrong)):
                 raise failure
         elif is_wrong.size:
             self._checks.append((is_wrong, failure))

@@ -70,23 +70,21 @@ class Stream:
             first, self.counter = self.counter, (self.counter + blocks) % 2**64
         return first
 
-    def _advance(self, blocks: int, device: Device) -> tuple[Array, Array]:
+    def advance(self, blocks: int, device: Device) -> tuple[Array, Array]:
         """Set aside some blocks; return the key and their first counter."""
         for trace in stack():
             trace.see_draw()
         key, first = self._do(0, Stream._key), self._do(0, Stream._take, blocks)
         return build.constant(key, UINT64, device), build.constant(first, UINT64, device)
 
-    def deal(self, shape: Shape, device: Device, each: int) -> tuple[Array, Array]:
-        """Set aside `each` consecutive blocks for every element of `shape`, in C order.
 
-        Return the counter of each element's first block, and the key.
-        """
-        places = build.cast(build.iota(prod(shape), device), UINT64).reshape(shape)
-        key, first = self._advance(each * places.size, device)
-        return first + (places * each if each > 1 else places), key
+def counters_of(first: Array, shape: Shape, each: int) -> Array:
+    """Deal `each` consecutive blocks to every element of `shape`, in C order. Return the counter of its first."""
+    places = build.cast(build.iota(prod(shape), first.device), UINT64).reshape(shape)
+    return first + (places * each if each > 1 else places)
 
-    def draw(self, shape: Shape, device: Device, each: int = 1) -> list[Array]:
-        """As `deal`, but return the blocks, as `each` uint64 arrays."""
-        counters, key = self.deal(shape, device, each)
-        return [build.apply("threefry", UINT64, counters + k if k else counters, key) for k in range(each)]
+
+def blocks_of(key: Array, first: Array, shape: Shape, each: int = 1) -> list[Array]:
+    """As `counters_of`, but return the blocks, as `each` uint64 arrays."""
+    counters = counters_of(first, shape, each)
+    return [build.apply("threefry", UINT64, counters + k if k else counters, key) for k in range(each)]

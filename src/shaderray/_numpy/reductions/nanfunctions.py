@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._graph import primitives
 from shaderray._numpy.indexing import where_clip
 from shaderray._numpy.math.arithmetic import add, fmax, fmin, isnan, multiply
 from shaderray._numpy.reductions.cumulative import accumulate_by
@@ -25,16 +24,25 @@ __all__ = [
 
 def _filled(a: ArrayLike, value: float, operation: str) -> Array:
     (x,) = as_arrays(operation, a)
-    return where_clip.where(isnan(x), value, x) if x.dtype.kind in "fc" else x
+    return _without_nan(x, value) if x.dtype.kind in "fc" else x
+
+
+@macro
+def _without_nan(x: Array, value: float) -> Array:
+    return where_clip.where(isnan(x), value, x)
+
+
+@macro
+def _is_all_nan(x: Array, axis: int | None) -> Array:
+    return all_of(isnan(x), axis)
 
 
 def _position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Array:
     (x,) = as_arrays(operation, a)
     if x.dtype.kind not in "fc":
         return position_of(op, operation, x, axis, out, keepdims)
-    is_nan, worst = isnan(x), build.constant(-np.inf if op == "maximum" else np.inf, x.dtype, x.device)
-    filled = build.apply(primitives.WHERE, x.dtype, is_nan, worst, x)
-    filled = unless(all_of(is_nan, axis), filled, ValueError(f"{operation}: a slice holds nothing but NaN"))
+    filled = _without_nan(x, -np.inf if op == "maximum" else np.inf)
+    filled = unless(_is_all_nan(x, axis), filled, ValueError(f"{operation}: a slice holds nothing but NaN"))
     return position_of(op, operation, filled, axis, out, keepdims)
 
 

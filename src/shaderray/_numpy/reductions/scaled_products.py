@@ -9,6 +9,7 @@ are added.
 from typing import NamedTuple
 
 from shaderray._array import build
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import COMPLEX64, COMPLEX128, INT32, INT64
@@ -111,6 +112,7 @@ def _of_running_product(cotangent: Array, result: Array, rows: Array) -> Array:
 
 
 @has_gradient(_of_product)
+@macro
 def product(rows: Array) -> Array:
     """Return the product along the last axis, which has at least two elements."""
     if (factors := _lengthened(rows, rows.size // min(rows.shape[-1], _LEAST_FOLDED))) is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from shaderray._array import build
 from shaderray._array.conversion import as_arrays
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT64
@@ -144,6 +145,12 @@ def position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: Ar
         raise ValueError(f"{operation}: an empty sequence has no {op}; the shape is {x.shape}, and axis={axis}")
     if out is not None and out.dtype.kind not in "biu":
         raise TypeError(f"{operation}: out must hold integers, not {out.dtype}")
+    return finish(_first_extreme(op, x, axes), axes, keepdims, out, operation)
+
+
+@macro
+def _first_extreme(op: str, x: Array, axes: Shape) -> Array:
+    length = length_along(x, axes)
     sizes = tuple([size if place in axes else 1 for place, size in enumerate(x.shape)])
     positions = reshaped(build.iota(length, x.device), sizes)
     if x.dtype.itemsize <= 4 and positions.dtype == INT32:  # both fit in one number, so one pass finds them
@@ -154,7 +161,7 @@ def position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: Ar
         if x.dtype.kind in "fc":
             is_extreme = is_extreme | isnan(x)
         first = fold("minimum", where_clip.where(is_extreme, positions, length), axes)
-    return finish(build.cast(first, INT64), axes, keepdims, out, operation)
+    return build.cast(first, INT64)
 
 
 def argmax(a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:

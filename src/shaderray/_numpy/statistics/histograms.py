@@ -8,10 +8,12 @@ from typing import Any
 from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays, common_device, on_device, promote, require_cast, widened
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import index_dtype
 from shaderray._graph.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
+from shaderray._graph.view import Shape
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import zeros, zeros_like
 from shaderray._numpy.indexing import scatter
@@ -117,11 +119,29 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         raise TypeError(f"digitize: complex numbers have no bins, and the dtypes are {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:
         raise ValueError(f"digitize: bins must have one dimension, not shape {edges.shape}")
+    unsorted = ValueError("digitize: bins must ascend or descend throughout")
+    return build.as_result(
+        unless(_are_unsorted(edges, shape=values.shape), _bins_of(values, edges, decide(right)), unsorted)
+    )
+
+
+def _ascending(edges: Array) -> tuple[ArrayLike, Array]:
+    """Return whether the edges descend, and the edges turned round if so."""
     descends = edges[0, ...] > edges[-1, ...] if edges.size else False
-    edges = where(descends, edges[::-1], edges)
-    edges = unless(edges[:-1] > edges[1:], edges, ValueError("digitize: bins must ascend or descend throughout"))
-    below = _insertion_points("digitize", edges, values, "left" if decide(right) else "right")
-    return build.as_result(build.cast(where(descends, len(edges) - below, below), INT64))
+    return descends, where(descends, edges[::-1], edges)
+
+
+@macro
+def _are_unsorted(edges: Array, shape: Shape) -> Array:
+    _, edges = _ascending(edges)
+    return edges[:-1] > edges[1:]
+
+
+@macro
+def _bins_of(values: Array, edges: Array, right: bool) -> Array:
+    descends, edges = _ascending(edges)
+    below = _insertion_points("digitize", edges, values, "left" if right else "right")
+    return build.cast(where(descends, len(edges) - below, below), INT64)
 
 
 def _bin_numbers(operation: str, x: Array, edges: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shaderray._array import build
 from shaderray._array.arguments import as_float
 from shaderray._array.conversion import cast, common_device, on_device, widened
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph import primitives
@@ -71,16 +72,37 @@ def _quotient(operation: str, x: Array, axes: Shape, dtype: DType, mask: Array |
     return build.cast(total / divisor, total.dtype)
 
 
+def _mean(operation: str, x: Array, axes: Shape, dtype: DType, where: ArrayLike) -> Array:
+    return build.cast(_quotient(operation, x, axes, dtype, _counted(operation, x, dtype, where)), dtype)
+
+
+def _spread(
+    operation: str, x: Array, axes: Shape, dtype: DTypeLike, where: ArrayLike, ddof: float, mean: ArrayLike
+) -> Array:
+    summed = inexact(x.dtype) if dtype is None else supported(dtype, operation)
+    mask = _counted(operation, x, summed, where)
+    if mean is None:
+        mean = restore_axes(_quotient(operation, x, axes, summed, mask), axes)
+    deviations = widened(x) - mean
+    squares = deviations.real**2 + deviations.imag**2 if deviations.dtype.kind == "c" else deviations**2
+    wanted = real_dtype(summed) if dtype is None else summed
+    result = _quotient(operation, squares, axes, wanted, mask, ddof)
+    return cast(sqrt(flat_at_zero(result)) if operation.endswith("std") else result, wanted)
+
+
+_mean_at_once, _spread_at_once = macro(_mean), macro(_spread)
+
+
 def mean_of(
     operation: str, a: ArrayLike, axis: Any, dtype: DTypeLike, out: Array | None, keepdims: bool, where: ArrayLike
 ) -> Array:
     x = on_device(a, common_device((a, out, where), operation), operation)
     axes = axes_of(x, axis, operation)
     wanted = inexact(x.dtype) if dtype is None else supported(dtype, operation)
-    mask = _counted(operation, x, wanted, where)
     if not length_along(x, axes):
         warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=3)
-    return finish(build.cast(_quotient(operation, x, axes, wanted, mask), wanted), axes, keepdims, out, operation)
+    average = _mean_at_once if dtype is None else _mean  # a cast to `dtype` may have to warn
+    return finish(average(operation, x, axes, wanted, where), axes, keepdims, out, operation)
 
 
 def spread_of(
@@ -100,16 +122,7 @@ def spread_of(
     ddof = ddof if correction is None else correction
     x = on_device(a, common_device((a, out, where, mean), operation), operation)
     axes = axes_of(x, axis, operation)
-    summed = inexact(x.dtype) if dtype is None else supported(dtype, operation)
-    mask = _counted(operation, x, summed, where)
     if decide(length_along(x, axes) <= ddof):
         warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=3)
-    if mean is None:
-        mean = restore_axes(_quotient(operation, x, axes, summed, mask), axes)
-    deviations = widened(x) - mean
-    squares = deviations.real**2 + deviations.imag**2 if deviations.dtype.kind == "c" else deviations**2
-    wanted = real_dtype(summed) if dtype is None else summed
-    result = _quotient(operation, squares, axes, wanted, mask, ddof)
-    if operation.endswith("std"):
-        result = sqrt(flat_at_zero(result))
-    return finish(cast(result, wanted), axes, keepdims, out, operation)
+    spread = _spread_at_once if dtype is None else _spread
+    return finish(spread(operation, x, axes, dtype, where, ddof, mean), axes, keepdims, out, operation)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from shaderray._array import build
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array
 from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, DType
 from shaderray._graph.primitives import GAMMA_FARTHEST, GAMMA_NEAREST
 from shaderray._numpy.custom_gradients import has_derivative
-from shaderray._numpy.formulas import formula
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import copysign, isfinite, isnan, minimum, rint, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p, sin_of_half_turns
@@ -44,7 +44,7 @@ def _special(nin: int = 1, takes_complex: bool = False) -> Callable[[Callable[..
     """Make a ufunc of the decorated body, with its name and docstring."""
 
     def make(body: Callable[..., Array]) -> ufunc:
-        whole = formula(body)
+        whole = macro(body)
 
         def evaluate(*arrays: Array) -> Array:
             # NumPy's own float32 exp and log use up nearly all of the error that is allowed.

@@ -7,6 +7,7 @@ import numpy as np
 
 from shaderray._array import build
 from shaderray._array.conversion import as_arrays, promote, widened
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import real_dtype
@@ -78,6 +79,7 @@ def of_softmax(cotangent: Array, shares: Array, scores: Array, axis: Any = -1) -
 
 
 @has_gradient(of_softmax)
+@macro
 def _softmax(scores: Array, axis: Any) -> Array:
     terms = exp(scores - sums_extremes.max(scores, axis, keepdims=True))
     return terms / sums_extremes.sum(terms, axis, keepdims=True)
