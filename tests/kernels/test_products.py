@@ -99,3 +99,12 @@ def test_convolutions_in_tiles_under_vmap_and_grad(device, mode):
     by_a, by_v = sr.grad(lambda a, v: function(a, v) @ weights, (0, 1))(sr.asarray(a), sr.asarray(v))
     assert_equal(by_a, np.array([np.convolve(unit, v, mode) @ weights for unit in np.eye(len(a), dtype="f4")]))
     assert_equal(by_v, np.array([np.convolve(a, unit, mode) @ weights for unit in np.eye(len(v), dtype="f4")]))
+
+
+def test_a_factor_that_many_tiles_would_convert_is_stored():
+    def launches_before(columns):
+        with planning("webgpu") as launches:
+            sr.compute(stored(256, 256) @ stored(256, columns, dtype="f8"))
+        return [launch.kernel.name.split()[0] for launch in launches].index("matmul")
+
+    assert launches_before(2048) == launches_before(64) + 1

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from shaderray._compiler.sizing import SMALL
 from shaderray._compiler.snapshot import Graph, Record
 from shaderray._compiler.symbolic import maximum
+from shaderray._graph.dtypes import FLOAT64
 from shaderray._graph.primitives import (
     COPY,
     GATHER,
@@ -35,6 +36,7 @@ MOST_PARAMETERS = 600
 # Up to these, computing a value again costs less than a trip through memory.
 _CHEAP_SIZE, _CHEAP_LOADS = 64, 2
 _TRIVIAL_SIZE = 12  # and up to this, no more than loading it
+_STAGED_SIZE, _MANY_TILES_WIDE = 18, 512  # the quickest tiles of float64 have no room for a longer operand
 _SHARED_SIZE, _MOST_KERNELS = 200, 3
 _FEW_CHAINS = 4
 _WASTED_INSTRUCTIONS = 1 << 26  # about the time of a launch
@@ -204,6 +206,8 @@ class Storing:
             return False
         if not is_cheap and (is_reread or len({self._route(*reader) for reader in readers}) > 1):
             return True
+        if weight.cost.size > _STAGED_SIZE and any(_stages_often(self.graph[p], number) for p, number in readers):
+            return True
         reads = maximum(0, *(_elements_read(self.graph[reader], number) for reader, number in readers))
         is_much = reads * weight.cost.size >= _WASTED_INSTRUCTIONS
         return is_much and reads >= (64 if is_cheap else 4) * prod(record.shape)
@@ -281,6 +285,14 @@ class Storing:
         """Tell whether nothing needs the old value of `update` afterwards."""
         old = self.graph[update].edges[0].source
         return old not in self.outlives and all(max(self.kernels[r]) <= update for r, _ in self.readers[old])
+
+
+def _stages_often(record: Record, number: int) -> bool:
+    """Tell whether a record is a float64 product in which many tiles compute each element of an operand."""
+    if record.op != MATMUL or record.dtype != FLOAT64:
+        return False
+    _, rows, _, columns = record.attr.groups(*(edge.view.shape for edge in record.edges))
+    return prod(rows if number else columns) >= _MANY_TILES_WIDE
 
 
 def _elements_read(record: Record, number: int) -> int:
