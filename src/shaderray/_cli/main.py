@@ -39,6 +39,7 @@ def _dispatch(arguments: Sequence[str] | None) -> int:
     commands.add_parser("info", help="list the devices, their limits and what each emulates")
     checking = commands.add_parser("check", help="test a device against NumPy, and print a report")
     checking.add_argument("device", nargs="?", help="such as webgpu or webgl:1; by default, the default device")
+    checking.add_argument("--speed", action="store_true", help="also time a copy and a few other calls")
     running = commands.add_parser("run", help="run a TensorFlow.js or ONNX model, and print its outputs and time")
     exporting = commands.add_parser("export", help="write a model as a JavaScript module")
     for command in (running, exporting):
@@ -62,7 +63,7 @@ def _dispatch(arguments: Sequence[str] | None) -> int:
             return models.run(options.model, options.inputs, options.shape, options.device, options.save)
         if options.command == "export":
             return models.export(options.model, options.out, options.inputs, options.shape)
-        return info() if options.command == "info" else check(options.device)
+        return info() if options.command == "info" else check(options.device, options.speed)
     except BrokenPipeError:  # an OSError, but no fault of a model's
         raise
     except refusals as error:
