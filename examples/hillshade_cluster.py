@@ -6,14 +6,13 @@ The grid is the terrain of hillshade.py, mirrored again and again over a wide do
 import argparse
 import math
 import os
-import resource
-import signal
 import sys
 import time
 from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import psutil  # which comes with distributed
 from dask import delayed
 from distributed import Client, LocalCluster, as_completed
 from hillshade import hillshade, read_heights, scene
@@ -63,9 +62,16 @@ def check_band(picture, top, step):
     return np.count_nonzero(gaps), int(gaps.max()), picture[-top % step :: step, ::step].copy()
 
 
+def peak_host_bytes():
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def describe_process():
-    host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    device, counts = sr.empty(0).device, sr.stats()
+    host, device, counts = peak_host_bytes(), sr.empty(0).device, sr.stats()
     return (
         f"process {os.getpid()} on {device!r}: {counts.launches} launches; "
         f"at most {host / MIB:,.0f} MiB on the host and {counts.peak_bytes / MIB:,.1f} MiB on the device"
@@ -75,7 +81,7 @@ def describe_process():
 def kill_a_worker(client):
     address, pid = min(client.run(os.getpid).items())
     print(f"killing worker {client.run(describe_process, workers=[address])[address]}")
-    os.kill(pid, signal.SIGKILL)
+    psutil.Process(pid).kill()
     while address in client.nthreads():
         time.sleep(0.05)
 

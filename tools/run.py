@@ -41,17 +41,21 @@ def install(extra):
     run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f"{ROOT}[{extra}]")
 
 
-def succeeds(*command):
-    return subprocess.run(command, capture_output=True).returncode == 0
+def succeeds(*command, **options):
+    return subprocess.run(command, capture_output=True, **options).returncode == 0
 
 
 def has_shader_devices():
     return succeeds(PYTHON, "-c", "import shaderray as sr; sr.stats('webgpu'); sr.stats('webgl')")
 
 
+def has_browser():
+    return succeeds(PYTHON, "-c", "import chromium; assert chromium.find_browser()", cwd=ROOT / "tests" / "helpers")
+
+
 def install_system(what, packages):
     line = next((f"{line} {packages[name]}" for name, line in INSTALLERS.items() if shutil.which(name)), None)
-    if line is None:
+    if line is None or sys.platform != "linux":
         sys.exit(f"This needs {what}; install that, and try again.")
     if os.geteuid() == 0:
         run("sh", "-c", line)
@@ -86,9 +90,9 @@ def example(arguments):
 def test(arguments):
     install_with_npm("test")
     if not has_shader_devices():
-        install_system("Vulkan and EGL drivers (see `shaderray info`)", DRIVERS)
-    if not shutil.which("chromium-browser"):  # its name on Fedora
-        install_program("chromium")
+        install_system(f"drivers for WebGPU and OpenGL 3.3 (see `{BIN / 'shaderray'} info`)", DRIVERS)
+    if not has_browser():
+        install_system("Chromium, Chrome or Edge, or its path in CHROMIUM", dict.fromkeys(INSTALLERS, "chromium"))
     install_program("git")
     run(PYTHON, "-m", "pytest", "-q", "-n", "auto", *arguments, cwd=ROOT)
 
@@ -109,6 +113,7 @@ def main():
     if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything has checked the version
         sys.exit("shaderray needs Python 3.11 or later")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process of the tests would compile shaderray again
+    os.environ["PYTHONUTF8"] = "1"  # on Windows, text files and pipes would be in the local code page
     tasks[options.task](options.arguments)
 
 

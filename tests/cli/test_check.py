@@ -101,10 +101,11 @@ def test_check_reaches_every_family_kernel_and_dtype(monkeypatch):
         names = _planned("webgpu", lambda name: name != "sr.kernel")
         names |= _planned("webgl", lambda name: " by " not in name)  # its factorisations are composed of the others
         pretend(monkeypatch, NVIDIA_VULKAN)
-        _compute(*named("sr.kernel"))  # which needs a driver
+        for case in named("sr.kernel", "mask"):  # these need a driver, and a true count
+            _compute(case)
     assert [op for op, family in families.items() if not family.called] == []
     unreached = builders - {call.args[1] for call in built.call_args_list}
-    assert sorted(x.__name__ for x in unreached) == ["interpreter_kernel", "make_kernel", "probe_kernel"]
+    assert {x.__name__ for x in unreached} - {"interpreter_kernel", "make_kernel", "probe_kernel"} == set()
     for dtype in DTYPES:
         assert any(re.match(f"map {dtype}: .*(multiply|bitwise_xor)", name) for name in names), dtype
 

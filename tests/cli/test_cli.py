@@ -9,6 +9,7 @@ from shaderray._cli.main import main
 
 from onnx_files import one_node, saved
 from support import DEVICES
+from systems import on_posix
 
 
 def test_info_lists_limits_and_emulation(capsys):
@@ -19,6 +20,7 @@ def test_info_lists_limits_and_emulation(capsys):
     assert "int64, uint64, float64, complex128" in report
 
 
+@on_posix("EPIPE")
 @pytest.mark.sampled
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("command", ["info", "check cpu", "run model.onnx --device cpu", "export model.onnx out", "-h"])

@@ -17,9 +17,11 @@ from shaderray._runtime.queue import Batch
 
 from children import python
 from support import DEVICES, DTYPES, assert_same, moderate, random_bits
+from systems import on_linux
 
 NO_VULKAN = {"VK_DRIVER_FILES": os.devnull, "VK_ICD_FILENAMES": os.devnull}
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": os.devnull}
+hides_drivers = on_linux("variables that hide its drivers")
 NO_MODERNGL = "import sys; sys.modules['moderngl'] = None\n"
 
 
@@ -36,6 +38,7 @@ def test_the_environment_names_the_default():
     assert python("import shaderray as sr; print(sr.ones(1).device)", SHADERRAY_DEVICE="webgl:0") == "webgl:0\n"
 
 
+@hides_drivers
 def test_without_a_driver_the_default_is_the_cpu_and_warns_once():
     output = python("import shaderray as sr; sr.ones(1); print(sr.ones(1).device)", **NO_VULKAN, **NO_EGL)
     assert output.startswith("cpu:0")
@@ -46,9 +49,9 @@ def test_without_a_driver_the_default_is_the_cpu_and_warns_once():
 @pytest.mark.parametrize(
     ("name", "setup", "environment", "advice"),
     [
-        ("webgpu", "", NO_VULKAN, "mesa-vulkan-drivers"),
-        ("webgpu-baseline", "", NO_VULKAN, "mesa-vulkan-drivers"),
-        ("webgl", "", NO_EGL, "libegl1"),
+        pytest.param("webgpu", "", NO_VULKAN, "mesa-vulkan-drivers", marks=hides_drivers),
+        pytest.param("webgpu-baseline", "", NO_VULKAN, "mesa-vulkan-drivers", marks=hides_drivers),
+        pytest.param("webgl", "", NO_EGL, "libegl1", marks=hides_drivers),
         ("webgl", NO_MODERNGL, {}, "webgl extra"),
     ],
 )
@@ -180,6 +183,19 @@ def test_the_baseline_has_no_optional_feature():
     assert not any(
         f": {name}" in source or f"{name}(" in source.replace("_" + name, "") for name in ("f64", "u64", "i64")
     )
+
+
+@on_linux("Mesa's variables that make its GL an older one")
+def test_webgl_works_on_a_desktop_gl_without_glsl_es():
+    code = """
+        import numpy as np, shaderray as sr
+        x = sr.asarray(np.arange(-50, 50, dtype="f4"), device="webgl")
+        found = (x * 2).tolist() == list(range(-100, 100, 2))
+        backend = x.device._backend
+        print(found, backend._context._takes_es and "Mesa" in backend.driver, sr.explain(-x).kernels[0].source[:15])
+    """
+    older = {"MESA_GL_VERSION_OVERRIDE": "4.1", "MESA_GLSL_VERSION_OVERRIDE": "410"}
+    assert python(code, **older, MESA_EXTENSION_OVERRIDE="-GL_ARB_ES3_compatibility") == "True False #version 300 es\n"
 
 
 def test_webgl_refuses_to_read_the_texture_that_it_draws_to():

@@ -1,11 +1,14 @@
-"""Runs exported functions in the Chromium on PATH, on pages that a server of its own gives from a folder."""
+"""Runs exported functions in Chromium, on pages that a server of its own gives from a folder."""
 
+import os
 import shutil
+import sys
 import threading
 from base64 import b64decode, b64encode
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
@@ -39,11 +42,31 @@ class _Handler(SimpleHTTPRequestHandler):
         """Requests are not worth a line each."""
 
 
+def _installed():
+    """Yield where Windows and macOS keep browsers, which is not on PATH."""
+    if sys.platform == "win32":
+        for folder, name in (("Chromium", "chrome"), ("Google/Chrome", "chrome"), ("Microsoft/Edge", "msedge")):
+            for root in filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"))):
+                yield Path(root, folder, "Application", f"{name}.exe")
+    if sys.platform == "darwin":
+        for name in ("Chromium", "Google Chrome", "Microsoft Edge"):
+            for root in (Path("/"), Path.home()):
+                yield root / "Applications" / f"{name}.app" / "Contents" / "MacOS" / name
+
+
+def find_browser():
+    """Return the path of Chromium, or of a browser that is built on it."""
+    if chosen := os.environ.get("CHROMIUM"):
+        return shutil.which(chosen)
+    on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome", "microsoft-edge"))
+    return next((str(path) for path in [*_installed(), *on_path] if path and Path(path).is_file()), None)
+
+
 @contextmanager
 def browser_on(folder):
     """Yield a browser context whose relative addresses lead into `folder`."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "chromium is not on PATH; `python3 tools/run.py test` installs it"
+    program = find_browser()
+    assert program, "found no Chromium, Chrome or Edge; install one, or set CHROMIUM to its path"
     (folder / "blank.html").write_text('<!doctype html><link rel="icon" href="data:,">')
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -1,18 +1,13 @@
 """Runs a long loop over changing shapes, and measures what its process then holds."""
 
 import gc
-from mmap import PAGESIZE
-from pathlib import Path
 from random import Random
 
 import numpy as np
+import psutil
 
 import shaderray as sr
 from shaderray._runtime import pool
-
-
-def _resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * PAGESIZE
 
 
 def _mixed_operations(size, total, step):
@@ -35,7 +30,7 @@ def memory_levels(name, full):
     gc.disable()
     pool._IDLE_BYTES = (1 << 22, 1 << 22)
     sizes = iter(Random(0).sample(range(1000, 11000), 10000) if full else [*range(1000, 1030)] * 7)
-    levels = []
+    levels, process = [], psutil.Process()
     with sr.default_device(name) as device:
         total, step = sr.asarray(np.zeros((), "f4")), sr.jit(lambda total, x: total.__iadd__(x))
         for turns in (5000, 5000) if full else (90, 120):
@@ -45,5 +40,5 @@ def memory_levels(name, full):
             idle = device._backend.pool.idle_bytes
             swept = len(device._backend.excerpts) + len(getattr(device._backend.interpreter, "_residents", []))
             assert swept < 2000  # these lists rise and fall
-            levels.append((sr.stats().bytes_in_use, idle, len(gc.get_objects()) - swept, _resident_bytes()))
+            levels.append((sr.stats().bytes_in_use, idle, len(gc.get_objects()) - swept, process.memory_info().rss))
     return levels

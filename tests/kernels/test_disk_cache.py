@@ -18,10 +18,10 @@ from shaderray._shader.target import Target
 from shaderray._shader.work import Work
 
 from children import finish, python, start
+from systems import on_linux, on_posix
 
 TARGET = Target("wgsl", 1 << 27, 7)
 WORK = Work(3, 2, 1, ((("add", ("param", 2), ("known", (1, 1))), 9, Work(4)),))
-on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
 PROGRAM = """
     import hashlib, numpy as np, shaderray as sr
@@ -155,7 +155,7 @@ def test_it_is_bounded_and_keeps_what_is_used(builds, monkeypatch):
     assert foreign.exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Linux's variables")
+@on_linux("XDG_CACHE_HOME")
 def test_it_lives_in_the_platforms_folder_unless_it_is_off(tmp_path, monkeypatch):
     builds = Builder(tmp_path / "shaderray")
     monkeypatch.setattr(disk_cache, "_private_folder", disk_cache._private_folder.__wrapped__)
@@ -167,7 +167,7 @@ def test_it_lives_in_the_platforms_folder_unless_it_is_off(tmp_path, monkeypatch
     assert [builds(), builds(), len(builds.files())] == [True, False, 1]
 
 
-@on_posix
+@on_posix("modes of files")
 def test_the_folder_is_private_and_a_shared_one_is_ignored(builds, monkeypatch):
     monkeypatch.setattr(disk_cache, "_private_folder", disk_cache._private_folder.__wrapped__)
     builds()

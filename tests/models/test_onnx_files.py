@@ -12,6 +12,7 @@ import shaderray as sr
 
 from onnx_files import parsed, saved
 from support import assert_same, moderate
+from systems import needs_links
 
 WEIGHTS, X = moderate(600, "f4"), np.ones(600, "f4")
 
@@ -63,6 +64,7 @@ def test_external_data(tmp_path):
         assert_adds(external(tmp_path, location=location, offset=3))
 
 
+@needs_links
 def test_the_links_of_a_download_cache(tmp_path):
     blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshot"
     for folder in (blobs, snapshot):
@@ -73,6 +75,7 @@ def test_the_links_of_a_download_cache(tmp_path):
     assert_adds(snapshot)
 
 
+@needs_links
 def test_a_path_may_not_leave_the_folder(tmp_path):
     folder = tmp_path / "model"
     folder.mkdir()

@@ -8,6 +8,7 @@ import pytest
 
 import shaderray as sr
 
+from systems import needs_links
 from tensorflowjs import assert_agree, run_in_node
 from tfjs_files import GraphFile, shape
 
@@ -166,6 +167,7 @@ BROKEN = [
 
 
 @pytest.mark.parametrize(("change", "message"), BROKEN, ids=[message for _, message in BROKEN])
+@needs_links
 def test_a_broken_model_is_refused_with_its_file_and_the_cause(tmp_path, change, message):
     file = edited(tmp_path / "model", change)
     (tmp_path / "outside.bin").write_bytes(KERNEL.tobytes())

@@ -11,6 +11,7 @@ import pytest
 import shaderray as sr
 
 from support import agree, assert_close
+from systems import needs_fork
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 programs, data = (SimpleNamespace(**runpy.run_path(str(BENCHMARKS / name))) for name in ("programs.py", "data.py"))
@@ -88,7 +89,7 @@ def fake_npbench(folder):
             (folder / path).write_text(text)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+@needs_fork
 def test_npbench_times_checks_and_limits_each_program(tmp_path):
     fake_npbench(tmp_path)
     first, second = tmp_path / "first.json", tmp_path / "second.json"

@@ -21,6 +21,7 @@ from shaderray._cli.main import main
 
 from onnx_files import parsed, saved
 from pages import PAGES, ROOT, snippets, snippets_in
+from systems import CAN_LINK
 from tensorflowjs import PUBLISHED
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -101,7 +102,7 @@ def _start_workers(line):
 def _run(line, folder, full):
     match words := shlex.split(line, comments=True):
         case ["dask", "worker", *_] | [_, "dask", "worker", *_]:
-            if full:
+            if full and os.name == "posix":  # the line is for a POSIX shell
                 _start_workers(line)
         case ["python", "examples/hillshade_cluster.py", "--kill"]:
             pass  # dask/test_worker.py runs just this, on a smaller grid
@@ -120,7 +121,9 @@ def _run(line, folder, full):
             subprocess.run([sys.executable, ROOT / script, *arguments, *SHORTER.get(script, "").split()], check=True)
         case ["npm", "install", package]:
             assert package in json.loads((ROOT / "package.json").read_text())["devDependencies"]
-            (folder / "node_modules").symlink_to(ROOT / "node_modules")
+            if not CAN_LINK:
+                pytest.skip("this user may not make symbolic links")
+            (folder / "node_modules").symlink_to(ROOT / "node_modules", target_is_directory=True)
         case [*_, "--xfails-file", path]:  # the Array API's suite is no package, so it is not installed
             assert Path(path.replace("PATH/TO", str(ROOT))).is_file()
         case _:

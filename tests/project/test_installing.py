@@ -53,4 +53,4 @@ def test_an_installed_package_is_whole_and_runs_the_example_and_exports(packed, 
     assert output("-c", _EXPORT).startswith(str(site))
     assert {"index.js", "index.d.ts", "index.html"} <= {path.name for path in (tmp_path / "out").iterdir()}
     assert (site / "_shaderray_dask.py").is_file()
-    assert "check" in output(site / "bin" / "shaderray", "--help")
+    assert "check" in output(next((site / "bin").glob("shaderray*")), "--help")  # Python can run Windows' .exe too

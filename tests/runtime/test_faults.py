@@ -13,6 +13,7 @@ from shaderray._devices.webgpu import backend as webgpu
 
 from children import python
 from support import DEVICES, assert_close, assert_same, moderate
+from systems import needs_fork
 
 DATA = moderate(2048, "i4")
 
@@ -83,6 +84,7 @@ def test_exit_with_work_pending_and_daemon_threads_busy():
     assert python(code) == "[2, 2, 2, 2]\n"
 
 
+@needs_fork
 def test_a_forked_child_is_told_to_spawn_and_leaves_its_parent_unharmed():
     code = f"""
         import multiprocessing, os, sys, warnings, numpy as np, shaderray as sr
@@ -123,6 +125,7 @@ def test_a_forked_child_is_told_to_spawn_and_leaves_its_parent_unharmed():
     ]
 
 
+@needs_fork
 def test_a_forked_child_ends_with_its_own_status_and_flushes_its_files(shader_device):
     code = f"""
         import os, sys, warnings, shaderray as sr

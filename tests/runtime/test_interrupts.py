@@ -16,6 +16,7 @@ from shaderray._runtime.interpreter import _ARENA_BYTES
 from children import finish, start
 from paths import taking
 from support import DEVICES, assert_same, moderate
+from systems import on_posix
 
 DATA = moderate(64, "i4")
 
@@ -174,6 +175,7 @@ def test_an_interrupt_at_any_place_leaves_arrays_right_and_leaks_nothing(device,
     assert len(interrupter.struck) > 20
 
 
+@on_posix("a way to send SIGINT to one process")
 def test_real_signals_stop_a_loop_and_leave_its_array_right():
     """Most of them come while the driver is waited for."""
     child = start(

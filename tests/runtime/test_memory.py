@@ -23,6 +23,7 @@ from docstrings import examples
 from long_loop import memory_levels
 from paths import taking
 from support import assert_same, moderate
+from systems import on_linux
 
 on_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
 DATA = moderate(4096, "i4")
@@ -320,6 +321,7 @@ def test_a_write_that_raises_for_lack_of_memory_has_not_happened(device, limit):
     assert_same(original, data)
 
 
+@on_linux("/proc, and a limit on address space that holds")
 def test_the_host_may_really_run_out_of_memory():
     code = """
         import resource, numpy as np, shaderray as sr

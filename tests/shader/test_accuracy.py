@@ -9,8 +9,10 @@ import shaderray as sr
 from hard_inputs import exact_log_sum, exact_power
 from support import assert_same, assert_within_ulp, each_dtype, every_pair, moderate
 from sweeps import CASES, higher, measure, sweep
+from systems import on_linux, require_higher_precision
 
 
+@on_linux("a long double that is longer on every processor")
 def test_the_reference_has_a_higher_precision():
     assert np.finfo(np.longdouble).nmant >= 63
 
@@ -25,6 +27,7 @@ def names(kind):
 
 
 def assert_accurate(name, dtype, count, device):
+    require_higher_precision(dtype)
     ((error, inputs),) = measure(name, dtype, count, [device])
     assert error <= CASES[name, dtype].limit, f"{error} ULP at {inputs}"
 
@@ -52,6 +55,7 @@ def test_complex_functions(device, count, name, dtype):
 @pytest.mark.sampled("device")
 @each_dtype("f")
 def test_power_near_the_ends_of_the_range(device, count, dtype):
+    require_higher_precision(dtype)
     base = np.abs(sweep(dtype, count))
     reach = np.random.default_rng(0).uniform(-0.999, 0.999, base.size) * np.finfo(dtype).maxexp
     exponent = (reach / np.log2(higher(base))).astype(dtype)
@@ -97,6 +101,7 @@ def test_angles_beside_multiples_of_a_quarter_turn(shader_device, dtype):
 @pytest.mark.parametrize("name", ["multiply", "divide"])
 @each_dtype("c")
 def test_complex_products_and_quotients(device, count, name, dtype):
+    require_higher_precision(dtype)
     rng, reach = np.random.default_rng(0), np.finfo(dtype).maxexp * (0.45 if name == "multiply" else 0.9)
     a, b = ((moderate(count, dtype, k) * 2 ** rng.uniform(-reach, reach, count)).astype(dtype) for k in (0, 1))
     exact = getattr(np, name)(higher(a), higher(b))
@@ -106,6 +111,7 @@ def test_complex_products_and_quotients(device, count, name, dtype):
 
 @each_dtype("c")
 def test_complex_quotients_of_the_largest_and_smallest_numbers(device, dtype):
+    require_higher_precision(dtype)
     info = np.finfo(dtype)
     least = info.tiny if dtype == "c8" else info.smallest_subnormal
     sizes = np.array([info.max, info.max, 1, least, least], dtype)
@@ -124,6 +130,7 @@ def test_complex_quotients_of_the_largest_and_smallest_numbers(device, dtype):
     ],
 )
 def test_log_sums_that_cancel_most(device, name, base, dtype, a, b):
+    require_higher_precision(dtype)
     a, b = np.array([a, b], dtype)
     assert_within_ulp(getattr(sr, name)(a, b), exact_log_sum(getattr(np, name), base, a, b), 4)
 

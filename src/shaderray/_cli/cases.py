@@ -74,7 +74,9 @@ def _elementwise() -> Iterator[Case]:
         yield Case(f"arithmetic {name}", lambda xp, z: z * z - z, (_normal(_SIZE, dtype=name),), 4, True)
     for source, wanted in _CASTS:
         yield Case(f"cast {source} to {wanted}", lambda xp, x, wanted=wanted: x.astype(wanted), (_bits(source),))
-    yield Case("floor float64 to int64", lambda xp, x: xp.floor(x).astype("int64"), (_normal(_SIZE, dtype="f8") * 1e11,))
+    yield Case(
+        "floor float64 to int64", lambda xp, x: xp.floor(x).astype("int64"), (_normal(_SIZE, dtype="f8") * 1e11,)
+    )
     for name, digits in (("float32", 17), ("float64", 150)):
         pair = _numbers(name, 0, digits), _numbers(name, 1, digits)
         yield Case(f"divide {name}", lambda xp, a, b: a / b, pair, 1)
@@ -88,6 +90,11 @@ def _elementwise() -> Iterator[Case]:
 
 def _update(xp: Any, x: Any) -> Any:
     x[3:-2] += x[5:]
+    return x
+
+
+def _scatter_few(xp: Any, x: Any) -> Any:
+    x[[5, 900, 7]] = x[:3] + 1
     return x
 
 
@@ -129,6 +136,7 @@ def _families() -> Iterator[Case]:
     yield Case("argsort of rows", lambda xp, x: xp.argsort(x, stable=True), (small,))
     yield Case("searchsorted", lambda xp, a, x: xp.searchsorted(a, x), (np.sort(whole[:999]), whole))
     yield Case("scatter", _scatter, (whole,))
+    yield Case("scatter of a few", _scatter_few, (whole,))
     yield Case("add.at int32", _add_at, (whole & 255, whole))
     yield Case("add.at float32", _add_at, (whole & 255, small.ravel()))
     for name in ("float32", "float64"):

@@ -54,7 +54,7 @@ def _signs(xp: Any, a: Any, b: Any) -> Any:
 
 
 _ON_EVERY_TARGET = [
-    Trial("a + b - b", "f4", _cancel, [(1, 1e8)]),
+    Trial("a + b - b", "f4", _cancel, [(1, 1e8), (6, 1e8)]),
     Trial("a * (b - b)", "f4", _times_zero, [(inf, 1), (1, inf), (-1, 1)]),
     Trial("a * a - b", "f4", _square_less, [(1 + 2**-12, 1 + 2**-11)]),
     Trial("a != a", "f4", lambda xp, a, b: xp.where(xp.not_equal(a, a), b, a), [(nan, 1), (1e-39, 1)]),

@@ -19,6 +19,7 @@ from support import (
     moderate,
     random_bits,
 )
+from systems import require_higher_precision
 
 ON_BITS = """equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
     isnan isinf isfinite signbit copysign negative positive conjugate floor ceil trunc bitwise_and bitwise_or
@@ -120,6 +121,7 @@ def test_each_ufunc_has_numpys_dtypes_and_shapes(name):
 @pytest.mark.parametrize("exponent", [0, 5, -3, 99, 2.5, 1j, 100])
 @each_dtype("c")
 def test_complex_power_of_a_number(device, dtype, exponent):
+    require_higher_precision(dtype)
     z = np.array([0, 1j, -1, 1 + 1j, 0.5 - 1.25j], dtype)
     assert_within_ulp(sr.asarray(z) ** exponent, z.astype(np.clongdouble) ** exponent, 8)
 
@@ -229,8 +231,8 @@ def test_casts(device, source, wanted):
     if source.kind in "fc" and wanted.kind in "iu":  # only values that fit are defined
         scaled = moderate(300, "f8") * (np.iinfo(wanted).max / 8)
         x = np.concatenate([x, scaled.astype(source)])
-        whole = np.trunc(x.real.astype(np.longdouble))
-        x = x[(whole >= np.iinfo(wanted).min) & (whole <= np.iinfo(wanted).max)]
+        whole = np.trunc(x.real.astype("f8"))
+        x = x[(whole >= np.iinfo(wanted).min) & (whole < float(np.iinfo(wanted).max + 1))]
     with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
         agree(lambda xp, x: x.astype(wanted), x, any_nan=True)
 

@@ -84,8 +84,10 @@ class Context:
         self._gl.gc()
 
     def _in_dialect(self, source: str) -> str:
-        """A desktop GL need not take GLSL ES, and macOS's does not. Our shaders are valid GLSL 3.30 as well."""
-        return source if self._takes_es else source.replace("#version 300 es", "#version 330 core", 1)
+        """A desktop GL need not take GLSL ES, and macOS's does not. GLSL 3.30 has no precision for samplers."""
+        if self._takes_es:
+            return source
+        return source.replace("#version 300 es", "#version 330 core").replace("precision highp usampler2D;", "")
 
     def link(self, kernel: Kernel) -> Any:
         self._gl.gc()

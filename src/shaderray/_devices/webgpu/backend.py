@@ -45,6 +45,7 @@ _FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
 _WIDEST = 1024  # threads
+_METAL_SPIN = 0.002  # seconds for which a read polls, since wgpu's wait there sleeps a millisecond at a time
 _SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
 
 
@@ -122,7 +123,9 @@ class WebGpuBackend(BatchingBackend):
         self._adapter, self._features, self._limits = adapter, features, limits
         limits = {**adapter.limits, **limits}
         widest = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
-        is_wide = widest >= _WIDEST and adapter.info["adapter_type"] != "CPU"  # software runs idle threads too
+        self._is_metal = adapter.info["backend_type"] == "Metal"
+        # Software runs idle threads too. Metal allows a long shader fewer threads, and silently drops a launch of more.
+        is_wide = widest >= _WIDEST and adapter.info["adapter_type"] != "CPU" and not self._is_metal
         target = Target(
             "wgsl",
             max_bytes=min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31) & -256,
@@ -155,7 +158,7 @@ class WebGpuBackend(BatchingBackend):
 
     @cached_property
     def _staging(self) -> Staging:
-        return Staging(self._gpu, partial(self._allocate, self._create))
+        return Staging(self._gpu, partial(self._allocate, self._create), _METAL_SPIN if self._is_metal else 0)
 
     def _forget_driver(self) -> None:
         keep_forever(vars(self).get("_gpu"))  # releasing it would poll it, and an error in that aborts

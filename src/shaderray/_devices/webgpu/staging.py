@@ -41,8 +41,8 @@ class _Turns:
 
 
 class Staging:
-    def __init__(self, gpu: Any, create: Callable[[int, str], Any]) -> None:
-        self._gpu, self._mapper = gpu, wgpu_native.Mapper(gpu)
+    def __init__(self, gpu: Any, create: Callable[[int, str], Any], spin_seconds: float) -> None:
+        self._gpu, self._mapper = gpu, wgpu_native.Mapper(gpu, spin_seconds)
         self._up, self._down = _Turns(create, "MapWrite|CopySrc"), _Turns(create, "MapRead|CopyDst")
         self._may_be_mapped = False
 

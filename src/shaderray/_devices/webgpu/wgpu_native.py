@@ -7,6 +7,7 @@ released when it is dropped, by no Python code, so that a Ctrl-C neither leaks i
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -144,10 +145,10 @@ def submit_copy(device: Any, copy: Copy) -> int:
 
 
 class Mapper:
-    """Maps the staging buffers of a device, one at a time."""
+    """Maps the staging buffers of a device, one at a time. It polls for `spin_seconds` before it waits."""
 
-    def __init__(self, device: Any) -> None:
-        self._device = device
+    def __init__(self, device: Any, spin_seconds: float) -> None:
+        self._device, self._spin_seconds = device, spin_seconds
         self._statuses: list[int] = []
         # A Ctrl-C during the wait would be raised, and lost, in a callback written in Python. This one is in C, and
         # looks at its first argument alone.
@@ -160,6 +161,9 @@ class Mapper:
         mode = lib.WGPUMapMode_Write if for_writing else lib.WGPUMapMode_Read
         self._statuses.clear()
         checked.wgpuBufferMapAsync(buffer, mode, 0, nbytes, self._request[0])
+        deadline = perf_counter() + self._spin_seconds
+        while not self._statuses and perf_counter() < deadline:
+            lib.wgpuDevicePoll(self._device._internal, False, ffi.NULL)
         wait(self._device, ticket)
         while not self._statuses:  # a Ctrl-C kept a ticket from being noted, or another thread has polled
             wait(self._device)
