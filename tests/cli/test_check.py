@@ -104,8 +104,8 @@ def test_check_reaches_every_family_kernel_and_dtype(monkeypatch):
         for case in named("sr.kernel", "mask"):  # these need a driver, and a true count
             _compute(case)
     assert [op for op, family in families.items() if not family.called] == []
-    unreached = builders - {call.args[1] for call in built.call_args_list}
-    assert {x.__name__ for x in unreached} - {"interpreter_kernel", "make_kernel", "probe_kernel"} == set()
+    unreached = {builder.__name__ for builder in builders - {call.args[1] for call in built.call_args_list}}
+    assert unreached == {"make_kernel", "custom_kernel", "interpreter_kernel", "probe_kernel"}  # no schedule's
     for dtype in DTYPES:
         assert any(re.match(f"map {dtype}: .*(multiply|bitwise_xor)", name) for name in names), dtype
 

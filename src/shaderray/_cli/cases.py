@@ -1,6 +1,7 @@
 """What `shaderray check` runs: every kernel and emulation, on values that drivers are known to get wrong."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,11 +119,17 @@ def _of_own_kernel(xp: Any, x: Any) -> Any:
     return sr.kernel("(x: i32) -> i32", "3 * x + 1")(x)
 
 
+def _permutation(xp: Any) -> Any:
+    """The stream is our own, so the reference is the cpu device's."""
+    with sr.default_device("cpu") if xp is np else nullcontext():
+        return xp.asarray(sr.random.default_rng(0).permutation(3 * _SIZE))
+
+
 def _families() -> Iterator[Case]:
     whole, long = _bits("int32"), np.tile(_bits("int32"), 9)
     small = (whole % 9).astype("float32").reshape(_SHAPE)  # their sums and products are exact
     yield Case("update", _update, (whole,))
-    yield Case("transpose", lambda xp, x: x.T + 1, (np.resize(whole, (520, 515)),))
+    yield Case("transpose", lambda xp, x: x.T - x, (np.resize(whole, (150, 150)),))
     yield Case("sum of rows", lambda xp, x: xp.sum(x.reshape(4, -1), axis=1, dtype="int32"), (whole,))
     yield Case("sum of columns", lambda xp, x: x.sum(axis=0), (small,))
     yield Case("sum of short rows", lambda xp, x: xp.sum(x.reshape(-1, 2), axis=1, dtype="int32"), (long,))
@@ -141,8 +148,11 @@ def _families() -> Iterator[Case]:
     yield Case("add.at float32", _add_at, (whole & 255, small.ravel()))
     for name in ("float32", "float64"):
         yield Case(f"matmul {name}", lambda xp, x: x @ x.T, (small.astype(name),))
-    for rows, length in ((9, 1024), (300, 30), (200, 47)):
+    for rows, length in ((20, 1024), (600, 30), (200, 47)):
         yield Case(f"fft of {length}", lambda xp, z: xp.fft.fft(z), (_normal(rows, length, dtype="c8"),), 16, True)
+    yield Case("rfft of 60", lambda xp, x: xp.fft.rfft(x), (_normal(150, 60),), 16, True)
+    yield Case("convolve", lambda xp, x, w: xp.convolve(x, w), ((long % 9).astype("float32"), small[0]))
+    yield Case("random permutation", _permutation, ())
     yield Case("small steps", _small_steps, (whole[:64],))
     yield Case("sr.kernel", _of_own_kernel, (whole,))
 
