@@ -1,6 +1,6 @@
-"""Sets up a fresh machine that has only Python, and then runs the example, the tests or the linters.
+"""Sets up a fresh machine that has only Python, and then runs the example, the tests, the linters or other platforms.
 
-Packages go into .venv and node_modules in the checkout. Further arguments are passed on to the example or to pytest.
+Packages go into .venv and node_modules in the checkout. Further arguments are passed on to the task.
 """
 
 import argparse
@@ -70,6 +70,11 @@ def install_program(name):
         install_system(f"{name} on PATH", dict.fromkeys(INSTALLERS, name))
 
 
+def install_drivers():
+    if not has_shader_devices():
+        install_system(f"drivers for WebGPU and OpenGL 3.3 (see `{BIN / 'shaderray'} info`)", DRIVERS)
+
+
 def npm(*arguments):
     run(shutil.which("npm"), *arguments, "--no-audit", "--no-fund", cwd=ROOT)
 
@@ -89,8 +94,7 @@ def example(arguments):
 
 def test(arguments):
     install_with_npm("test")
-    if not has_shader_devices():
-        install_system(f"drivers for WebGPU and OpenGL 3.3 (see `{BIN / 'shaderray'} info`)", DRIVERS)
+    install_drivers()
     if not has_browser():
         install_system("Chromium, Chrome or Edge, or its path in CHROMIUM", dict.fromkeys(INSTALLERS, "chromium"))
     install_program("git")
@@ -104,8 +108,14 @@ def lint(_):
     npm("run", "lint")
 
 
+def platforms(arguments):
+    install("platforms")
+    install_drivers()
+    run(PYTHON, ROOT / "tools" / "platforms" / "main.py", *arguments)
+
+
 def main():
-    tasks = {"example": example, "test": test, "lint": lint}
+    tasks = {"example": example, "test": test, "lint": lint, "platforms": platforms}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("arguments", nargs=argparse.REMAINDER)

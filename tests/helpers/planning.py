@@ -8,11 +8,12 @@ import shaderray as sr
 from shaderray._devices.cpu.backend import CpuBackend
 from shaderray._runtime.backend import Device
 from shaderray._shader.target import Target
+from shaderray._shader.tuning import ROOMY
 
 # The limits of a large card, and what it has without optional features.
 LARGE_TARGETS = {
-    "webgpu": Target("wgsl", 1 << 31, 23, int64=True, float64=True, subgroups=True, shared_bytes=49152),
-    "webgpu-baseline": Target("wgsl", 1 << 31, 7),
+    "webgpu": Target("wgsl", 1 << 31, 23, int64=True, float64=True, subgroups=True, shared_bytes=49152, tuning=ROOMY),
+    "webgpu-baseline": Target("wgsl", 1 << 31, 7, tuning=ROOMY),
     "webgl": Target("glsl", 1 << 31, 16),
 }
 

@@ -41,10 +41,11 @@ def make_kernel(
     """Record what `build` emits, lower it for `target`, and print it."""
     with recording() as body:
         build()
-    shader = Shader(name, tuple(buffers), lower(body, target), threads)
+    lowered, rolls = lower(body, target), target.tuning.is_fxc
+    shader = Shader(name, tuple(buffers), lower(body, target, rolls) if rolls else lowered, threads)
     printer = (GlslPrinter if target.draws else WgslPrinter)(shader)
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
-    work = measure(shader.body, target.draws)
+    work = measure(lowered, target.draws)
     constants = tuple(printer.constants)
     return Kernel(name, source, shader.buffers, is_emulated, parameters, constants, is_trusted, work, threads)

@@ -24,7 +24,6 @@ from shaderray._shader.target import Target
 from shaderray._shader.types import U32
 
 BYTES = WORKGROUP_SIZE  # the values of a byte, for each of which a tile has a thread
-MOST_PIECES = 15  # a thread counts each digit in four bits
 
 Form: TypeAlias = Literal["whole", "count", "scatter"]
 _Words: TypeAlias = list[Value]
@@ -37,7 +36,7 @@ class Radix(NamedTuple):
     form: Form
     program: Program
     is_entries: bool  # the program yields keys with their places, not values
-    pieces: int  # for each thread: an odd number, which spreads the threads over the memory banks
+    pieces: int  # for each thread: an odd number, which spreads the threads over the memory banks; it counts in 4 bits
     levels: Param | int
     length: Param
     tiles: Param

@@ -7,6 +7,7 @@ from shaderray._shader import softfloat, wide
 from shaderray._shader.control import Function, compound, trace
 from shaderray._shader.ir import Block, Value, emit, recording
 from shaderray._shader.printer import walk
+from shaderray._shader.rolling import roll
 from shaderray._shader.target import Target
 from shaderray._shader.types import F64, Type
 
@@ -69,9 +70,9 @@ _lower_float64 = _Pass(softfloat.TYPES, softfloat.rewrite)
 _lower_int64 = _Pass(wide.TYPES, wide.rewrite)
 
 
-def lower(block: Block, target: Target) -> Block:
+def lower(block: Block, target: Target, rolls: bool = False) -> Block:
     if not target.float64:
-        block = _lower_float64(block)
+        block = roll(_lower_float64(block)) if rolls else _lower_float64(block)
     return block if target.int64 else _lower_int64(block)
 
 

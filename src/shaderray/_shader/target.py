@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from shaderray._shader.tuning import TIGHT, Tuning
+
 
 @dataclass(frozen=True)
 class Target:
@@ -16,6 +18,7 @@ class Target:
     subgroups: bool = False
     shared_bytes: int = 16384  # of one workgroup's memory
     threads: int = 256  # of the interpreter's workgroup
+    tuning: Tuning = TIGHT
 
     @property
     def draws(self) -> bool:

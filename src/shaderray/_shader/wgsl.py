@@ -103,6 +103,9 @@ class WgslPrinter(Printer):
 
     def special(self, value: Value, args: Sequence[str]) -> str | None:
         match value.op:
+            case "bitcast" if {value.type, value.args[0].type} == {U64, I64}:
+                # The conversion keeps the bits too. naga leaves a 64-bit bitcast out of its HLSL, sign and all.
+                return f"{self.types[value.type]}({args[0]})"
             case "pack" if value.type is U64:
                 return f"(u64({args[0]}) | (u64({args[1]}) << 32u))"
             case "part" if value.args[0].type is U64:

@@ -4,12 +4,14 @@ import gzip
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._shader.tuning import TIGHT
 from shaderray._transforms.export.targets import TARGETS
 
 FILES = ["index.d.ts", "index.html", "index.js", "webgl.json", "webgpu.json", "weights.bin"]
@@ -38,7 +40,8 @@ print(opened_devices(), {"wgpu", "moderngl"} & set(sys.modules))"""
 
 
 def test_the_plan_is_for_the_baseline_and_the_runtime_is_small():
-    assert TARGETS["webgpu"] == sr.zeros(0, device="webgpu-baseline").device._backend.target
+    baseline = sr.zeros(0, device="webgpu-baseline").device._backend.target
+    assert TARGETS["webgpu"] == replace(baseline, tuning=TIGHT)
     runtime = Path(sr.__file__).parent / "_transforms" / "export" / "web" / "runtime.js"
     assert len(gzip.compress(runtime.read_bytes())) < 8000
 

@@ -13,7 +13,7 @@ from shaderray._compiler.symbolic import maximum
 from shaderray._graph.dtypes import INT32, UINT32, DType
 from shaderray._graph.primitives import SORTED, entry_dtype
 from shaderray._kernels.sort import Entries, Merge, Search, entries_kernel, merge_kernel, search_kernel
-from shaderray._kernels.sort_radix import BYTES, MOST_PIECES, Form, Radix, radix_kernel
+from shaderray._kernels.sort_radix import BYTES, Form, Radix, radix_kernel
 from shaderray._kernels.sort_ties import Ties, ties_kernel
 from shaderray._shader.memory import WORKGROUP_SIZE
 
@@ -27,7 +27,7 @@ def schedule_sort(schedule: Schedule, position: int) -> int:
     dtype, source = edge.view.dtype, rows_in_order(schedule, edge)
     if record.op == SORTED and sorts_values(dtype, target):
         return _by_radix(schedule, source, range(dtype.itemsize), is_entries=False)
-    if record.attr and size == length and length > MOST_PIECES * WORKGROUP_SIZE and not target.draws:
+    if record.attr and size == length and length > target.tuning.keys * WORKGROUP_SIZE and not target.draws:
         return _by_leading_bits(schedule, source, length)
 
     entry, entries = entry_dtype(dtype), _entries(schedule, source, dtype)
@@ -71,7 +71,7 @@ def _by_leading_bits(schedule: Schedule, source: Expression, length: int) -> int
 def _by_radix(schedule: Schedule, source: Expression, key_bytes: range, is_entries: bool) -> int:
     (rows, length), dtype = map(prod, source.shapes), source.dtype
     is_small = length <= _SMALL_PIECES or (rows * length < SMALL and length <= _SMALL_PIECES * WORKGROUP_SIZE)
-    pieces = _SMALL_PIECES if is_small else MOST_PIECES
+    pieces = _SMALL_PIECES if is_small else schedule.target.tuning.keys
     levels = team_levels(ceil_divide(length, pieces))
     tiles = ceil_divide(length, pieces << levels)
 

@@ -25,6 +25,7 @@ from shaderray._runtime.process import keep_forever
 from shaderray._runtime.queue import PARAMETER_BYTES, PARAMETER_WINDOW, Batch, BatchingBackend, grid_of
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
+from shaderray._shader.tuning import tuning_for
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -135,6 +136,7 @@ class WebGpuBackend(BatchingBackend):
             subgroups="subgroup" in features,
             shared_bytes=limits["max-compute-workgroup-storage-size"],
             threads=_WIDEST if is_wide else WORKGROUP_SIZE,
+            tuning=tuning_for(adapter.info, adapter.features),
         )
         super().__init__(target, adapter.info["adapter_type"] != "CPU", _driver(adapter.info))
         self._layouts: dict[tuple[int, bool], tuple[Any, Any]] = {}
@@ -203,8 +205,9 @@ class WebGpuBackend(BatchingBackend):
 
     @_fatal
     def _compile(self, kernel: Kernel) -> Any:
+        loops_end = self.target.tuning.is_fxc and not isinstance(kernel, CustomKernel)  # FXC is slow on wgpu's counter
         try:
-            module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted)
+            module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted, loops_end)
             layout = self._layout(len(kernel.buffers), _writes_all(kernel))[1]
             return self._gpu.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
         except wgpu.GPUValidationError as error:

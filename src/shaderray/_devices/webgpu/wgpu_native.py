@@ -54,16 +54,17 @@ def parse_types() -> None:
             ffi._parsed_types.setdefault(name, (pointer.item, name in _CALLBACKS))
 
 
-def shader_module(device: Any, source: str, is_trusted: bool) -> Any:
+def shader_module(device: Any, source: str, is_trusted: bool, loops_end: bool = False) -> Any:
     """Compile WGSL. Trusted code gets no bounds checks, and no counter that ends its loops."""
-    if not is_trusted:
+    if not is_trusted and not loops_end:
         return device.create_shader_module(code=source)
+    checks = lib.WGPUShaderRuntimeChecks_None if is_trusted else lib.WGPUShaderRuntimeChecks_BoundsChecks
     text = ffi.from_buffer(source.encode())
     wgsl = ffi.new(
         "WGPUShaderSourceWGSL *", {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": [text, len(text)]}
     )
     descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.addressof(wgsl.chain)})
-    handle = checked.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, lib.WGPUShaderRuntimeChecks_None)
+    handle = checked.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, checks)
     return GPUShaderModule("", handle, device)
 
 

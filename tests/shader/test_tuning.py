@@ -1,0 +1,88 @@
+"""What other GPUs and compilers get. `python3 tools/run.py platforms` tries those compilers themselves."""
+
+import dataclasses
+import re
+
+import numpy as np
+import pytest
+
+import shaderray as sr
+from shaderray._devices.webgpu import backend
+from shaderray._shader.tuning import FXC, ROOMY, TIGHT, tuning_for
+
+from adapters import APPLE, NVIDIA_D3D12, NVIDIA_VULKAN, adapter
+from paths import taking
+from support import agree, assert_close, assert_same, assert_within_ulp, edge_values, moderate
+
+full_only = pytest.mark.full_only
+
+
+def device_with(kind="webgpu-baseline", **changes):
+    device = backend.find_devices(kind)[0]
+    device._backend.target = dataclasses.replace(device._backend.target, **changes)
+    return device
+
+
+def sources(x):
+    return "".join(kernel.source for kernel in sr.explain(x).kernels)
+
+
+@pytest.mark.parametrize(
+    ("info", "features", "expected"),
+    [
+        (NVIDIA_VULKAN, [], ROOMY),
+        (NVIDIA_D3D12, ["shader-int64"], ROOMY),
+        (NVIDIA_D3D12, [], FXC),
+        (adapter("RX 6800", (0x1002, 0x73BF), "Vulkan"), [], ROOMY),
+        (adapter("RX 580", (0x1002, 0x67DF), "Vulkan"), [], TIGHT),
+        (adapter("Renoir", (0x1002, 0x1636), "Vulkan", adapter_type="IntegratedGPU"), [], TIGHT),
+        (adapter("Iris Xe", (0x8086, 0x9A49), "Vulkan", adapter_type="IntegratedGPU"), [], TIGHT),
+        (APPLE, [], TIGHT),
+    ],
+)
+def test_the_tuning_follows_the_adapter(info, features, expected):
+    assert tuning_for(info, features) is expected
+
+
+@pytest.fixture(scope="module")
+def tight():
+    return device_with(tuning=TIGHT)
+
+
+@pytest.mark.parametrize("shape", [(9, 1792), (9, 1793)], ids=str)
+def test_sorts_with_few_keys_a_thread(tight, shape):
+    with sr.default_device(tight):
+        agree(lambda xp, x: xp.argsort(x, stable=True), moderate(shape, "i1"))
+
+
+def test_signs_of_64_bits_are_changed_by_conversions():
+    """naga leaves a 64-bit bitcast out of its HLSL, so that DXC would compare or shift with the wrong sign."""
+    with sr.default_device(device_with("webgpu", float64=False)), taking("fused"):
+        x, n = (sr.asarray(moderate(64, dtype)) for dtype in ("f8", "i8"))
+        text = "".join(map(sources, (sr.floor(x), x.max(), sr.sin(x) / x, (n >> 1) // n < 3, n.astype("u8"))))
+    assert re.search(r"\bi64\(", text)
+    assert not re.search(r"bitcast<[iuf]64>", text)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("power", "f8"), pytest.param("logaddexp", "f8", marks=full_only), pytest.param("tanh", "c16", marks=full_only)],
+)
+def test_rolled_float64_has_the_same_bits(name, dtype):
+    x = np.concatenate([moderate(500, dtype), edge_values(dtype)])
+    operands = (x, np.roll(x, 7))[: getattr(np, name).nin]
+    with sr.default_device(device_with(tuning=FXC)), taking("fused"):
+        rolled = getattr(sr, name)(*operands)
+        assert sources(rolled).count("softfloat_add") < 12
+        sr.compute(rolled)
+    with sr.default_device("webgpu-baseline"):
+        assert_same(rolled, getattr(sr, name)(*operands), any_nan=True)
+    with np.errstate(all="ignore"):
+        exact = getattr(np, name)(*(each[:500].astype(np.result_type(x, np.longdouble)) for each in operands))
+    assert_within_ulp(np.asarray(rolled)[:500], exact, 4)
+
+
+def test_rolled_float64_in_a_kernel_with_branches_and_barriers():
+    with sr.default_device(device_with(tuning=FXC)), taking("fused"):
+        agree(lambda xp, x: xp.linalg.inv(x + 40 * np.eye(4)), moderate((5, 4, 4), "f8"), check=assert_close)
+        agree(lambda xp, x: xp.var(x, axis=1), moderate((64, 1024), "f8"), check=assert_close)
