@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._devices import registry
 from shaderray._graph.primitives import MACROS
 from shaderray._transforms.export.targets import browser
 
@@ -23,6 +24,12 @@ FUNCTIONS = {
     "argmin": (sr.argmin, "f"),
     "softmax": (lambda x: sr.special.softmax(x.reshape(90, 100), 1), "f"),
 }
+
+
+@pytest.fixture(autouse=True)
+def _forget_loops():
+    for device in registry.opened_devices():
+        device._backend.macro_misses.clear()
 
 
 def any_numbers(dtype):
@@ -127,3 +134,9 @@ def test_equal_options_of_other_types_are_not_confused():
         sr.fft.rfft(x, 128.0)
     with pytest.raises(ValueError, match="different devices"):
         sr.var(x, mean=sr.zeros(1, device="webgpu"))
+
+
+def test_sizes_that_come_once_stop_being_recorded():
+    x = sr.ones(2 * LENGTH, "f4", device="cpu")
+    sizes = [*range(LENGTH + 1, LENGTH + 41), LENGTH + 40]
+    assert [sr.sinc(x[:size])._cell.node.op in MACROS for size in sizes] == [True] * 6 + [False] * 34 + [True]

@@ -27,6 +27,7 @@ from shaderray._runtime.laziness import bound
 _P = ParamSpec("_P")
 
 _SMALL = 1 << 13  # elements; the interpreter runs the steps on so few, with the shaders that it has
+_PATIENCE = 6  # new layouts in a row, as of slices that grow; after those, only one that comes again is recorded
 _OPTIONS = (int, str, tuple, type(None), np.dtype)
 
 _shared_body = lru_cache(maxsize=1024)(Body)  # so that other numbers and offsets find the same plan
@@ -83,9 +84,13 @@ def macro(function: Callable[_P, Array]) -> Callable[_P, Array]:
         if largest > _SMALL:
             device, name = arrays[0]._cell.node.device, tuple(key)
             with device._backend.lock:
-                macros = device._backend.macros
+                macros, misses = device._backend.macros, device._backend.macro_misses
                 if (found := macros.get(name)) is None:
-                    found = macros.put(name, _recorded(function, given, options, device))
+                    misses[function] += 1
+                    is_fleeting = misses[function] > _PATIENCE and name not in macros
+                    found = macros.put(name, None if is_fleeting else _recorded(function, given, options, device))
+                else:
+                    misses[function] = 0
                 if found and (result := _applied(found, arrays, device)) is not None:
                     return result
                 if found:

@@ -3,6 +3,7 @@
 import gc
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -85,6 +86,7 @@ class Backend(ABC):
         self.since_count: list[ref[Node]] | None = None  # the gathers and writes since a mask was counted, if lately
         self.tables: Cache[Any, tuple[Any, int]] = WeighedCache(256, itemgetter(1))  # each with its bytes
         self.macros: Cache[Any, Any] = Cache(1024)  # by function, options and layouts
+        self.macro_misses: Counter[Any] = Counter()  # of each function, in a row
         self.losses = 0
         self.churn = Churn()
         self.interpreter: Interpreter | None = None
