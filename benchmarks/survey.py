@@ -7,6 +7,7 @@ Both run in this process, in turn. A time is the best of three batches of about 
 import argparse
 import sys
 import warnings
+from itertools import count
 from statistics import geometric_mean
 
 import numpy as np
@@ -90,7 +91,7 @@ CALLS = {
     "stack_rows": "xp.stack([m[j] for j in range(len(m) // 3)])",
     "normal": "generator.standard_normal(len(v), dtype=xp.float32)",
     "permutation": "xp.random.permutation(len(v))",
-    "read_scalar": "float(m[5, 5] + 1)",
+    "read_scalar": "float(m[next(turns) % len(m), 5] + 1)",  # the host would remember an element that it has read
 }
 DRAWN = "normal", "permutation"  # each library has streams of its own
 BATCH_SECONDS = 0.04
@@ -154,7 +155,7 @@ def main():
     warnings.simplefilter("ignore")
     inputs, ratios, wrong = make_inputs(options.shrink), [], []
     both = peer_runner(), runners.Shaderray(options.device)
-    peer, ours = (Library(runner, inputs, added=added, scattered=scattered) for runner in both)
+    peer, ours = (Library(runner, inputs, added=added, scattered=scattered, turns=count()) for runner in both)
     print(f"{ours.runner.describe()}\n\n| ms | {type(peer.runner).__name__} | shaderray | ratio |\n|---|--:|--:|--:|")
     for name in options.only:
         (theirs, expected), (own, found) = measure(peer, CALLS[name]), measure(ours, CALLS[name])

@@ -14,7 +14,7 @@ from shaderray._models.tfjs.operators import ranks as tfjs_ranks
 from shaderray._models.tfjs.operators import table
 
 from onnx_files import assert_as_onnxruntime, one_node, saved
-from support import moderate
+from support import assert_close, moderate
 from tfjs_files import GraphFile
 
 
@@ -31,6 +31,15 @@ small, whole = partial(np.ones, dtype="u1"), partial(np.zeros, dtype="i8")
 def test_stft_of_a_real_signal_with_or_without_its_last_axis(device, tmp_path, shape, window, onesided):
     model = one_node("STFT", real(*shape), np.int64(2), window, np.int64(8), onesided=onesided)
     assert_as_onnxruntime(saved(model, tmp_path), real(*shape))
+
+
+def test_stft_of_complex_signals_under_a_window(device, tmp_path):
+    """Held to NumPy, since onnxruntime 1.30 gives garbage here."""
+    signal, window = real(2, 32, 2), real(8)
+    model = one_node("STFT", signal, np.int64(2), window, np.int64(8), onesided=0)
+    frames = np.lib.stride_tricks.sliding_window_view(signal.view("c8")[..., 0], 8, 1)[:, ::2]
+    (found,) = sr.models.load(saved(model, tmp_path))(signal).values()
+    assert_close(found, np.fft.fft(frames * window)[..., None].view("f4"))
 
 
 def reshapings(x):
