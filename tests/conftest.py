@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import shaderray as sr
+from shaderray._devices import registry
 
 from sampling import left_out
 from support import DEVICES, SHADER_DEVICES
@@ -58,6 +59,13 @@ def shader_device(request):
 @pytest.fixture
 def full(request):
     return request.config.getoption("--full")
+
+
+@pytest.fixture(autouse=True)
+def _no_loop_over_sizes():
+    """The sizes of earlier tests would look like one, and macros would not be recorded."""
+    for device in registry.opened_devices():
+        device._backend.macro_misses.clear()
 
 
 @pytest.fixture(autouse=True, scope="module")

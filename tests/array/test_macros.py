@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import shaderray as sr
-from shaderray._devices import registry
 from shaderray._graph.primitives import MACROS
 from shaderray._transforms.export.targets import browser
 
@@ -24,12 +23,6 @@ FUNCTIONS = {
     "argmin": (sr.argmin, "f"),
     "softmax": (lambda x: sr.special.softmax(x.reshape(90, 100), 1), "f"),
 }
-
-
-@pytest.fixture(autouse=True)
-def _forget_loops():
-    for device in registry.opened_devices():
-        device._backend.macro_misses.clear()
 
 
 def any_numbers(dtype):
