@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,11 +12,9 @@ import pytest
 
 def _can_link():
     with TemporaryDirectory() as folder:
-        try:
+        with suppress(OSError):  # Windows allows it only to administrators, and in developer mode
             Path(folder, "link").symlink_to("nothing")
-        except OSError:  # Windows allows it only to administrators, and in developer mode
-            return False
-    return True
+        return Path(folder, "link").is_symlink()
 
 
 def on_linux(what):

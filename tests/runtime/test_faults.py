@@ -13,7 +13,7 @@ from shaderray._devices.webgpu import backend as webgpu
 
 from children import python
 from support import DEVICES, assert_close, assert_same, moderate
-from systems import needs_fork
+from systems import needs_fork, on_linux
 
 DATA = moderate(2048, "i4")
 
@@ -160,7 +160,12 @@ def _profiled(x):
 
 @pytest.mark.parametrize(
     ("kind", "lose"),
-    [("webgpu", _destroy), ("webgpu-baseline", _destroy), ("webgl", _release), ("webgl", _stop_drawing)],
+    [
+        ("webgpu", _destroy),
+        ("webgpu-baseline", _destroy),
+        ("webgl", _release),
+        pytest.param("webgl", _stop_drawing, marks=on_linux("EGL, by which the test takes the context away")),
+    ],
 )
 def test_after_a_lost_device_its_arrays_raise_and_new_ones_work(kind, lose):
     device = (webgl if kind == "webgl" else webgpu).find_devices(kind)[0]  # not the one that other tests use
