@@ -36,7 +36,7 @@ def reverses_its_lanes(source):
 
 
 def drops_signs_of_64_bits(source):
-    return source.replace("bitcast<i64>(", "bitcast<i64>(0x7ffffffffffffffflu & ")
+    return source.replace("< 0li", "< -0x7fffffffffffffffli")
 
 
 def has_short_float64(source):

@@ -7,6 +7,8 @@ import shaderray as sr
 
 from support import assert_same, counting
 
+# The message is NumPy's, which names the number only if it fits a C long.
+_OVERFLOW = "1099511627776.*int32" if np.dtype("long").itemsize == 8 else "too large"
 BAD = {
     "broadcast": (lambda xp, x: x + xp.ones(4), r"add.*\(2, 3\) \(4,\)"),
     "broadcast in place": (lambda xp, x: x[0].__iadd__(x), r"add.*\(2, 3\).*\(3,\)"),
@@ -36,8 +38,8 @@ BAD = {
     "concatenate": (lambda xp, x: xp.concatenate([x, x.T]), r"concatenate.*\(2, 3\).*\(3, 2\)"),
     "negative shape": (lambda xp, x: xp.zeros((2, -1)), r"zeros.*\(2, -1\)"),
     "unsafe cast": (lambda xp, x: x.__iadd__(0.5), "add.*float64.*int32"),
-    "overflow": (lambda xp, x: x + 2**40, "1099511627776.*int32"),
-    "overflow in assignment": (lambda xp, x: x.__setitem__(0, 2**40), "1099511627776.*int32"),
+    "overflow": (lambda xp, x: x + 2**40, _OVERFLOW),
+    "overflow in assignment": (lambda xp, x: x.__setitem__(0, 2**40), _OVERFLOW),
     "negative power": (lambda xp, x: x**-1, "power.*negative"),
     "no such loop": (lambda xp, x: (x * 1.0) & 1, "bitwise_and"),
     "string operand": (lambda xp, x: xp.subtract(x, "1"), "subtract.*'1'"),

@@ -9,7 +9,7 @@ import shaderray as sr
 from hard_inputs import exact_log_sum, exact_power
 from support import assert_same, assert_within_ulp, each_dtype, every_pair, moderate
 from sweeps import CASES, higher, measure, sweep
-from systems import on_linux, require_higher_precision
+from systems import on_linux, on_posix, require_higher_precision
 
 
 @on_linux("a long double that is longer on every processor")
@@ -45,6 +45,7 @@ def test_float16_functions(device, full, count):
         assert_accurate(name, np.dtype("f2"), count, device)
 
 
+@on_posix("C99's complex functions, without which NumPy is wrong at infinities and near overflow")
 @pytest.mark.sampled("dtype device")
 @names("c8")
 @each_dtype("c")
