@@ -92,14 +92,19 @@ _ARRAYS = _each_dtype(
         ("matmul", lambda xp, x: x @ x.T, (1280, 128), "f4 i4"),
         ("matmul and tanh", lambda xp, x: xp.tanh(x.T @ x / 64 + 1), (64, 1280), "f4"),
         ("matmul 256", lambda xp, x: x @ x, (256, 256), "f4 f8 c8"),
+        ("matmul 1024", lambda xp, x: x @ x[::-1].T, (1024, 64), "f8 c8 c16"),
+        ("matmul of few rows", lambda xp, x: x[:16] @ x.T, (2048, 256), "f4"),
+        ("convolve", lambda xp, x: xp.convolve(x, x[:200]), (50_000,), "f4 c8"),
         ("matmul by a vector", lambda xp, x: x @ x[0], (512, 1024), "f4"),
         *[(f"fft {n}", lambda xp, x: xp.fft.fft(x), (32, n), "c8") for n in (930, 1000, 1009, 3599, 8192)],
         ("fft 4096", lambda xp, x: xp.fft.fft(x), (8, 4096), "c8 c16"),
         ("fft 65536", lambda xp, x: xp.fft.fft(x), (1 << 16,), "c8"),
+        *[(f"fft {n}", lambda xp, x: xp.fft.fft(x), (16, n), "c8") for n in (13 * 11 * 7 * 3, 3**7)],
+        ("rfft", lambda xp, x: xp.fft.irfft(xp.fft.rfft(x)), (8, 8192), "f4"),
         ("rfft2", lambda xp, x: xp.fft.rfft2(x), (256, 256), "f4"),
     ]
 )
-FAMILIES = _ARRAYS + _each_dtype(row for at in ((4, 300), (6, 300), (8, 300), (80,)) for row in _factorisations(*at))
+FAMILIES = _ARRAYS + _each_dtype(row for at in ((4, 300), (6, 300), (24, 3), (300,)) for row in _factorisations(*at))
 # Under a trace, the plain form of a factorisation takes many launches for each column.
 EXPORTED = _ARRAYS + [case for case in _each_dtype(_factorisations(4, 300)) if case.dtype == "f4"]
 

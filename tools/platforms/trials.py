@@ -56,15 +56,21 @@ class Bench:
         backend._submit = lambda batch: batch.sent()
         backend._read = lambda _, start, stop: np.zeros(stop - start, np.uint8)
 
+    def _run(self, case):
+        self._used.clear()
+        with mock.patch.object(Interpreter, "serves_software", True) if case in INTERPRETED else nullcontext():
+            found = np.asarray(case.function(sr, sr.asarray(case.operand(), device=self.device)))
+        return found, [(kernel.name, self.findings[text]) for text, kernel in self._used.items()]
+
     def judge(self, cases, verdict):
         """Return the names of the cases that miss. `verdict(case, result, findings)` returns (is a miss, a remark)."""
         misses, chosen = [], [case for case in cases if re.search(self._pattern, case.name)]
         for case in chosen:
             print(f"{case.name:32}", end="", flush=True)
-            self._used.clear()
-            with mock.patch.object(Interpreter, "serves_software", True) if case in INTERPRETED else nullcontext():
-                found = np.asarray(case.function(sr, sr.asarray(case.operand(), device=self.device)))
-            is_miss, remark = verdict(case, found, [(k.name, self.findings[text]) for text, k in self._used.items()])
+            try:
+                is_miss, remark = verdict(case, *self._run(case))
+            except Exception as error:
+                is_miss, remark = True, f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
             print("MISS" if is_miss else "ok  ", remark, flush=True)
             misses += [case.name] * is_miss
         self.summary = f"{len(chosen) - len(misses)} of {len(chosen)} cases"
@@ -182,6 +188,7 @@ def _judge_registers(bench, read):
 def intel(bench):
     def read(report):
         found = re.findall(r"SIMD(\d+) shader:.* (\d+):\d+ spills:fills", report)
+        assert found, f"the compiler reports only {report[-200:]!r}"
         spills, width = max((int(spills), int(width)) for width, spills in found)
         return spills > 0, (spills, -width), f"{spills} spills at SIMD{width}"
 

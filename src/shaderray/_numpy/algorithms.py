@@ -114,8 +114,10 @@ def fft(z: Array, inverse: bool, axis: int = -1, factor: float = 1.0, is_real: b
         length = length - 1 if inverse else length // 2
         dtype, shape[place] = (real_dtype(working), 2 * length) if inverse else (working, length + 1)
     # What cannot fit is refused before the host spends any time on its tables.
-    require_fit(z.size // z.shape[axis] * working_length(length), working, z.device._backend.target, "fft")
-    inputs = (z._cell, ordered), *map(build.operand, tables(length, working, inverse, is_real, z.device))
+    rows, target = z.size // z.shape[axis], z.device._backend.target
+    padded = working_length(length, rows, working, target)
+    require_fit(rows * padded, working, target, "fft")
+    inputs = (z._cell, ordered), *map(build.operand, tables(length, padded, working, inverse, is_real, z.device))
     view = contiguous(dtype, tuple(shape)).transpose(back)
     attr = primitives.Fourier(inverse, place, factor, is_real)
     return build.make(primitives.FFT, dtype, tuple(shape), z.device, inputs, attr, view)

@@ -103,7 +103,7 @@ def _zero(type: Type) -> Value:
 
 
 class _Loop:
-    """A value that outlives its leg waits in a variable, which it shares with others that come before or after it."""
+    """A value that outlives its leg waits in a variable, its home, which others may use before and after it."""
 
     def __init__(self, legs: list[Block], rest: Block, new: _Copies) -> None:
         self._legs, self._rest, self._new = legs, rest, new
@@ -114,9 +114,15 @@ class _Loop:
         last_uses = {arg: number for number, leg in enumerate([*legs, rest]) for x in walk(leg) for arg in x.args}
         self._homes: dict[Value, Variable] = {}
         tenants: dict[Variable, Value] = {}
+        results: set[Value] = set()  # of the routines, and what is computed from those
         for value, birth in self._births.items():
+            if _is_routine(value) or not results.isdisjoint(value.args):
+                results.add(value)
             if value.op == "variable":
                 new[value] = emit("variable", value.type, (_zero(value.type),))
+            elif last_uses.get(value, birth) > birth and value not in results:
+                # It may decide on a barrier, which FXC allows only if its variable never differs among the threads.
+                self._homes[value] = Variable(_zero(value.type))
             elif last_uses.get(value, birth) > birth:
                 vacant = (home for home, old in tenants.items() if old.type is value.type and last_uses[old] <= birth)
                 self._homes[value] = next(vacant, None) or Variable(_zero(value.type))

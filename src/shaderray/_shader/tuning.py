@@ -12,14 +12,20 @@ class Tuning(NamedTuple):
     keys: int  # of a sort: an odd number, up to 15
     point_bytes: int  # of an FFT
     largest_radix: int  # of an FFT's butterfly in registers, whose code grows with the square of a prime
-    matrix_bytes: int  # of a small matrix, or of a share of a panel
+    matrix_bytes: int  # of a small matrix
+    emulated_bytes: int  # of one in emulated float64, which takes more registers and is slow to compile
+    panel_bytes: int  # of an elimination
     is_fxc: bool = False
 
 
 # A thread may take 255 registers, and a core still runs several waves of such threads.
-ROOMY = Tuning(cell_bytes=256, keys=15, point_bytes=256, largest_radix=61, matrix_bytes=288)
+ROOMY = Tuning(
+    cell_bytes=256, keys=15, point_bytes=256, largest_radix=61, matrix_bytes=288, emulated_bytes=128, panel_bytes=256
+)
 # Past 128 registers Intel's Xe spills, and AMD's GCN is left with one wave. It is also the choice for an unknown GPU.
-TIGHT = Tuning(cell_bytes=64, keys=7, point_bytes=128, largest_radix=16, matrix_bytes=144)
+TIGHT = Tuning(
+    cell_bytes=64, keys=7, point_bytes=128, largest_radix=16, matrix_bytes=144, emulated_bytes=72, panel_bytes=128
+)
 # FXC's time grows with the square of a shader's length, whatever the GPU. It also gets rolled float64 (rolling.py).
 FXC = TIGHT._replace(is_fxc=True)
 

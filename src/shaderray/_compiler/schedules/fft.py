@@ -56,8 +56,10 @@ class _Transform:
     def launch(self) -> int:
         rows, has_chirp = self._input(), self.chirp is not None
         # A butterfly has too many operations to inline when they are emulated.
-        is_tuned = self.schedule.target.multiplies_in_tiles(self.dtype) and self.count * self.working_length >= SMALL
-        layouts = kernel_layouts(self.working_length, self.inner, self.dtype, self.schedule.target) if is_tuned else []
+        target, length = self.schedule.target, self.working_length
+        is_tuned = target.multiplies_in_tiles(self.dtype) and self.count * length >= SMALL
+        is_tuned = is_tuned and max(radices(length) or [1]) <= target.tuning.largest_radix
+        layouts = kernel_layouts(length, self.inner, self.dtype, target) if is_tuned else []
         takes_mirror = self.is_real and not has_chirp and (is_tuned if self.is_inverse else len(layouts) == 1)
         if self.is_real and self.is_inverse and not takes_mirror:
             rows = self._written(self._mirror(rows), self.length)

@@ -10,7 +10,6 @@ from shaderray._kernels.fft_workgroup import BANKS, Layout
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
-_THREAD_BYTES = 256  # of data in registers
 _USUAL_ELEMENTS = 16  # of a thread, unless more save a kernel
 _MOST_ELEMENTS = 20  # of a thread, if that leaves fewer threads idle
 _SHARED_ELEMENTS = 2048  # of a workgroup with several columns; more threads would wait longer at its barriers
@@ -49,7 +48,7 @@ def _threads(radices: tuple[int, ...], columns: int) -> int:
 def kernel_layouts(length: int, inner: int, dtype: DType, target: Target) -> list[Layout]:
     """Return the kernels for transforms of `length`, of which `inner` lie side by side."""
     in_line = power_below(target.shared_bytes // 4 * BANKS // (BANKS + 1))
-    most = min(WORKGROUP_SIZE * _THREAD_BYTES // dtype.itemsize, in_line)
+    most = min(WORKGROUP_SIZE * target.tuning.point_bytes // dtype.itemsize, in_line)
     usual = min(most, WORKGROUP_SIZE * _USUAL_ELEMENTS)
     # Lengths other than powers of two leave threads idle, so that the others hold more.
     is_whole = inner == 1 and length <= (usual if length & length - 1 else most)

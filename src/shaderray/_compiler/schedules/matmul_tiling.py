@@ -15,7 +15,6 @@ _EVEN_WORKGROUPS, _LEAST_WORKGROUPS = 512, 128
 _SHORT_CHUNK, EFFICIENT_CHUNK = 64, 384
 _LONG_CHUNK = 8192  # terms that are summed in turn, which bounds the growth of rounding errors where memory allows
 _DEPTH = 16
-_CELL_BYTES = 256  # of a thread
 _NARROW_THREADS, _LONG_SIDE = 128, 1024
 _CHEAP = 64**2  # programs that allow so many cells also let a thread stage a larger share of each slab
 
@@ -43,13 +42,13 @@ def choose_tiling(batches: int, sizes: tuple[int, int], inner: int, dtype: DType
     if is_cheap and minimum(*sizes) <= SIDE and maximum(*sizes) >= _LONG_SIDE:
         cells, threads = _narrow(sizes, dtype)
     else:
-        largest = _CELL_BYTES // dtype.itemsize // (2 if is_double or dtype.kind == "c" else 1)
+        largest = max(target.tuning.cell_bytes // dtype.itemsize // (2 if is_double or dtype.kind == "c" else 1), 4)
         # The epilogue stages a row of cells for each row of threads.
         widest = next(n for n in (8, 4, 2) if SIDE * pitch(n, part) * dtype.itemsize <= target.shared_bytes)
         cells, threads = _square(batches, sizes, inner, minimum(most, largest), widest), (SIDE, SIDE)
         # A core has registers for just one large tile of float64, and would idle at its barriers. It holds three of
         # these, with half the threads.
-        if is_cheap and is_double and cells == (4, largest // 4):
+        if is_cheap and is_double and largest >= 8 and cells == (4, largest // 4):
             cells, threads, deepest = (4, largest // 2), (SIDE, SIDE // 2), _DEPTH // 2
     line = sum(pitch(count, part, along) for count, along in zip(cells, threads)) * dtype.itemsize
     return Tiling(cells, threads, next(depth for depth in (deepest, 8, 4) if depth * line <= target.shared_bytes))

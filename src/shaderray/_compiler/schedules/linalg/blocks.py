@@ -25,8 +25,6 @@ from shaderray._shader.target import Target
 _WIDTH = 32  # of a panel
 _FEW_THREADS = 64
 _SHARED_BYTES_OF_WIDE = 1 << 15
-_SMALL_BYTES = 288  # of a matrix that a thread keeps in registers
-_SMALL_EMULATED_BYTES = 128  # an emulated operation is slow to compile
 
 Element: TypeAlias = Callable[[Fusion, list[Linear], Linear, Linear], int]  # of (stack, row, column); returns a step
 
@@ -47,7 +45,11 @@ class Window(NamedTuple):
 
 
 def is_small(rows: int, columns: int, dtype: DType, target: Target) -> bool:
-    return rows * columns * dtype.itemsize <= (_SMALL_EMULATED_BYTES if is_emulated(dtype, target) else _SMALL_BYTES)
+    """Tell whether a thread can keep such a matrix in its registers."""
+    tuning = target.tuning
+    return rows * columns * dtype.itemsize <= (
+        tuning.emulated_bytes if is_emulated(dtype, target) else tuning.matrix_bytes
+    )
 
 
 def matrices_of(schedule: Schedule, edge: Edge, parameters: Parameters, loads: int, run: int = 1) -> Program:

@@ -15,7 +15,6 @@ from shaderray._kernels.linalg.numbers import is_emulated
 from shaderray._shader.memory import WORKGROUP_SIZE
 
 _HELD_BYTES = 1 << 17  # of a panel, in the registers of its workgroup: half of those of a large core
-_THREAD_BYTES = 256
 _FEWEST_HELD, _HELD_IN_MEMORY = 2, 4  # columns
 _MANY_SYSTEMS = 1 << 12  # from here on, loads and stores of 16 bytes are worth a shader of their own
 
@@ -25,7 +24,8 @@ def _panel(blocked: Blocked, threads: int, rows: int, mends: bool) -> Callable[.
     if is_emulated(dtype, blocked.schedule.target):
         held, is_unrolled = _FEWEST_HELD, each == 1
     else:
-        held = min(min(_HELD_BYTES // threads, _THREAD_BYTES) // (each * dtype.itemsize), blocked.width)
+        room = min(_HELD_BYTES // threads, blocked.schedule.target.tuning.panel_bytes)
+        held = min(room // (each * dtype.itemsize), blocked.width)
         held, is_unrolled = held if held >= _FEWEST_HELD else _HELD_IN_MEMORY, held >= _FEWEST_HELD
     return partial(lu.Panel, dtype, blocked.width, threads, each, held, is_unrolled, mends)
 
