@@ -50,11 +50,11 @@ def _softmax(xp, x):
 
 
 def _definite(xp, x):
-    return x + x.conj().mT + 4 * x.shape[-1] * xp.eye(x.shape[-1], dtype=x.dtype)
+    return x + x.conj().mT + 4 * x.shape[-1] * xp.eye(x.shape[-1], dtype=x.dtype, device=x.device)
 
 
 def _scatter(xp, x):
-    total = xp.zeros(64, x.dtype)
+    total = xp.zeros(64, x.dtype, device=x.device)
     xp.add.at(total, (x * 100).astype("i4") & 63, abs(x))
     return total
 
@@ -99,7 +99,7 @@ _ARRAYS = _each_dtype(
         *[(f"fft {n}", lambda xp, x: xp.fft.fft(x), (32, n), "c8") for n in (930, 1000, 1009, 3599, 8192)],
         ("fft 4096", lambda xp, x: xp.fft.fft(x), (8, 4096), "c8 c16"),
         ("fft 65536", lambda xp, x: xp.fft.fft(x), (1 << 16,), "c8"),
-        *[(f"fft {n}", lambda xp, x: xp.fft.fft(x), (16, n), "c8") for n in (13 * 11 * 7 * 3, 3**7)],
+        *[(f"fft {n}", lambda xp, x: xp.fft.fft(x), (24, n), "c8 c16") for n in (13 * 11 * 7, 13 * 11 * 7 * 3)],
         ("rfft", lambda xp, x: xp.fft.irfft(xp.fft.rfft(x)), (8, 8192), "f4"),
         ("rfft2", lambda xp, x: xp.fft.rfft2(x), (256, 256), "f4"),
     ]

@@ -64,7 +64,6 @@ def intel(only):
             "LD_PRELOAD": library,
             "INTEL_NO_HW": 1,
             "INTEL_DEBUG": "cs",
-            "ANV_ENABLE_PIPELINE_CACHE": "false",
             "MESA_SHADER_CACHE_DISABLE": "true",
             "NODEVICE_SELECT": 1,
             "__EGL_VENDOR_LIBRARY_FILENAMES": "",  # or Mesa's GL would find the GPU too

@@ -172,7 +172,8 @@ def _judge_registers(bench, read):
     def reported(kernel, compile):
         with _driver_output() as text:
             pipeline = compile(kernel)
-        return pipeline, read(text[0])
+        # The driver says nothing of a shader that differs only in its names from one that it has compiled.
+        return pipeline, read(text[0]) if text[0] or not bench.findings else (False, 0, "as before")
 
     def verdict(_, __, findings):
         name, (is_miss, _, remark) = max(findings, key=lambda finding: finding[1])
@@ -188,9 +189,8 @@ def _judge_registers(bench, read):
 def intel(bench):
     def read(report):
         found = re.findall(r"SIMD(\d+) shader:.* (\d+):\d+ spills:fills", report)
-        assert found, f"the compiler reports only {report[-200:]!r}"
         spills, width = max((int(spills), int(width)) for width, spills in found)
-        return spills > 0, (spills, -width), f"{spills} spills at SIMD{width}"
+        return spills > 0, spills, f"{spills} spills at SIMD{width}"
 
     return _judge_registers(bench, read), "have no spills"
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from shaderray._shader.fxc import FxcPrinter
 from shaderray._shader.glsl import GlslPrinter
 from shaderray._shader.ir import recording
 from shaderray._shader.lower import has_float64_arithmetic, lower
@@ -41,9 +42,9 @@ def make_kernel(
     """Record what `build` emits, lower it for `target`, and print it."""
     with recording() as body:
         build()
-    lowered, rolls = lower(body, target), target.tuning.is_fxc
-    shader = Shader(name, tuple(buffers), lower(body, target, rolls) if rolls else lowered, threads)
-    printer = (GlslPrinter if target.draws else WgslPrinter)(shader)
+    lowered, is_fxc = lower(body, target), target.tuning.is_fxc
+    shader = Shader(name, tuple(buffers), lower(body, target, rolls=True) if is_fxc else lowered, threads)
+    printer = (GlslPrinter if target.draws else FxcPrinter if is_fxc else WgslPrinter)(shader)
     source, is_emulated = printer.source(), not target.float64 and has_float64_arithmetic(body)
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
     work = measure(lowered, target.draws)

@@ -120,7 +120,13 @@ class Printer(ABC):
             return f"if ({argument})"
         counter = self._name(value, "turn")
         start = self.declare(counter, value.type, "0u", mutable=True)
-        return f"for ({start}; {counter} < {self._operand(value.args[0])}; {counter}++)"
+        return f"for ({start}; {counter} < {self.bound(value.args[0])}; {counter}++)"
+
+    def bound(self, turns: Value) -> str:
+        return self._operand(turns)
+
+    def parameter(self, name: str) -> str:
+        return f"params.{name}"
 
     def _name(self, value: Value, prefix: str) -> str:
         self._text[value] = f"{prefix}{self._names}"
@@ -135,7 +141,7 @@ class Printer(ABC):
             return "zero"
         if value.op == "param":
             index, name = value.attr
-            return f"params.{self._parameters.setdefault(index, name)}"
+            return self.parameter(self._parameters.setdefault(index, name))
         return f"a{value.attr}" if value.op == "argument" else self._text[value]
 
     def _expression(self, value: Value, args: Sequence[str]) -> str:

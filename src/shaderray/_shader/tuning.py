@@ -15,18 +15,33 @@ class Tuning(NamedTuple):
     matrix_bytes: int  # of a small matrix
     emulated_bytes: int  # of one in emulated float64, which takes more registers and is slow to compile
     panel_bytes: int  # of an elimination
+    threads: int  # of the widest workgroup, whose threads must all fit in one core's registers
     is_fxc: bool = False
 
 
 # A thread may take 255 registers, and a core still runs several waves of such threads.
 ROOMY = Tuning(
-    cell_bytes=256, keys=15, point_bytes=256, largest_radix=61, matrix_bytes=288, emulated_bytes=128, panel_bytes=256
+    cell_bytes=256,
+    keys=15,
+    point_bytes=256,
+    largest_radix=61,
+    matrix_bytes=288,
+    emulated_bytes=128,
+    panel_bytes=256,
+    threads=1024,
 )
 # Past 128 registers Intel's Xe spills, and AMD's GCN is left with one wave. It is also the choice for an unknown GPU.
 TIGHT = Tuning(
-    cell_bytes=64, keys=7, point_bytes=128, largest_radix=16, matrix_bytes=144, emulated_bytes=72, panel_bytes=128
+    cell_bytes=64,
+    keys=7,
+    point_bytes=128,
+    largest_radix=16,
+    matrix_bytes=144,
+    emulated_bytes=72,
+    panel_bytes=128,
+    threads=256,
 )
-# FXC's time grows with the square of a shader's length, whatever the GPU. It also gets rolled float64 (rolling.py).
+# FXC's time grows with the square of a shader's length, whatever the GPU. See also rolling.py and fxc.py.
 FXC = TIGHT._replace(is_fxc=True)
 
 

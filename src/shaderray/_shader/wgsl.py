@@ -70,7 +70,8 @@ class WgslPrinter(Printer):
     def source(self) -> str:
         thread = _THREAD_BY_SUBGROUP if any(value.op == "shuffle" for value in walk(self.shader.body)) else _THREAD
         entry = _ENTRY.format(self.shader.threads)
-        main = f"{entry}{thread}  zero = params.zero & groups.x;\n{self.body(self.shader.body)}\n}}"
+        body = self.body(self.shader.body)  # which finds the parameters
+        main = f"{entry}{thread}{self.preamble()}{body}\n}}"
         fields = "".join(f"  {name}: u32,\n" for name in self.parameter_names())
         if self.constants:
             fields += f"  constants: array<vec4u, {self.constant_quads()}>,\n"
@@ -85,6 +86,13 @@ class WgslPrinter(Printer):
         if self.constants:
             lines.append("fn constant(i: u32) -> u32 { return params.constants[i / 4u][i % 4u]; }")
         return "\n\n".join(["\n".join(lines), *self.functions(), main]) + "\n"
+
+    def preamble(self) -> str:
+        return "  zero = params.zero & groups.x;\n"
+
+    def component(self, word: str, words: int) -> str:
+        """Spell where a word of a buffer lies in its element."""
+        return f"{word} % {words}u"
 
     def literal(self, value: Value) -> str:
         suffix = _SUFFIXES[value.type]
@@ -142,7 +150,9 @@ class WgslPrinter(Printer):
         if wanted == held:
             return element(index)
         words = [index] if wanted == 1 else [f"({index} * {wanted}u + {k}u)" for k in range(wanted)]
-        parts = [element(at) if held == 1 else f"{element(f'{at} / {held}u')}[{at} % {held}u]" for at in words]
+        parts = [
+            element(at) if held == 1 else f"{element(f'{at} / {held}u')}[{self.component(at, held)}]" for at in words
+        ]
         return parts[0] if wanted == 1 else f"{self.types[value.type]}({', '.join(parts)})"
 
     def _store(self, value: Value, index: str, stored: str) -> str:

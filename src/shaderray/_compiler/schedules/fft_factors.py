@@ -51,7 +51,8 @@ def kernel_layouts(length: int, inner: int, dtype: DType, target: Target) -> lis
     most = min(WORKGROUP_SIZE * target.tuning.point_bytes // dtype.itemsize, in_line)
     usual = min(most, WORKGROUP_SIZE * _USUAL_ELEMENTS)
     # Lengths other than powers of two leave threads idle, so that the others hold more.
-    is_whole = inner == 1 and length <= (usual if length & length - 1 else most)
+    uneven = WORKGROUP_SIZE * target.tuning.point_bytes // 16
+    is_whole = inner == 1 and length <= (min(usual, uneven) if length & length - 1 else most)
     layouts, longest = [], _SHARED_ELEMENTS * dtype.itemsize // _LINE_BYTES
     for size in (length,) if is_whole else _fewest_factors(length, longest):
         radices = _fewest_factors(size, max(usual, size) // WORKGROUP_SIZE)

@@ -45,7 +45,6 @@ _BASELINE_LIMITS = {
 _FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
-_WIDEST = 1024  # threads
 _METAL_SPIN = 0.002  # seconds for which a read polls, since wgpu's wait there sleeps a millisecond at a time
 _SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
 
@@ -125,8 +124,9 @@ class WebGpuBackend(BatchingBackend):
         limits = {**adapter.limits, **limits}
         widest = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
         self._is_metal = adapter.info["backend_type"] == "Metal"
+        tuning = tuning_for(adapter.info, adapter.features)
         # Software runs idle threads too. Metal allows a long shader fewer threads, and silently drops a launch of more.
-        is_wide = widest >= _WIDEST and adapter.info["adapter_type"] != "CPU" and not self._is_metal
+        is_wide = widest >= tuning.threads and adapter.info["adapter_type"] != "CPU" and not self._is_metal
         target = Target(
             "wgsl",
             max_bytes=min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31) & -256,
@@ -135,8 +135,8 @@ class WebGpuBackend(BatchingBackend):
             float64={"shader-int64", "shader-f64"} <= features,
             subgroups="subgroup" in features,
             shared_bytes=limits["max-compute-workgroup-storage-size"],
-            threads=_WIDEST if is_wide else WORKGROUP_SIZE,
-            tuning=tuning_for(adapter.info, adapter.features),
+            threads=tuning.threads if is_wide else WORKGROUP_SIZE,
+            tuning=tuning,
         )
         super().__init__(target, adapter.info["adapter_type"] != "CPU", _driver(adapter.info))
         self._layouts: dict[tuple[int, bool], tuple[Any, Any]] = {}
