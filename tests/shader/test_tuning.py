@@ -8,7 +8,7 @@ import pytest
 
 import shaderray as sr
 from shaderray._devices.webgpu import backend
-from shaderray._shader.tuning import FXC, ROOMY, TIGHT, tuning_for
+from shaderray._shader.tuning import FXC, RDNA, ROOMY, TIGHT, tuning_for
 
 from adapters import APPLE, NVIDIA_D3D12, NVIDIA_VULKAN, adapter
 from paths import taking
@@ -33,7 +33,7 @@ def sources(x):
         (NVIDIA_VULKAN, [], ROOMY),
         (NVIDIA_D3D12, ["shader-int64"], ROOMY),
         (NVIDIA_D3D12, [], FXC),
-        (adapter("RX 6800", (0x1002, 0x73BF), "Vulkan"), [], ROOMY),
+        (adapter("RX 6800", (0x1002, 0x73BF), "Vulkan"), [], RDNA),
         (adapter("RX 580", (0x1002, 0x67DF), "Vulkan"), [], TIGHT),
         (adapter("Renoir", (0x1002, 0x1636), "Vulkan", adapter_type="IntegratedGPU"), [], TIGHT),
         (adapter("Iris Xe", (0x8086, 0x9A49), "Vulkan", adapter_type="IntegratedGPU"), [], TIGHT),
@@ -46,13 +46,46 @@ def test_the_tuning_follows_the_adapter(info, features, expected):
 
 @pytest.fixture(scope="module")
 def tight():
-    return device_with(tuning=TIGHT)
+    return device_with("webgpu", tuning=TIGHT)
 
 
 @pytest.mark.parametrize("shape", [(9, 1792), (9, 1793)], ids=str)
 def test_sorts_with_few_keys_a_thread(tight, shape):
     with sr.default_device(tight):
         agree(lambda xp, x: xp.argsort(x, stable=True), moderate(shape, "i1"))
+
+
+def _factored(xp, x):
+    a = x[:40, :40] + 200 * np.eye(40, dtype=x.dtype)
+    return xp.linalg.solve(a, x[:40, :3]), xp.linalg.svd(a, compute_uv=False), xp.linalg.eigvalsh(x[:4, :4])
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "dtype"),
+    [
+        pytest.param(lambda xp, x: x @ x[::-1].T, (1100, 33), "f8", id="matmul"),
+        pytest.param(lambda xp, x: xp.fft.rfft(x), (40, 2 * 31 * 15), "f4", id="a large prime"),
+        pytest.param(lambda xp, x: xp.fft.fft(x), (6, 3003), "c8", id="uneven factors", marks=full_only),
+        pytest.param(_factored, (40, 40), "f8", id="factorisations", marks=full_only),
+    ],
+)
+def test_kernels_that_keep_less_in_registers(tight, function, shape, dtype):
+    with sr.default_device(tight):
+        agree(function, moderate(shape, dtype), check=assert_close)
+
+
+def test_a_large_prime_takes_chirps_where_its_butterfly_would_spill(tight):
+    names = [
+        kernel.name for kernel in sr.explain(sr.fft.fft(sr.asarray(moderate((8, 3599), "c8"), device=tight))).kernels
+    ]
+    assert all(" by " in name and "61" not in name for name in names)
+
+
+def test_a_buffer_read_in_two_widths_for_fxc():
+    with sr.default_device(device_with(tuning=FXC)):
+        x = sr.asarray(values := moderate((1024, 32), "f4"))
+        assert "+ zero) % 4u]" in sources(product := x[:16] @ x.T)
+        assert_close(product, values[:16] @ values.T)
 
 
 def test_signs_of_64_bits_are_changed_by_conversions():

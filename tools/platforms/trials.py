@@ -103,7 +103,7 @@ def fxc(bench):
 
     assert "D3D12" in registry.resolve(bench.device).name
     bench.watch(timed)
-    misses = bench.judge(FAMILIES + INTERPRETED + FUNCTIONS, verdict)
+    misses = bench.judge(FAMILIES + FUNCTIONS, verdict)  # FXC gets no interpreter
     return misses, f"are right and quick; at most {slowest[False]:.1f} s, and {slowest[True]:.1f} s in float64"
 
 

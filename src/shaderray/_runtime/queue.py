@@ -103,7 +103,7 @@ class BatchingBackend(Backend):
     def retarget(self, target: Target) -> None:
         """Set the target, while the device has no array and no plan."""
         self.target = target
-        if not target.draws:
+        if not target.draws and not target.tuning.is_fxc:  # which takes 4 s or more for each of its shaders
             self.interpreter = Interpreter(self)
             self.largest_small = self.interpreter.largest
 

@@ -15,7 +15,7 @@ from shaderray._shader.printer import walk
 from shaderray._shader.types import U32, U64, VOID, Type
 
 _ROUTINES = {f"softfloat_{name}_u64_u64" for name in ("add", "multiply", "divide")}
-_MOST_UNROLLED = 12  # calls in a shader; a loop is slower to run, and these take FXC about a second
+_MOST_UNROLLED = 7  # calls in a shader; a loop is slower to run, and these take FXC under a second
 _FEWEST_LEGS = 4
 _MOST_LEGS = 48  # each turn tests for every leg, since FXC is slow on nested branches
 _FENCES = {"barrier", "storage_barrier", "shared_uniform", "shuffle", "local"}  # none may move into a leg

@@ -8,15 +8,21 @@ _FIRST_RDNA_CARD = 0x7310  # AMD's older cards and its integrated GPUs have lowe
 
 
 class Tuning(NamedTuple):
+    """But for the last two, these are what one thread keeps in its registers."""
+
     cell_bytes: int  # the sums of a matrix product
     keys: int  # of a sort: an odd number, up to 15
     point_bytes: int  # of an FFT
-    largest_radix: int  # of an FFT's butterfly in registers, whose code grows with the square of a prime
+    largest_radix: int  # of an FFT's butterfly, whose code grows with the square of a prime
     matrix_bytes: int  # of a small matrix
-    emulated_bytes: int  # of one in emulated float64, which takes more registers and is slow to compile
+    emulated_bytes: int  # of one in emulated float64, whose operations need many registers and are slow to compile
+    spectrum_bytes: int  # of one that is kept beside its vectors
     panel_bytes: int  # of an elimination
-    threads: int  # of the widest workgroup, whose threads must all fit in one core's registers
+    threads: int  # of the widest workgroup, which shares the registers of one core
     is_fxc: bool = False
+
+    def has_room_for(self, cells: int, itemsize: int) -> bool:
+        return cells * itemsize <= self.cell_bytes
 
 
 # A thread may take 255 registers, and a core still runs several waves of such threads.
@@ -27,10 +33,13 @@ ROOMY = Tuning(
     largest_radix=61,
     matrix_bytes=288,
     emulated_bytes=128,
+    spectrum_bytes=256,
     panel_bytes=256,
     threads=1024,
 )
-# Past 128 registers Intel's Xe spills, and AMD's GCN is left with one wave. It is also the choice for an unknown GPU.
+# AMD's RDNA has as many, but spills on large primes.
+RDNA = ROOMY._replace(largest_radix=16)
+# Past 128 registers Intel's Xe spills, and AMD's GCN is left with one wave. This is also for any GPU that is not known.
 TIGHT = Tuning(
     cell_bytes=64,
     keys=7,
@@ -38,6 +47,7 @@ TIGHT = Tuning(
     largest_radix=16,
     matrix_bytes=144,
     emulated_bytes=72,
+    spectrum_bytes=72,
     panel_bytes=128,
     threads=256,
 )
@@ -49,6 +59,6 @@ def tuning_for(adapter: Mapping[str, Any], features: Container[str]) -> Tuning:
     """Choose by what wgpu tells of an adapter. A software driver runs what the large GPUs do, and so tests that."""
     if adapter["backend_type"] == "D3D12" and "shader-int64" not in features:  # which comes only with DXC
         return FXC
-    vendor, is_software = adapter["vendor_id"], adapter["adapter_type"] == "CPU"
-    is_roomy = vendor == _NVIDIA or (vendor == _AMD and adapter["device_id"] >= _FIRST_RDNA_CARD) or is_software
-    return ROOMY if is_roomy else TIGHT
+    if adapter["vendor_id"] == _AMD and adapter["device_id"] >= _FIRST_RDNA_CARD:
+        return RDNA
+    return ROOMY if adapter["vendor_id"] == _NVIDIA or adapter["adapter_type"] == "CPU" else TIGHT

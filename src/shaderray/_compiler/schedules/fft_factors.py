@@ -11,7 +11,6 @@ from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
 _USUAL_ELEMENTS = 16  # of a thread, unless more save a kernel
-_MOST_ELEMENTS = 20  # of a thread, if that leaves fewer threads idle
 _SHARED_ELEMENTS = 2048  # of a workgroup with several columns; more threads would wait longer at its barriers
 _LINE_BYTES = 64  # that a workgroup's columns should span
 _SUBGROUP = 32
@@ -34,14 +33,14 @@ def _fewest_factors(number: int, largest: int) -> tuple[int, ...]:
     return next(filter(None, (_factored(number, count, largest) for count in range(1, number.bit_length()))))
 
 
-def _threads(radices: tuple[int, ...], columns: int) -> int:
+def _threads(radices: tuple[int, ...], columns: int, most: int) -> int:
     """Return the size of workgroup that leaves the fewest threads idle."""
     elements = prod(radices) * columns
 
     def work(threads: int) -> int:
         return sum(ceil_divide(elements // radix, threads) * radix * threads for radix in radices)
 
-    sizes = [n for n in range(WORKGROUP_SIZE, 0, -_SUBGROUP) if n % columns == 0 and n * _MOST_ELEMENTS >= elements]
+    sizes = [n for n in range(WORKGROUP_SIZE, 0, -_SUBGROUP) if n % columns == 0 and n * most >= elements]
     return min(sizes, key=work, default=WORKGROUP_SIZE)
 
 
@@ -54,8 +53,9 @@ def kernel_layouts(length: int, inner: int, dtype: DType, target: Target) -> lis
     uneven = WORKGROUP_SIZE * target.tuning.point_bytes // 16
     is_whole = inner == 1 and length <= (min(usual, uneven) if length & length - 1 else most)
     layouts, longest = [], _SHARED_ELEMENTS * dtype.itemsize // _LINE_BYTES
+    most_held = target.tuning.point_bytes * 5 // 64  # elements of a thread, if that leaves fewer threads idle
     for size in (length,) if is_whole else _fewest_factors(length, longest):
         radices = _fewest_factors(size, max(usual, size) // WORKGROUP_SIZE)
         columns = min(power_below(_SHARED_ELEMENTS // size), WORKGROUP_SIZE)
-        layouts.append(Layout(radices, columns, _threads(radices, columns)))
+        layouts.append(Layout(radices, columns, _threads(radices, columns, most_held)))
     return layouts

@@ -56,6 +56,8 @@ class Update(NamedTuple):
 def tile_shape(form: Form, dtype: DType, target: Target) -> tuple[int, int]:
     if is_emulated(dtype, target):
         return (SIDE, SIDE) if dtype.kind == "c" else (2 * SIDE, 2 * SIDE)
+    if not target.tuning.has_room_for(4 * 4, dtype.itemsize):
+        return 2 * SIDE, 2 * SIDE
     return SIDE * (2 if form in ("project", "gram") else 4), SIDE * (2 if form == "gram" else 4)
 
 

@@ -28,7 +28,8 @@ def schedule_spectrum(schedule: Schedule, position: int) -> int:
     record, parameters, target = schedule.graph[position], Parameters(), schedule.target
     (edge,), dtype, count, size = record.edges, record.dtype, prod(record.shape[:-1]), prod(record.shape)
     m, n = map(int, edge.view.shape[-2:])
-    if m == n <= (_MOST_FOR_THREAD if not is_emulated(dtype, target) else _MOST_EMULATED_FOR_THREAD):
+    most = _MOST_EMULATED_FOR_THREAD if is_emulated(dtype, target) else _MOST_FOR_THREAD
+    if m == n <= most and n * n * dtype.itemsize <= target.tuning.spectrum_bytes:
         kernel = schedule.kernel(
             small_spectrum_kernel, SmallSpectrum(n, record.attr, matrices_of(schedule, edge, parameters, n * n))
         )
@@ -69,7 +70,8 @@ def schedule_jacobi(schedule: Schedule, position: int) -> int:
     blocked.fill(state.at(0, matrices * n), JACOBI_FLAGS, 1, blocked.identity if problem.is_first else flags)
 
     fits = 2 * _WIDTH * (_WIDTH * dtype.itemsize + 16) + _SPARE_BYTES <= target.shared_bytes
-    width = _WIDTH if fits and not is_emulated(dtype, target) else _WIDTH // 2
+    is_light = not is_emulated(dtype, target) and target.tuning.has_room_for(_WIDTH // 2, dtype.itemsize)
+    width = _WIDTH if fits and is_light else _WIDTH // 2
     pairs, order = ceil_divide(n, width), min(width, n + n % 2)
     each = order * (order + 1)
     notes = blocked.allocate(order, pairs * each)._replace(step=each)
