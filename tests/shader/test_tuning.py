@@ -84,7 +84,8 @@ def test_a_large_prime_takes_chirps_where_its_butterfly_would_spill(tight):
 def test_a_buffer_read_in_two_widths_for_fxc():
     with sr.default_device(device_with(tuning=FXC)):
         x = sr.asarray(values := moderate((1024, 32), "f4"))
-        assert "+ zero) % 4u]" in sources(product := x[:16] @ x.T)
+        product = x[:16] @ x.T
+        assert "+ zero) % 4u]" in sources(product)
         assert_close(product, values[:16] @ values.T)
 
 

@@ -44,7 +44,7 @@ def fxc(only):
 
 
 def programs(only):
-    yield "random programs", on_windows("tests/random_programs.py", "200", "--devices", "webgpu:0")
+    yield "random programs", on_windows("tests/random_programs.py", "200", "--brief", "--devices", "webgpu:0")
 
 
 def dxc(only):

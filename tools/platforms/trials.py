@@ -12,11 +12,13 @@ import tempfile
 import time
 import warnings
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from unittest import mock
 
 import numpy as np
 import wgpu
 from cases import FAMILIES, FUNCTIONS, INTERPRETED
+from direct3d import Device
 
 import shaderray as sr
 from shaderray._devices import registry
@@ -32,6 +34,7 @@ class Bench:
         self.device, self._pattern = registry.available("webgpu")[0], pattern  # not opened yet
         self.backend = self.device._backend
         self.findings = {}  # by the shader's text
+        self.summary = ""
         self._used = {}  # the kernels of the present case, likewise
 
     def watch(self, observe):
@@ -85,8 +88,6 @@ def values(bench):
 
 
 def fxc(bench):
-    from direct3d import Device
-
     direct3d, slowest = Device(), {False: 0.0, True: 0.0}
     direct3d.time_the_driver()
 
@@ -138,14 +139,14 @@ def dxc(bench):
     return bench.judge(cases, verdict), "compile, and keep every 64-bit cast"
 
 
+@cache  # which keeps its callbacks alive
 def _load_dxc():
     """This must come before wgpu lists the adapters."""
-    from direct3d import Device
-
     ctypes.WinDLL(os.environ["DXC"])
-    _load_dxc.device = direct3d = Device()
+    direct3d = Device()
     direct3d.claim_shader_model_6()
     direct3d.drop_pipelines()
+    return direct3d
 
 
 @contextmanager
@@ -167,7 +168,7 @@ def _driver_output():
 
 
 def _judge_registers(bench, read):
-    """`read` finds in a compiler's report its spills, its waves a SIMD if it tells them, and a remark."""
+    """`read` finds in a compiler's report whether it is a miss, how near it comes to one, and a remark."""
 
     def reported(kernel, compile):
         with _driver_output() as text:
