@@ -88,6 +88,10 @@ ELEMENTWISE = {
         polyval="taps[:6], v",
         polyfit="v[: n // 16], u[: n // 16] + v[: n // 16] ** 2, 2, rcond=1e-6",
     ),
+    **with_arguments(i0="v", unwrap="v * 9", real_if_close="z", packbits="mask", unpackbits="i.astype(xp.uint8)"),
+    **with_arguments(piecewise="v, [v < 0.3, v > 0.6], [1.0, 2.0, 3.0]", asarray_chkfinite="v", trim_zeros="v"),
+    **each("xp.{}(v, u)", "polyadd polysub"),
+    **with_arguments(polymul="v, taps", poly="taps[:6]", roots="taps[:2]"),
     **each("{}(v)", "special.erf special.erfc special.erfinv special.expit special.gammaln special.logit"),
     **within("special", "special", ndtr="v", xlogy="v, u", logsumexp="m, axis=1", softmax="m, axis=1"),
 }
@@ -110,6 +114,7 @@ REDUCTIONS = {
     **with_arguments(bincount="i", digitize="v, edges", histogram="v, 100"),
     **with_arguments(histogram2d="v, u, 30", histogramdd="points, 10"),
     "average:weights": "xp.average(v, weights=u)",
+    "apply_over_axes": "xp.apply_over_axes(xp.sum, m, [0, 1])",
     "apply_along_axis": "xp.apply_along_axis(xp.sum, 1, v.reshape(20, -1))",
     **within("ufunc", "xp.add", reduce="m", accumulate="m", outer="row, row", at="out.ravel(), i, v"),
     "ufunc.reduceat": "xp.add.reduceat(v, xp.arange(0, n, 100))",
@@ -131,6 +136,7 @@ INDEXING = {
     **with_arguments(put="out, tenth, v[: len(tenth)]", put_along_axis="out, columns, m2, 1", copyto="out, m2"),
     **with_arguments(putmask="out, mask.reshape(side, side), m2", fill_diagonal="out, 0", diagonal="m"),
     **with_arguments(ravel_multi_index="(few, i), (3, n)", unravel_index="i, (side, side)", ix_="i, j"),
+    **with_arguments(place="out, mask.reshape(side, side), row", mask_indices="side, xp.triu"),
     **each("xp.{}(side)", "diag_indices tril_indices triu_indices"),
     **each("xp.{}(m)", "diag_indices_from tril_indices_from triu_indices_from"),
 }
@@ -145,6 +151,8 @@ CREATION = {
     **each("xp.{}(host)", "asanyarray asarray"),
     **with_arguments(arange="n", full="n, 2.5, v.dtype", full_like="m, 2.5", indices="(side, side)"),
     **with_arguments(meshgrid="row, row", vander="v[: n // 8], 8", frombuffer="host, host.dtype"),
+    **each("xp.{}(n)", "bartlett blackman hamming hanning"),
+    "kaiser": "xp.kaiser(n, 8.6)",
     "fromfunction": "xp.fromfunction(lambda a, b: a + b, (side, side))",
     "mgrid": "xp.mgrid[:side, :side]",
     "ogrid": "xp.ogrid[:n, :side]",
@@ -163,7 +171,11 @@ MANIPULATION = {
     **with_arguments(reshape="m.T, -1", resize="v, (side + 1, side + 1)", broadcast_to="row, m.shape"),
     "broadcast_arrays": "xp.broadcast_arrays(row, row[:, None])",
     "repeat:counts": "xp.repeat(v, few)",
-    **{f"pad:{mode}": f"xp.pad(m, 3, {mode!r})" for mode in ("edge", "reflect", "wrap")},
+    **{
+        f"pad:{mode}": f"xp.pad(m, 3, {mode!r})"
+        for mode in ("edge", "reflect", "wrap", "linear_ramp", "maximum", "mean")
+    },
+    **with_arguments(rollaxis="m, 1", require="m.T, requirements='C'"),
 }
 
 LINEAR_ALGEBRA = {
@@ -207,6 +219,8 @@ METHODS = {
     **within("Array", "out", fill="2.5", partition="side // 2", sort=""),
     **within("Array", "factors", cumprod="1", prod="1"),
     **within("Array", "m.T", reshape="-1", swapaxes="0, 1"),
+    "Array.choose": "few.choose(v[: n // 3 * 3].reshape(3, -1)[:, :1])",
+    "Array.put": "out.put(tenth, v[: len(tenth)])",
     "Array.searchsorted": "edges.searchsorted(v)",
     "Array.tobytes": "len(m.tobytes())",
     "Array.item": "v.sum().item()",
@@ -239,7 +253,9 @@ COMPARED = {
 
 # Classes, and other names for a function that is listed, need no entry.
 LEFT_OUT = {
+    "it is a download, which `Array.tobytes` times": "asnumpy Array.get",
     "CuPy lacks it": """
+        bitwise_count spacing polyder polydiv polyint Array.byteswap Array.getfield Array.resize Array.setfield
         block einsum_path errstate geomspace geterr histogram_bin_edges insert matvec nanpercentile nanquantile seterr
         unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer linalg.svdvals
         linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice Generator.normal
@@ -248,12 +264,15 @@ LEFT_OUT = {
         compute default_device devices explain export free_memory gather grad jit kernel pad_to profile stats
         stop_gradient synchronize value_and_grad vjp vmap Array.to_device""",
     "it looks only at dtypes, shapes or addresses": """
+        common_type get_array_module isfortran iterable min_scalar_type mintypecode typename ufunc.resolve_dtypes
         broadcast_shapes can_cast iscomplexobj isdtype isrealobj isscalar issubdtype may_share_memory ndim
         finfo iinfo promote_types result_type shape shares_memory size""",
     "it touches no element": """
         atleast_1d atleast_2d atleast_3d empty empty_like expand_dims from_dlpack squeeze Array.squeeze Array.view
         random.default_rng random.seed""",
     "the host does the work, on files, text or Python's objects": """
+        base_repr binary_repr format_float_positional format_float_scientific fromfile fromstring genfromtxt
+        getbufsize geterrcall setbufsize seterrcall Array.dump Array.dumps
         array2string array_repr array_str fromiter get_printoptions load loadtxt printoptions save savetxt savez
         savez_compressed set_printoptions Array.tofile Array.tolist""",
 }

@@ -28,7 +28,7 @@ CHAPTERS = {
     "Statistics": "_numpy.statistics",
     "Sorting and sets": "_numpy.sorting",
     "Products": "_numpy.linalg",
-    "Signals and polynomials": "_numpy.math.interpolation_calculus _numpy.math.polynomials",
+    "Signals and polynomials": "_numpy.math.interpolation_calculus _numpy.math.windows _numpy.polynomial",
     "Questions about arrays": "_numpy.inspection",
     "Files, text and other libraries": "_numpy.io _numpy.interop _numpy.errorstate",
     "Dtypes and constants": "_numpy.constants",
@@ -134,7 +134,8 @@ def table(members):
 def coverage():
     models = {"numpy.ndarray": (sr.Array, dir(np.ndarray))}
     for prefix, module in namespaces().items():
-        if find_spec(name := "numpy" + prefix[2:-1]):
+        name = "numpy" + prefix[2:-1].replace(".emath", ".lib.scimath")
+        if find_spec(name):
             theirs = import_module(name)
             models[name] = module, getattr(theirs, "__all__", dir(theirs))
     rows = ["| in | we have | we lack |", "|---|---|---|"]

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from shaderray import _dask as _dask
+from shaderray import emath as emath
 from shaderray import fft as fft
 from shaderray import image as image
 from shaderray import lib as lib
@@ -13,7 +14,7 @@ from shaderray import random as random
 from shaderray import special as special
 from shaderray._array.assignment import *
 from shaderray._array.conversion import *
-from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._array.missing_names import lazy_modules as _lazy_modules
 from shaderray._array.ndarray import *
 from shaderray._array.ufuncs import *
 from shaderray._errors import DeviceError as DeviceError
@@ -28,9 +29,11 @@ from shaderray._numpy.errorstate import *
 from shaderray._numpy.execution import *
 from shaderray._numpy.indexing.choose_put import *
 from shaderray._numpy.indexing.gather import *
+from shaderray._numpy.indexing.iterators import *
 from shaderray._numpy.indexing.masks import *
 from shaderray._numpy.indexing.where_clip import *
 from shaderray._numpy.inspection import *
+from shaderray._numpy.interop.host import *
 from shaderray._numpy.interop.protocols import *
 from shaderray._numpy.io.files import *
 from shaderray._numpy.io.pickling import _restore as _restore  # every pickle names this path
@@ -43,13 +46,16 @@ from shaderray._numpy.manipulation.padding import *
 from shaderray._numpy.manipulation.rearranging import *
 from shaderray._numpy.manipulation.shapes import *
 from shaderray._numpy.manipulation.splitting import *
+from shaderray._numpy.manipulation.trimming import *
 from shaderray._numpy.math.arithmetic import *
+from shaderray._numpy.math.bits import *
 from shaderray._numpy.math.comparisons import *
 from shaderray._numpy.math.complex_parts import *
 from shaderray._numpy.math.interpolation_calculus import *
-from shaderray._numpy.math.polynomials import *
 from shaderray._numpy.math.rounding import *
 from shaderray._numpy.math.transcendental import *
+from shaderray._numpy.math.windows import *
+from shaderray._numpy.polynomial.descending import *
 from shaderray._numpy.reductions.cumulative import *
 from shaderray._numpy.reductions.nanfunctions import *
 from shaderray._numpy.reductions.sums_extremes import *
@@ -69,5 +75,9 @@ __version__ = "0.1.0"
 
 _fix_paths()
 
-if not _TYPE_CHECKING:  # or else type checkers would accept any name
-    __getattr__ = _missing_attribute(__name__)
+if _TYPE_CHECKING:
+    from shaderray import polynomial as polynomial
+    from shaderray import testing as testing
+    from shaderray import typing as typing
+else:  # type checkers would accept any name if they saw this
+    __getattr__, __dir__ = _lazy_modules(__name__, ("polynomial", "testing", "typing"))

@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 
+ADVICE = "to use NumPy's on the host, convert the arrays with numpy.asarray"  # for whatever we lack
+
 
 class DeviceError(RuntimeError):
     """There is no such device, or it was lost."""

@@ -44,6 +44,7 @@ _RELEASED = {
         _numpy.storage _numpy.transcendental _numpy.ufuncs _numpy.wgsl _numpy.writing _transforms.differentiation
         _transforms.vectorizing
     """,
+    "shaderray.emath": "",
     "shaderray.fft": "",
     "shaderray.image": "_numpy.image _numpy.image.boxes _numpy.image.resizing _numpy.image.warping",
     "shaderray.lib.stride_tricks": "_numpy.windows",
@@ -60,14 +61,15 @@ _RELEASED = {
 }
 
 
-def _name_publicly(members: dict[str, Any], module: str, prefix: str = "") -> None:
+def name_publicly(members: dict[str, Any], module: str, prefix: str = "") -> None:
+    """Have pickles name our functions and classes among `members` by their public `module`."""
     for name, value in members.items():
         if type(value) is FunctionType:
             if value.__name__ == name and value.__module__.startswith("shaderray._"):
                 value.__module__, value.__qualname__ = module, prefix + name
         elif isinstance(value, type) and value.__name__ == name and value.__module__.startswith("shaderray"):
             value.__module__ = module
-            _name_publicly(dict(vars(value)), module, f"{name}.")
+            name_publicly(dict(vars(value)), module, f"{name}.")
 
 
 def _forwarding(path: str, public: dict[str, Any]) -> Callable[[str], Any]:
@@ -91,7 +93,7 @@ def fix_paths() -> None:
         kind.__module__ = __name__
     for module, old_modules in _RELEASED.items():
         public = vars(sys.modules[module])
-        _name_publicly(public, module)
+        name_publicly(public, module)
         for path in (f"shaderray.{old}" for old in old_modules.split()):
             stand_in = sys.modules.setdefault(path, ModuleType(path))  # some of these paths are packages now
             vars(stand_in)["__getattr__"] = _forwarding(path, public)

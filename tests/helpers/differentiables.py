@@ -119,6 +119,14 @@ case("reshape Array.reshape", call=lambda f, x: f(x.T, (2, 6)))
 case("resize pad_to", call=with_args((4, 7)))
 case("pad", call=lambda f, x: [f(x, (2, 5), mode) for mode in ("edge", "reflect", "symmetric", "wrap")])
 case("pad", (3, 4), (), call=lambda f, x, fill: f(x, 2, constant_values=fill))
+case("pad", call=lambda f, x: [f(x, (2, 5), mode) for mode in ("linear_ramp", "maximum", "mean", "median")], kinds="f")
+case("pad", call=with_args((2, 5), "reflect", reflect_type="odd"))
+case("asarray_chkfinite require")
+case("rollaxis", call=with_args(1))
+case("lib.stride_tricks.as_strided", (6,), call=lambda f, x: f(x, (4, 3), 2 * x.strides))
+case("Array.getfield", call=lambda f, x: f(x, x.real.dtype))
+case("Array.setfield", (3, 4), (4,), call=lambda f, x, y: in_place(dtype=x.real.dtype)(f, x, y.real))
+case("trim_zeros real_if_close")
 case("lib.stride_tricks.sliding_window_view", call=with_args((2, 3)))
 case("fill_diagonal Array.fill", (3, 4), (), call=in_place())
 
@@ -127,12 +135,15 @@ case("take Array.take gather", call=with_args(INDICES, 1))
 case("take", (5,), (), call=lambda f, x, fill: f(x, [1, 9, 1], mode="fill", fill_value=fill))
 case("gather", call=with_args([[0, 0], [3, 9], [1, 2]], 1, 1))
 case("take_along_axis", call=with_args(np.array([[0, 0], [3, 1], [2, 2]]), 1))
-case("put", (3, 4), (4,), call=in_place(INDICES))
+case("place", (3, 4), (5,), call=in_place(MASK))
+case("piecewise", call=with_args([MASK], [sr.sin, 2]))
+case("put Array.put", (3, 4), (4,), call=in_place(INDICES))
 case("put_along_axis", (3, 4), (3, 2), call=in_place(np.array([[0, 0], [3, 1], [2, 2]]), axis=1))
 case("putmask", (3, 4), (5,), call=in_place(MASK))
 case("copyto", (3, 4), (4,), call=in_place(where=MASK))
 case("where", (3, 4), (4,), call=lambda f, a, b: f(MASK, a, b))
 case("select", (3, 4), (4,), call=lambda f, a, b: f([MASK, ~MASK], [a, b]))
+case("Array.choose", (3, 4), call=lambda f, x: f(sr.asarray(INDICES % 3), x))
 case("choose", (3, 4), call=lambda f, x: f(INDICES % 3, x))
 case("compress", call=lambda f, x: f(MASK[0], x, 1))
 case("Array.compress", call=with_args(MASK[0], 1))
@@ -147,6 +158,7 @@ case("amax amin Array.sum Array.prod Array.max Array.min Array.mean Array.std Ar
 case("sum prod mean var", call=with_args(1, where=MASK))
 case("cumulative_sum cumulative_prod", call=with_args(axis=1, include_initial=True))
 case("apply_along_axis", call=lambda f, x: f(lambda row: row[1:] * row.sum(), 0, x))
+case("apply_over_axes", call=lambda f, x: f(sr.prod, x, [0, 1]))
 case("diff ediff1d cov corrcoef gradient trapezoid")
 case("special.logsumexp", (3, 4), (4,), call=lambda f, a, b: f(a, 1, b, return_sign=True))
 case("average", (3, 4), (4,), call=lambda f, x, w: f(x, 1, w), within=(0.5, 2))
@@ -229,6 +241,50 @@ for owner in ("random.Generator", "random"):
     case(f"{owner}.permutation", call=seeded(with_args()))
     case(f"{owner}.shuffle", call=seeded(in_place()))
 
+# Signals and polynomials
+case("i0", (4,), within=(-3, 3), kinds="f")
+case("i0", (4,), call=lambda f, x: f(x) / 1e9, within=(19, 24), kinds="f")
+case("kaiser", (), call=lambda f, beta: f(5, beta), kinds="f")
+case("spacing", kinds="f")
+case("unwrap", call=with_args(period=1.5), kinds="f")
+case("emath.sqrt emath.log emath.log2 emath.log10 emath.arccos emath.arcsin emath.arctanh", kinds="c")
+case("emath.sqrt emath.log", kinds="f")
+case("emath.logn emath.power", (3,), (3,), within=(1.5, 3))
+case("polyadd polysub polymul polydiv", (4,), (2,), within=(1, 2))
+case("poly polyder polyint roots", (3,))
+case("poly1d poly1d.deriv poly1d.integ", (3,), (2,), call=lambda f, c, x: f(sr.poly1d(c))(x))
+BASES = {
+    "polynomial": "poly",
+    "chebyshev": "cheb",
+    "legendre": "leg",
+    "laguerre": "lag",
+    "hermite": "herm",
+    "hermite_e": "herme",
+}
+for module, prefix in BASES.items():
+
+    def of_basis(names, start=f"polynomial.{module}.{prefix}"):
+        return " ".join(start + name for name in names.split())
+
+    case(of_basis("add sub mul div val"), (3,), (2,), within=(1, 2))
+    case(of_basis("mulx der int fromroots companion roots trim"), (3,), within=(1, 2))
+    case(of_basis("pow vander"), (3,), call=with_args(2))
+    case(of_basis("line"), (), ())
+    case(of_basis("fit"), (4,), (4,), call=with_args(1))
+    case(of_basis("val2d grid2d"), (2,), (2,), (2, 2))
+    case(of_basis("val3d grid3d"), (1,), (1,), (1,), (2, 1, 2))
+    case(of_basis("vander2d"), (2,), (2,), call=with_args([1, 2]))
+    case(of_basis("vander3d"), (1,), (1,), (1,), call=with_args([1, 2, 1]))
+    if prefix != "poly":
+        case(f"{of_basis('2poly weight')} polynomial.{module}.poly2{prefix}", (3,), within=(-0.8, 0.8))
+case("polynomial.polynomial.polyvalfromroots", (3,), (2,))
+case("polynomial.chebyshev.chebinterpolate", (), call=lambda f, a: f(lambda x: sr.exp(a * x), 2))
+case("polynomial.polyutils.trimseq polynomial.polyutils.getdomain", (3,))
+case("polynomial.polyutils.as_series", (2,), (2,), call=of_list)
+case("polynomial.polyutils.mapparms", (2,), (2,))
+case("polynomial.polyutils.mapdomain", (3,), (2,), (2,))
+case("polynomial.Legendre", (3,), (2,), call=lambda f, c, x: (f(c, [0, 3]).deriv() * f(c, [0, 3]).integ() + 1)(x))
+
 WITHOUT_FLOAT_RESULT = """
     all any argmax argmin argpartition argsort argwhere allclose array_equal array_equiv bitwise_and bitwise_or
     bitwise_xor invert left_shift right_shift gcd lcm count_nonzero digitize equal not_equal greater greater_equal less
@@ -236,27 +292,41 @@ WITHOUT_FLOAT_RESULT = """
     logical_and logical_not logical_or logical_xor nanargmax nanargmin searchsorted signbit linalg.matrix_rank
     diag_indices diag_indices_from tril_indices tril_indices_from triu_indices triu_indices_from indices ix_
     ravel_multi_index unravel_index random.randint random.Generator.integers Array.all Array.any Array.argmax
-    Array.argmin Array.argpartition Array.argsort Array.nonzero Array.searchsorted
+    Array.argmin Array.argpartition Array.argsort Array.nonzero Array.searchsorted bitwise_count packbits unpackbits mask_indices
 """.split()
 WITHOUT_FLOAT_ARGUMENT = """
+    bartlett blackman hamming hanning fromfile fromstring genfromtxt polynomial.chebyshev.chebpts1
+    polynomial.chebyshev.chebpts2
     empty empty_like eye identity ones ones_like zeros zeros_like tri from_dlpack frombuffer fromiter load loadtxt
     random.rand random.randn random.random random.random_sample random.standard_normal random.Generator.random
     random.Generator.standard_normal random.Generator.standard_exponential
 """.split()
+WITHOUT_FLOAT_ARGUMENT += [f"polynomial.{module}.{prefix}gauss" for module, prefix in BASES.items() if prefix != "poly"]
 READING = """
+    asnumpy Array.get Array.dump Array.dumps format_float_positional format_float_scientific min_scalar_type
     Array.is_integer Array.item Array.tobytes Array.tofile Array.tolist array2string array_repr array_str save savetxt
     savez savez_compressed
 """.split()
 NOT_OF_VALUES = """
+    common_type get_array_module ufunc.resolve_dtypes
     Array Array.setflags DeviceError PerformanceWarning broadcast_shapes can_cast compute default_device devices
     einsum_path errstate explain export finfo free_memory geterr iinfo iscomplexobj isdtype isrealobj isscalar
     may_share_memory ndim profile random.Generator random.default_rng random.seed result_type seterr shape
     shares_memory size stats synchronize ufunc
 """.split()
+# Classes that only call the functions above, with all their methods; and the assertions.
+MADE_OF_OTHERS = re.compile(r"(polynomial\.(\w+\.)?[A-Z]\w+|broadcast|flatiter|ndenumerate|nditer|testing|typing)\b")
 TRANSFORMS = "grad jit stop_gradient value_and_grad vjp vmap".split()
 # What `vmap` refuses: shapes that depend on the data, work on the host, and random draws.
-UNBATCHED = re.compile(r"unique|union|set|intersect|polyfit|linalg.eig(vals)?\b|random")
+UNBATCHED = re.compile(
+    r"unique|union|set|intersect|polyfit|(?<!from)roots|trim|_close|emath|linalg.eig(vals)?\b|random"
+)
+# These bases share all their code with Chebyshev's.
+IN_FULL_ONLY = re.compile(r"polynomial\.(polynomial|legendre|laguerre|hermite)")
 REFUSED = {
+    "vectorize": lambda x: sr.vectorize(abs)(x),
+    "Array.byteswap": lambda x: x.byteswap(),
+    "Array.resize": lambda x: (x * 2)[None].copy().resize(3),
     "arange": lambda x: sr.arange(x, 5),
     "kernel": lambda x: sr.kernel("(x: f32) -> f32", "2.0 * x")(x),
 }

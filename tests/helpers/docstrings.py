@@ -6,12 +6,13 @@ import pkgutil
 
 import shaderray as sr
 
-_PACKAGES = ("_array", "_numpy", "_nn", "_image", "_scipy", "_transforms", "_models.public")
+_PACKAGES = ("_array", "_numpy", "_nn", "_image", "_scipy", "_transforms", "_models.public", "polynomial")
 
 
 def examples():
     """Return the doctest of each function, class and method that has one, once."""
     public = [sr, sr.fft, sr.image, sr.lib.stride_tricks, sr.linalg, sr.models, sr.nn, sr.random, sr.special]
+    public += [sr.emath]
     names = [found.name for found in pkgutil.walk_packages(sr.__path__, "shaderray.")]
     private = [importlib.import_module(name) for name in names if name.removeprefix("shaderray.").startswith(_PACKAGES)]
     finder, found = doctest.DocTestFinder(), {}

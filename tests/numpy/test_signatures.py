@@ -15,11 +15,21 @@ SPACES = [
     (sr.linalg, np.linalg),
     (sr.random, np.random),
     (sr.lib.stride_tricks, np.lib.stride_tricks),
+    (sr.emath, np.emath),
+    *(
+        (getattr(sr.polynomial, name), getattr(np.polynomial, name))
+        for name in (*np.polynomial.__all__[1:], "polyutils")
+    ),
+    (sr.poly1d, np.poly1d),
     (sr.Array, np.ndarray),
     (sr.random.Generator, np.random.Generator),
     (sr.add, np.add),
 ]
-NUMPYS_OWN = {("einsum_path", "einsum_call")}  # by which its `einsum` calls it
+NUMPYS_OWN = {
+    ("einsum_path", "einsum_call"),  # by which its `einsum` calls it
+    ("choose", "out"),  # the method takes any number of choices by position, whatever its signature says
+    ("choose", "mode"),
+}
 
 
 def refused_parameters(ours, theirs):

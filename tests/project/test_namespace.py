@@ -10,13 +10,16 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._array.missing_names import EXCLUDED
 
 ROOT = Path(__file__).parents[2]
 reference = SimpleNamespace(**runpy.run_path(str(ROOT / "tools" / "reference.py")))
 PUBLIC = {name: value for members in reference.sections().values() for name, value in members.items()}
+SWEPT = ("sr.polynomial.", "sr.testing.")  # their tests go through `__all__`
 
 
 def test_the_reference_lists_exactly_the_public_names():
@@ -55,6 +58,7 @@ def test_every_public_function_is_called_by_a_test_or_an_example():
     for value in functions.values():
         sources += [example.source for example in doctest.DocTestParser().get_examples(inspect.getdoc(value) or "")]
     used = {name for source in sources for name in used_names(source)}
+    used |= {name.rpartition(".")[2] for name in functions if name.startswith(SWEPT)}
     called = {id(value) for name, value in functions.items() if name.rpartition(".")[2] in used}
     assert [name for name, value in functions.items() if id(value) not in called] == []
 
@@ -63,14 +67,40 @@ def test_every_public_function_is_called_by_a_test_or_an_example():
     ("owner", "name", "model"),
     [
         (sr, "datetime64", "numpy"),
-        (sr.lib, "NumpyVersion", "numpy.lib"),
-        (sr.lib.stride_tricks, "as_strided", "numpy.lib.stride_tricks"),
+        (sr.lib, "add_newdoc", "numpy.lib"),
+        (sr.testing, "IS_WASM", "numpy.testing"),
         (sr.Array, "ctypes", "numpy.ndarray"),
     ],
 )
 def test_a_name_that_we_lack_says_so(owner, name, model):
     with pytest.raises(AttributeError, match=f"shaderray lacks {model}.{name};"):
         getattr(owner, name)
+
+
+def test_the_names_of_an_excluded_kind_say_which_it_is():
+    for kind, names in EXCLUDED.items():
+        for name in set(names.split()) & set(dir(np)):
+            with pytest.raises(AttributeError, match=rf"lacks numpy\.{name}; it has no {kind}; .*numpy\.asarray"):
+                getattr(sr, name)
+    with pytest.raises(TypeError, match=r"dtype <U1 is not supported.*numpy\.asarray"):
+        sr.asarray(["a"])
+
+
+@pytest.mark.full_only
+def test_a_type_checker_knows_the_names_and_the_results(tmp_path):
+    api = pytest.importorskip("mypy.api")
+    (tmp_path / "use.py").write_text(
+        "import shaderray as sr\n"
+        "from shaderray.typing import NDArray\n"
+        "def f(x: NDArray[sr.float32]) -> None: reveal_type(x)\n"
+        "reveal_type(sr.linspace(0, 1))\n"
+        "reveal_type(sr.polynomial.chebyshev.chebval(0, [1]))\n"
+        "sr.zeroes(3)\n"
+    )
+    (tmp_path / "mypy.ini").write_text(f"[mypy]\nfollow_imports = silent\nmypy_path = {Path(sr.__file__).parents[1]}\n")
+    report = api.run([f"--config-file={tmp_path / 'mypy.ini'}", f"--cache-dir={tmp_path}", str(tmp_path / "use.py")])[0]
+    assert re.findall(r'Revealed type is ".*?(\w+)"', report) == ["Array"] * 3
+    assert re.findall(r"error: (.*?\".*?\")", report) == ['Module has no attribute "zeroes"']
 
 
 @pytest.mark.parametrize("prefix", reference.namespaces())
@@ -87,5 +117,6 @@ def test_importing_opens_no_device_and_loads_no_compiler():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names <= {"numpy", "shaderray"}
-    slow = r"(numpy\.(random|fft)|decimal|json|pathlib|shaderray\._(kernels|shader\.(ir|math)|models\.model))\b"
+    slow = r"(numpy\.(random|fft|testing|polynomial)|decimal|json|pathlib"
+    slow += r"|shaderray\._(kernels|shader\.(ir|math)|models\.model))\b"
     assert [name for name in loaded if re.match(slow, name)] == []

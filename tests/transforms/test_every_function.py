@@ -29,7 +29,7 @@ def each_of(calls, is_every=False):
     """Without --full, each call runs on one of its kinds of dtype."""
     cases = []
     for name, call, kind in calls:
-        is_usual = is_every or kind == call[2][len(name) % len(call[2])]
+        is_usual = (is_every or kind == call[2][len(name) % len(call[2])]) and not listed.IN_FULL_ONLY.match(name)
         cases.append(pytest.param(call, kind, id=f"{name}-{kind}", marks=() if is_usual else pytest.mark.full_only))
     return pytest.mark.parametrize(("call", "kind"), cases)
 
@@ -37,6 +37,7 @@ def each_of(calls, is_every=False):
 def test_every_public_function_is_classified():
     others = listed.WITHOUT_FLOAT_RESULT, listed.WITHOUT_FLOAT_ARGUMENT, listed.READING, listed.NOT_OF_VALUES
     names = [*CASES, *listed.REFUSED, *listed.TRANSFORMS, *(name for group in others for name in group)]
+    names += filter(listed.MADE_OF_OTHERS.match, PUBLIC)
     known = {id(PUBLIC[name]) for name in names if name in PUBLIC}
     assert [name for name, value in PUBLIC.items() if id(value) not in known] == [], (
         "see tests/helpers/differentiables.py"

@@ -4,7 +4,25 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NoReturn
 
-ADVICE = "to use NumPy's on the host, convert the arrays with numpy.asarray"
+from shaderray._errors import ADVICE
+
+# The kinds of array that no device holds, and NumPy's names for each.
+EXCLUDED = {
+    "strings": "bytes_ char character flexible str_ strings",
+    "dates": "busday_count busday_offset busdaycalendar datetime64 datetime_as_string datetime_data is_busday isnat "
+    "timedelta64",
+    "records": "fromregex rec recarray record void",
+    "masked arrays": "ma",
+    "matrix class": "asmatrix bmat matrix",
+    "arrays of objects": "frompyfunc object_",
+    "extended precision": "clongdouble complex256 float128 longdouble",
+}
+
+
+def lack_of(model: str, name: str) -> str:
+    """Return the message for a name in the module `model` that we lack."""
+    reasons = [f"it has no {kind}; " for kind, names in EXCLUDED.items() if model == "numpy" and name in names.split()]
+    return f"shaderray lacks {model}.{name}; {''.join(reasons)}{ADVICE}"
 
 
 def missing_attribute(module: str, model: str | None = None) -> Callable[[str], NoReturn]:
@@ -13,10 +31,20 @@ def missing_attribute(module: str, model: str | None = None) -> Callable[[str], 
 
     def __getattr__(name: str) -> NoReturn:
         if not name.startswith("_") and name in dir(import_module(model)):
-            raise AttributeError(f"shaderray lacks {model}.{name}; {ADVICE}", name=name)
+            raise AttributeError(lack_of(model, name), name=name)
         raise AttributeError(f"module {module!r} has no attribute {name!r}", name=name, obj=import_module(module))
 
     return __getattr__
+
+
+def lazy_modules(module: str, names: tuple[str, ...]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """Return a `__getattr__` and a `__dir__` for a public package, whose modules `names` load at their first use."""
+    missing = missing_attribute(module)
+
+    def __getattr__(name: str) -> Any:
+        return import_module(f"{module}.{name}") if name in names else missing(name)
+
+    return __getattr__, lambda: sorted({*vars(import_module(module)), *names})
 
 
 class Lacking:
@@ -26,4 +54,4 @@ class Lacking:
         self._name = name
 
     def __get__(self, instance: Any, owner: type) -> NoReturn:
-        raise AttributeError(f"shaderray lacks numpy.ndarray.{self._name}; {ADVICE}")
+        raise AttributeError(lack_of("numpy.ndarray", self._name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -124,7 +125,10 @@ class Array(_Extended):
             raise TypeError("tofile: takes one file")
         self._read("tofile", Purpose.HANDING_OVER).tofile(fid if file is None else file, sep, format)
 
-    byteswap, choose, ctypes, data, dump, dumps, getfield, put, resize, setfield = (Lacking() for _ in range(10))
+    ctypes, data = Lacking(), Lacking()  # addresses on the host
+
+    def __class_getitem__(cls, parameters: Any) -> GenericAlias:
+        return GenericAlias(cls, parameters)
 
     def __len__(self) -> int:
         if not self.shape:

@@ -10,9 +10,9 @@ from shaderray._array import build
 from shaderray._array.arguments import refuse
 from shaderray._array.assignment import require_writeable, write_node, write_where
 from shaderray._array.conversion import as_arrays, asarray, cast, common_device, convert, on_device
-from shaderray._array.missing_names import ADVICE
 from shaderray._array.ndarray import SCALAR, Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import TracedNumber, WeakNumber, decide, type_of
+from shaderray._errors import ADVICE
 from shaderray._graph.dtypes import ALL, BOOL, DType, supported
 from shaderray._graph.node import Node, in_use
 from shaderray._graph.recipe import Recipe
@@ -51,6 +51,7 @@ class ufunc(_Extended):
         self.__name__, self.__doc__ = model.__name__, doc
         self.__module__ = "shaderray"  # where a pickle looks for its name
         self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
+        self.nargs, self.signature = model.nin + model.nout, model.signature
         self._model, self._body, self._composed_kinds = model, body, composed_kinds
         self._recipe: Callable[..., Recipe | None] = lru_cache(maxsize=2048)(partial(_find_recipe, self))
         BY_NAME[self.__name__] = self
@@ -115,6 +116,27 @@ class ufunc(_Extended):
             raise ValueError(f"{self.__name__}.outer: the function must take two operands, not {self.nin}")
         first, second = as_arrays(f"{self.__name__}.outer", A, B)
         return self(first[(..., *(None,) * second.ndim)], second, **keywords)
+
+    @property
+    def types(self) -> list[str]:
+        """The dtypes of the operands and results of each loop, as in "ff->f"."""
+        return [loop for loop in self._model.types if set(loop) <= set("?bBhHiIlLqQefdFD->")]
+
+    @property
+    def ntypes(self) -> int:
+        """The number of `types`."""
+        return len(self.types)
+
+    def resolve_dtypes(
+        self, dtypes: tuple[Any, ...], *, signature: Any = None, casting: Any = None, reduction: bool = False
+    ) -> tuple[DType, ...]:
+        """Return the dtypes of the loop that serves operands of these.
+
+        >>> sr.sqrt.resolve_dtypes((sr.dtype("int16"), None))
+        (dtype('float32'), dtype('float32'))
+        """
+        options = {"signature": signature or (None,) * self.nargs, "casting": casting or "same_kind"}
+        return self._model.resolve_dtypes(dtypes, **options, **({"reduction": True} if reduction else {}))
 
     def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
         """Serve a call with no keyword, as every operator is."""

@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from shaderray._errors import ADVICE
+
 DType: TypeAlias = np.dtype[Any]
 
 ALL: tuple[DType, ...] = tuple(
@@ -21,7 +23,7 @@ def supported(dtype: Any, operation: str) -> DType:
     if found is None:
         raise TypeError(
             f"{operation}: dtype {np.dtype(dtype)} is not supported; arrays hold bool, integers, "
-            "float16 to float64, complex64 or complex128"
+            f"float16 to float64, complex64 or complex128; {ADVICE}"
         )
     return found
 

@@ -1,4 +1,4 @@
-"""Questions about arrays and dtypes. None of them needs the elements."""
+"""Questions about arrays and dtypes. Only `min_scalar_type` needs an element."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from shaderray._array.arguments import to_host
 from shaderray._array.conversion import arrays_within, asarray
 from shaderray._array.ndarray import SCALAR, Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import TracedNumber, type_of
+from shaderray._graph.tracing import Purpose
 from shaderray._graph.view import Shape, host_view
 
 __all__ = [
-    "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "may_share_memory", "ndim",
-    "result_type", "shape", "shares_memory", "size",
+    "can_cast", "common_type", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "may_share_memory",
+    "min_scalar_type", "ndim", "result_type", "shape", "shares_memory", "size",
 ]  # fmt: skip
 
 
@@ -158,3 +160,22 @@ def iinfo(int_type: Any) -> np.iinfo[Any]:
     127
     """
     return np.iinfo(_dtype_of(int_type))
+
+
+def common_type(*arrays: Array) -> type[np.inexact[Any]]:
+    """Return the inexact scalar type that suits all the arrays. For integers that is float64.
+
+    >>> sr.common_type(sr.ones(1, sr.float32), sr.ones(1, sr.complex64))
+    <class 'numpy.complex64'>
+    """
+    return np.common_type(*(np.empty(0, x.dtype) for x in arrays))
+
+
+def min_scalar_type(a: ArrayLike, /) -> np.dtype[Any]:
+    """Return the smallest dtype that holds a number, for which this waits; or the dtype of an array with axes.
+
+    >>> sr.min_scalar_type(sr.asarray(-200))
+    dtype('int16')
+    """
+    x = where_it_is(a)
+    return np.result_type(x.dtype) if x.ndim else np.min_scalar_type(to_host(x, "min_scalar_type", Purpose.LOOKING))

@@ -3,19 +3,23 @@
 # mypy: disable-error-code="misc"
 
 import operator
+import os
+import pickle
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shaderray._array import arguments, assignment, conversion, dtype_views
+from shaderray._array import arguments, assignment, conversion, dtype_views, raw_memory
 from shaderray._array.extending import extends
 from shaderray._array.flags import Flags
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._graph.dtypes import supported
 from shaderray._graph.tracing import Purpose
 from shaderray._numpy.creation import constructor, diagonals
-from shaderray._numpy.indexing import gather, masks, where_clip
+from shaderray._numpy.indexing import choose_put, gather, masks, where_clip
 from shaderray._numpy.indexing.flat import Flat
+from shaderray._numpy.interop import host
 from shaderray._numpy.linalg import dot_products
 from shaderray._numpy.manipulation import joining, rearranging, shapes
 from shaderray._numpy.math import arithmetic, complex_parts, rounding
@@ -313,3 +317,46 @@ class Methods:
         if element.size != 1:
             raise ValueError(f"item: an array of shape {element.shape} is not one element")
         return element._read("item", Purpose.NUMBERS).item()
+
+    def choose(self, *choices: Any, out: Out = None, mode: Any = "raise") -> Array:
+        """Return, for each element, that of the choice which it numbers. They come as one sequence, or singly."""
+        return choose_put.choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
+
+    def put(self: Array, indices: ArrayLike, values: ArrayLike, mode: Any = "raise") -> None:
+        """Write `values`, repeated as needed, at positions in the flattened array."""
+        choose_put.put(self, indices, values, mode)
+
+    def resize(self: Array, *new_shape: Any, refcheck: bool = True) -> None:
+        """Change the shape and the size in place, filling up with zeros. Views keep the old memory."""
+        if new_shape and new_shape[0] is not None:
+            raw_memory.resize(self, arguments.as_shape(new_shape[0] if len(new_shape) == 1 else new_shape, "resize"))
+
+    def byteswap(self: Array, inplace: bool = False) -> Array:
+        """Return the array with the bytes of each number reversed."""
+        return raw_memory.byteswap(self, inplace)
+
+    def getfield(self: Array, dtype: DTypeLike, offset: int = 0) -> Array:
+        """Return a view of `dtype`, at `offset` bytes into each element."""
+        return raw_memory.field(self, supported(dtype, "getfield"), offset, "getfield")
+
+    def setfield(self: Array, val: ArrayLike, /, dtype: DTypeLike, offset: int = 0) -> None:
+        """Write `val` as `dtype`, at `offset` bytes into each element."""
+        assignment.require_writeable(self, "setfield")
+        assignment.write(raw_memory.field(self, supported(dtype, "setfield"), offset, "setfield"), val, "setfield")
+
+    def dumps(self) -> bytes:
+        """Return a pickle of the array."""
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        """Write a pickle of the array to a path or an open file."""
+        if hasattr(file, "write"):
+            file.write(self.dumps())
+        else:
+            data = self.dumps()  # first, so that an error leaves the file as it was
+            with open(os.fspath(file), "wb") as opened:
+                opened.write(data)
+
+    def get(self, stream: None = None, order: str = "C", out: Any = None, blocking: bool = True) -> NDArray[Any]:
+        """Return a copy on the host, as CuPy's method does."""
+        return host.asnumpy(self, stream, order, out)

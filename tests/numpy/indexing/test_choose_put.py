@@ -3,7 +3,8 @@ import pytest
 
 import shaderray as sr
 
-from support import agree, moderate
+from chapters import assert_both_raise, on_cpu
+from support import agree, counting, moderate
 
 
 def test_select(device):
@@ -44,3 +45,35 @@ def test_bad_numbers_raise_as_in_numpy(device):
     with pytest.raises(TypeError, match="select"):
         sr.select([x], [x])
     np.testing.assert_array_equal(np.asarray(x), [0, 1, 2])
+
+
+def test_place_does_not_wait(device):
+    def placed(xp, x, values):
+        xp.place(x.T, x.T > 0, values)
+        return x
+
+    agree(placed, moderate((3, 5), "i4"), np.arange(3, dtype="i2"))
+    x = sr.arange(5, dtype="i4")
+    with counting() as moved:
+        sr.place(x, x > 1, x[:2])
+    assert moved.bytes_downloaded == 0
+
+
+@on_cpu
+def test_piecewise_and_the_methods(device):
+    def results(xp, x):
+        yield xp.piecewise(x, [x < 0, x > 1], [lambda v, k: v.cumsum() * k, 5, lambda v, k: -v], 2)
+        yield from (
+            xp.piecewise(x[0], x[0] > 0, [1]),
+            xp.piecewise(2, [True, False], [7, 8]),
+            xp.piecewise(0, True, [3]),
+        )
+        yield from ((x > 0).choose(x, 9), (x > 0).choose([x, -x]), *xp.mask_indices(3, xp.tril, -1))
+        x.put([0, 9], [5], mode="clip")
+        xp.place(x, x < 0, 4)
+        xp.place(x, x < 0, [])
+        yield x
+
+    agree(lambda xp, x: list(results(xp, x)), moderate((2, 4), "f8"))
+    assert_both_raise(ValueError, lambda xp: xp.place(xp.ones(2), [1, 0], []))
+    assert_both_raise(ValueError, lambda xp: xp.piecewise(xp.ones(2), [[True, False]], [1, 2, 3]))

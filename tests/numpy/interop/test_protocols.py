@@ -51,8 +51,8 @@ def test_numpys_functions_call_ours(call):
 def test_a_function_that_we_lack_is_not_run_on_the_host():
     with pytest.raises(TypeError, match=r"shaderray lacks numpy\.busday_count"):
         np.busday_count(sr.zeros(1, device="cpu"), 1)
-    with pytest.raises(TypeError, match="shaderray lacks the ufunc spacing"):
-        np.spacing(sr.zeros(1, device="cpu"))
+    with pytest.raises(TypeError, match="shaderray lacks the ufunc isnat"):
+        np.isnat(sr.zeros(1, device="cpu"))
 
 
 def test_numpys_where_chooses_among_strings(device):

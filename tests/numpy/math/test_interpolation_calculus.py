@@ -81,3 +81,19 @@ def test_a_million_samples(device):
 )
 def test_errors_are_numpys(device, error, call):
     assert_both_raise(error, call)
+
+
+@pytest.mark.sampled
+def test_unwrap(device):
+    agree(lambda xp, x: xp.unwrap(x, axis=0), moderate((3, 3000), "f4"), check=assert_close)
+
+
+@on_cpu
+@each_dtype("ifc")
+@pytest.mark.parametrize("options", [{}, {"period": 4}, {"period": 5}, {"period": 4, "discont": 3.5}], ids=str)
+def test_unwrap_keeps_the_direction_of_half_a_period(device, dtype, options):
+    if dtype.kind == "c":
+        assert_both_raise(TypeError, lambda xp: xp.unwrap(xp.ones(2, dtype), **options))
+    else:
+        x = np.array([0, 2, 0, 3, 9, -1, 5], dtype)
+        agree(lambda xp, x: (xp.unwrap(x, **options), xp.unwrap(x[:1]), xp.unwrap(x[:0])), x, check=assert_close)

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -220,6 +220,30 @@ def arange(
     return build.cast(numbers, wanted)
 
 
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = ...,
+    endpoint: bool = ...,
+    retstep: Literal[False] = ...,
+    dtype: DTypeLike = ...,
+    axis: int = ...,
+    *,
+    device: DeviceLike = ...,
+) -> Array: ...
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = ...,
+    endpoint: bool = ...,
+    retstep: bool = ...,
+    dtype: DTypeLike = ...,
+    axis: int = ...,
+    *,
+    device: DeviceLike = ...,
+) -> Any: ...
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,

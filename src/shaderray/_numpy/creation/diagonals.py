@@ -1,6 +1,7 @@
 """Diagonals and triangles."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,15 @@ from shaderray._array.traced_numbers import decide
 from shaderray._devices.registry import resolve
 from shaderray._graph.dtypes import BOOL, FLOAT64, INT64, supported
 from shaderray._graph.view import View
-from shaderray._numpy.creation.arrays import arange, eye
+from shaderray._numpy.creation.arrays import arange, eye, ones
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import place
 from shaderray._numpy.manipulation.rearranging import repeat, resize
 from shaderray._numpy.manipulation.shapes import read_only
 
 __all__ = [
-    "diag", "diag_indices", "diag_indices_from", "diagflat", "diagonal", "fill_diagonal", "trace", "tri", "tril",
-    "tril_indices", "tril_indices_from", "triu", "triu_indices", "triu_indices_from",
+    "diag", "diag_indices", "diag_indices_from", "diagflat", "diagonal", "fill_diagonal", "mask_indices", "trace",
+    "tri", "tril", "tril_indices", "tril_indices_from", "triu", "triu_indices", "triu_indices_from",
 ]  # fmt: skip
 
 
@@ -215,3 +216,12 @@ def diag_indices_from(arr: ArrayLike) -> tuple[Array, ...]:
     x = asarray(arr)
     _require_cube(x, "diag_indices_from")
     return (arange(len(x), device=x.device),) * x.ndim
+
+
+def mask_indices(n: int, mask_func: Callable[[Array, Any], ArrayLike], k: Any = 0) -> tuple[Array, ...]:
+    """Return the indices of what a function such as `triu` keeps of a square matrix.
+
+    >>> sr.mask_indices(3, sr.triu, 2)
+    (Array([0]), Array([2]))
+    """
+    return asarray(mask_func(ones((n, n), INT64), k)).nonzero()

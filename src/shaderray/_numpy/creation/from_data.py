@@ -3,18 +3,22 @@
 Our own functions convert their operands with those in `conversion`, which warn.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from shaderray._array import conversion
-from shaderray._array.arguments import refuse
+from shaderray._array.arguments import refuse, unless
 from shaderray._array.labels import is_labelled
 from shaderray._array.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import supported
+from shaderray._graph.node import in_use
+from shaderray._graph.tracing import hiding
+from shaderray._numpy.math.arithmetic import isfinite
 
-__all__ = ["array", "asanyarray", "asarray"]
+__all__ = ["array", "asanyarray", "asarray", "asarray_chkfinite", "require"]
 
 
 def _bare(value: Any, dtype: DTypeLike) -> Any:
@@ -67,3 +71,41 @@ def array(
     refuse("array", ndmax=ndmax if decide(ndmax) else None)
     x = asarray(object, dtype, order, device=device, copy=copy, like=like)
     return conversion.with_rank(x, ndmin)
+
+
+def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike = None, order: str | None = None) -> Array:
+    """As `asarray`, but raise for a NaN or an infinity. This waits, except under `jit` and `vmap`.
+
+    >>> sr.asarray_chkfinite([1.0, 2.0])
+    Array([1., 2.])
+    """
+    x = asarray(a, dtype, order)
+    if x.dtype.kind in "fc":
+        is_wrong, error = ~isfinite(x).all(), ValueError("asarray_chkfinite: array must not contain infs or NaNs")
+        if hiding(in_use(is_wrong._cell).node):
+            x = unless(is_wrong, x, error)
+        elif is_wrong:
+            raise error
+    return x
+
+
+_REQUIREMENTS = {
+    word: word[0]
+    for word in "C C_CONTIGUOUS CONTIGUOUS F F_CONTIGUOUS FORTRAN A ALIGNED W WRITEABLE O OWNDATA E ENSUREARRAY".split()
+}
+
+
+def require(
+    a: ArrayLike, dtype: DTypeLike = None, requirements: str | Iterable[str] | None = None, *, like: None = None
+) -> Array:
+    """Return `a` as an array whose `flags` meet some requirements, such as "C" and "W". It is copied only if need be.
+
+    >>> sr.require(sr.ones((2, 3)), requirements="F").strides
+    (8, 16)
+    """
+    letters = {_REQUIREMENTS[word.upper()] for word in requirements or ()} - {"E"}
+    if letters >= {"C", "F"}:
+        raise ValueError('require: cannot specify both "C" and "F" order')
+    order = "F" if "F" in letters else "C" if "C" in letters else None
+    x = asarray(a, dtype, order, like=like)
+    return x if all(x.flags[letter] for letter in letters) else x.copy(order or "A")

@@ -138,7 +138,7 @@ class _Joiner:
 def _range(item: slice, device: DeviceLike) -> Array:
     start, stop, step = _bounds(item)
     if np.iscomplexobj(step):
-        return linspace(start, stop, int(abs(step)), device=device)  # type: ignore[no-any-return]
+        return linspace(start, stop, int(abs(step)), device=device)
     return arange(start, stop, step, device=device)
 
 

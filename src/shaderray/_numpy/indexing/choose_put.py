@@ -3,21 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._array import build
 from shaderray._array.arguments import mode_name, unless
 from shaderray._array.assignment import as_value, deliver, require_writeable, write_where
-from shaderray._array.conversion import as_arrays, common_device, on_device, promote
+from shaderray._array.conversion import as_arrays, asarray, common_device, on_device, promote, require_cast
 from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._compiler.limits import index_dtype
 from shaderray._graph.dtypes import BOOL, INT64
+from shaderray._numpy.creation.arrays import zeros_like
 from shaderray._numpy.indexing.gather import gather_elements, take
 from shaderray._numpy.indexing.where_clip import clip, where
 from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.manipulation.shapes import along, broadcast_arrays
+from shaderray._numpy.reductions.cumulative import cumsum
 
-__all__ = ["choose", "put", "put_along_axis", "putmask", "select"]
+__all__ = ["choose", "piecewise", "place", "put", "put_along_axis", "putmask", "select"]
 
 
 def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0) -> Array:
@@ -101,6 +105,58 @@ def putmask(a: Array, mask: ArrayLike, values: ArrayLike) -> None:
     if source.size:
         source = source.reshape(a.shape if source.size == a.size else ())
         write_where(a, source, build.cast(condition, BOOL).reshape(a.shape), "putmask")
+
+
+def place(arr: Array, mask: ArrayLike, vals: ArrayLike) -> None:
+    """Write `vals` in turn, repeated as needed, at the places where `mask` is true.
+
+    >>> a = sr.arange(5)
+    >>> sr.place(a, a > 1, [8, 9])
+    >>> a
+    Array([0, 1, 8, 9, 8])
+    """
+    require_writeable(arr, "place")
+    condition = build.cast(as_arrays("place", arr, mask)[1], BOOL)
+    if condition.size != arr.size:
+        raise ValueError(f"place: a mask of shape {condition.shape} and an array of shape {arr.shape} differ in size")
+    if isinstance(vals, Array | np.ndarray) and vals.ndim:
+        require_cast(vals.dtype, arr.dtype, "safe", "place")
+    source = as_value(vals, arr, "place").ravel()
+    if source.size > 1:
+        source = take(source, cumsum(condition, dtype=index_dtype(arr.size)) - 1, mode="wrap").reshape(arr.shape)
+    elif source.size:
+        source = source.reshape(())
+    elif condition.any():
+        raise ValueError("place: Cannot insert from an empty array!")
+    if source.size:
+        write_where(arr, source, condition.reshape(arr.shape), "place")
+
+
+def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:
+    """Return, where each condition holds, its number or its function of those elements. One more serves the rest.
+
+    A function gets `x[condition]`, which waits for the device. `select` and `where` do not.
+
+    >>> x = sr.arange(4)
+    >>> sr.piecewise(x, [x < 2], [lambda v: v + 10, -1])
+    Array([10, 11, -1, -1])
+    """
+    device = common_device((x, condlist), "piecewise")
+    points = asarray(on_device(x, device, "piecewise"))
+    masks = build.cast(on_device(condlist, device, "piecewise"), BOOL)
+    conditions = [masks] if not masks.ndim or (masks.ndim == 1 and points.ndim) else list(masks)
+    if len(funclist) == len(conditions) + 1:
+        conditions.append(~stack(conditions).any(axis=0) if conditions else build.constant(True, BOOL, device))
+    elif len(funclist) != len(conditions):
+        count = len(conditions)
+        raise ValueError(f"piecewise: with {count} condition(s), either {count} or {count + 1} functions are expected")
+    result = zeros_like(points)
+    for condition, piece in zip(conditions, funclist):
+        if not callable(piece):
+            result[condition] = piece
+        elif (chosen := points[condition]).size:
+            result[condition] = piece(chosen, *args, **kw)
+    return result
 
 
 def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: int | None) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from shaderray._array.arguments import MOST_DIMENSIONS
 from shaderray._array.conversion import arrays_within
 from shaderray._array.extending import extends
-from shaderray._array.missing_names import ADVICE
+from shaderray._array.missing_names import lack_of
 from shaderray._array.ndarray import Array, DeviceLike
 from shaderray._array.traced_numbers import (
     TracedNumber,
@@ -89,9 +89,11 @@ def call_ours(
         # No device can hold None or strings. Matplotlib's bar lines up its data with them, and `where` makes labels.
         return function(*map(np.asanyarray, args), **keywords)
     module, name = getattr(function, "__module__", "numpy"), function.__name__
-    ours = getattr(sys.modules.get("shaderray" + module.removeprefix("numpy")), name, None)
+    ours: Any = sys.modules["shaderray"]
+    for part in f"{module}.{name}".removeprefix("numpy.").split("."):  # some modules load only now
+        ours = getattr(ours, part, None)
     if ours is None:
-        raise TypeError(f"shaderray lacks {module}.{name}; {ADVICE}")
+        raise TypeError(lack_of(module, name))
     with registry.using(x.device):
         return ours(*args, **keywords)
 

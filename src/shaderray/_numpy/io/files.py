@@ -6,12 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from shaderray._array.arguments import refuse, to_host
-from shaderray._array.conversion import asarray
+from shaderray._array.conversion import asarray, on_device
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._devices.registry import resolve
 from shaderray._graph.tracing import Purpose
 
-__all__ = ["frombuffer", "fromiter", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed"]
+__all__ = [
+    "frombuffer", "fromfile", "fromiter", "fromstring", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez",
+    "savez_compressed",
+]  # fmt: skip
 
 
 class Archive(Mapping[str, Array]):
@@ -104,6 +107,18 @@ def savetxt(fname: Any, X: ArrayLike, *args: Any, **keywords: Any) -> None:
     np.savetxt(fname, _saved(X, "savetxt"), *args, **keywords)
 
 
+def _table(found: Any, operation: str) -> Any:
+    """Upload what a reader found. With `unpack`, columns that differ in dtype come as a list."""
+    if isinstance(found, list):
+        return [_table(column, operation) for column in found]
+    if found.dtype.names:
+        raise TypeError(
+            f"{operation}: shaderray has no records, such as these with the fields {found.dtype.names}; "
+            "pass unpack=True for an array of each column, or skip any header and give one dtype"
+        )
+    return on_device(found, resolve(None), operation)
+
+
 def loadtxt(fname: Any, *args: Any, like: None = None, **keywords: Any) -> Array:
     """Return a table of numbers read from text. The arguments are NumPy's.
 
@@ -111,7 +126,44 @@ def loadtxt(fname: Any, *args: Any, like: None = None, **keywords: Any) -> Array
     Array([1., 2.])
     """
     refuse("loadtxt", like=like)
-    return asarray(np.loadtxt(fname, *args, **keywords))
+    return _table(np.loadtxt(fname, *args, **keywords), "loadtxt")  # type: ignore[no-any-return]
+
+
+def genfromtxt(fname: Any, *args: Any, like: None = None, **keywords: Any) -> Array:
+    """Return a table of numbers read from text, in which some may be missing. The arguments are NumPy's.
+
+    >>> sr.genfromtxt(["1,,3"], delimiter=",")
+    Array([ 1., nan,  3.])
+    """
+    refuse("genfromtxt", like=like, usemask=keywords.get("usemask") or None)
+    return _table(np.genfromtxt(fname, *args, **keywords), "genfromtxt")  # type: ignore[no-any-return]
+
+
+def fromfile(
+    file: Any, dtype: DTypeLike = None, count: int = -1, sep: str = "", offset: int = 0, *, like: None = None
+) -> Array:
+    """Return the numbers in a file of raw bytes, or of text if there is a `sep`, as `Array.tofile` writes them.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sr.arange(3).tofile(f"{folder}/x")
+    ...     sr.fromfile(f"{folder}/x", int)
+    Array([0, 1, 2])
+    """
+    refuse("fromfile", like=like)
+    return on_device(np.fromfile(file, np.dtype(dtype), count, sep, offset), resolve(None), "fromfile")
+
+
+def fromstring(
+    string: str | bytes, dtype: DTypeLike = float, count: int = -1, sep: str = "", *, like: None = None
+) -> Array:
+    """Return the numbers in a text, between which stands `sep`.
+
+    >>> sr.fromstring("1, 2", sep=",")
+    Array([1., 2.])
+    """
+    refuse("fromstring", like=like)
+    return on_device(np.fromstring(string, dtype, count, sep=sep), resolve(None), "fromstring")
 
 
 def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0, *, like: None = None) -> Array:

@@ -13,7 +13,10 @@ from shaderray._graph.tracing import Purpose
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 
-__all__ = ["array2string", "array_repr", "array_str", "get_printoptions", "printoptions", "set_printoptions"]
+__all__ = [
+    "array2string", "array_repr", "array_str", "format_float_positional", "format_float_scientific", "get_printoptions",
+    "printoptions", "set_printoptions",
+]  # fmt: skip
 
 
 def _shown(x: Array) -> tuple[NDArray[Any], int]:
@@ -63,3 +66,25 @@ def array2string(a: ArrayLike, *args: Any, **keywords: Any) -> str:
     '[0,1,2]'
     """
     return np.array2string(to_host(a, "array2string", Purpose.LOOKING), *args, **keywords)
+
+
+def _number(x: ArrayLike) -> Any:
+    return to_host(x, "formatting", Purpose.LOOKING)[()]
+
+
+def format_float_positional(x: ArrayLike, *args: Any, **keywords: Any) -> str:
+    """Return one float as text, without an exponent. The arguments are NumPy's.
+
+    >>> sr.format_float_positional(sr.asarray(0.1, sr.float32))
+    '0.1'
+    """
+    return np.format_float_positional(_number(x), *args, **keywords)
+
+
+def format_float_scientific(x: ArrayLike, *args: Any, **keywords: Any) -> str:
+    """Return one float as text, with an exponent. The arguments are NumPy's.
+
+    >>> sr.format_float_scientific(sr.asarray(0.1, sr.float32))
+    '1.e-01'
+    """
+    return np.format_float_scientific(_number(x), *args, **keywords)

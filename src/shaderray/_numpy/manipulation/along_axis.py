@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shaderray._array.arguments import integers
 from shaderray._array.conversion import asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._numpy.manipulation.joining import stack
-from shaderray._numpy.manipulation.shapes import broadcast_to, moveaxis
+from shaderray._numpy.manipulation.shapes import broadcast_to, expand_dims, moveaxis
 
-__all__ = ["apply_along_axis"]
+__all__ = ["apply_along_axis", "apply_over_axes"]
 
 
 def apply_along_axis(func1d: Callable[..., ArrayLike], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any) -> Array:
@@ -33,3 +34,19 @@ def apply_along_axis(func1d: Callable[..., ArrayLike], axis: int, arr: ArrayLike
     results = stack([first, *(broadcast_to(other.astype(first.dtype, copy=False), first.shape) for other in others)])
     own_axes = range(len(outer), len(outer) + first.ndim)
     return moveaxis(results.reshape(outer + first.shape), tuple(own_axes), tuple(range(axis, axis + first.ndim)))
+
+
+def apply_over_axes(func: Callable[[Array, int], ArrayLike], a: ArrayLike, axes: Any) -> Array:
+    """Call `func(a, axis)` for each of the axes in turn. An axis that it drops is put back, with size 1.
+
+    >>> sr.apply_over_axes(sr.sum, sr.ones((2, 3, 4)), [0, 2]).tolist()
+    [[[8.0], [8.0], [8.0]]]
+    """
+    x = asarray(a)
+    for given in integers(axes):
+        axis = given + x.ndim if given < 0 else given
+        result = asarray(func(x, axis), device=x.device)
+        if result.ndim not in (x.ndim, x.ndim - 1):
+            raise ValueError(f"apply_over_axes: the function made shape {result.shape} of shape {x.shape}")
+        x = result if result.ndim == x.ndim else expand_dims(result, axis)
+    return x

@@ -16,7 +16,9 @@ from shaderray._graph.view import Shape, View
 from shaderray._numpy.manipulation.shapes import atleast_3d, with_rank
 from shaderray._runtime.backend import Device
 
-__all__ = ["append", "block", "column_stack", "concat", "concatenate", "dstack", "hstack", "stack", "vstack"]
+__all__ = [
+    "append", "block", "column_stack", "concat", "concatenate", "dstack", "hstack", "row_stack", "stack", "vstack",
+]  # fmt: skip
 
 _FUSED_PIECES = 4  # a fused join reads every piece for every element, so longer ones are written in turn
 
@@ -207,3 +209,6 @@ def block(arrays: Any) -> Array:
     """
     result, depth = _assembled(arrays, common_device([arrays], "block"))
     return result if depth else asarray(result, copy=True)
+
+
+row_stack = vstack

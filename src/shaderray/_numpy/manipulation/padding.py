@@ -1,6 +1,6 @@
 """Copying with padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,20 +16,30 @@ from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._graph.dtypes import INT64, UINT32
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing.gather import pick
+from shaderray._numpy.inspection import where_it_is
+from shaderray._numpy.manipulation import borders
 from shaderray._numpy.manipulation.joining import place
 from shaderray._numpy.math.arithmetic import maximum, minimum
 
 __all__ = ["pad", "pad_to"]
 
-_KEYWORDS = {"constant": {"constant_values"}, "reflect": {"reflect_type"}, "symmetric": {"reflect_type"}}
-_MODES = ("constant", "edge", "reflect", "symmetric", "wrap", "empty")
-_OTHER_NUMPY_MODES = ("linear_ramp", "maximum", "mean", "median", "minimum")
+# Each mode, and the keyword that it takes.
+_MODES = {
+    "constant": "constant_values",
+    "linear_ramp": "end_values",
+    **dict.fromkeys(("edge", "wrap", "empty")),
+    **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
+    **dict.fromkeys(borders.STATISTICS, "stat_length"),
+}
 
 
 def _pairs(value: Any, rank: int, name: str) -> Any:
     """Return `value`, a NumPy array or ours, as a (before, after) pair for each axis."""
     if not build.fits_broadcast(value.shape, (rank, 2)) and value.size > 1:
-        raise ValueError(f"pad: {name} of shape {value.shape} does not give a pair for each of {rank} axes")
+        raise ValueError(
+            f"pad: operands could not be broadcast together: {name} of shape {value.shape} does not give a pair "
+            f"for each of {rank} axes"
+        )
     stretch = build.stretch if isinstance(value, Array) else np.broadcast_to
     return stretch(value.reshape(()) if value.size == 1 else value, (rank, 2))
 
@@ -45,9 +55,9 @@ def _widths(pad_width: Any, rank: int) -> list[list[int]]:
     if not rank and not widths.size:
         return []
     if widths.dtype.kind not in "iu":
-        raise TypeError(f"pad: pad_width must be of integral type, not {pad_width!r}")
+        raise TypeError(f"pad: `pad_width` must be of integral type. It is {pad_width!r}")
     if (widths < 0).any():
-        raise ValueError(f"pad: pad_width cannot contain negative values, as {widths.tolist()} does")
+        raise ValueError(f"pad: index can't contain negative values, as pad_width {widths.tolist()} does")
     return _pairs(widths, rank, "pad_width").tolist()  # type: ignore[no-any-return]
 
 
@@ -79,29 +89,59 @@ def _pad_constant(x: Array, widths: list[list[int]], shape: Shape, values: Array
     return x
 
 
-def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Array:
-    """Return `array` with a border, in the mode constant, edge, reflect, symmetric, wrap or empty.
+def _stat_lengths(value: Any, rank: int, mode: str) -> Any:
+    if value is None:
+        return [[None, None]] * rank
+    lengths = np.round(np.asarray(value)).astype(np.intp)
+    if (lengths < 0).any():
+        raise ValueError(f"pad: index can't contain negative values, as stat_length {lengths.tolist()} does")
+    if mode in ("maximum", "minimum") and not lengths.all():
+        raise ValueError("pad: stat_length of 0 yields no value for padding")
+    return _pairs(lengths, rank, "stat_length").tolist()
+
+
+def _pad_axis(x: Array, axis: int, widths: list[int], mode: str, option: Any) -> Array:
+    if mode == "linear_ramp":
+        return borders.with_ramps(x, axis, widths, option[axis])
+    if mode in borders.STATISTICS:
+        return borders.with_statistic(x, axis, widths, option[axis], mode)
+    if option == "odd" and x.shape[axis] > 1:
+        return borders.with_odd_reflections(x, axis, widths, skipped=int(mode == "reflect"))
+    return pick(x, axis, _source_positions(x, axis, widths[0], widths[1], mode))
+
+
+def pad(array: ArrayLike, pad_width: Any, mode: str | Callable[..., Any] = "constant", **kwargs: Any) -> Array:
+    """Return `array` with a border, in any of NumPy's modes.
 
     >>> sr.pad(sr.asarray([1, 2, 3]), (2, 1), mode="reflect")
     Array([3, 2, 1, 2, 3, 2])
     """
-    if callable(mode) or mode in _OTHER_NUMPY_MODES or kwargs.get("reflect_type", "even") != "even":
-        raise NotImplementedError(f"pad: shaderray has the modes {_MODES} with even reflection, not {mode!r} {kwargs}")
-    if mode not in _MODES:
-        raise ValueError(f"pad: mode {mode!r} is not supported; the modes are {_MODES}")
-    if unknown := set(kwargs) - _KEYWORDS.get(mode, set()):
-        raise ValueError(f"pad: unsupported keyword arguments for mode {mode!r}: {sorted(unknown)}")
     x = asarray(array)
     widths = _widths(pad_width, x.ndim)
     shape = tuple(before + size + after for size, (before, after) in zip(x.shape, widths))
+    if callable(mode):
+        padded = _pad_constant(x, widths, shape, 0)
+        borders.fill_by_function(padded, widths, mode, kwargs)
+        return padded
+    if mode not in _MODES:
+        raise ValueError(f"pad: mode '{mode}' is not supported; the modes are {tuple(_MODES)}")
+    if unknown := set(kwargs) - {_MODES[mode]}:
+        raise ValueError(f"pad: unsupported keyword arguments for mode {mode!r}: {sorted(unknown)}")
     if mode in ("constant", "empty"):
         return _pad_constant(x, widths, shape, kwargs.get("constant_values", 0))
     axes = [axis for axis, pair in enumerate(widths) if any(pair)]
     if empty := [axis for axis in axes if not x.shape[axis]]:
-        raise ValueError(f"pad: can't extend empty axis {empty[0]} of shape {x.shape} in mode {mode!r}")
-    x = x.copy()
+        raise ValueError(
+            f"pad: can't extend empty axis {empty[0]} using modes other than 'constant' or 'empty'; "
+            f"the shape is {x.shape}"
+        )
+    x, option = x.copy(), next(iter(kwargs.values()), None)
+    if mode == "linear_ramp":
+        option = _pairs(where_it_is(0 if option is None else option), x.ndim, "end_values")
+    elif mode in borders.STATISTICS:
+        option = _stat_lengths(option, x.ndim, mode)
     for axis in axes:
-        x = pick(x, axis, _source_positions(x, axis, widths[axis][0], widths[axis][1], mode))
+        x = _pad_axis(x, axis, widths[axis], mode, option)
     return x
 
 

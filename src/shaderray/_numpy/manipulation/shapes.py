@@ -4,8 +4,9 @@ import operator
 from collections.abc import Callable
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, overload
 
+from numpy.exceptions import AxisError
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shaderray._array import build
@@ -17,8 +18,8 @@ from shaderray._graph.view import Shape, View
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "expand_dims",
-    "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "permute_dims", "ravel", "reshape", "rot90", "squeeze",
-    "swapaxes", "tile", "transpose",
+    "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "permute_dims", "ravel", "reshape", "rollaxis", "rot90",
+    "squeeze", "swapaxes", "tile", "transpose",
 ]  # fmt: skip
 
 _normalized = lru_cache(maxsize=1024)(normalize_axis_tuple)
@@ -165,6 +166,10 @@ def _each(change: Callable[[Array], Array], values: tuple[ArrayLike, ...]) -> An
     return results[0] if len(results) == 1 else results
 
 
+@overload
+def atleast_1d(a: ArrayLike, /) -> Array: ...
+@overload
+def atleast_1d(*arys: ArrayLike) -> Any: ...
 def atleast_1d(*arys: ArrayLike) -> Any:
     """Return a view of each array with at least one dimension.
 
@@ -174,6 +179,10 @@ def atleast_1d(*arys: ArrayLike) -> Any:
     return _each(lambda x: with_rank(x, 1), arys)
 
 
+@overload
+def atleast_2d(a: ArrayLike, /) -> Array: ...
+@overload
+def atleast_2d(*arys: ArrayLike) -> Any: ...
 def atleast_2d(*arys: ArrayLike) -> Any:
     """Return a view of each array with at least two dimensions.
 
@@ -183,6 +192,10 @@ def atleast_2d(*arys: ArrayLike) -> Any:
     return _each(lambda x: with_rank(x, 2), arys)
 
 
+@overload
+def atleast_3d(a: ArrayLike, /) -> Array: ...
+@overload
+def atleast_3d(*arys: ArrayLike) -> Any: ...
 def atleast_3d(*arys: ArrayLike) -> Any:
     """Return a view of each array with at least three dimensions.
 
@@ -295,3 +308,17 @@ def tile(A: ArrayLike, reps: Any) -> Array:
     axes = [axis for step in steps for axis in (step[:2], step[2:]) if axis[0] != 1]
     repeated = View(x.dtype, tuple(size for size, _ in axes), tuple(stride for _, stride in axes), view.offset)
     return reshaped(view_of(x, repeated).copy(), tuple(count * size for count, size in zip(counts, view.shape)))
+
+
+def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> Array:
+    """Return a view in which `axis` lies before the axis that is now at `start`.
+
+    >>> sr.rollaxis(sr.ones((2, 3, 4)), 2).shape
+    (4, 2, 3)
+    """
+    x = asarray(a)
+    axis = normalize_axis_index(axis, x.ndim, "rollaxis")
+    if not -x.ndim <= start <= x.ndim:
+        raise AxisError(f"rollaxis: start must be from {-x.ndim} to {x.ndim}, not {start}")
+    start += x.ndim if start < 0 else 0
+    return moveaxis(x, axis, start - (axis < start))

@@ -30,12 +30,12 @@ from shaderray._numpy.manipulation.shapes import section
 from shaderray._numpy.math.arithmetic import isnan, maximum, minimum
 from shaderray._numpy.math.complex_parts import from_parts
 from shaderray._numpy.math.sliding_products import sliding_products
-from shaderray._numpy.reductions.cumulative import along_axis, diff
+from shaderray._numpy.reductions.cumulative import along_axis, cumsum, diff
 from shaderray._numpy.reductions.sums_extremes import sum as sum_of
 from shaderray._numpy.sorting.sorts import order_of
 from shaderray._numpy.statistics.moments import inexact
 
-__all__ = ["convolve", "correlate", "gradient", "interp", "trapezoid"]
+__all__ = ["convolve", "correlate", "gradient", "interp", "trapezoid", "unwrap"]
 
 _MODES = ("valid", "same", "full")  # in the order of NumPy's numbers for them
 
@@ -194,3 +194,29 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
     if len(first) < len(second):
         return _sliding_products(second.conj(), first, mode)[::-1].copy()
     return _sliding_products(first, second.conj(), mode)
+
+
+@macro
+def _unwrapped(x: Array, period: Array, limit: Array, axis: int) -> Array:
+    steps = diff(x, axis=axis)
+    half = period // 2 if period.dtype.kind in "iu" else period / 2
+    wrapped = (steps + half) % period - half
+    # A step of just half a period keeps its direction.
+    wrapped = where((wrapped == -half) & (steps > 0) & (half + half == period), half, wrapped)
+    corrections = cumsum(where(abs(steps) < limit, 0, wrapped - steps), axis)
+    first, rest = section(x, axis, 0, 1), section(x, axis, 1, None)
+    return concatenate([build.cast(part, period.dtype) for part in (first, rest + corrections)], axis)
+
+
+def unwrap(p: ArrayLike, discont: ArrayLike = None, axis: int = -1, *, period: ArrayLike = 2 * np.pi) -> Array:
+    """Return `p` with whole periods added, so that no step along an axis exceeds `discont` or half a period.
+
+    >>> sr.unwrap([0, 1, 2, -1, 0], period=4)
+    Array([0, 1, 2, 3, 4])
+    """
+    x = on_device(p, common_device((p, discont, period), "unwrap"), "unwrap")
+    if not x.ndim:
+        raise ValueError("unwrap: needs an array of 1 or more dimensions")
+    length = promote("unwrap", x, period)[1]
+    limit = length / 2 if discont is None else promote("unwrap", length, discont)[1]
+    return _unwrapped(x, length, limit, normalize_axis_index(axis, x.ndim, "unwrap"))

@@ -1,7 +1,7 @@
 """Averages, variances and correlations."""
 
 import warnings
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -80,6 +80,14 @@ def std(
     return spread_of("std", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
+@overload
+def average(
+    a: ArrayLike, axis: Any = ..., weights: ArrayLike = ..., returned: Literal[False] = ..., *, keepdims: bool = ...
+) -> Array: ...
+@overload
+def average(
+    a: ArrayLike, axis: Any = ..., weights: ArrayLike = ..., returned: bool = ..., *, keepdims: bool = ...
+) -> Any: ...
 def average(
     a: ArrayLike, axis: Any = None, weights: ArrayLike = None, returned: bool = False, *, keepdims: bool = False
 ) -> Any:

@@ -25,10 +25,11 @@ _HEADROOM = 2.0**32  # keeps the steps toward a tiny result from underflowing
 class _Model:
     """Stands for one of SciPy's ufuncs in settling dtypes: any real one but float32 becomes float64."""
 
-    nout, identity = 1, None
+    nout, identity, signature = 1, None, None
 
     def __init__(self, name: str, nin: int, takes_complex: bool) -> None:
         self.__name__, self.nin, self._takes_complex = name, nin, takes_complex
+        self.types = [f"{code * nin}->{code}" for code in ("fdFD" if takes_complex else "fd")]
 
     def resolve_dtypes(self, dtypes: tuple[Any, ...], signature: tuple[Any, ...], casting: Any) -> tuple[DType, ...]:
         common = np.result_type(*(kind() if isinstance(kind, type) else kind for kind in dtypes[:-1]))

@@ -72,3 +72,50 @@ def test_errors_are_numpys(device, error, call):
     for xp in (np, sr):
         with pytest.raises(error):
             call(xp)
+
+
+def algebra(xp, p, q):
+    return xp.polyadd(p, q), xp.polysub(q, p), xp.polymul(p, q), *xp.polydiv(p, q), xp.polyder(p, 2), xp.poly(q)
+
+
+@pytest.mark.sampled
+def test_algebra(device):
+    agree(algebra, moderate(4, "f4"), moderate(2, "f4", 1), check=assert_close)
+
+
+@on_cpu
+@each_dtype("iufc")
+def test_algebra_in_every_dtype(device, dtype):
+    p, q = np.array([0, 2, 1, 3, 4], dtype), np.array([2, 1], dtype)
+    agree(algebra, p, q, check=assert_close)
+    agree(lambda xp, p: [xp.polyint(p, *options) for options in [(), (2, 3), (2, [1, 2])]], p, check=assert_close)
+
+
+@on_cpu
+@pytest.mark.parametrize("p", [[], [0, 0], [3], [3, 0], [0, 1, -3, 2, 0], [1, 0, 1], [1j, 2, 1]], ids=str)
+def test_roots(device, p):
+    found, expected = sr.roots(p), np.roots(p)
+    assert found.dtype.kind == ("c" if np.iscomplex(expected).any() else "f")
+    np.testing.assert_allclose(found, expected)
+
+
+@on_cpu
+def test_poly1d_behaves_as_numpys(device):
+    def results(xp):
+        p, q = xp.poly1d([0, 1.0, 2, 3], variable="t"), xp.poly1d([1, 2], r=True)
+        p[4] = 2
+        made = [p, p * q, 2 - p, 3 * p + q, *(p / q), p / 2, q**2, p(q), p.deriv(), p.integ(2, [1, 2]), xp.polyder(q)]
+        return [(repr(x), str(x), len(x), x.o, float(x[1]), float(x[9]), float(x(0.5)), x == q) for x in made]
+
+    assert results(sr) == results(np)
+    assert isinstance(np.polyadd(sr.asarray([1]), sr.poly1d([1, 2])), sr.poly1d)
+
+
+@on_cpu
+def test_zero_coefficients_keep_their_place_under_a_transform(device):
+    def value(c):
+        return sr.poly1d(c)(2.0)
+
+    assert sr.grad(value)(sr.zeros(3)).tolist() == [4, 2, 1]
+    assert sr.jit(value)(sr.asarray([0.0, 1, 1])).item() == 3
+    assert sr.jit(sr.polymul)(sr.asarray([0, 1]), sr.asarray([1, 1])).tolist() == [0, 1, 1]

@@ -1,0 +1,27 @@
+"""Series in six bases, as in `numpy.polynomial`. The coefficients lie on the device.
+
+>>> sr.polynomial.Polynomial([1, 2, 3]).deriv()([0, 1])
+Array([2., 8.])
+"""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from numpy.polynomial import set_default_printstyle
+
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, polynomial
+from shaderray.polynomial import polyutils as polyutils
+from shaderray.polynomial.chebyshev import Chebyshev
+from shaderray.polynomial.hermite import Hermite
+from shaderray.polynomial.hermite_e import HermiteE
+from shaderray.polynomial.laguerre import Laguerre
+from shaderray.polynomial.legendre import Legendre
+from shaderray.polynomial.polynomial import Polynomial
+
+__all__ = [
+    "Chebyshev", "Hermite", "HermiteE", "Laguerre", "Legendre", "Polynomial", "chebyshev", "hermite", "hermite_e",
+    "laguerre", "legendre", "polynomial", "set_default_printstyle",
+]  # fmt: skip
+
+if not _TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)
