@@ -91,6 +91,7 @@ def fix_paths() -> None:
     """Call this once the public modules have their names."""
     for kind in _CLASSES.values():
         kind.__module__ = __name__
+    name_publicly(dict(vars(Flat)), "shaderray", "flatiter.")
     for module, old_modules in _RELEASED.items():
         public = vars(sys.modules[module])
         name_publicly(public, module)

@@ -126,6 +126,7 @@ case("rollaxis", call=with_args(1))
 case("lib.stride_tricks.as_strided", (6,), call=lambda f, x: f(x, (4, 3), 2 * x.strides))
 case("Array.getfield", call=lambda f, x: f(x, x.real.dtype))
 case("Array.setfield", (3, 4), (4,), call=lambda f, x, y: in_place(dtype=x.real.dtype)(f, x, y.real))
+case("Array.resize", call=in_place((2, 6)))
 case("trim_zeros real_if_close")
 case("lib.stride_tricks.sliding_window_view", call=with_args((2, 3)))
 case("fill_diagonal Array.fill", (3, 4), (), call=in_place())
@@ -292,7 +293,8 @@ WITHOUT_FLOAT_RESULT = """
     logical_and logical_not logical_or logical_xor nanargmax nanargmin searchsorted signbit linalg.matrix_rank
     diag_indices diag_indices_from tril_indices tril_indices_from triu_indices triu_indices_from indices ix_
     ravel_multi_index unravel_index random.randint random.Generator.integers Array.all Array.any Array.argmax
-    Array.argmin Array.argpartition Array.argsort Array.nonzero Array.searchsorted bitwise_count packbits unpackbits mask_indices
+    Array.argmin Array.argpartition Array.argsort Array.nonzero Array.searchsorted
+    bitwise_count packbits unpackbits mask_indices
 """.split()
 WITHOUT_FLOAT_ARGUMENT = """
     bartlett blackman hamming hanning fromfile fromstring genfromtxt polynomial.chebyshev.chebpts1
@@ -308,7 +310,7 @@ READING = """
     savez savez_compressed
 """.split()
 NOT_OF_VALUES = """
-    common_type get_array_module ufunc.resolve_dtypes
+    Array.byteswap common_type get_array_module ufunc.resolve_dtypes
     Array Array.setflags DeviceError PerformanceWarning broadcast_shapes can_cast compute default_device devices
     einsum_path errstate explain export finfo free_memory geterr iinfo iscomplexobj isdtype isrealobj isscalar
     may_share_memory ndim profile random.Generator random.default_rng random.seed result_type seterr shape
@@ -321,12 +323,10 @@ TRANSFORMS = "grad jit stop_gradient value_and_grad vjp vmap".split()
 UNBATCHED = re.compile(
     r"unique|union|set|intersect|polyfit|(?<!from)roots|trim|_close|emath|linalg.eig(vals)?\b|random"
 )
-# These bases share all their code with Chebyshev's.
-IN_FULL_ONLY = re.compile(r"polynomial\.(polynomial|legendre|laguerre|hermite)")
+# These bases share their code with Chebyshev's, and the Bessel function's many steps take seconds.
+IN_FULL_ONLY = re.compile(r"i0|kaiser|polynomial\.(polynomial|legendre|laguerre|hermite)")
 REFUSED = {
     "vectorize": lambda x: sr.vectorize(abs)(x),
-    "Array.byteswap": lambda x: x.byteswap(),
-    "Array.resize": lambda x: (x * 2)[None].copy().resize(3),
     "arange": lambda x: sr.arange(x, 5),
     "kernel": lambda x: sr.kernel("(x: f32) -> f32", "2.0 * x")(x),
 }

@@ -57,7 +57,7 @@ def test_results_keep_their_class_and_fields(pickles):
 
 
 def test_functions_classes_and_methods_are_todays(pickles):
-    assert [path for path, data in pickles["functions"].items() if pickle.loads(data) is not named(path)] == []
+    assert [path for path, data in pickles["functions"].items() if pickle.loads(data) != named(path)] == []
 
 
 def test_a_generator_goes_on_where_it_was(pickles):

@@ -135,8 +135,9 @@ class ufunc(_Extended):
         >>> sr.sqrt.resolve_dtypes((sr.dtype("int16"), None))
         (dtype('float32'), dtype('float32'))
         """
-        options = {"signature": signature or (None,) * self.nargs, "casting": casting or "same_kind"}
-        return self._model.resolve_dtypes(dtypes, **options, **({"reduction": True} if reduction else {}))
+        options: dict[str, Any] = {"signature": signature or (None,) * self.nargs, "casting": casting or "same_kind"}
+        options |= {"reduction": True} if reduction else {}
+        return self._model.resolve_dtypes(dtypes, **options)
 
     def _plain(self, a: ArrayLike, b: ArrayLike = None) -> Array:
         """Serve a call with no keyword, as every operator is."""

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from numpy.polynomial import set_default_printstyle
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._numpy.polynomial.series import Series as _Series
+from shaderray._pickled import name_publicly as _name_publicly
 from shaderray.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, polynomial
 from shaderray.polynomial import polyutils as polyutils
 from shaderray.polynomial.chebyshev import Chebyshev
@@ -22,6 +24,8 @@ __all__ = [
     "Chebyshev", "Hermite", "HermiteE", "Laguerre", "Legendre", "Polynomial", "chebyshev", "hermite", "hermite_e",
     "laguerre", "legendre", "polynomial", "set_default_printstyle",
 ]  # fmt: skip
+
+_name_publicly(dict(vars(_Series)), __name__, "Polynomial.")  # the methods that all the classes inherit
 
 if not _TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

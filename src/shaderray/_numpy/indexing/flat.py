@@ -66,6 +66,7 @@ class Flat:
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("__lt__", "__le__", "__gt__", "__ge__"))
 
     def copy(self) -> Array:
+        """Return a copy of the elements, as a vector."""
         return self.base.flatten()
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
