@@ -1,6 +1,6 @@
 """NumPy on any GPU: array expressions, compiled to WebGPU and WebGL shaders."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from shaderray import _dask as _dask
 from shaderray import emath as emath
@@ -75,9 +75,9 @@ __version__ = "0.1.0"
 
 _fix_paths()
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from shaderray import polynomial as polynomial
     from shaderray import testing as testing
     from shaderray import typing as typing
-else:  # type checkers would accept any name if they saw this
+else:  # type checkers would accept any name if they saw this, and they know no other name for TYPE_CHECKING
     __getattr__, __dir__ = _lazy_modules(__name__, ("polynomial", "testing", "typing"))

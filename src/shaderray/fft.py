@@ -1,6 +1,6 @@
 """Discrete Fourier transforms, as in `numpy.fft`. Every length takes O(n log n) work."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._numpy.fft.frequencies import fftfreq, fftshift, ifftshift, rfftfreq
@@ -26,5 +26,5 @@ __all__ = [
     "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -3,7 +3,7 @@
 Solving, determinants, Cholesky and QR run on the device. The SVD and the eigenvalue functions compute on the host.
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.linalg import LinAlgError
 
@@ -23,5 +23,5 @@ __all__ = [
     "vector_norm",
 ]  # fmt: skip
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

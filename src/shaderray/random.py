@@ -1,6 +1,6 @@
 """Random numbers, as in `numpy.random`. They are made on the device, and a seed gives one stream on every device."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._numpy.random.generator import Generator, default_rng
@@ -25,5 +25,5 @@ __all__ = [
     "random_sample", "seed", "shuffle", "standard_normal", "uniform",
 ]  # fmt: skip
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -13,7 +13,7 @@ def imports_at_load(node):
     """Yield the import statements that are outside functions, and not for type checkers alone."""
     if isinstance(node, ast.Import | ast.ImportFrom):
         yield node
-    elif isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "_TYPE_CHECKING"):
+    elif isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "_typing.TYPE_CHECKING"):
         for child in node.orelse:
             yield from imports_at_load(child)
     elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):

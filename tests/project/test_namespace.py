@@ -96,11 +96,12 @@ def test_a_type_checker_knows_the_names_and_the_results(tmp_path):
         "reveal_type(sr.linspace(0, 1))\n"
         "reveal_type(sr.polynomial.chebyshev.chebval(0, [1]))\n"
         "sr.zeroes(3)\n"
+        "sr.linalg.zeroes(3)\n"
     )
     (tmp_path / "mypy.ini").write_text(f"[mypy]\nfollow_imports = silent\nmypy_path = {Path(sr.__file__).parents[1]}\n")
     report = api.run([f"--config-file={tmp_path / 'mypy.ini'}", f"--cache-dir={tmp_path}", str(tmp_path / "use.py")])[0]
     assert re.findall(r'Revealed type is ".*?(\w+)"', report) == ["Array"] * 3
-    assert re.findall(r"error: (.*?\".*?\")", report) == ['Module has no attribute "zeroes"']
+    assert re.findall(r"error: (.*?\".*?\")", report) == ['Module has no attribute "zeroes"'] * 2
 
 
 @pytest.mark.parametrize("prefix", reference.namespaces())

@@ -1,6 +1,6 @@
 """The part of `numpy.lib` that shaderray has."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.lib import NumpyVersion, array_utils, format, mixins, npyio
 
@@ -10,5 +10,5 @@ from shaderray.lib import stride_tricks
 
 __all__ = ["NumpyVersion", "array_utils", "format", "mixins", "npyio", "scimath", "stride_tricks"]
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

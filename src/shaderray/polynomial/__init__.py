@@ -4,7 +4,7 @@
 Array([2., 8.])
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.polynomial import set_default_printstyle
 
@@ -27,5 +27,5 @@ __all__ = [
 
 _name_publicly(dict(vars(_Series)), __name__, "Polynomial.")  # the methods that all the classes inherit
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

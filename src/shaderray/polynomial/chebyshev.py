@@ -4,8 +4,7 @@
 Array([26.])
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
+import typing as _typing
 
 from numpy.polynomial import Chebyshev as _Model
 from numpy.polynomial.chebyshev import chebdomain, chebone, chebx, chebzero
@@ -65,11 +64,13 @@ class Chebyshev(_Series):
     domain, window = _Model.domain, _Model.window
 
     @classmethod
-    def interpolate(cls, func: _Any, deg: int, domain: _Any = None, args: _Any = ()) -> "Chebyshev":
+    def interpolate(
+        cls, func: _typing.Any, deg: int, domain: _typing.Any = None, args: _typing.Any = ()
+    ) -> "Chebyshev":
         """Return the series that agrees with `func(x, *args)` at the Chebyshev points of the domain."""
         frame = cls(0, domain)
         return frame._with(chebinterpolate(lambda x: func(_mapdomain(x, frame.window, frame.domain), *args), deg))
 
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -4,7 +4,7 @@
 Array([14.])
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.polynomial import HermiteE as _Model
 from numpy.polynomial.hermite_e import hermedomain, hermeone, hermex, hermezero
@@ -59,5 +59,5 @@ class HermiteE(_Series):
     domain, window = _Model.domain, _Model.window
 
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -4,7 +4,7 @@
 Array([21.5])
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.polynomial import Legendre as _Model
 from numpy.polynomial.legendre import legdomain, legone, legx, legzero
@@ -59,5 +59,5 @@ class Legendre(_Series):
     domain, window = _Model.domain, _Model.window
 
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -4,7 +4,7 @@
 Array([17.])
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.polynomial import Polynomial as _Model
 from numpy.polynomial.polynomial import polydomain, polyone, polyx, polyzero
@@ -56,5 +56,5 @@ class Polynomial(_Series):
     domain, window = _Model.domain, _Model.window
 
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -1,6 +1,6 @@
 """Helpers for coefficients and domains, as in `numpy.polynomial.polyutils`."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from numpy.polynomial.polyutils import format_float
 
@@ -12,5 +12,5 @@ __all__ = ["as_series", "format_float", "getdomain", "mapdomain", "mapparms", "t
 
 _name_publicly(globals(), __name__)
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)
