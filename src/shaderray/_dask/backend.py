@@ -14,7 +14,7 @@ from shaderray._array.conversion import asarray, common_device
 from shaderray._array.ndarray import Array, DeviceLike
 from shaderray._devices.registry import resolve
 from shaderray._numpy.creation.arrays import empty
-from shaderray._numpy.random.generator import Generator
+from shaderray._numpy.random.legacy import RandomState
 
 # Given a `meta` or a `like`, NumPy's backend makes its chunks through `__array_function__`, and so on that device.
 _numpy = array_creation_dispatch.dispatch("numpy")
@@ -22,18 +22,6 @@ _numpy = array_creation_dispatch.dispatch("numpy")
 
 class _BitGenerator(np.random.PCG64):
     """Dask draws from the `random.default_rng` of the package that defines this class. It only seeds our stream."""
-
-
-class _RandomState(Generator):
-    """The generator of one chunk, under the names that `dask.array.random.RandomState` calls."""
-
-    def __init__(self, seed: Any) -> None:
-        super().__init__(np.random.SeedSequence(seed))
-
-    random_sample, randint = Generator.random, Generator.integers
-
-    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Array:
-        return self._between(low, high, size, may_descend=True)
 
 
 def _filled(function: str, /, *args: Any, meta: Any = None, **keywords: Any) -> Any:
@@ -47,7 +35,7 @@ def _count_numbers(x: Array, **keywords: Any) -> Any:
 
 
 class Backend(ArrayBackendEntrypoint):  # type: ignore[misc]
-    RandomState, default_bit_generator = _RandomState, _BitGenerator
+    RandomState, default_bit_generator = RandomState, _BitGenerator
 
     empty, full, ones, zeros = (staticmethod(partial(_filled, name)) for name in ("empty", "full", "ones", "zeros"))
 

@@ -37,6 +37,7 @@ from shaderray._shader.math import (
     logarithmic,
     long_power,
     long_products,
+    rejection,
     rounding,
     scaling,
     threefry,
@@ -237,6 +238,10 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
     if op in table:
         exact = scalar(table[op](*args))
         return exact if result.kind == "b" else wrap(exact, result)
+    if op in rejection.OPERATIONS:
+        return rejection.OPERATIONS[op](
+            *(part for arg in args for part in (arg if isinstance(arg, Complex) else [arg]))
+        )
     if op in _MIRRORED:
         return apply(_MIRRORED[op], args[::-1], source, result)
     if op in primitives.SKIPPING_NAN:

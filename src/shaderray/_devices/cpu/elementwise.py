@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._devices.cpu import long_products, precise
+from shaderray._devices.cpu import long_products, precise, shader_code
 from shaderray._graph import primitives
-from shaderray._shader.math import coefficients, draws, threefry, unbiased
+from shaderray._shader.math import coefficients, draws, rejection, threefry, unbiased
 
 Host: TypeAlias = NDArray[Any]
 
@@ -94,6 +94,7 @@ _RULES: dict[str, Callable[..., None]] = {
     "random_positive_fraction": lambda bits, out: np.copyto(out, draws.fraction_in_numpy(bits, out.dtype, True)),
     "cos_within_turn": np.cos,
     "random_below": lambda *args, out: np.copyto(out, unbiased.below_in_numpy(*args)),
+    **{name: partial(shader_code.run, build) for name, build in rejection.OPERATIONS.items()},
     **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
 }
 

@@ -27,6 +27,10 @@ def _negative_log(bits: Array, dtype: DType) -> Array:
     return abs(log(build.apply("random_positive_fraction", dtype, bits)))
 
 
+def blocks(stream: Stream, count: int, device: Device) -> Array:
+    return blocks_of(*stream.advance(count, device), (count,))[0]
+
+
 @macro
 def _uniform(key: Array, first: Array, shape: Shape, dtype: DType) -> Array:
     return _fraction(blocks_of(key, first, shape)[0], dtype)

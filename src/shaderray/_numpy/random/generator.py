@@ -3,24 +3,28 @@
 import operator
 from collections.abc import Callable, MutableSequence
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from shaderray._array import build
 from shaderray._array.assignment import deliver, require_writeable, write
-from shaderray._array.conversion import asarray
+from shaderray._array.conversion import asarray, require_cast
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64, supported
-from shaderray._numpy.indexing.gather import pick
-from shaderray._numpy.random import distributions
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType, supported
+from shaderray._graph.view import Shape
+from shaderray._numpy.indexing.gather import pick, take_along_axis
+from shaderray._numpy.random import counts, distributions
+from shaderray._numpy.random.bit_generator import Threefry
 from shaderray._numpy.random.parameters import Parameters
+from shaderray._numpy.random.sampler import Sampler
 from shaderray._numpy.random.stream import Stream
+from shaderray._runtime.backend import Device
 
 
-class Generator:
+class Generator(Sampler):
     """A source of random arrays. Make one with `default_rng`.
 
     It belongs to no device: a draw is made on the device of its arguments, or else on the default one.
@@ -28,8 +32,11 @@ class Generator:
 
     __module__ = "shaderray.random"
 
-    def __init__(self, bit_generator: "np.random.BitGenerator | np.random.SeedSequence") -> None:
+    def __init__(self, bit_generator: "np.random.BitGenerator | np.random.SeedSequence | Threefry") -> None:
         """One of NumPy's bit generators serves only to draw a seed."""
+        if isinstance(bit_generator, Threefry):
+            self._stream = bit_generator._stream
+            return
         if isinstance(bit_generator, np.random.BitGenerator):
             bit_generator = np.random.SeedSequence(bit_generator.random_raw(4).tolist())
         if not isinstance(bit_generator, np.random.SeedSequence):
@@ -41,26 +48,42 @@ class Generator:
     def __repr__(self) -> str:
         return "Generator(Threefry)"
 
-    if not TYPE_CHECKING:
+    @property
+    def bit_generator(self) -> Threefry:
+        """The stream, whose `state` can be saved and put back.
 
-        def __getattr__(self, name):
-            if not name.startswith("_") and hasattr(np.random.Generator, name):
-                raise AttributeError(f"shaderray lacks numpy.random.Generator.{name}", name=name)
-            raise AttributeError(f"'Generator' object has no attribute {name!r}", name=name, obj=self)
+        >>> sr.random.default_rng(0).bit_generator.state["bit_generator"]
+        'Threefry'
+        """
+        return Threefry(self._stream)
 
-    def _standard(self, name: str, draw: Callable[..., Array], size: Any, dtype: DTypeLike, out: Array | None) -> Array:
-        wanted, given = np.dtype(dtype), Parameters(name, out)
+    def spawn(self, n_children: int) -> "list[Generator]":
+        """Return new generators, which are independent of this one and of each other.
+
+        >>> sr.random.default_rng(0).spawn(2)
+        [Generator(Threefry), Generator(Threefry)]
+        """
+        if operator.index(n_children) < 0:
+            raise ValueError(f"spawn: n_children must be non-negative, not {n_children}")
+        return [generator_on(self._stream.spawn()) for _ in range(n_children)]
+
+    def _standard(
+        self,
+        given: Parameters,
+        draw: Callable[..., Array],
+        size: Any,
+        dtype: DTypeLike,
+        out: Array | None,
+        *values: Any,
+    ) -> Array:
+        wanted = np.dtype(dtype)
         if wanted not in (FLOAT32, FLOAT64):
-            raise TypeError(f"{name}: dtype must be float32 or float64, not {wanted}")
+            raise TypeError(f"{given.name}: dtype must be float32 or float64, not {wanted}")
         if out is None:
-            return given.finish(draw(self._stream, given.shape(size), wanted, given.device), size)
-        require_writeable(out, name)
-        shape = out.shape if size is None else given.shape(size)
-        return deliver(draw(self._stream, shape, wanted, given.device), out, name, casting="no")
-
-    def _scaled(self, given: Parameters, draw: Callable[..., Array], loc: Any, scale: Any, size: Any) -> Array:
-        standard = draw(self._stream, given.shape(size, loc, scale), FLOAT64, given.device)
-        return given.finish(given.placed(loc) + given.placed(scale) * standard, size)
+            return given.finish(draw(self._stream, given.shape(size, *values), wanted, given.device), size)
+        require_writeable(out, given.name)
+        shape = given.shape(out.shape if size is None else size, *values)
+        return deliver(given.checked(draw(self._stream, shape, wanted, given.device)), out, given.name, casting="no")
 
     def random(self, size: Any = None, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
         """Return numbers that are uniform in [0, 1).
@@ -68,7 +91,7 @@ class Generator:
         >>> sr.random.default_rng(0).random(2, dtype=sr.float32)
         Array([0.37983137, 0.7538724 ], dtype=float32)
         """
-        return self._standard("random", distributions.uniform, size, dtype, out)
+        return self._standard(Parameters("random", out), distributions.uniform, size, dtype, out)
 
     def standard_normal(self, size: Any = None, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
         """Return normal numbers of mean 0 and standard deviation 1.
@@ -76,7 +99,7 @@ class Generator:
         >>> sr.random.default_rng(0).standard_normal((2, 3), dtype=sr.float32).shape
         (2, 3)
         """
-        return self._standard("standard_normal", distributions.normal, size, dtype, out)
+        return self._standard(Parameters("standard_normal", out), distributions.normal, size, dtype, out)
 
     def standard_exponential(
         self, size: Any = None, dtype: DTypeLike = np.float64, method: str = "zig", out: Array | None = None
@@ -88,7 +111,7 @@ class Generator:
         """
         if method not in ("zig", "inv"):
             raise ValueError(f"standard_exponential: method must be 'zig' or 'inv', not {method!r}")
-        return self._standard("standard_exponential", distributions.exponential, size, dtype, out)
+        return self._standard(Parameters("standard_exponential", out), distributions.exponential, size, dtype, out)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Array:
         """Return numbers that are uniform in [low, high).
@@ -98,37 +121,69 @@ class Generator:
         """
         return self._between(low, high, size, may_descend=False)
 
-    def _between(self, low: ArrayLike, high: ArrayLike, size: Any, may_descend: bool) -> Array:
-        given = Parameters("uniform", low, high)
-        start = given.real(low)
-        with np.errstate(all="ignore"):
-            width = given.real(high) - start
-        given.forbid(~np.isfinite(width), "high - low is not finite", OverflowError)
-        if not may_descend:
-            given.forbid(width < 0, "high - low < 0")
-        return self._scaled(given, distributions.uniform, start, width, size)
+    def standard_gamma(
+        self, shape: ArrayLike, size: Any = None, dtype: DTypeLike = np.float64, out: Array | None = None
+    ) -> Array:
+        """Return gamma numbers of mean `shape`. float32 ones are the float64 ones, rounded.
 
-    def _spread(self, name: str, draw: Callable[..., Array], loc: ArrayLike, scale: ArrayLike, size: Any) -> Array:
-        given = Parameters(name, loc, scale)
-        scale = given.real(scale)
-        given.forbid(scale < 0, "scale < 0")
-        return self._scaled(given, draw, given.real(loc), scale, size)
-
-    def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Any = None) -> Array:
-        """Return normal numbers of mean `loc` and standard deviation `scale`.
-
-        >>> sr.random.default_rng(0).normal([1.5, 100.5], 0.01).astype(int)
-        Array([  1, 100])
+        >>> sr.random.default_rng(0).standard_gamma([0.5, 2], dtype=sr.float32).dtype
+        dtype('float32')
         """
-        return self._spread("normal", distributions.normal, loc, scale, size)
+        given = Parameters("standard_gamma", shape, out)
+        shape = given.not_negative(shape, "shape")
 
-    def exponential(self, scale: ArrayLike = 1.0, size: Any = None) -> Array:
-        """Return exponential numbers of mean `scale`.
+        def draw(stream: Stream, sizes: Shape, wanted: DType, device: Device) -> Array:
+            return build.cast(self._gamma(given, shape, sizes), wanted)
 
-        >>> sr.random.default_rng(0).exponential([1, 10], size=(3, 2)).shape
-        (3, 2)
+        return self._standard(given, draw, size, dtype, out, shape)
+
+    def multivariate_normal(
+        self,
+        mean: ArrayLike,
+        cov: ArrayLike,
+        size: Any = None,
+        check_valid: str = "warn",
+        tol: float = 1e-8,
+        *,
+        method: str = "svd",
+    ) -> Array:
+        """Return normal vectors with that `mean` and the covariance matrix `cov`, along a last axis.
+
+        NumPy's three methods are one here, except that `cholesky` refuses a singular matrix.
+
+        >>> sr.random.default_rng(0).multivariate_normal([0, 0], [[2, 1], [1, 2]], size=5).shape
+        (5, 2)
         """
-        return self._spread("exponential", distributions.exponential, 0.0, scale, size)
+        if method not in ("svd", "eigh", "cholesky"):
+            raise ValueError(f"multivariate_normal: method must be 'svd', 'eigh' or 'cholesky', not {method!r}")
+        return self._multivariate_normal(mean, cov, size, check_valid, tol, is_definite=method == "cholesky")
+
+    def hypergeometric(self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: Any = None) -> Array:
+        """Return the good items among `nsample` that are taken without replacement.
+
+        >>> sr.random.default_rng(0).hypergeometric(15, 15, [5, 15]).shape
+        (2,)
+        """
+        return self._hypergeometric(ngood, nbad, nsample, size, legacy=False)
+
+    def multivariate_hypergeometric(
+        self, colors: ArrayLike, nsample: int, size: Any = None, method: str = "marginals"
+    ) -> Array:
+        """Return the items of each colour among `nsample` that are taken without replacement, along a last axis.
+
+        NumPy's two methods are one here, except that `marginals` refuses 10**9 items or more.
+
+        >>> sr.random.default_rng(0).multivariate_hypergeometric([16, 8, 4], 6, size=2).shape
+        (2, 3)
+        """
+        given = Parameters("multivariate_hypergeometric", colors, nsample)
+        if method not in ("count", "marginals"):
+            raise ValueError(f"{given.name}: method must be 'count' or 'marginals', not {method!r}")
+        colors, n = given.integers(colors, "colors", 1), given.integers(nsample, "nsample", 0)
+        most = 10**9 if method == "marginals" else 2**60
+        given.forbid(colors.sum(dtype=FLOAT64) >= most, f"sum(colors) must be less than {most} for method {method!r}")
+        given.forbid(n > colors.sum(), "nsample must not exceed sum(colors)")
+        return given.finish(self._values(given, counts.multivariate_hypergeometric, given.shape(size), n, colors), size)
 
     def integers(
         self,
@@ -212,6 +267,25 @@ class Generator:
         axis = normalize_axis_index(axis, x.ndim, "permutation")
         return pick(x, axis, distributions.orders(self._stream, (x.shape[axis],), x.device))
 
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: Array | None = None) -> Array:
+        """Return `x` with each slice along an axis in a random order of its own; by default, all its elements.
+
+        >>> sr.random.default_rng(0).permuted(sr.arange(6).reshape(2, 3), axis=1)
+        PERMUTED
+        """
+        x = Parameters("permuted", x, out).placed(x)
+        if out is not None:
+            require_writeable(out, "permuted")
+            if out.shape != x.shape:
+                raise ValueError(f"permuted: out must have the same shape as x, {x.shape}, not {out.shape}")
+            require_cast(x.dtype, out.dtype, "safe", "permuted")
+        if axis is None:
+            result = self.permutation(x.ravel()).reshape(x.shape)
+        else:
+            rows = x.swapaxes(normalize_axis_index(axis, x.ndim, "permuted"), -1)
+            result = take_along_axis(rows, distributions.orders(self._stream, rows.shape, x.device)).swapaxes(axis, -1)
+        return result.copy() if out is None else deliver(result, out, "permuted", casting="safe")
+
     def shuffle(self, x: ArrayLike, axis: int = 0) -> None:
         """Put `x` in random order along an axis, in place. For a list or a NumPy array, the order is downloaded.
 
@@ -235,6 +309,10 @@ class Generator:
                 x[place] = item
 
 
+def generator_on(stream: Stream) -> Generator:
+    return Generator(Threefry(stream))
+
+
 def default_rng(seed: Any = None) -> Generator:
     """Return a generator, seeded by whatever NumPy's `default_rng` takes; by default, by the operating system.
 
@@ -243,9 +321,9 @@ def default_rng(seed: Any = None) -> Generator:
     """
     if isinstance(seed, Generator):
         return seed
+    if isinstance(seed, Sampler | Threefry):
+        return generator_on(seed._stream)
     if isinstance(seed, np.random.Generator | np.random.RandomState | np.random.BitGenerator):
         return Generator(np.random.default_rng(seed).bit_generator)
     # The stream gets the seed as it is, so that under jit each call takes its own, or new entropy.
-    generator = object.__new__(Generator)
-    generator._stream = Stream(seed.tolist() if isinstance(seed, Array) else seed)
-    return generator
+    return generator_on(Stream(seed.tolist() if isinstance(seed, Array) else seed))

@@ -1,128 +1,246 @@
-"""NumPy's module-level functions, which share one generator."""
+"""`RandomState`, and NumPy's module-level functions, which are the methods of one."""
 
+import warnings
 from typing import Any
 
+import numpy as np
+
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
-from shaderray._numpy.random.generator import Generator, default_rng
+from shaderray._numpy.random.generator import Generator, default_rng, generator_on
 from shaderray._numpy.random.parameters import Parameters
+from shaderray._numpy.random.sampler import Sampler
 from shaderray._numpy.random.stream import Stream
 
-_shared = Generator.__new__(Generator)
-_shared._stream = Stream.unseeded()
 
+class RandomState(Sampler):
+    """NumPy's older interface. It draws what `default_rng(seed)` would.
 
-def seed(seed: Any = None) -> None:
-    """Start the module's functions again, on the stream of `default_rng(seed)`.
-
-    >>> sr.random.seed(0)
-    >>> sr.random.rand().item() == sr.random.default_rng(0).random().item()
+    >>> sr.random.RandomState(0).rand().item() == sr.random.default_rng(0).random().item()
     True
     """
-    _shared._stream.restart_as(default_rng(seed)._stream)
+
+    __module__ = "shaderray.random"
+
+    def __init__(self, seed: Any = None) -> None:
+        self._stream = default_rng(seed)._stream
+
+    def __repr__(self) -> str:
+        return "RandomState(Threefry)"
+
+    @property
+    def _generator(self) -> Generator:
+        return generator_on(self._stream)
+
+    def seed(self, seed: Any = None) -> None:
+        """Start again, on the stream of `default_rng(seed)`.
+
+        >>> sr.random.seed(0)
+        >>> sr.random.rand().item() == sr.random.default_rng(0).random().item()
+        True
+        """
+        self._stream.restart_as(default_rng(seed)._stream)
+
+    def get_state(self, legacy: bool = True) -> dict[str, Any]:
+        """Return the state, for `set_state`. It is always a dict, as NumPy's is for any stream but MT19937.
+
+        >>> sr.random.get_state()["bit_generator"]
+        'Threefry'
+        """
+        return self._generator.bit_generator.state
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Go back to a state that `get_state` gave.
+
+        >>> state, first = sr.random.get_state(), sr.random.rand()
+        >>> sr.random.set_state(state)
+        >>> bool(sr.random.rand() == first)
+        True
+        """
+        self._generator.bit_generator.state = state
+
+    def random(self, size: Any = None) -> Array:
+        """Return numbers that are uniform in [0, 1).
+
+        >>> sr.random.random((2, 3)).shape
+        (2, 3)
+        """
+        return self._generator.random(size)
+
+    random_sample = random
+
+    def rand(self, *args: int) -> Array:
+        """As `random`, with the sizes as separate arguments.
+
+        >>> sr.random.rand(2, 3).shape
+        (2, 3)
+        """
+        return self._generator.random(args or None)
+
+    def standard_normal(self, size: Any = None) -> Array:
+        """Return normal numbers of mean 0 and standard deviation 1.
+
+        >>> sr.random.standard_normal((2, 3)).shape
+        (2, 3)
+        """
+        return self._generator.standard_normal(size)
+
+    def randn(self, *args: int) -> Array:
+        """As `standard_normal`, with the sizes as separate arguments.
+
+        >>> sr.random.randn(2, 3).shape
+        (2, 3)
+        """
+        return self._generator.standard_normal(args or None)
+
+    def standard_exponential(self, size: Any = None) -> Array:
+        """Return exponential numbers of mean 1.
+
+        >>> sr.random.standard_exponential(3).shape
+        (3,)
+        """
+        return self._generator.standard_exponential(size)
+
+    def standard_gamma(self, shape: ArrayLike, size: Any = None) -> Array:
+        """Return gamma numbers of mean `shape`.
+
+        >>> sr.random.standard_gamma([0.5, 2]).shape
+        (2,)
+        """
+        return self._generator.standard_gamma(shape, size)
+
+    def randint(self, low: ArrayLike, high: ArrayLike = None, size: Any = None, dtype: DTypeLike = int) -> Array:
+        """Return integers that are uniform in [low, high). One bound is `high`.
+
+        >>> sr.random.randint(3, 4, size=2)
+        Array([3, 3])
+        """
+        return self._generator.integers(low, high, size, dtype)
+
+    def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Any = None) -> Array:
+        """Return integers that are uniform in [low, high], or in [1, low]. Deprecated, as in NumPy: use `randint`."""
+        warnings.warn("random_integers is deprecated; call randint(low, high + 1)", DeprecationWarning, stacklevel=2)
+        low, high = (1, low) if high is None else (low, high)
+        return self._generator.integers(low, high, size, endpoint=True)
+
+    def tomaxint(self, size: Any = None) -> Array:
+        """Return any int64 that is not negative.
+
+        >>> sr.random.RandomState(0).tomaxint(3).shape
+        (3,)
+        """
+        return self._generator.integers(2**63, size=size, dtype=np.int64)
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Array:
+        """Return numbers that are uniform between `low` and `high`, which may come in either order.
+
+        >>> sr.random.uniform(3.25, 3.75, size=2).astype(int)
+        Array([3, 3])
+        """
+        return self._between(low, high, size, may_descend=True)
+
+    def hypergeometric(self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: Any = None) -> Array:
+        """Return the good items among `nsample`, at least one, that are taken without replacement.
+
+        >>> sr.random.hypergeometric(100, 2, 10, size=4).shape
+        (4,)
+        """
+        return self._hypergeometric(ngood, nbad, nsample, size, legacy=True)
+
+    def multivariate_normal(
+        self, mean: ArrayLike, cov: ArrayLike, size: Any = None, check_valid: str = "warn", tol: float = 1e-8
+    ) -> Array:
+        """Return normal vectors with that `mean` and the covariance matrix `cov`, along a last axis.
+
+        >>> sr.random.multivariate_normal([0, 0], [[1, 0], [0, 100]], size=5).shape
+        (5, 2)
+        """
+        return self._multivariate_normal(mean, cov, size, check_valid, tol)
+
+    def choice(self, a: ArrayLike, size: Any = None, replace: bool = True, p: ArrayLike = None) -> Array:
+        """Return a sample of the 1-d `a`, or of `range(a)`, with the probabilities `p`.
+
+        >>> sr.random.choice(3, size=2, p=[0, 0, 1])
+        Array([2, 2])
+        """
+        population = Parameters("choice", a, p).placed(a)
+        if population.ndim > 1:
+            raise ValueError(f"choice: a must be 1-dimensional, not of shape {population.shape}")
+        return self._generator.choice(population, size, replace, p)
+
+    def permutation(self, x: ArrayLike) -> Array:
+        """Return a copy of `x` in random order along its first axis; or, for an integer, `arange(x)` in random order.
+
+        >>> sorted(sr.random.permutation(3).tolist())
+        [0, 1, 2]
+        """
+        return self._generator.permutation(x)
+
+    def shuffle(self, x: ArrayLike) -> None:
+        """Put `x` in random order along its first axis, in place.
+
+        >>> x = sr.arange(3)
+        >>> sr.random.shuffle(x)
+        >>> sorted(x.tolist())
+        [0, 1, 2]
+        """
+        self._generator.shuffle(x)
 
 
-def random(size: Any = None) -> Array:
-    """Return numbers that are uniform in [0, 1).
+class _Shared(RandomState):
+    def __init__(self) -> None:
+        self._stream = Stream.unseeded()
 
-    >>> sr.random.random((2, 3)).shape
-    (2, 3)
-    """
-    return _shared.random(size)
-
-
-random_sample = random
+    def __reduce__(self) -> str:
+        """By name, or a function sent to several processes would draw the same numbers in each."""
+        return "_shared"
 
 
-def rand(*args: int) -> Array:
-    """As `random`, with the sizes as separate arguments.
+_shared = _Shared()
 
-    >>> sr.random.rand(2, 3).shape
-    (2, 3)
-    """
-    return _shared.random(args or None)
-
-
-def standard_normal(size: Any = None) -> Array:
-    """Return normal numbers of mean 0 and standard deviation 1.
-
-    >>> sr.random.standard_normal((2, 3)).shape
-    (2, 3)
-    """
-    return _shared.standard_normal(size)
-
-
-def randn(*args: int) -> Array:
-    """As `standard_normal`, with the sizes as separate arguments.
-
-    >>> sr.random.randn(2, 3).shape
-    (2, 3)
-    """
-    return _shared.standard_normal(args or None)
-
-
-def randint(low: ArrayLike, high: ArrayLike = None, size: Any = None, dtype: DTypeLike = int) -> Array:
-    """Return integers that are uniform in [low, high). One bound is `high`.
-
-    >>> sr.random.randint(3, 4, size=2)
-    Array([3, 3])
-    """
-    return _shared.integers(low, high, size, dtype)
-
-
-def uniform(low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Array:
-    """Return numbers that are uniform between `low` and `high`, which may come in either order.
-
-    >>> sr.random.uniform(3.25, 3.75, size=2).astype(int)
-    Array([3, 3])
-    """
-    return _shared._between(low, high, size, may_descend=True)
-
-
-def normal(loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Any = None) -> Array:
-    """Return normal numbers of mean `loc` and standard deviation `scale`.
-
-    >>> sr.random.normal([0, 10], 2).shape
-    (2,)
-    """
-    return _shared.normal(loc, scale, size)
-
-
-def exponential(scale: ArrayLike = 1.0, size: Any = None) -> Array:
-    """Return exponential numbers of mean `scale`.
-
-    >>> sr.random.exponential(2, size=3).shape
-    (3,)
-    """
-    return _shared.exponential(scale, size)
-
-
-def choice(a: ArrayLike, size: Any = None, replace: bool = True, p: ArrayLike = None) -> Array:
-    """Return a sample of the 1-d `a`, or of `range(a)`, with the probabilities `p`.
-
-    >>> sr.random.choice(3, size=2, p=[0, 0, 1])
-    Array([2, 2])
-    """
-    population = Parameters("choice", a, p).placed(a)
-    if population.ndim > 1:
-        raise ValueError(f"choice: a must be 1-dimensional, not of shape {population.shape}")
-    return _shared.choice(population, size, replace, p)
-
-
-def permutation(x: ArrayLike) -> Array:
-    """Return a copy of `x` in random order along its first axis; or, for an integer, `arange(x)` in random order.
-
-    >>> sorted(sr.random.permutation(3).tolist())
-    [0, 1, 2]
-    """
-    return _shared.permutation(x)
-
-
-def shuffle(x: ArrayLike) -> None:
-    """Put `x` in random order along its first axis, in place.
-
-    >>> x = sr.arange(3)
-    >>> sr.random.shuffle(x)
-    >>> sorted(x.tolist())
-    [0, 1, 2]
-    """
-    _shared.shuffle(x)
+beta = _shared.beta
+binomial = _shared.binomial
+bytes = _shared.bytes
+chisquare = _shared.chisquare
+choice = _shared.choice
+dirichlet = _shared.dirichlet
+exponential = _shared.exponential
+f = _shared.f
+gamma = _shared.gamma
+geometric = _shared.geometric
+get_state = _shared.get_state
+gumbel = _shared.gumbel
+hypergeometric = _shared.hypergeometric
+laplace = _shared.laplace
+logistic = _shared.logistic
+lognormal = _shared.lognormal
+logseries = _shared.logseries
+multinomial = _shared.multinomial
+multivariate_normal = _shared.multivariate_normal
+negative_binomial = _shared.negative_binomial
+noncentral_chisquare = _shared.noncentral_chisquare
+noncentral_f = _shared.noncentral_f
+normal = _shared.normal
+pareto = _shared.pareto
+permutation = _shared.permutation
+poisson = _shared.poisson
+power = _shared.power
+rand = _shared.rand
+randint = _shared.randint
+randn = _shared.randn
+random_integers = _shared.random_integers
+rayleigh = _shared.rayleigh
+seed = _shared.seed
+set_state = _shared.set_state
+shuffle = _shared.shuffle
+standard_cauchy = _shared.standard_cauchy
+standard_exponential = _shared.standard_exponential
+standard_gamma = _shared.standard_gamma
+standard_normal = _shared.standard_normal
+standard_t = _shared.standard_t
+triangular = _shared.triangular
+uniform = _shared.uniform
+vonmises = _shared.vonmises
+wald = _shared.wald
+weibull = _shared.weibull
+zipf = _shared.zipf
+random = random_sample = ranf = sample = _shared.random

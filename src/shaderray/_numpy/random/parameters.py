@@ -1,5 +1,6 @@
 """The parameters of a draw. Those on the host are checked at once, and those on a device when the result is read."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, on_host
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64
 from shaderray._graph.view import Shape
+
+
+def known_at_least(least: float, *values: Any) -> bool:
+    """Tell whether all of `values` are on the host, and none is below `least`."""
+    return all(not isinstance(x, Array) and decide(np.all(x >= least)) for x in values)
 
 
 class Parameters:
@@ -31,6 +37,38 @@ class Parameters:
 
     def real(self, value: ArrayLike) -> Any:
         return self._array(value).astype(FLOAT64, copy=False)
+
+    def positive(self, value: ArrayLike, name: str) -> Any:
+        """As in NumPy, NaN passes here and in `not_negative`."""
+        x = self.real(value)
+        self.forbid(x <= 0, f"{name} <= 0")
+        return x
+
+    def not_negative(self, value: ArrayLike, name: str) -> Any:
+        x = self.real(value)
+        self.forbid(np.signbit(x) & ~np.isnan(x), f"{name} < 0")
+        return x
+
+    def chance(self, value: ArrayLike, name: str, may_be_zero: bool = True) -> Any:
+        p, below = self.real(value), "<" if may_be_zero else "<="
+        self.forbid(~((p >= 0 if may_be_zero else p > 0) & (p <= 1)), f"{name} {below} 0, {name} > 1 or {name} is NaN")
+        return p
+
+    def count(self, value: ArrayLike, name: str) -> Any:
+        """Return int64 that are not negative. As in NumPy, floats are truncated, but an array of them is refused."""
+        x = self._array(value)
+        if isinstance(value, Array | np.ndarray) and x.ndim and x.dtype.kind == "f":
+            require_cast(x.dtype, INT64, "safe", self.name)
+        x = x.astype(INT64) if isinstance(x, Array) else on_host(np.asarray, value, INT64)
+        self.forbid(x < 0, f"{name} < 0")
+        return x
+
+    def integers(self, value: ArrayLike, name: str, ndim: int) -> Any:
+        """As `count`, but only for integers with so many dimensions."""
+        x = self._array(value)
+        if x.ndim != ndim or (x.size and x.dtype.kind not in "iu"):
+            raise ValueError(f"{self.name}: {name} must be {'a vector of int64' if ndim else 'an int64'}")
+        return self.count(x.astype(INT64), name)
 
     def whole(self, value: ArrayLike) -> Any:
         """Return integers. On the host they may be Python's, since no dtype holds all the bounds that are valid."""
@@ -80,9 +118,17 @@ class Parameters:
         elif is_wrong.size:
             self._checks.append((is_wrong, failure))
 
-    def finish(self, result: Array, size: Any) -> Array:
-        """Return `result` with the checks attached. Without a `size`, a single number is a scalar."""
+    def warn(self, is_wrong: Any, message: str) -> None:
+        """Only what is on the host can be warned of without a wait."""
+        if not isinstance(is_wrong, Array) and np.any(is_wrong):
+            warnings.warn(f"{self.name}: {message}", RuntimeWarning, stacklevel=4)
+
+    def checked(self, result: Array) -> Array:
         for is_wrong, failure in self._checks:
             result = unless(is_wrong, result, failure)
-        result = result.copy()
+        return result
+
+    def finish(self, result: Array, size: Any) -> Array:
+        """Return `result` with the checks attached. Without a `size`, a single number is a scalar."""
+        result = self.checked(result).copy()
         return build.as_result(result) if size is None else asarray(result)

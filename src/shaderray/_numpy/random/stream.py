@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from math import prod
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ class Stream:
     Under jit its state stays as it is: each call of the traced function does what is asked of it here.
     """
 
+    children = 0  # spawned so far
+
     def __init__(self, seed: Any) -> None:
         """`seed` is a SeedSequence, or what makes one."""
         if (trace := host_trace()) is not None:
@@ -45,9 +48,20 @@ class Stream:
     @classmethod
     def unseeded(cls) -> "Stream":
         """As `Stream(None)`, but without `numpy.random`, which is slow to import."""
+        return cls.of_words(*memoryview(os.urandom(16)).cast("Q"))
+
+    @classmethod
+    def of_words(cls, key: int, counter: int) -> "Stream":
         stream = cls.__new__(cls)
-        stream.key, stream.counter = memoryview(os.urandom(16)).cast("Q")
+        stream.key, stream.counter = index(key) % 2**64, index(counter) % 2**64
         return stream
+
+    def words(self) -> tuple[int, int]:
+        if (trace := host_trace()) is not None:
+            message = f"{trace.name}: the state of a generator differs from call to call; read it outside the function"
+            raise trace.refused(TypeError(message))
+        with _advancing:
+            return self.key, self.counter
 
     def _do(self, example: Any, method: Callable[..., Any], *operands: Any) -> Any:
         if not running or (trace := host_trace()) is None:
@@ -61,6 +75,17 @@ class Stream:
     def _copy_state(self, other: "Stream") -> None:
         with _advancing:
             self.key, self.counter = other.key, other.counter
+
+    def spawn(self) -> "Stream":
+        child = Stream(0)
+        child._do(None, Stream._become_child, self)
+        return child
+
+    def _become_child(self, parent: "Stream") -> None:
+        with _advancing:
+            number, parent.children = parent.children, parent.children + 1
+        seeds = np.random.SeedSequence(parent.key, spawn_key=(number,))
+        self.key, self.counter = map(int, seeds.generate_state(2, np.uint64))
 
     def _key(self) -> int:
         return self.key

@@ -157,6 +157,8 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "exp2": (lambda ct, result, x: ct * result * _LN2,),
     "expm1": (lambda ct, _, x: ct * exp(x),),
     "log": (lambda ct, _, x: ct / x,),
+    "repeatable_exp": (lambda ct, result, x: ct * result,),
+    "repeatable_expm1": (lambda ct, _, x: ct * exp(x),),
     "log2": (lambda ct, _, x: ct / x * (1 / _LN2),),
     "log10": (lambda ct, _, x: ct / x * (1 / math.log(10)),),
     "log1p": (lambda ct, _, x: ct / (1 + x),),

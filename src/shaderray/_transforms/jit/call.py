@@ -15,6 +15,7 @@ from shaderray._graph.dtypes import supported
 from shaderray._graph.node import Cell
 from shaderray._graph.view import View
 from shaderray._numpy.random.generator import Generator
+from shaderray._numpy.random.legacy import RandomState
 from shaderray._transforms.containers import Structure, flatten_shared, paths
 from shaderray._transforms.exactness import exact
 
@@ -76,7 +77,7 @@ def read(leaves: Sequence[Any]) -> tuple[Key, list[Array], list[Any], list[int]]
             parameters.append(x)
         elif kind is Static:
             key.append(x.key)
-        elif kind is Generator:
+        elif kind is Generator or kind is RandomState:
             key.append(kind)
             parameters.append(x._stream)
         else:
@@ -108,7 +109,7 @@ def as_leaves(args: Sequence[Any], keywords: dict[str, Any], operation: str) -> 
     """Return the leaves of a call, in the forms that `read` takes, their structure, and its lists and dicts."""
     leaves, structure, containers = flatten_shared((args, keywords))
     for number, x in enumerate(leaves):
-        if type(x) in (Array, float, int, complex, Static, Generator):
+        if type(x) in (Array, float, int, complex, Static, Generator, RandomState):
             continue
         if isinstance(x, TracedNumber):
             x._require_running()

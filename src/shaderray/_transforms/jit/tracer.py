@@ -13,7 +13,7 @@ from shaderray._array.ndarray import Array, new_array
 from shaderray._array.traced_numbers import HostTrace, TracedNumber
 from shaderray._compiler.snapshot import ALIGNMENT
 from shaderray._graph.node import Cell, Node, stand_in
-from shaderray._numpy.random.generator import Generator
+from shaderray._numpy.random.sampler import Sampler
 from shaderray._runtime.backend import Device
 from shaderray._transforms.containers import Structure, flatten_shared, paths, rebuild
 from shaderray._transforms.jit.call import CONSTANTS, Static, byte_offset
@@ -118,7 +118,7 @@ class Tracer(HostTrace):
     def _stand_in(self, leaf: Any) -> Any:
         if type(leaf) is Static:
             return leaf.value
-        if type(leaf) is not Generator:
+        if not isinstance(leaf, Sampler):
             return self.parameter(leaf)
         generator = copy(leaf)
         generator._stream = copy(leaf._stream)
