@@ -271,7 +271,8 @@ class Generator(Sampler):
         """Return `x` with each slice along an axis in a random order of its own; by default, all its elements.
 
         >>> sr.random.default_rng(0).permuted(sr.arange(6).reshape(2, 3), axis=1)
-        PERMUTED
+        Array([[2, 0, 1],
+               [5, 4, 3]])
         """
         x = Parameters("permuted", x, out).placed(x)
         if out is not None:
@@ -301,6 +302,7 @@ class Generator(Sampler):
             require_writeable(x, "shuffle")
             write(x, self.permutation(x, axis), "shuffle")
         elif isinstance(x, np.ndarray):
+            axis = normalize_axis_index(axis, x.ndim, "shuffle")
             x[...] = x.take(np.asarray(self.permutation(x.shape[axis])), axis)
         elif axis:
             raise NotImplementedError(f"shuffle: only an array can be shuffled along axis={axis}")

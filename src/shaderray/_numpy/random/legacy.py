@@ -146,6 +146,25 @@ class RandomState(Sampler):
         """
         return self._hypergeometric(ngood, nbad, nsample, size, legacy=True)
 
+    def dirichlet(self, alpha: ArrayLike, size: Any = None) -> Array:
+        """Return vectors that sum to 1, along a last axis. Their mean is in proportion to the positive `alpha`.
+
+        >>> sr.random.dirichlet([10, 5, 3], size=2).shape
+        (2, 3)
+        """
+        given = Parameters("dirichlet", alpha)
+        return given.checked(super().dirichlet(given.positive(alpha, "alpha"), size))
+
+    def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: Any = None) -> Array:
+        """Return how often each outcome comes up in `n` trials, if their chances are the vector `pvals`.
+
+        >>> sr.random.multinomial(20, [1 / 6] * 6, size=2).shape
+        (2, 6)
+        """
+        given = Parameters("multinomial", n, pvals)
+        chances = given.vector(pvals, "pvals")
+        return super().multinomial(n, chances if len(chances) else [1], size)[..., : len(chances)]
+
     def multivariate_normal(
         self, mean: ArrayLike, cov: ArrayLike, size: Any = None, check_valid: str = "warn", tol: float = 1e-8
     ) -> Array:

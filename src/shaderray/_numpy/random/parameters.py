@@ -38,6 +38,13 @@ class Parameters:
     def real(self, value: ArrayLike) -> Any:
         return self._array(value).astype(FLOAT64, copy=False)
 
+    def vector(self, value: ArrayLike, name: str) -> Any:
+        x = self.real(value)
+        if x.ndim != 1:
+            error = ValueError if x.ndim else TypeError
+            raise error(f"{self.name}: {name} must be a 1-d sequence, not of shape {x.shape}")
+        return x
+
     def positive(self, value: ArrayLike, name: str) -> Any:
         """As in NumPy, NaN passes here and in `not_negative`."""
         x = self.real(value)

@@ -282,7 +282,7 @@ class Sampler:
         """Return Poisson counts of mean `lam`.
 
         >>> sr.random.default_rng(0).poisson([0, 4, 1000])
-        POISSON
+        Array([  0,   3, 982])
         """
         given = Parameters("poisson", lam)
         lam = given.real(lam)
@@ -351,10 +351,7 @@ class Sampler:
         (2, 3)
         """
         given = Parameters("dirichlet", alpha)
-        alpha = given.real(alpha)
-        if alpha.ndim != 1:
-            error = ValueError if alpha.ndim else TypeError
-            raise error(f"dirichlet: alpha must be 1-dimensional, not of shape {alpha.shape}")
+        alpha = given.vector(alpha, "alpha")
         given.forbid(alpha < 0, "alpha < 0")
         return given.finish(self._values(given, continuous.dirichlet, given.shape(size), alpha), size)
 
