@@ -200,7 +200,26 @@ FFT = {
     **each("xp.{}(n)", "fft.fftfreq fft.rfftfreq"),
 }
 
+# The parameters of each distribution, before its size. CuPy's Generator has only the first lot.
+LAWS = {
+    "beta": "2.0, 0.5", "binomial": "100, 0.3", "chisquare": "3.0", "f": "3.0, 9.0", "gamma": "2.5, 2.0",
+    "geometric": "0.2", "hypergeometric": "50, 30, 20", "logseries": "0.6", "poisson": "4.5", "power": "3.0",
+    "standard_gamma": "2.5",
+}  # fmt: skip
+FURTHER_LAWS = {
+    "gumbel": "0.0, 1.0", "laplace": "0.0, 1.0", "logistic": "0.0, 1.0", "lognormal": "0.0, 1.0", "pareto": "3.0",
+    "negative_binomial": "3.0, 0.1", "noncentral_chisquare": "3.0, 2.0", "noncentral_f": "3.0, 9.0, 2.0",
+    "random_integers": "0, 100", "rayleigh": "1.0", "standard_t": "5.0", "triangular": "0.0, 1.0, 3.0",
+    "vonmises": "0.0, 4.0", "wald": "3.0, 2.0", "weibull": "2.0", "zipf": "2.0",
+}  # fmt: skip
+
 RANDOM = {
+    **within("Generator", "generator", **{name: f"{values}, n" for name, values in LAWS.items()}),
+    **within("random", "xp.random", **{name: f"{values}, n" for name, values in (LAWS | FURTHER_LAWS).items()}),
+    **within("Generator", "generator", dirichlet="xp.ones(4), n // 4"),
+    **within("random", "xp.random", dirichlet="xp.ones(4), n // 4", multinomial="20, xp.ones(4) / 4, n // 4"),
+    **within("random", "xp.random", multivariate_normal="xp.zeros(4), xp.eye(4), n // 4"),
+    **each("xp.{}(n)", "random.standard_cauchy random.standard_exponential"),
     **each("xp.{}(n)", "random.permutation random.rand random.randn random.random random.random_sample"),
     **each("xp.{}(size=n)", "random.normal random.standard_normal random.uniform"),
     **within("random", "xp.random", choice="v, n", exponential="2.0, n", randint="0, 100, n", shuffle="out"),
@@ -259,6 +278,11 @@ LEFT_OUT = {
         block einsum_path errstate geomspace geterr histogram_bin_edges insert matvec nanpercentile nanquantile seterr
         unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer linalg.svdvals
         linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice Generator.normal
+        Generator.bytes Generator.gumbel Generator.laplace Generator.logistic Generator.lognormal Generator.multinomial
+        Generator.multivariate_hypergeometric Generator.multivariate_normal Generator.negative_binomial
+        Generator.noncentral_chisquare Generator.noncentral_f Generator.pareto Generator.permuted Generator.rayleigh
+        Generator.spawn Generator.standard_cauchy Generator.standard_t Generator.triangular Generator.vonmises
+        Generator.wald Generator.weibull Generator.zipf random.get_state random.set_state
         Generator.permutation Generator.shuffle Array.is_integer Array.setflags""",
     "it is our own, and no part of NumPy": """
         compute default_device devices explain export free_memory gather grad jit kernel pad_to profile stats
@@ -274,5 +298,5 @@ LEFT_OUT = {
         base_repr binary_repr format_float_positional format_float_scientific fromfile fromstring genfromtxt
         getbufsize geterrcall setbufsize seterrcall Array.dump Array.dumps
         array2string array_repr array_str fromiter get_printoptions load loadtxt printoptions save savetxt savez
-        savez_compressed set_printoptions Array.tofile Array.tolist""",
+        random.bytes savez_compressed set_printoptions Array.tofile Array.tolist""",
 }

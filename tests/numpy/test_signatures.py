@@ -23,6 +23,7 @@ SPACES = [
     (sr.poly1d, np.poly1d),
     (sr.Array, np.ndarray),
     (sr.random.Generator, np.random.Generator),
+    (sr.random.RandomState, np.random.RandomState),
     (sr.add, np.add),
 ]
 NUMPYS_OWN = {

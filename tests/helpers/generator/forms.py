@@ -90,7 +90,7 @@ SELECTING = parted("""
     xp.concatenate(xp.unique(xp.resize(castable({x}.real).astype('i4'), 5000), return_counts=True))
     xp.unique(xp.resize(small({x}.real, 99).astype('i2'), 5000), return_inverse=True)[1]
     loose(xp.intersect1d({x}.real, {z}.real))   loose(xp.setxor1d({x}.real, {z}.real))
-    xp.sort(xp.random.default_rng(0).permutation(4000 + {x}.size))
+    xp.sort(xp.random.default_rng(0).permutation(4000 + {x}.size))   xp.random.default_rng(0).binomial({picks} % 50, 1)
 """)
 
 # Each gives whole numbers, but for rounding errors. `c` is `x` as small complex numbers.

@@ -51,7 +51,7 @@ STREAMS = {
 }
 VECTORS = {"dirichlet", "multinomial", "multivariate_hypergeometric"}
 ELEMENTWISE = sorted(STREAMS.keys() - VECTORS)
-# Between them these have every operation of a shader that only random numbers use.
+# Between them these have every elementwise operation that only the distributions use.
 MAKINGS = {"lognormal", "poisson", "standard_gamma", "vonmises", "zipf"}
 
 
@@ -126,9 +126,9 @@ def test_draws_continue_one_another_and_work_under_jit(rng, name):
 
 @on_cpu
 @each("name", *ELEMENTWISE)
-def test_single_numbers_are_parameters_of_a_trace(rng, name):
+def test_single_numbers_are_parameters_of_a_trace(rng, full, name):
     twin, traced = copy.deepcopy(rng), sr.jit(lambda *values: getattr(rng, name)(*values))
-    for values in zip(*STREAMS[name][0]):
+    for values in list(zip(*STREAMS[name][0]))[0 if full else -2 :]:
         assert_same(traced(*values), getattr(twin, name)(*map(sr.asarray, values)))
 
 
@@ -150,7 +150,7 @@ def test_shapes_and_dtypes_are_numpys(rng, name):
 
 @on_cpu
 @each("name", *ELEMENTWISE)
-def test_bad_and_odd_parameters_are_met_as_numpy_meets_them(rng, name):
+def test_bad_and_odd_parameters_are_met_as_numpy_meets_them(rng, full, name):
     usual = [values[1] for values in STREAMS[name][0]]
     for place, value in enumerate(usual):
         is_count = name == "hypergeometric" or (name, place) == ("binomial", 0)
@@ -161,9 +161,10 @@ def test_bad_and_odd_parameters_are_met_as_numpy_meets_them(rng, name):
             except ValueError:
                 with pytest.raises(ValueError, match=name):
                     getattr(rng, name)(*values)
-                late = getattr(rng, name)(*map(sr.asarray, values))
-                with pytest.raises(ValueError, match=name):
-                    late.tolist()
+                if full or name in ("lognormal", "standard_gamma", "zipf"):
+                    late = getattr(rng, name)(*map(sr.asarray, values))
+                    with pytest.raises(ValueError, match=name):
+                        late.tolist()
             else:
                 ours = getattr(rng, name)(*values)
                 assert not np.isnan(odd) or np.isnan(ours[1].item()) == np.isnan(expected[1])

@@ -45,16 +45,12 @@ def fraction(bits, dtype):
     return (bits >> 64 - digits).astype(dtype) * 2.0**-digits
 
 
-def test_the_namespace_has_only_numpys_names():
+def test_the_namespace_has_numpys_names():
     assert {name for name in dir(sr.random) if not name.startswith("_")} == set(sr.random.__all__)
-    assert set(sr.random.__all__) <= set(np.random.__all__)
-    assert {name for name in dir(sr.random.Generator) if not name.startswith("_")} <= set(dir(np.random.Generator))
-
-
-@pytest.mark.parametrize("owner", [sr.random, sr.random.default_rng()], ids=["module", "generator"])
-def test_a_distribution_that_we_lack_says_so(owner):
-    with pytest.raises(AttributeError, match=r"shaderray lacks numpy\.random.*\.zipf"):
-        owner.zipf(2)
+    assert set(sr.random.__all__) == set(np.random.__all__)
+    for kind in ("Generator", "RandomState"):
+        ours, theirs = ({name for name in dir(getattr(xp.random, kind)) if name[0] != "_"} for xp in (sr, np))
+        assert ours == theirs
 
 
 @pytest.mark.sampled

@@ -3,7 +3,7 @@
 Each takes its blocks in the order in which it is written, and float64 parameters.
 """
 
-from math import pi, tau
+from math import inf, pi, tau
 
 from shaderray._array.ndarray import Array
 from shaderray._graph.dtypes import FLOAT64
@@ -75,8 +75,8 @@ def standard_t(source: Source, df: Array, is_large: bool) -> Array:
 def dirichlet(source: Source, alpha: Array) -> Array:
     g, e = _gamma_parts(source.several(len(alpha), 3), alpha)
     least = where(alpha > 0, alpha, 1.0).min(initial=1.0)
-    fall = where(alpha == 0, float("inf"), e * (least / alpha))
-    parts = where(alpha == 0, 0.0, g * exp((fall.min(-1, keepdims=True) - fall) / least))
+    fall = where(alpha == 0, inf, e * (least / alpha))
+    parts = where(alpha == 0, 0.0, g * exp((fall.min(-1, keepdims=True, initial=inf) - fall) / least))
     return where(alpha == 0, 0.0, parts / sums_in_pairs(parts)[0])
 
 
