@@ -6,6 +6,7 @@ of their own, in `_numpy/io/pickling.py`.
 """
 
 import sys
+from collections import ChainMap
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
@@ -17,6 +18,7 @@ from shaderray._numpy.indexing.flat import Flat
 from shaderray._numpy.linalg.lu_cholesky import SlogdetResult
 from shaderray._numpy.linalg.qr import QRResult
 from shaderray._numpy.linalg.svd_eig import EighResult, EigResult, SVDResult
+from shaderray._numpy.random.bit_generator import Threefry
 from shaderray._numpy.random.stream import Stream
 from shaderray._numpy.sorting.sets import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 from shaderray._runtime.backend import Stats
@@ -27,7 +29,8 @@ _CLASSES = {
     kind.__name__: kind
     for kind in (
         EigResult, EighResult, Explanation, Flags, Flat, Jitted, KernelText, KernelTime, QRResult, SVDResult,
-        SlogdetResult, Stats, Stream, UniqueAllResult, UniqueCountsResult, UniqueInverseResult, _Grid, _Joiner,
+        SlogdetResult, Stats, Stream, Threefry, UniqueAllResult, UniqueCountsResult, UniqueInverseResult, _Grid,
+        _Joiner,
     )
 }  # fmt: skip
 
@@ -69,7 +72,7 @@ def name_publicly(members: dict[str, Any], module: str, prefix: str = "") -> Non
                 value.__module__, value.__qualname__ = module, prefix + name
         elif isinstance(value, type) and value.__name__ == name and value.__module__.startswith("shaderray"):
             value.__module__ = module
-            name_publicly(dict(vars(value)), module, f"{name}.")
+            name_publicly(dict(ChainMap(*map(dict, map(vars, value.__mro__)))), module, f"{name}.")
 
 
 def _forwarding(path: str, public: dict[str, Any]) -> Callable[[str], Any]:

@@ -17,7 +17,9 @@ def examples():
     private = [importlib.import_module(name) for name in names if name.removeprefix("shaderray.").startswith(_PACKAGES)]
     finder, found = doctest.DocTestFinder(), {}
     # The finder passes over whatever names another module than its owner does, as the library's methods of Array may.
-    classes = [finder.find(kind, module=False) for kind in (sr.Array, sr.ufunc, sr.random.Generator, sr.random.RandomState)]
+    classes = [
+        finder.find(kind, module=False) for kind in (sr.Array, sr.ufunc, sr.random.Generator, sr.random.RandomState)
+    ]
     for tests in (*classes, *map(finder.find, (*public, *private))):
         for test in tests:
             if test.examples:

@@ -48,13 +48,19 @@ def vonmises_cdf(kappa):
     return lambda x: np.interp(x, angles, np.cumsum([0, *density]) / density.sum())
 
 
+def wrapped_cdf(mu, kappa):
+    """SciPy's starts half a turn before `mu`, and NumPy's angles at -pi."""
+    return lambda x: stats.vonmises(kappa, mu).cdf(x) - stats.vonmises(kappa, mu).cdf(-np.pi)
+
+
 # A name, its parameters, and what makes the cumulative distribution from them.
 FAMILIES = [
     ("standard_gamma", SHAPES, lambda a: stats.gamma(a).cdf),
     ("standard_gamma", [1e12, 1e20], lambda a: nearly_normal(a, a)),
     ("gamma", [(0.3, 1e-200), (4, 2.5)], lambda a, scale: stats.gamma(a, scale=scale).cdf),
     ("chisquare", [0.01, 1, 2, 30], lambda df: stats.chi2(df).cdf),
-    ("beta", [(1e-3, 1e-3), (1e-3, 5), (0.5, 0.5), (1, 1), (3, 0.2), (2, 1e9), (1e8, 3e8)], lambda *a: stats.beta(*a).cdf),
+    ("beta", [(1e-3, 1e-3), (1e-3, 5), (0.5, 0.5), (3, 0.2)], lambda *a: stats.beta(*a).cdf),
+    ("beta", [(1, 1), (2, 1e9), (1e8, 3e8)], lambda *a: stats.beta(*a).cdf),
     ("f", [(0.01, 0.01), (1, 1), (2, 7), (1e6, 0.5), (1e7, 1e8)], lambda *df: stats.f(*df).cdf),
     ("standard_t", [0.05, 1, 2, 9, 1e15], lambda df: stats.t(df).cdf),
     ("standard_cauchy", [()], lambda: stats.cauchy.cdf),
@@ -75,7 +81,7 @@ FAMILIES = [
         lambda left, mode, right: stats.triang((mode - left) / (right - left), left, right - left).cdf,
     ),
     ("vonmises", [(0, k) for k in (0, 1e-9, 0.18, 1, 4, 100, 1e7, 1e40)], lambda mu, kappa: vonmises_cdf(kappa)),
-    ("vonmises", [(3, 2), (-20, 1)], lambda mu, k: lambda x: np.subtract(*stats.vonmises(k, mu).cdf([x, 0 * x - np.pi]))),
+    ("vonmises", [(3, 2), (-20, 1)], wrapped_cdf),
     ("wald", [(3, 2), (1e9, 1e-3), (1, 1e6)], lambda mean, scale: stats.invgauss(mean / scale, scale=scale).cdf),
     ("poisson", [1e-3, 0.3, 1, 2.5, 9.99, 10, 77.7, 1e4, 1e6], lambda lam: stats.poisson(lam).cdf),
     ("poisson", [1e12, 1e16, 9.2e18], lambda lam: nearly_normal(lam, lam)),
@@ -91,7 +97,11 @@ FAMILIES = [
         [(1e-2, 0.5), (0.5, 1e-12), (3, 0.1), (5, 0.999), (1e9, 1 - 1e-8), (1e6, 0.5)],
         lambda n, p: stats.nbinom(n, p).cdf,
     ),
-    ("hypergeometric", [(1, 1, 1), (5, 3, 6), (15, 40, 20), (400, 30, 400)], lambda g, b, n: stats.hypergeom(g + b, g, n).cdf),
+    (
+        "hypergeometric",
+        [(1, 1, 1), (5, 3, 6), (15, 40, 20), (400, 30, 400)],
+        lambda good, bad, n: stats.hypergeom(good + bad, good, n).cdf,
+    ),
     (
         "hypergeometric",
         [(2, 10**9 - 1, 10**8), (10**9 - 1, 10**8, 5), (10**9 - 1, 10**9 - 1, 10**9), (10**7, 10**5, 10**7)],

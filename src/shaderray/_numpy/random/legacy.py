@@ -1,7 +1,9 @@
 """`RandomState`, and NumPy's module-level functions, which are the methods of one."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from shaderray._numpy.random.generator import Generator, default_rng, generator_
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.sampler import Sampler
 from shaderray._numpy.random.stream import Stream
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 class RandomState(Sampler):
@@ -118,7 +123,8 @@ class RandomState(Sampler):
 
     def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Any = None) -> Array:
         """Return integers that are uniform in [low, high], or in [1, low]. Deprecated, as in NumPy: use `randint`."""
-        warnings.warn("random_integers is deprecated; call randint(low, high + 1)", DeprecationWarning, stacklevel=2)
+        message = "random_integers is deprecated; call randint(low, high + 1)"
+        warnings.warn(message, DeprecationWarning, stacklevel=3 if self is _shared else 2)
         low, high = (1, low) if high is None else (low, high)
         return self._generator.integers(low, high, size, endpoint=True)
 
@@ -205,61 +211,64 @@ class RandomState(Sampler):
         self._generator.shuffle(x)
 
 
-class _Shared(RandomState):
-    def __init__(self) -> None:
-        self._stream = Stream.unseeded()
-
-    def __reduce__(self) -> str:
-        """By name, or a function sent to several processes would draw the same numbers in each."""
-        return "_shared"
+_shared = RandomState.__new__(RandomState)
+_shared._stream = Stream.unseeded()
 
 
-_shared = _Shared()
+def _function(method: Callable[_P, _T]) -> Callable[_P, _T]:
+    """A method would be pickled with its state, and then draw the same numbers in every process that it is sent to."""
 
-beta = _shared.beta
-binomial = _shared.binomial
-bytes = _shared.bytes
-chisquare = _shared.chisquare
-choice = _shared.choice
-dirichlet = _shared.dirichlet
-exponential = _shared.exponential
-f = _shared.f
-gamma = _shared.gamma
-geometric = _shared.geometric
-get_state = _shared.get_state
-gumbel = _shared.gumbel
-hypergeometric = _shared.hypergeometric
-laplace = _shared.laplace
-logistic = _shared.logistic
-lognormal = _shared.lognormal
-logseries = _shared.logseries
-multinomial = _shared.multinomial
-multivariate_normal = _shared.multivariate_normal
-negative_binomial = _shared.negative_binomial
-noncentral_chisquare = _shared.noncentral_chisquare
-noncentral_f = _shared.noncentral_f
-normal = _shared.normal
-pareto = _shared.pareto
-permutation = _shared.permutation
-poisson = _shared.poisson
-power = _shared.power
-rand = _shared.rand
-randint = _shared.randint
-randn = _shared.randn
-random_integers = _shared.random_integers
-rayleigh = _shared.rayleigh
-seed = _shared.seed
-set_state = _shared.set_state
-shuffle = _shared.shuffle
-standard_cauchy = _shared.standard_cauchy
-standard_exponential = _shared.standard_exponential
-standard_gamma = _shared.standard_gamma
-standard_normal = _shared.standard_normal
-standard_t = _shared.standard_t
-triangular = _shared.triangular
-uniform = _shared.uniform
-vonmises = _shared.vonmises
-wald = _shared.wald
-weibull = _shared.weibull
-zipf = _shared.zipf
-random = random_sample = ranf = sample = _shared.random
+    @wraps(method)
+    def function(*args: _P.args, **keywords: _P.kwargs) -> _T:
+        return method(*args, **keywords)
+
+    return function
+
+
+beta = _function(_shared.beta)
+binomial = _function(_shared.binomial)
+bytes = _function(_shared.bytes)
+chisquare = _function(_shared.chisquare)
+choice = _function(_shared.choice)
+dirichlet = _function(_shared.dirichlet)
+exponential = _function(_shared.exponential)
+f = _function(_shared.f)
+gamma = _function(_shared.gamma)
+geometric = _function(_shared.geometric)
+get_state = _function(_shared.get_state)
+gumbel = _function(_shared.gumbel)
+hypergeometric = _function(_shared.hypergeometric)
+laplace = _function(_shared.laplace)
+logistic = _function(_shared.logistic)
+lognormal = _function(_shared.lognormal)
+logseries = _function(_shared.logseries)
+multinomial = _function(_shared.multinomial)
+multivariate_normal = _function(_shared.multivariate_normal)
+negative_binomial = _function(_shared.negative_binomial)
+noncentral_chisquare = _function(_shared.noncentral_chisquare)
+noncentral_f = _function(_shared.noncentral_f)
+normal = _function(_shared.normal)
+pareto = _function(_shared.pareto)
+permutation = _function(_shared.permutation)
+poisson = _function(_shared.poisson)
+power = _function(_shared.power)
+rand = _function(_shared.rand)
+randint = _function(_shared.randint)
+randn = _function(_shared.randn)
+random_integers = _function(_shared.random_integers)
+rayleigh = _function(_shared.rayleigh)
+seed = _function(_shared.seed)
+set_state = _function(_shared.set_state)
+shuffle = _function(_shared.shuffle)
+standard_cauchy = _function(_shared.standard_cauchy)
+standard_exponential = _function(_shared.standard_exponential)
+standard_gamma = _function(_shared.standard_gamma)
+standard_normal = _function(_shared.standard_normal)
+standard_t = _function(_shared.standard_t)
+triangular = _function(_shared.triangular)
+uniform = _function(_shared.uniform)
+vonmises = _function(_shared.vonmises)
+wald = _function(_shared.wald)
+weibull = _function(_shared.weibull)
+zipf = _function(_shared.zipf)
+random = random_sample = ranf = sample = _function(_shared.random)
