@@ -1,6 +1,5 @@
 """`RandomState`, and NumPy's module-level functions, which are the methods of one."""
 
-import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._errors import warn_user
 from shaderray._numpy.random.generator import Generator, default_rng, generator_on
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.sampler import Sampler
@@ -123,8 +123,7 @@ class RandomState(Sampler):
 
     def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Any = None) -> Array:
         """Return integers that are uniform in [low, high], or in [1, low]. Deprecated, as in NumPy: use `randint`."""
-        message = "random_integers is deprecated; call randint(low, high + 1)"
-        warnings.warn(message, DeprecationWarning, stacklevel=3 if self is _shared else 2)
+        warn_user("random_integers is deprecated; call randint(low, high + 1)", DeprecationWarning)
         low, high = (1, low) if high is None else (low, high)
         return self._generator.integers(low, high, size, endpoint=True)
 

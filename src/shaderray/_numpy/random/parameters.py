@@ -1,6 +1,5 @@
 """The parameters of a draw. Those on the host are checked at once, and those on a device when the result is read."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from shaderray._array.arguments import as_shape, unless
 from shaderray._array.conversion import arrays_within, asarray, common_device, on_device, require_cast
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, on_host
+from shaderray._errors import warn_user
 from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64
 from shaderray._graph.view import Shape
 
@@ -128,7 +128,7 @@ class Parameters:
     def warn(self, is_wrong: Any, message: str) -> None:
         """Only what is on the host can be warned of without a wait."""
         if not isinstance(is_wrong, Array) and np.any(is_wrong):
-            warnings.warn(f"{self.name}: {message}", RuntimeWarning, stacklevel=4)
+            warn_user(f"{self.name}: {message}", RuntimeWarning)
 
     def checked(self, result: Array) -> Array:
         for is_wrong, failure in self._checks:
