@@ -4,7 +4,7 @@ import pytest
 import shaderray as sr
 
 from chapters import assert_both_raise, on_cpu
-from support import agree, assert_close, each, each_dtype, moderate
+from support import agree, assert_close, each, each_dtype, emulated_in_full_only, moderate
 
 MODES = [
     ("linear_ramp", {"end_values": ((1, 2), (3, 4))}),
@@ -17,7 +17,7 @@ MODES = [
 ]
 
 
-@pytest.mark.sampled
+@emulated_in_full_only
 @pytest.mark.parametrize(("mode", "options"), MODES, ids=[mode for mode, _ in MODES])
 def test_computed_borders(device, mode, options):
     agree(lambda xp, x: xp.pad(x, (2, 1), mode, **options), moderate((3, 4), "f4"), check=assert_close)

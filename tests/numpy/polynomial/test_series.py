@@ -11,7 +11,12 @@ from chapters import assert_both_raise, on_cpu
 from differentiables import BASES
 from support import agree, assert_close, counting, each, moderate
 
-CLASSES = each("name", "Polynomial", "Chebyshev", "Legendre", "Laguerre", "Hermite", "HermiteE")
+
+def in_full_only(*values):
+    return [pytest.param(value, marks=pytest.mark.full_only) for value in values]
+
+
+CLASSES = each("name", "Polynomial", "Laguerre", *in_full_only("Chebyshev", "Legendre", "Hermite", "HermiteE"))
 X, Y = np.linspace(-0.9, 0.8, 9), moderate(9, float)
 
 
@@ -43,7 +48,7 @@ def arguments(dtype):
 
 @on_cpu
 @each("module", *BASES)
-@each("dtype", "f8", *(pytest.param(code, marks=pytest.mark.full_only) for code in ("i4", "f4", "c16")))
+@each("dtype", "f8", *in_full_only("i4", "f4", "c16"))
 def test_every_function(device, module, dtype):
     ours, theirs, calls = getattr(sr.polynomial, module), getattr(np.polynomial, module), arguments(dtype)
     assert sorted(ours.__all__) == sorted(theirs.__all__)
@@ -62,7 +67,7 @@ def test_every_function(device, module, dtype):
 
 
 @pytest.mark.sampled
-@each("module", "polynomial", "laguerre")
+@each("module", "chebyshev", *in_full_only("polynomial", "laguerre"))
 def test_on_a_device(device, module):
     def results(xp, x, c):
         space, prefix = getattr(xp.polynomial, module), BASES[module]
