@@ -3,6 +3,7 @@
 from shaderray._graph.dtypes import INT32, INT64, DType
 from shaderray._shader.target import Target
 
+SMALL = 1 << 14  # elements; less work than this is not worth compiling a long shader for
 MOST_ELEMENTS = 1 << 31  # along an axis that is walked or indexed; as many as the largest array has bytes
 MOST_POSITIONS = 1 << 32  # that a word can tell apart
 

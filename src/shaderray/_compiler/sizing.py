@@ -1,11 +1,11 @@
 """Measures that the schedules share when they deal work to threads."""
 
+from shaderray._compiler.limits import SMALL as SMALL
 from shaderray._compiler.symbolic import maximum, minimum
 from shaderray._kernels.team import MOST_LEVELS
 from shaderray._shader.control import Cost
 
 THREADS = 1 << 18  # enough to fill a large GPU
-SMALL = 1 << 14  # elements; less work than this is not worth compiling a long shader for
 LARGE = 1 << 22  # elements; this much work is worth a shader for its own size of team
 _THREAD_TURNS = 56_000  # of all loops together: software drivers end a thread at 65,535
 _MOST_LOADS = 256  # in one thread of a kernel that rereads

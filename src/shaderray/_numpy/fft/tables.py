@@ -10,7 +10,7 @@ import numpy as np
 from shaderray._array.constant_tables import kept_on_device
 from shaderray._array.conversion import from_host
 from shaderray._array.ndarray import Array
-from shaderray._compiler.sizing import SMALL
+from shaderray._compiler.limits import SMALL
 from shaderray._graph.dtypes import DType
 from shaderray._graph.primitives import radices
 from shaderray._runtime.backend import Device

@@ -4,7 +4,7 @@ from shaderray._array import build
 from shaderray._array.assignment import as_value
 from shaderray._array.conversion import widened
 from shaderray._array.ndarray import Array, view_of
-from shaderray._compiler.limits import MOST_ELEMENTS
+from shaderray._compiler.limits import MOST_ELEMENTS, SMALL
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import BOOL
 from shaderray._graph.view import View
@@ -13,7 +13,6 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import place
 
 _LEAST_RESULTS = 128  # fewer would leave most of a tile idle
-_LEAST_PRODUCTS = 1 << 14  # fewer are not worth compiling a long shader for
 
 
 def windows(x: Array, before: int, count: int, width: int) -> Array:
@@ -35,7 +34,7 @@ def sliding_products(signal: Array, taps: Array, length: int) -> Array:
     working, target = algorithms.product_dtype(signal.dtype), signal.device._backend.target
     partials = signal.size // samples * length * -(-width // primitives.MOST_TAPS)
     fits = partials * working.itemsize <= target.max_bytes and samples + width <= MOST_ELEMENTS
-    if fits and length >= _LEAST_RESULTS and length * width >= _LEAST_PRODUCTS and target.multiplies_in_tiles(working):
+    if fits and length >= _LEAST_RESULTS and length * width >= SMALL and target.multiplies_in_tiles(working):
         operands = [build.operand(build.cast(x, working)) for x in (signal, taps)]
         return build.cast(build.make(primitives.CORRELATE, working, shape, signal.device, operands), signal.dtype)
     before = primitives.overhang(samples, width, length)
