@@ -6,6 +6,7 @@ from math import prod
 from shaderray._array import build
 from shaderray._array.ndarray import Array, view_of
 from shaderray._graph import primitives
+from shaderray._graph.dtypes import real_dtype
 from shaderray._graph.tracing import stack
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy.linalg import sweeps
@@ -64,12 +65,18 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
     return reshaped(both[..., : m * n], (*batch, n, m)).mT, both[..., m * n :], q.mT
 
 
+def takes_plain_sweeps(a: Array) -> bool:
+    """With emulated float64, FXC takes over 15 s for a kernel of rotations, and its results were wrong."""
+    target = a.device._backend.target
+    return target.draws or (target.tuning.is_fxc and real_dtype(a.dtype).itemsize == 8)
+
+
 def has_small_spectrum(a: Array) -> bool:
     """Tell whether `small_spectrum` takes matrices of this shape, which is not wide."""
     m, n = a.shape[-2:]
     is_small = n <= primitives.MOST_SMALL_COLUMNS and m * n <= primitives.MOST_SMALL_ELEMENTS
     # Tall ones whose result and working memory would not fit are left to a QR factorisation.
-    return is_small and _has_kernels(a, 0 if m == n else (2 * (m + n) + 1) * n + 1)
+    return is_small and not takes_plain_sweeps(a) and _has_kernels(a, 0 if m == n else (2 * (m + n) + 1) * n + 1)
 
 
 def small_spectrum(a: Array, wanted: primitives.Spectrum, failure: str) -> list[Array]:
@@ -102,7 +109,7 @@ def rotated(a: Array, has_vectors: bool, is_wrong: Array, failure: str) -> tuple
     Raise a `failure` for a matrix that does not converge, or that `is_wrong` already.
     """
     batch, n = a.shape[:-2], a.shape[-1]
-    if a.device._backend.target.draws:
+    if takes_plain_sweeps(a):
         swept, vectors, is_moving = sweeps.rotated(a, False, has_vectors)
         return checked(swept, is_moving | is_wrong, failure), vectors
     state, count = a, n * n * (1 + has_vectors)

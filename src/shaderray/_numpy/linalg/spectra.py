@@ -9,7 +9,13 @@ from shaderray._numpy import algorithms
 from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.linalg import sweeps
-from shaderray._numpy.linalg.factors import has_small_spectrum, hermitian_spectrum, rotated, small_spectrum
+from shaderray._numpy.linalg.factors import (
+    has_small_spectrum,
+    hermitian_spectrum,
+    rotated,
+    small_spectrum,
+    takes_plain_sweeps,
+)
 from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.qr import q_and_r
@@ -54,7 +60,7 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
         return tuple(small_spectrum(a, Spectrum(True, has_vectors), failure))
     a, unit = _near_one(from_lower(a))
     a = checked(a, ~isfinite(unit), failure)
-    if a.device._backend.target.draws:
+    if takes_plain_sweeps(a):
         values, vectors = _swept_eigenpairs(a, has_vectors, failure)
     else:
         values, vectors = hermitian_spectrum(a, has_vectors)
