@@ -103,6 +103,7 @@ LARGEST_RADIX = 61
 MOST_TAPS = 1 << 15  # that one workgroup sums, within its limit of loop turns
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
 MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 2048  # of a matrix for `SPECTRUM`, which has one workgroup at most
+MOST_THREAD_COLUMNS = 4  # of a square matrix whose spectrum one thread finds
 JACOBI_FLAGS = 2
 FLAG_BYTES = 16  # the widest store
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots

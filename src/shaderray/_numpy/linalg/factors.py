@@ -66,7 +66,7 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
 
 
 def takes_plain_sweeps(a: Array) -> bool:
-    """With emulated float64, FXC takes over 15 s for a kernel of rotations, and its results were wrong."""
+    """With emulated float64, FXC takes over 15 s for a kernel of rotations."""
     target = a.device._backend.target
     return target.draws or (target.tuning.is_fxc and real_dtype(a.dtype).itemsize == 8)
 
@@ -75,6 +75,9 @@ def has_small_spectrum(a: Array) -> bool:
     """Tell whether `small_spectrum` takes matrices of this shape, which is not wide."""
     m, n = a.shape[-2:]
     is_small = n <= primitives.MOST_SMALL_COLUMNS and m * n <= primitives.MOST_SMALL_ELEMENTS
+    tuning = a.device._backend.target.tuning
+    if tuning.is_fxc:  # the kernel of teams gives wrong values there, which leaves that of single threads
+        is_small = m == n <= primitives.MOST_THREAD_COLUMNS and n * n * a.dtype.itemsize <= tuning.spectrum_bytes
     # Tall ones whose result and working memory would not fit are left to a QR factorisation.
     return is_small and not takes_plain_sweeps(a) and _has_kernels(a, 0 if m == n else (2 * (m + n) + 1) * n + 1)
 

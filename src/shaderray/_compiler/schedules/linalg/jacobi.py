@@ -9,7 +9,7 @@ from shaderray._compiler.parameters import Parameters
 from shaderray._compiler.schedule import Schedule
 from shaderray._compiler.schedules.linalg.blocks import Blocked, elements_of, matrices_of
 from shaderray._compiler.sizing import ceil_divide, power_above
-from shaderray._graph.primitives import JACOBI_FLAGS
+from shaderray._graph.primitives import JACOBI_FLAGS, MOST_THREAD_COLUMNS
 from shaderray._kernels.linalg.jacobi import Round, sweep_kernel, turn_kernel
 from shaderray._kernels.linalg.numbers import is_emulated
 from shaderray._kernels.linalg.spectrum import SmallSpectrum, small_spectrum_kernel
@@ -19,7 +19,7 @@ from shaderray._shader.memory import WORKGROUP_SIZE
 _WIDTH = 32
 _SPARE_BYTES = 1024  # of workgroup memory, beside two tiles
 _TEAM_BYTES = 8192  # of workgroup memory, through which teams may have to add
-_MOST_FOR_THREAD, _MOST_EMULATED_FOR_THREAD = 4, 2  # columns; that kernel is unrolled, and emulation is slow to compile
+_MOST_EMULATED_FOR_THREAD = 2  # columns; that kernel is unrolled, and emulation is slow to compile
 _FEWEST_TEAMS, _FEWEST_THREADS = 4, 32
 _SHARE, _LONG_SHARE, _MANY_MATRICES = 2, 8, 1024  # the rows of a thread, in a short stack and in a long one
 
@@ -28,7 +28,7 @@ def schedule_spectrum(schedule: Schedule, position: int) -> int:
     record, parameters, target = schedule.graph[position], Parameters(), schedule.target
     (edge,), dtype, count, size = record.edges, record.dtype, prod(record.shape[:-1]), prod(record.shape)
     m, n = map(int, edge.view.shape[-2:])
-    most = _MOST_EMULATED_FOR_THREAD if is_emulated(dtype, target) else _MOST_FOR_THREAD
+    most = _MOST_EMULATED_FOR_THREAD if is_emulated(dtype, target) else MOST_THREAD_COLUMNS
     if m == n <= most and n * n * dtype.itemsize <= target.tuning.spectrum_bytes:
         kernel = schedule.kernel(
             small_spectrum_kernel, SmallSpectrum(n, record.attr, matrices_of(schedule, edge, parameters, n * n))
