@@ -1,11 +1,15 @@
 """Forces work down one of the runtime's paths, which otherwise only long loops or large arrays take."""
 
+import gc
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from unittest import mock
 
 import shaderray as sr
 from shaderray._array import macros
+from shaderray._compiler.templates import Templates
 from shaderray._runtime import churn, laziness
+from shaderray._runtime.cache import Cache
 from shaderray._runtime.interpreter import Interpreter
 
 _HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT_BYTES": 1 << 10, "_CHECKS": 1}
@@ -18,6 +22,32 @@ PATHS = {
     "hasty": {laziness: _HASTY, macros: {"_SMALL": 0}},  # work starts in the middle of most functions
     "pieces": {laziness: {"_NODES": 20, "_NODES_AT_A_STORE": 12}, churn: {"_RECORDS": 0, "_COMPILES": 2}},
 }
+
+
+@contextmanager
+def binding(max_bytes, **limits):
+    """Lower the default device's binding, so that small arrays lie in parts. Use only arrays that are made within."""
+    backend = sr.zeros(0).device._backend
+    target = replace(backend.target, max_bytes=max_bytes, **limits)
+
+    def forget():
+        sr.synchronize()
+        backend.tables.clear()
+        backend.macros.clear()
+        backend.pool.collect()
+        backend.pool.trim(0)
+
+    forget()
+    with (
+        mock.patch.object(backend, "target", target),
+        mock.patch.multiple(backend, _plans=Cache(512), _templates=Templates()),
+        mock.patch.object(backend.pool, "_limit", backend.pool._limit if target.language == "numpy" else max_bytes),
+    ):
+        try:
+            yield
+        finally:
+            gc.collect()
+            forget()
 
 
 @contextmanager

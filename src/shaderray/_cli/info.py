@@ -18,7 +18,7 @@ def _describe(device: Device) -> str:
     emulated += [] if target.float64 else ["float64", "complex128"]
     facts = {
         "driver": backend.driver,
-        "largest array": f"{target.max_bytes:,} bytes",
+        "one binding": f"{target.max_bytes:,} bytes",
         "inputs of a kernel": target.max_inputs,
         "subgroups": "used" if target.subgroups else "not used",
         "emulates": ", ".join(emulated),

@@ -115,9 +115,10 @@ def _fits(storing: Storing, root: int, group: set[int]) -> bool:
     except TooManyParameters:
         return False
     cost = expression.cost(target)
+    bindings = sum(storing.parts.get(position, 1) for position in parameters.inputs) + (root in storing.parts)
     return (
         all(spent <= allowed for spent, allowed in zip(cost, BUDGET))
-        and len(parameters.inputs) <= target.max_inputs
+        and bindings <= target.max_inputs
         and len(parameters.words) <= MOST_PARAMETERS
         and (not is_held or prod(along) <= _largest_team(rows, prod(along)) * most_held(cost))
     )

@@ -1,11 +1,13 @@
 """Decides which nodes are stored. Every other node is fused into the kernels that read it."""
 
+from collections import Counter
 from math import inf, prod
 from typing import Any, NamedTuple, TypeAlias
 
+from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._compiler.sizing import SMALL
-from shaderray._compiler.snapshot import Graph, Record
-from shaderray._compiler.symbolic import maximum
+from shaderray._compiler.snapshot import Edge, Graph, Record
+from shaderray._compiler.symbolic import maximum, minimum
 from shaderray._graph.dtypes import FLOAT64
 from shaderray._graph.primitives import (
     COPY,
@@ -71,6 +73,8 @@ class Storing:
         for position, record in enumerate(graph):
             for number, edge in enumerate(record.edges):
                 self.readers[edge.source].append((position, number))
+        # The records that would be past one binding, and their parts.
+        self.parts = {p: count for p, record in enumerate(graph) if (count := target.parts(nbytes(record))) > 1}
         self._costs = [self._own_cost(record) for record in graph]
         self._instances: dict[int, set[_Instance]] = {}
         self._weights: dict[int, _Weight] = {}
@@ -161,9 +165,29 @@ class Storing:
         # A scan also reads the totals of its parts, and a sort its counts or its order.
         buffers = len(set(loads)) + (self.graph[position].op in (SCAN, SORTED))
         buffers += 2 * (self.graph[position].op == SCATTER_REDUCE)  # its accumulators
+        if self.parts:
+            buffers += self._further_bindings(position, instances)
         weight = _Weight(cost, len(loads), buffers, parameters, len(instances), set(loads))
         self._weights[position] = weight
         return weight
+
+    def _further_bindings(self, position: int, instances: set[_Instance]) -> int:
+        """Return the bindings that arrays in parts take, beyond one each. To go through one in order takes two."""
+        slots: Counter[int] = Counter()
+        for source, path in instances:
+            if source in self.parts and (source in self.stored or source == position):
+                is_ordered = self.graph[position].op not in REREADING and all(map(self._is_in_order, path))
+                slots[source] += 2 if source == position or is_ordered else self.parts[source]
+        # One array alone takes no more than is left by a second: to store what lies between could not help it.
+        return sum(
+            minimum(count, self.parts[source], self.target.max_inputs - 2) - 1 for source, count in slots.items()
+        )
+
+    def _is_in_order(self, turn: Edge | tuple[int, Edge]) -> bool:
+        if not isinstance(turn, Edge):
+            return self.graph[turn[0]].op == PAD and self._is_in_order(turn[1])
+        steps = [abs(stride) for size, stride in zip(turn.view.shape, turn.view.strides) if size > 1]
+        return steps == sorted(steps, reverse=True)
 
     def _excess(self, weight: _Weight) -> float:
         """Return the largest share that `weight` takes of any budget."""
@@ -176,7 +200,9 @@ class Storing:
 
     def _can_store(self, position: int) -> bool:
         record = self.graph[position]
-        return position not in self.stored and record.op != SCALAR and nbytes(record) <= self.target.max_bytes
+        if position in self.stored or record.op == SCALAR:
+            return False
+        return position not in self.parts or (prod(record.shape) <= MOST_POSITIONS and self._is_worth_memory(position))
 
     def _is_worth_memory(self, position: int) -> bool:
         """A broadcast that is far larger than what it reads is better computed again."""

@@ -5,11 +5,11 @@ from math import prod
 from typing import Any, Literal, NamedTuple
 
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.limits import require_countable
+from shaderray._compiler.limits import MOST_ELEMENTS, MOST_POSITIONS, require_countable
 from shaderray._compiler.linear import Linear, variable
 from shaderray._compiler.sizing import LARGE
 from shaderray._compiler.symbolic import maximum
-from shaderray._graph.dtypes import UINT32, DType
+from shaderray._graph.dtypes import INT32, INT64, UINT32, DType
 from shaderray._graph.view import Shape, collapse_axes
 from shaderray._kernels.elements import word_count
 from shaderray._kernels.operations import operation_cost
@@ -46,10 +46,11 @@ class TooManyParameters(MemoryError):
 class Parameters:
     """What one launch reads: buffers, and the words after its header, each linear in the plan's arguments."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MOST_ELEMENTS) -> None:
         self.inputs: list[int] = []
         self.words: list[Linear] = []
         self.longest = 0  # the most elements that its programs number in a row
+        self.most = most  # and the most that its kernel can
         self.crosses_memory = False  # neighbouring threads load from far apart, in an array that no cache holds
 
     def team(self, levels: int, elements: int) -> Param | int:
@@ -181,7 +182,7 @@ class Expression:
         # Alignment is taken for the kernel as a whole, or each load would double the number of shaders.
         all_aligned = "unaligned" not in self.lane_patterns(run)
         for number in self.find(PICK):
-            require_countable(self._steps[number].attr, "indexing by an array")
+            require_countable(self._steps[number].attr, "indexing by an array", MOST_POSITIONS)
         parameters.longest = maximum(parameters.longest, *map(prod, self.shapes))
         parameters.crosses_memory |= self._crosses_memory(draws)
         sizes = tuple(tuple(parameters.add("size", size) for size in shape[1:]) for shape in self.shapes)
@@ -199,7 +200,9 @@ class Expression:
                     shared[moving] = tuple(None if f == 1 else parameters.add("stride", f) for _, f in terms)
                 offset = Linear(attr.constant, tuple(term for term in attr.terms if term[0] < 0))
                 args, attr = tuple(n for n, _ in terms), (shared[moving], parameters.add("offset", offset))
-            elif op in (QUOTIENT, PICK, BELOW):
+            elif op == PICK:
+                attr = parameters.add("size", attr), INT64 if attr > MOST_ELEMENTS else INT32
+            elif op in (QUOTIENT, BELOW):
                 attr = parameters.add("size", attr)
             elif op == PARAMETER:
                 attr = tuple(parameters.add("scalar", variable(~(attr + k))) for k in range(word_count(dtype)))

@@ -1,6 +1,7 @@
 """A Plan: shaders, buffers and launches, as plain data."""
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -42,6 +43,15 @@ class Launch(NamedTuple):
         return words
 
 
+class Seams(NamedTuple):
+    """What it takes to cut a launch that has a buffer past one binding: see seams.py."""
+
+    build: "Callable[[Any, Any], Kernel]"
+    spec: Any
+    sizes: tuple[int, ...]  # the bytes of each of its buffers
+    per_workgroup: int  # items
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """The buffers are numbered: first the inputs, then those to allocate. Positions are a snapshot's."""
@@ -53,6 +63,7 @@ class Plan:
     consumed: tuple[int, ...]  # positions of the inputs that are overwritten
     reused: tuple[int, ...]  # positions that are fused here, and still pending afterwards
     traffic: int  # a rough count of the bytes that it moves
+    seams: tuple[Seams | None, ...] = ()  # for each launch, if any has some
 
     @cached_property
     def kernels(self) -> list["Kernel"]:

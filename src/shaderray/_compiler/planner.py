@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from math import prod
 
-from shaderray._compiler.materialize import MOST_INSTANCES
+from shaderray._compiler.limits import require_fit
+from shaderray._compiler.materialize import MOST_INSTANCES, nbytes
 from shaderray._compiler.parameters import TooManyParameters
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.schedule import Schedule
@@ -66,6 +67,10 @@ def make_plan(graph: Graph, target: Target, most_instances: int = MOST_INSTANCES
 
 def _scheduled(schedule: Schedule) -> Plan:
     graph, target = schedule.graph, schedule.target
+    for source, view, _ in (edge for record in graph for edge in record.edges):
+        if view.dtype.itemsize < graph[source].dtype.itemsize and source in schedule.storing.stored:
+            size = nbytes(graph[source]) // view.dtype.itemsize  # a view's positions count its own elements
+            require_fit(size, view.dtype, target, f"viewing an array of {graph[source].dtype}")
     for position in schedule.order:
         record, schedule.position = graph[position], position
         if record.op == primitives.EMPTY:

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 
 from shaderray._compiler.absorb import absorb
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.limits import require_countable, require_fit
+from shaderray._compiler.limits import require_countable, require_fit, require_modest
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.materialize import Storing, is_check, nbytes
 from shaderray._compiler.parameters import Expression, Parameters
-from shaderray._compiler.plan import Launch, Plan
+from shaderray._compiler.plan import Launch, Plan, Seams
 from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.snapshot import Edge, Graph
 from shaderray._compiler.symbolic import deferred, example_of, maximum, minimum, pinned
 from shaderray._compiler.watchdog import TICKS, pieces, workgroup_ticks
 from shaderray._graph.dtypes import DType
-from shaderray._graph.primitives import DATA, SCALAR
+from shaderray._graph.primitives import DATA, EMPTY, MATMUL, REDUCE, SCALAR, SCAN, STORED, WRITES
 from shaderray._graph.view import Shape
 from shaderray._kernels.kernel import Kernel
 from shaderray._kernels.plain import smallest_run
@@ -27,6 +27,7 @@ from shaderray._shader.target import Target
 
 _WORKGROUP_BYTES = 1 << 18  # few workgroups move more, so a launch with fewer touches only a slice of its buffers
 STAGED = -1  # the source of an edge that reads `Schedule.staged`: a value that was written to a buffer first
+_MODEST = STORED - {REDUCE, SCAN, MATMUL, DATA, EMPTY, *WRITES}  # the families that `require_modest`
 
 Spec = TypeVar("Spec")
 
@@ -42,6 +43,9 @@ class Schedule:
         self.staged = 0
         self._sizes = [nbytes(graph[position]) for position in self._inputs]
         self._launches: list[Launch] = []
+        self._seams: list[Seams | None] = []
+        self.in_parts = {buffer for buffer, size in enumerate(self._sizes) if size > target.max_bytes}
+        self._builders: dict[Kernel, tuple[Callable[[Any, Target], Kernel], Any]] = {}
 
     @property
     def core(self) -> int:
@@ -53,9 +57,16 @@ class Schedule:
         record = self.graph[self.position]
         is_result = (size, dtype) == (prod(record.shape), record.dtype)
         kept = f"the result of {record.op}" if is_result else f"the working memory of {self.graph[self.core].op}"
-        require_fit(size, dtype, self.target, f"storing {kept}")
+        if size * dtype.itemsize > self.target.max_bytes:
+            require = require_modest if self.graph[self.core].op in _MODEST else require_fit
+            require(size, dtype, self.target, f"storing {kept}")
+            self.in_parts.add(len(self._sizes))
         self._sizes.append(size * dtype.itemsize)
         return len(self._sizes) - 1
+
+    def has_more_words(self, most: int) -> bool:
+        """Tell whether any buffer so far has over `most` words."""
+        return any(self._sizes[buffer] > 4 * most for buffer in self.in_parts)
 
     def fusion(self, *groups: Shape) -> Fusion:
         return Fusion(self.graph, lambda p: self.staged if p == STAGED else self.buffers.get(p), *groups)
@@ -77,7 +88,9 @@ class Schedule:
 
     def kernel(self, build: Callable[[Spec, Target], Kernel], spec: Spec) -> Kernel:
         """Every kernel is built through this, since a shader can hold no symbol."""
-        return build(pinned(spec), self.target)
+        kernel = build(spec := pinned(spec), self.target)
+        self._builders[kernel] = build, spec
+        return kernel
 
     def fill(
         self,
@@ -105,7 +118,10 @@ class Schedule:
         group: Any = None,
     ) -> None:
         """Run `kernel` on the items from `first`: in several launches, if one would take too long."""
-        require_countable(parameters.longest, self.graph[self.core].op)
+        require_countable(parameters.longest, self.graph[self.core].op, parameters.most)
+        seams = None
+        if not self.in_parts.isdisjoint(buffers) and group is None:
+            seams = Seams(*self._builders[kernel], tuple(self._sizes[buffer] for buffer in buffers), per_workgroup)
         is_counted = not is_check(self.graph[self.position])
         workgroups, ticks = ceil_divide(items, per_workgroup), workgroup_ticks(kernel, parameters)
         for low, high in pieces(workgroups, ticks, self.target.draws, kernel.threads):
@@ -116,6 +132,7 @@ class Schedule:
             patches = tuple((k, ~number, factor) for k, linear in enumerate(linears) for number, factor in linear.terms)
             spent = deferred(truediv, count * ticks, TICKS), deferred(truediv, count, workgroups)
             self._launches.append(Launch(kernel, tuple(buffers), words, patches, count, is_counted, group, *spent))
+            self._seams.append(seams)
 
     def finish(self) -> Plan:
         outlives = self.storing.outlives
@@ -135,6 +152,7 @@ class Schedule:
                 minimum(sum(self._sizes[buffer] for buffer in launch.buffers), launch.workgroups * _WORKGROUP_BYTES)
                 for launch in self._launches
             ),
+            seams=tuple(self._seams) if any(self._seams) else (),
         )
 
     def _share_buffers(self, kept: set[int]) -> tuple[dict[int, int], list[int]]:
@@ -147,12 +165,14 @@ class Schedule:
         numbers = {buffer: buffer for buffer in range(start)}
         allocations: list[int] = []
         free: list[int] = []
+        in_parts: set[int] = set()
         for step, used in enumerate([*(launch.buffers for launch in self._launches), tuple(kept)]):
             for buffer in used:
                 if buffer in numbers:
                     continue
                 size, least = self._sizes[buffer], example_of(self._sizes[buffer])
-                fitting = [n for n in free if least <= example_of(allocations[n - start]) <= least + least // 4]
+                alike = [n for n in free if (n in in_parts) == (buffer in self.in_parts)]
+                fitting = [n for n in alike if least <= example_of(allocations[n - start]) <= least + least // 4]
                 # A result outlives the plan, so at no size may it hold far more than it needs.
                 if fitting and (buffer not in kept or allocations[fitting[-1] - start] <= 2 * size):
                     number = numbers[buffer] = fitting[-1]
@@ -161,5 +181,6 @@ class Schedule:
                 else:
                     numbers[buffer] = start + len(allocations)
                     allocations.append(size)
+                    in_parts.update([numbers[buffer]] * (buffer in self.in_parts))
             free += [numbers[b] for b in dict.fromkeys(used) if b >= start and b not in kept and last_use[b] == step]
         return numbers, allocations

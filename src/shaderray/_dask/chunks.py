@@ -8,6 +8,7 @@ from shaderray._array.ndarray import Array
 from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.execution import compute
 from shaderray._numpy.io import pickling
+from shaderray._runtime.evaluation import may_store_unasked
 
 
 def settled_size(x: Array) -> int:
@@ -17,7 +18,7 @@ def settled_size(x: Array) -> int:
     counts as freed, and leave its work to whichever thread reads it.
     """
     node = x._cell.node
-    if x.size and node.nbytes <= x.device._backend.target.max_bytes:
+    if x.size and may_store_unasked(node):
         compute(x)
     return min(x.nbytes, node.nbytes)  # a broadcast stores fewer
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from shaderray._shader.fxc import FxcPrinter
 from shaderray._shader.glsl import GlslPrinter
 from shaderray._shader.ir import recording
 from shaderray._shader.lower import has_float64_arithmetic, lower
 from shaderray._shader.memory import WORKGROUP_SIZE, Buffer
+from shaderray._shader.parts import in_parts
 from shaderray._shader.printer import Shader
+from shaderray._shader.reach import Reach, reach_of
 from shaderray._shader.target import Target
 from shaderray._shader.wgsl import WgslPrinter
 from shaderray._shader.work import Work, measure
@@ -25,6 +28,12 @@ class Kernel:
     is_trusted: bool = False  # it stays in bounds and its loops end, so the driver need not see to either
     work: Work = Work()  # noqa: RUF009 - a tuple
     threads: int = WORKGROUP_SIZE  # of a workgroup
+    reach: Reach = ()  # into the buffers that are in parts
+
+    @cached_property
+    def written(self) -> int:
+        """How many of the first buffers are bound for writing."""
+        return sum(buffer.access != "read" for buffer in self.buffers)
 
 
 def input_buffers(count: int) -> list[Buffer]:
@@ -42,6 +51,10 @@ def make_kernel(
     """Record what `build` emits, lower it for `target`, and print it."""
     with recording() as body:
         build()
+    reach: Reach = ()
+    if slots := target.slots[0]:
+        reach = reach_of(body, buffers, slots)
+        body, buffers = in_parts(body, buffers, target)
     lowered, is_fxc = lower(body, target), target.tuning.is_fxc
     shader = Shader(name, tuple(buffers), lower(body, target, rolls=True) if is_fxc else lowered, threads)
     printer = (GlslPrinter if target.draws else FxcPrinter if is_fxc else WgslPrinter)(shader)
@@ -49,4 +62,4 @@ def make_kernel(
     parameters = -(-len(printer.parameter_names()) // 4) * 4  # the constants start at a multiple of 16 bytes
     work = measure(lowered, target.draws)
     constants = tuple(printer.constants)
-    return Kernel(name, source, shader.buffers, is_emulated, parameters, constants, is_trusted, work, threads)
+    return Kernel(name, source, shader.buffers, is_emulated, parameters, constants, is_trusted, work, threads, reach)

@@ -13,13 +13,14 @@ from shaderray._shader.ir import Value, const, parameter
 from shaderray._shader.target import Target
 from shaderray._shader.types import U32
 
-Form: TypeAlias = Literal["rows", "ragged", "loop"]
+Form: TypeAlias = Literal["rows", "near", "ragged", "loop"]
 
 
 class Map(NamedTuple):
     """A thread writes `pieces` runs, each of `run` neighbouring elements.
 
     rows:   its runs lie in one row, a `span` apart, so they share the other coordinates; lanes share loads
+    near:   likewise, but a workgroup apart, so that a launch touches few parts of a large array
     ragged: runs may cross the end of a row, so each lane has coordinates of its own
     loop:   the lanes take turns, which keeps a long program's code single
 
@@ -39,6 +40,7 @@ class Map(NamedTuple):
 def map_kernel(spec: Map, target: Target) -> Kernel:
     form, program, dtype, _, _, run, pieces = spec
     is_placed = len(program.results) == 2
+    in_row = pieces if form == "rows" else 1
     out = elements.output_buffer(dtype, run)
     buffers = [out, *input_buffers(program.inputs)]
     size, span, (sizes,) = parameter(*spec.size), parameter(*spec.span), program.sizes
@@ -53,9 +55,9 @@ def map_kernel(spec: Map, target: Target) -> Kernel:
         row, first = (item // span, item % span) if sizes else (const(U32, 0), item)
         outer = unravel(row, sizes[:-1]) if sizes else []
         writes = []
-        for column in spaced(first, pieces, span, size):
+        for column in spaced(first, in_row, span, size):
             lanes = [evaluate(program, buffers, [*outer, column * run], lane, run) for lane in range(run)]
-            writes.append(writer(lanes, row * size + column if pieces > 1 else item))
+            writes.append(writer(lanes, row * size + column if in_row > 1 else item))
 
         def write_all() -> None:
             for write in writes:
@@ -70,8 +72,8 @@ def map_kernel(spec: Map, target: Target) -> Kernel:
         return writer([evaluate(program, buffers, at) for at in coordinates], item)
 
     def build() -> None:
-        if form == "rows":
-            write_pieces(target, 1, compute_in_row)
+        if form in ("rows", "near"):
+            write_pieces(target, pieces // in_row, compute_in_row)
         elif form == "ragged":
             write_pieces(target, pieces, compute_ragged)
         else:

@@ -6,7 +6,7 @@ Every kernel family reads its operands through one of these, which is how work f
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from shaderray._graph.dtypes import INT32, UINT32, DType
+from shaderray._graph.dtypes import UINT32, DType
 from shaderray._kernels import elements
 from shaderray._kernels.casts import cast
 from shaderray._kernels.elements import Element, scalar
@@ -21,7 +21,7 @@ Param: TypeAlias = tuple[int, str]  # the place and the name of a word among the
 COORDINATE = "coordinate"  # (); the axis
 LINEAR = "linear"  # positions; a factor for each (None for 1), and the offset (None for 0)
 QUOTIENT = "quotient"  # (position,); the divisor
-PICK = "pick"  # (integer element,); the size of the axis in which it is wrapped and clamped
+PICK = "pick"  # (integer element,); the size of the axis in which it is wrapped and clamped, and a dtype for that
 # Steps that yield an element. Any other is an elementwise operation.
 BELOW = "below"  # (position,); the limit
 NUMBER = "number"  # (position,)
@@ -131,8 +131,8 @@ def evaluate(
         elif op == QUOTIENT:
             value = _Position(args[0].value // parameter(*attr))
         elif op == PICK:
-            index, size = scalar(cast(args[0], program.steps[sources[0]].dtype, INT32)), parameter(*attr)
-            value = _Position(minimum(index.bits + select(index < 0, size, 0), size - 1))
+            index, size = scalar(cast(args[0], program.steps[sources[0]].dtype, attr[1])), parameter(*attr[0])
+            value = _Position(minimum(index.to(U32) + select(index < 0, size, 0), size - 1))
         elif op == BELOW:
             value = args[0].value < parameter(*attr)
         elif op == NUMBER:

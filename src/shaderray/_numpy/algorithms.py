@@ -7,7 +7,7 @@ import numpy as np
 
 from shaderray._array import build
 from shaderray._array.ndarray import Array, view_of
-from shaderray._compiler.limits import MOST_ELEMENTS, require_countable, require_fit
+from shaderray._compiler.limits import MOST_ELEMENTS, require_countable, require_modest
 from shaderray._graph import primitives
 from shaderray._graph.dtypes import ALL, FLOAT16, FLOAT32, INT32, INT64, UINT8, UINT32, DType, real_dtype
 from shaderray._graph.view import Shape, View, contiguous, inverse_permutation
@@ -116,7 +116,7 @@ def fft(z: Array, inverse: bool, axis: int = -1, factor: float = 1.0, is_real: b
     # What cannot fit is refused before the host spends any time on its tables.
     rows, target = z.size // z.shape[axis], z.device._backend.target
     padded = working_length(length, rows, working, target)
-    require_fit(rows * padded, working, target, "fft")
+    require_modest(rows * padded, working, target, "fft")
     inputs = (z._cell, ordered), *map(build.operand, tables(length, padded, working, inverse, is_real, z.device))
     view = contiguous(dtype, tuple(shape)).transpose(back)
     attr = primitives.Fourier(inverse, place, factor, is_real)

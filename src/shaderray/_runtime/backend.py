@@ -20,7 +20,7 @@ from shaderray._compiler.snapshot import Key
 from shaderray._graph.node import Node
 from shaderray._runtime.cache import Cache, WeighedCache
 from shaderray._runtime.churn import Churn
-from shaderray._runtime.pool import Buffer, Pool, Storage
+from shaderray._runtime.pool import Buffer, BufferInParts, Pool, Storage
 from shaderray._runtime.profiling import open_profiles, record
 from shaderray._shader.target import Target
 
@@ -166,16 +166,29 @@ class Backend(ABC):
 
     def upload(self, data: Bytes) -> Buffer:
         buffer = self._take_for_upload(data.nbytes)
-        self._write(buffer.storage, data)
+        if type(buffer) is Buffer:
+            self._write(buffer.storage, data)
+        else:
+            for part, start in zip(buffer.storage.handle, range(0, data.nbytes, self.target.part_bytes)):
+                self._write(part, data[start : start + self.target.part_bytes])
         self._counts.bytes_uploaded += data.nbytes
         return buffer
 
     def download(self, node: Node, start: int, stop: int) -> Bytes:
         if self.interpreter and type(node.buffer) is int:
             data = self._read(self.interpreter.arena, node.buffer + start, node.buffer + stop)
+        elif type(node.buffer) is BufferInParts:
+            data = self._read_parts(node.buffer.storage.handle, start, stop)
         else:
             data = self._read(node.buffer.storage, start, stop)
         self._counts.bytes_downloaded += stop - start
+        return data
+
+    def _read_parts(self, parts: list[Storage], start: int, stop: int) -> Bytes:
+        data, size = np.empty(stop - start, np.uint8), self.target.part_bytes
+        for origin in range(start // size * size, stop, size):
+            low, high = max(start, origin), min(stop, origin + size)
+            data[low - start : high - start] = self._read(parts[origin // size], low - origin, high - origin)
         return data
 
     @property

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 from weakref import ref
 
+from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.reuse import mark_reused
 from shaderray._compiler.snapshot import Key, pending_nodes, take_snapshot
@@ -97,7 +98,16 @@ def compute_in_pieces(backend: Backend, roots: list[Node], grain: Grain = Grain.
 def _is_worth_storing(node: Node) -> bool:
     """A broadcast that is far larger than what it reads stays fused."""
     is_modest = node.op in STORED or any(2 * source.size >= node.size for source, _ in node.inputs)
-    return is_modest and node.nbytes <= node.device._backend.target.max_bytes
+    return is_modest and may_store_unasked(node)
+
+
+def may_store_unasked(node: Node) -> bool:
+    """Past one binding, that takes a stored array of about its size beneath it. Else it may be a vast broadcast."""
+    if node.nbytes <= node.device._backend.target.max_bytes:
+        return True
+    stored = (x for each in pending_nodes([node]) for x, _ in each.inputs if not x.pending or x.op in STORED)
+    is_modest = node.op in STORED or any(2 * source.size >= node.size for source in stored)
+    return is_modest and node.size <= MOST_POSITIONS
 
 
 def _may_be_split(key: Key, is_cut: bool) -> bool:
@@ -140,6 +150,12 @@ def _run_fused(backend: Backend, roots: list[Node], is_cut: bool = False, finest
         compute(roots[0].device, roots)
         if any(root.buffer is GONE for root in roots):
             raise
+    except MemoryError:  # such a reader may also have too many parts to bind
+        if not plan.seams or (alone := take_snapshot(roots, with_readers=False))[0] == key:
+            raise
+        key, members, arguments = alone
+        plan = backend.plan(key)
+        backend.run(plan, map(members.__getitem__, plan.inputs), arguments, partial(_commit, plan, members))
 
 
 def _commit(plan: Plan, members: list[Node], buffers: list[Buffer]) -> None:

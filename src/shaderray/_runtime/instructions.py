@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 from struct import Struct
+from struct import error as StructError
 from typing import NamedTuple
 
 from shaderray._graph.primitives import COPY, GATHER, MATMUL, PAD, REDUCE, SCATTER, STORED
@@ -52,14 +53,21 @@ def encode(recipe: Recipe, codes: Opcodes, largest: int, region: Form | None = N
     elif op in STORED or op == PAD:
         return Instruction(codes, b"")
     size = prod(shape)
-    if not 0 < size <= largest or len(forms) > MOST_OPERANDS or any(length >> 31 for length, _ in indexed):
+    if (
+        not 0 < size <= largest
+        or len(forms) > MOST_OPERANDS
+        or any((n | abs(step) * dtype.itemsize) >> 31 for n, step in indexed)
+    ):
         return Instruction(codes, b"")
 
     code, terms = codes[op, join, dtype, *[form[0] for form in forms]], size // recipe.size
     levels = tiny_levels(terms)
     rounds = -(-(recipe.size << levels) // codes.target.threads)
     places = [(dtype, shape, result + (0,) * (len(shape) - len(result))), *forms]
-    inner_axes, quads = _axes(shape, places)
+    try:
+        inner_axes, quads = _axes(shape, places)
+    except StructError:  # a stride of 2 GiB or more
+        return Instruction(codes, b"")
     if indexed:
         quads.append(
             _QUAD(

@@ -19,7 +19,7 @@ from shaderray._graph.recipe import Recipe
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import View
 from shaderray._runtime.backend import Backend, Device
-from shaderray._runtime.evaluation import compute, compute_early, compute_in_pieces
+from shaderray._runtime.evaluation import compute, compute_early, compute_in_pieces, may_store_unasked
 from shaderray._runtime.pool import GONE
 from shaderray._runtime.profiling import open_profiles
 from shaderray._runtime.transfers import failed
@@ -137,7 +137,7 @@ def _cut(node: Node) -> None:
         # The caller still holds the value being written, which may read the old array and so forbid working in
         # place. Cutting just before this update avoids that copy, and never costs a launch.
         compute(node.device, [node.inputs[0][0]], is_cut=True)
-    if _is_overgrown(node, limit) and node.nbytes <= node.device._backend.target.max_bytes:
+    if _is_overgrown(node, limit) and may_store_unasked(node):
         compute(node.device, [node], is_cut=True)
 
 
@@ -222,7 +222,7 @@ def _next_piece(waiting: deque[ref[Node]]) -> list[ref[Node]]:
 
 def _ends(piece: list[Node]) -> list[Node]:
     read = {source for node in piece for source, _ in node.inputs}
-    return [node for node in piece if node not in read and node.nbytes <= node.device._backend.target.max_bytes]
+    return [node for node in piece if node not in read and may_store_unasked(node)]
 
 
 def _compute(nodes: list[Node]) -> None:

@@ -13,21 +13,30 @@ _MOST_IDLE = 1024
 _IDLE_BYTES = (1 << 28, 1 << 32)  # the pool keeps as much as was ever in use at once, within these bounds
 
 
-class Storage:
-    """One allocation from the driver. `nbytes` of it are in use."""
-
-    __slots__ = ("capacity", "handle", "nbytes")
-
-    def __init__(self, handle: Any, capacity: int) -> None:
-        self.handle, self.capacity, self.nbytes = handle, capacity, 0
-
-
 class Buffer:
     """The use of a storage, which ends when the last reference goes."""
 
     __slots__ = ("__weakref__", "storage")
 
-    storage: Storage
+    storage: "Storage"
+
+
+class BufferInParts(Buffer):
+    """The interpreter, which binds a storage whole, takes only what is exactly a `Buffer`."""
+
+    __slots__ = ()
+
+
+class Storage:
+    """One allocation from the driver. `nbytes` of it are in use.
+
+    Past one binding it is several, and its `handle` is the list of their storages.
+    """
+
+    __slots__ = ("capacity", "handle", "kind", "nbytes")
+
+    def __init__(self, handle: Any, capacity: int, kind: type[Buffer] = Buffer) -> None:
+        self.handle, self.capacity, self.kind, self.nbytes = handle, capacity, kind, 0
 
 
 class Gone(Buffer):
@@ -50,7 +59,14 @@ GONE = Gone()  # the buffer of a node that was overwritten, or that cannot be co
 def _capacity(nbytes: int, limit: int) -> int:
     """Round up to one of eight sizes for each power of two: near sizes share storages, and little is wasted."""
     step = max(_SMALLEST, 1 << max(nbytes.bit_length() - 4, 0))
-    return min(-(-nbytes // step) * step, limit)
+    if nbytes <= limit:
+        return min(-(-nbytes // step) * step, limit)
+    step = min(step, max(_SMALLEST, 1 << limit.bit_length() - 4))  # an eighth of a part, however many there are
+    return -(-nbytes // step) * step
+
+
+def _allocations(storage: Storage) -> list[Storage]:
+    return storage.handle if storage.kind is BufferInParts else [storage]
 
 
 class Pool:
@@ -82,9 +98,9 @@ class Pool:
                 self.idle_bytes -= capacity
             else:
                 self.trim(min(max(self.peak_bytes, _IDLE_BYTES[0]), _IDLE_BYTES[1]))
-                storage = Storage(self._create(capacity), capacity)
+                storage = self._new(capacity)
                 self._owned.add(storage)
-            buffer = Buffer()
+            buffer = storage.kind()
             buffer.storage, storage.nbytes = storage, nbytes
             self._lent[ref(buffer, self._give_back)] = storage
             self.bytes_in_use += nbytes
@@ -95,6 +111,18 @@ class Pool:
         if self.bytes_in_use > self.peak_bytes:
             self.peak_bytes = self.bytes_in_use
         return buffer
+
+    def _new(self, capacity: int) -> Storage:
+        if capacity <= self._limit:
+            return Storage(self._create(capacity), capacity)
+        size, parts = 1 << self._limit.bit_length() - 1, []
+        try:
+            for start in range(0, capacity, size):
+                parts.append(self._new(min(size, capacity - start)))
+        except MemoryError:
+            self._discard(parts)
+            raise
+        return Storage(parts, capacity, BufferInParts)
 
     def collect(self) -> None:
         """Take back the storages of the buffers that were dropped."""
@@ -121,7 +149,7 @@ class Pool:
                 self._by_capacity[storage.capacity].remove(storage)
                 self.idle_bytes -= storage.capacity
                 self._owned.remove(storage)
-                surplus.append(storage)
+                surplus += _allocations(storage)
         except BaseException:
             self._recount()
             raise
@@ -133,7 +161,7 @@ class Pool:
         for lease in self._lent:
             if buffer := lease():
                 buffer.__class__ = Gone
-        for storage in self._owned:
+        for storage in [each for owned in self._owned for each in _allocations(owned)]:
             storage.handle = None
         self._lent, self._owned = {}, set()
         self._recount()

@@ -10,6 +10,7 @@ from operator import call, itemgetter, ne
 from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._compiler.plan import Launch, Plan
+from shaderray._compiler.seams import Cuts, Piece, pieces_of
 from shaderray._compiler.watchdog import LONGEST
 from shaderray._errors import DeviceError, warn_performance
 from shaderray._graph.node import Node
@@ -86,11 +87,31 @@ def _picker(places: tuple[int, ...]) -> Callable[[tuple[Storage, ...]], tuple[St
     return itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
 
 
+class _CommandsInParts:
+    """As `_Commands`, for a plan with seams. Its launches are cut again whenever the offsets of its views change."""
+
+    def __init__(self, plan: Plan, backend: "BatchingBackend") -> None:
+        self._plan, self._backend = plan, backend
+        self._cuts: Cuts = {}
+        self.pieces: list[Piece] = []  # of the last call
+
+    def __call__(self, storages: tuple[Storage, ...], arguments: list[int]) -> Iterator[Command]:
+        self.pieces, commands = pieces_of(self._plan, arguments, self._backend.target, self._cuts), []
+        for launch, parts, _ in self.pieces:
+            whole = map(storages.__getitem__, launch.buffers)
+            bound = tuple(each if part is None else each.handle[part] for each, part in zip(whole, parts))
+            commands.append((self._backend.program(launch.kernel), bound, launch.words, launch))
+        self._backend.note_pieces(
+            commands, sum(piece.launch.is_counted for piece in self.pieces) - len(self._plan.kernels)
+        )
+        return iter(commands)
+
+
 class BatchingBackend(Backend):
     def __init__(self, target: Target, is_hardware: bool, driver: str) -> None:
         super().__init__(target, is_hardware, driver)
         self._programs: Cache[str, Any] = Cache(4096)
-        self._commands: Cache[Plan, _Commands] = Cache(512)
+        self._commands: Cache[Plan, _Commands | _CommandsInParts] = Cache(512)
         self._queue: list[Command] = []
         self._queued_storages: set[Storage] = set()
         self._queued_traffic = self._queued_words = self._queued_upload_bytes = 0
@@ -169,12 +190,19 @@ class BatchingBackend(Backend):
     def _commands_of(self, plan: Plan, storages: tuple[Storage, ...], arguments: list[int]) -> Iterator[Command]:
         if commands := self._commands.get(plan):
             return commands(storages, arguments)
+        if plan.seams:
+            return self._commands.put(plan, _CommandsInParts(plan, self))(storages, arguments)
         programs = [self.program(launch.kernel) for launch in plan.launches]
         if plan is not self._passing:
             return self._commands.put(plan, _Commands(plan, programs))(storages, arguments)
         self._passing = None  # if it runs again, as under `jit`, it is worth preparing
         buffers = [tuple([storages[buffer] for buffer in launch.buffers]) for launch in plan.launches]
         return zip(programs, buffers, [launch.parameters(arguments) for launch in plan.launches], plan.launches)
+
+    def note_pieces(self, commands: list[Command], further_launches: int) -> None:
+        """Take note of the parts that are about to be in use, and of the launches that the plan does not count."""
+        self._queued_storages.update(part for _, bound, _, _ in commands for part in bound)
+        self._counts.launches += further_launches
 
     def new_storage(self, capacity: int) -> Storage:
         """Return memory that is no part of the pool."""
@@ -248,7 +276,12 @@ class BatchingBackend(Backend):
         self.synchronize()
         self._queued_storages.update(storages)
         self._enqueue(self._commands_of(plan, storages, arguments), commit, buffers)
-        return self._submit_timed(len(plan.launches))
+        if not isinstance(cut := self._commands.get(plan), _CommandsInParts):
+            return self._submit_timed(len(plan.launches))
+        times = [0.0] * len(plan.launches)
+        for piece, seconds in zip(cut.pieces, self._submit_timed(len(cut.pieces)), strict=True):
+            times[piece.number] += seconds
+        return times
 
     def _batch(self, most: int | None = None) -> Batch:
         offsets: list[int] = []

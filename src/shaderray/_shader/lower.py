@@ -12,7 +12,7 @@ from shaderray._shader.target import Target
 from shaderray._shader.types import F64, Type
 
 
-class _Pass:
+class Pass:
     """Records a block again, with some types replaced and the operations on them rewritten."""
 
     def __init__(self, types: dict[Type, Type], rewrite: Callable[[Value, tuple[Value, ...]], Value | None]) -> None:
@@ -66,8 +66,8 @@ class _Pass:
                 new[value] = emit(value.op, type, args, value.attr) if rewritten is None else rewritten
 
 
-_lower_float64 = _Pass(softfloat.TYPES, softfloat.rewrite)
-_lower_int64 = _Pass(wide.TYPES, wide.rewrite)
+_lower_float64 = Pass(softfloat.TYPES, softfloat.rewrite)
+_lower_int64 = Pass(wide.TYPES, wide.rewrite)
 
 
 def lower(block: Block, target: Target, rolls: bool = False) -> Block:

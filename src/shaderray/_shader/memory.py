@@ -32,6 +32,13 @@ class Buffer(NamedTuple):
         return emit("atomic", U32, (index, word), (self, op))
 
 
+ACCESSES = frozenset({"load", "reload", "store", "atomic"})
+
+
+def access_bytes(access: Value) -> int:
+    return (access.args[1] if access.op == "store" else access).type.bits // 8
+
+
 @dataclass(frozen=True)
 class Shared:
     """An array in workgroup memory, which starts with any content."""

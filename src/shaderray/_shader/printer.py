@@ -205,6 +205,15 @@ def _count_uses(block: Block, uses: Counter[Value]) -> None:
                 uses[arg] += 1 if arg in own and not repeated else 2
 
 
+def without_dead_code(block: Block) -> Block:
+    """Drop, in place, what would not be printed."""
+    uses: Counter[Value] = Counter()
+    _count_uses(block, uses)
+    for inner in [block, *(value.body for value in walk(block) if value.body)]:
+        inner[:] = [value for value in inner if value.op in EFFECTS or uses[value]]
+    return block
+
+
 def _bare(text: str) -> str:
     """Drop the outer parentheses. Any text that starts with one is wholly enclosed by it, or has a part."""
     return text[1:-1] if text.startswith("(") and text.endswith(")") else text

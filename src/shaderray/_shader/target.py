@@ -11,7 +11,7 @@ from shaderray._shader.tuning import TIGHT, Tuning
 @dataclass(frozen=True)
 class Target:
     language: Literal["wgsl", "glsl", "numpy"]
-    max_bytes: int  # of one stored array
+    max_bytes: int  # of one binding
     max_inputs: int  # buffers or textures that one kernel may read
     int64: bool = False
     float64: bool = False  # only beside int64, through which its bits are read
@@ -19,11 +19,21 @@ class Target:
     shared_bytes: int = 16384  # of one workgroup's memory
     threads: int = 256  # of the interpreter's workgroup
     tuning: Tuning = TIGHT
+    # For a kernel on arrays in parts: the slots of each buffer, or 0 if it is whole; the first free word.
+    slots: tuple[tuple[int, ...], int] = (), 0
 
     @property
     def draws(self) -> bool:
         """Tell whether kernels are fragment shaders, in which each thread yields one 16-byte texel."""
         return self.language == "glsl"
+
+    @property
+    def part_bytes(self) -> int:
+        """The size of the buffers that an array past one binding lies in."""
+        return 1 << self.max_bytes.bit_length() - 1
+
+    def parts(self, nbytes: int) -> int:
+        return 1 if nbytes <= self.max_bytes else -(-nbytes // self.part_bytes)
 
     def multiplies_in_tiles(self, dtype: np.dtype[Any]) -> bool:
         """Tell whether long sums of products have tuned forms: in compute shaders, where they need no emulation."""

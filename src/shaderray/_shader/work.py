@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shaderray._shader.control import FREE, Function
 from shaderray._shader.ir import Block, Value
+from shaderray._shader.memory import ACCESSES, access_bytes
 from shaderray._shader.types import F64, I64, U32, U64
 
 SLOW_64 = 16  # instructions for a float64 operation or an int64 product, which small GPUs have few units for
@@ -13,7 +14,6 @@ _DIVISION = 20  # no GPU has an instruction that divides integers
 LINE_BYTES = 64  # what memory moves for an access that neighbouring threads do not share
 _TEXEL_BYTES = 16
 
-_ACCESSES = frozenset({"load", "reload", "store", "atomic"})
 _DATA = frozenset({"load", "reload", "get", "shared_load", "shuffle"})
 
 Interval: TypeAlias = tuple[int, int]  # the least and the most that a word can be
@@ -104,10 +104,9 @@ def measure(block: Block, draws: bool, from_data: set[Value] | None = None) -> W
             loops += inner.loops
         elif value.op not in FREE:
             instructions += _instructions(value)
-        if value.op in _ACCESSES:
-            width = (value.args[1] if value.op == "store" else value).type.bits // 8
+        if value.op in ACCESSES:
             accesses += 1
-            moved += LINE_BYTES if value.args[0] in from_data else _TEXEL_BYTES if draws else width
+            moved += LINE_BYTES if value.args[0] in from_data else _TEXEL_BYTES if draws else access_bytes(value)
     return Work(instructions, accesses, moved, tuple(loops))
 
 

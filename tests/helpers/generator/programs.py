@@ -10,6 +10,7 @@ A brief program has one or two dense lines and one run, so that it needs few sha
 import ast
 import random
 import warnings
+from contextlib import ExitStack
 from functools import lru_cache, partial
 from math import prod
 from typing import NamedTuple
@@ -22,7 +23,7 @@ import shaderray as sr
 from generator.guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
 from generator.references import LIBRARIES
 from generator.steps import ResizableSteps, Steps
-from paths import taking
+from paths import binding, taking
 from support import DTYPES, edge_values, moderate, random_bits
 
 _SPARE = 70  # elements around each input, within which it moves from run to run
@@ -56,6 +57,7 @@ _LARGE_SIDES = (
 _SIZES = {(1, 1 << 14): 600, (1 << 14, 1 << 16): 390, (1 << 17, 1 << 19): 9, (1 << 22, 5 << 20): 1}
 _BRIEF_SIZES = {(48, 1 << 10): 5, (1 << 14, 5 << 12): 1}
 _TOLERANCE = 512  # in units of the precision of the largest value, or of 8, which bounds the operands
+_INTERPRETED_BYTES = 1 << 16  # the interpreter's largest result, on a software driver
 _REFUSALS = (TypeError, ValueError)
 _MISFITS = (Undefined, ArithmeticError, IndexError, *_REFUSALS)
 
@@ -69,6 +71,7 @@ class Program(NamedTuple):
     is_aliased: bool  # whether inputs of one dtype overlap
     mode: str  # "jit", or one of `paths.PATHS`
     lines: tuple = ()
+    max_bytes: int = 0  # of a binding, if that is lowered
 
     def __str__(self):
         return "\n".join([f"# {self._replace(lines=())!r}", *self.lines])
@@ -270,7 +273,13 @@ def _observe(program, xp):
 def _fault(program, device, expected):
     """Return how a device departs from NumPy, or None."""
     try:
-        with sr.default_device(device), taking(program.mode):
+        with ExitStack() as stack:
+            stack.enter_context(sr.default_device(device))
+            stack.enter_context(taking(program.mode))
+            if program.max_bytes:
+                stack.enter_context(binding(program.max_bytes))
+            if 0 < program.max_bytes < _INTERPRETED_BYTES:
+                stack.enter_context(taking("fused"))
             for found, wanted in zip(_observe(program, sr), expected, strict=True):
                 _compare(found, wanted, program.is_signed)
     except (Exception, pytest.fail.Exception) as error:
@@ -306,10 +315,28 @@ def _report(program, device, fault):
     return f"seed {program.seed} on {device}: {fault!r}\n{program}"
 
 
-def check(seed, devices, is_brief=False):
+def _fault_across_seams(program, device, expected):
+    """Begin with a binding that cuts the first input into about 16 parts, and widen it while there are too many."""
+    dtype, shape = program.inputs[0]
+    part = max(256, 1 << (prod(shape) * np.dtype(dtype).itemsize // 16).bit_length())
+    while True:
+        # A real binding need not be a power of two.
+        program = program._replace(max_bytes=part if program.seed % 4 else 2 * part - 256)
+        fault = _fault(program, device, expected)
+        if not (isinstance(fault, MemoryError) and "bindings" in str(fault)):
+            return program, fault
+        part *= 2
+
+
+def check(seed, devices, is_brief=False, has_seams=False):
     """Return a report for each device on which the program of `seed` goes wrong."""
     with warnings.catch_warnings(action="ignore"):
         program = generate(seed, is_brief)
         expected = _observe(program, np)
-        faults = {device: _fault(program, device, expected) for device in devices}
-        return {device: _report(program, device, fault) for device, fault in faults.items() if fault}
+        runs = {
+            device: _fault_across_seams(program, device, expected)
+            if has_seams
+            else (program, _fault(program, device, expected))
+            for device in devices
+        }
+        return {device: _report(run, device, fault) for device, (run, fault) in runs.items() if fault}

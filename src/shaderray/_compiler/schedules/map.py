@@ -3,6 +3,7 @@
 from math import prod
 
 from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.parameters import Expression, Parameters
@@ -14,6 +15,7 @@ from shaderray._graph.dtypes import DType
 from shaderray._graph.view import is_packed, packed
 from shaderray._kernels.map import Form, Map, map_kernel
 from shaderray._kernels.plain import smallest_run
+from shaderray._kernels.program import LOAD
 from shaderray._shader.memory import WORKGROUP_SIZE
 from shaderray._shader.target import Target
 
@@ -22,6 +24,7 @@ _PIECES = 4
 _THREAD_BYTES = 32
 _SHORT_ROW = 16  # runs
 _SPAN_ALIGNMENT = 32
+_LONG_ROW_BYTES = 1024  # of a part, for each run of a row: with fewer, many rows lie across a seam
 
 
 def schedule_elementwise(schedule: Schedule, position: int) -> int:
@@ -99,21 +102,24 @@ def launch_map(
     size = prod(shape)
     form, run, pieces = _deal(expression, dtype, copies(expression.cost(target)), target, is_placed=place is not None)
     pieces, runs = pieces if start is None or form == "ragged" else 1, ceil_divide(shape[-1], run)
+    if schedule.in_parts.intersection([out, *(step.attr[0] for step in fusion.steps if step.op == LOAD)]):
+        if form == "rows" and pieces > 1 and (len(shape) == 1 or runs * _LONG_ROW_BYTES > target.part_bytes):
+            form = "near"
+        elif form == "ragged" and run > 1 and size == MOST_POSITIONS:  # its lanes are compared with the size
+            form, run, pieces = "loop", smallest_run(dtype, target), 1
+    is_in_rows = form in ("rows", "near")
 
-    parameters, first = Parameters(), start or Linear()
+    parameters, first = Parameters(MOST_POSITIONS), start or Linear()
     end = combine(size, [(first, ALIGNMENT // dtype.itemsize)])
-    span = ceil_divide(runs, pieces)
+    span = runs if form == "near" else ceil_divide(runs, pieces)
     if form == "rows" and pieces > 1 and span > _SPAN_ALIGNMENT**2:
         span = ceil_divide(span, _SPAN_ALIGNMENT) * _SPAN_ALIGNMENT
-    sizes = parameters.add("size", runs if form == "rows" else end), parameters.add("span", span)
-    spec = Map(
-        form, expression.program(parameters, run if form == "rows" else 1, target.draws), dtype, *sizes, run, pieces
-    )
-    if form == "rows":
-        items, per_workgroup = size // shape[-1] * span, WORKGROUP_SIZE
-    else:
-        items, per_workgroup = ceil_divide(size, run), pieces * WORKGROUP_SIZE
+    sizes = parameters.add("size", runs if is_in_rows else end), parameters.add("span", span)
+    # Lanes that share unaligned texels count words.
+    shares_texels = target.draws and not schedule.has_more_words(MOST_POSITIONS)
+    program = expression.program(parameters, run if is_in_rows else 1, shares_texels)
+    kernel = schedule.kernel(map_kernel, Map(form, program, dtype, *sizes, run, pieces))
+    items = size // shape[-1] * span if is_in_rows else ceil_divide(size, run)
+    per_workgroup = WORKGROUP_SIZE * (1 if form == "rows" else pieces)
     first = combine(0, [(first, ALIGNMENT // (run * dtype.itemsize))])
-    schedule.launch(
-        schedule.kernel(map_kernel, spec), [out, *parameters.inputs], parameters, items, per_workgroup, first
-    )
+    schedule.launch(kernel, [out, *parameters.inputs], parameters, items, per_workgroup, first)

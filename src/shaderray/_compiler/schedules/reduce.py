@@ -3,7 +3,7 @@
 from math import prod
 
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.limits import require_countable
+from shaderray._compiler.limits import MOST_POSITIONS, MOST_STEPS, require_countable
 from shaderray._compiler.linear import combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
@@ -51,6 +51,7 @@ def schedule_reduce(schedule: Schedule, position: int) -> int:
 
 def _hold_rows(schedule: Schedule, expression: Expression, is_spread: bool) -> int:
     rows, length = map(prod, expression.shapes)
+    require_countable(rows, "folding")
     most, is_small = most_held(expression.cost(schedule.target)), rows * length < SMALL
     is_tiny, share = rows * length <= TINY, minimum(most, _SMALL_LANES if is_small else _LANES)
     levels = tiny_levels(length) if is_tiny else team_levels(ceil_divide(length, share))
@@ -73,7 +74,7 @@ def _launch_teams(
     parts: int,
     order: Order,
 ) -> int:
-    (rows, length), parameters = map(prod, expression.shapes), Parameters()
+    (rows, length), parameters = map(prod, expression.shapes), Parameters(MOST_POSITIONS)
     program, stride = expression.program(parameters, run), pieces << levels
     span = ceil_divide(length // run, parts * stride) * stride
     team = parameters.team(levels, rows * length)
@@ -91,7 +92,8 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
     target, whole = schedule.target, Expression(fusion, [result])
     (fold,), (rows, length) = whole.find(FOLD), map(prod, fusion.groups)
     _, dtype, _, op = fusion.steps[fold]
-    require_countable(length, f"folding by {op}")
+    require_countable(length, f"folding by {op}", MOST_POSITIONS)
+    require_countable(rows, f"folding by {op}")
     partial = Expression(fusion, [fold])
     affordable, room = most_turns(whole.cost(target)), minimum(_PARTIAL_BYTES, target.max_bytes)
     is_tiny = rows * length <= TINY and not is_later and not target.draws
@@ -106,7 +108,7 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
         most = copies(partial.cost(target))
         run, pieces, levels, turns = (1, 1, tiny_levels(length), BLOCK) if is_tiny else _deal(partial, is_columns, most)
         parts = ceil_divide(length, maximum(2, minimum(turns, affordable)) * run * pieces << levels)
-        in_teams = rows * parts * dtype.itemsize <= room or parts == 1
+        in_teams = (rows * parts * dtype.itemsize <= room or parts == 1) and length <= MOST_STEPS * run
     if in_teams:
         form: Form = "held" if rows * length >= LARGE and length <= run * pieces << levels else "looped"
         order: Order = "compensated" if is_compensated else "pairs"
@@ -118,7 +120,7 @@ def fold_rows(schedule: Schedule, fusion: Fusion, result: int, is_columns: bool,
             turns = BLOCK * MOST_BLOCKS
         narrowest = min(dtype, whole.dtype, key=lambda found: found.itemsize)
         parts = ceil_divide(length, maximum(2, minimum(turns, affordable // smallest_run(narrowest, target))))
-        parameters = Parameters()
+        parameters = Parameters(MOST_POSITIONS)
         program = (partial if parts > 1 else whole).program(parameters)
         sizes = parameters.sizes(rows=rows, length=length, parts=parts)
         spec = Reduce(program, is_columns, is_compensated, length > parts * BLOCK, *sizes)

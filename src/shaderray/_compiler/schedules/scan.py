@@ -2,6 +2,7 @@
 
 from math import prod
 
+from shaderray._compiler.limits import MOST_STEPS
 from shaderray._compiler.linear import combine
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
@@ -55,7 +56,7 @@ def scan_rows(schedule: Schedule, source: Expression, op: str, is_columns: bool 
     parts = ceil_divide(length, span)
 
     def launch(is_totals: bool, carries: list[int]) -> int:
-        parameters = Parameters()
+        parameters = Parameters(MOST_STEPS)
         program = source.program(parameters)
         parameters.inputs += carries
         team = parameters.team(levels, rows * length)

@@ -3,6 +3,7 @@
 from math import prod
 
 from shaderray._compiler.fusion import Fusion
+from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._compiler.linear import Linear
 from shaderray._compiler.parameters import Expression, Parameters
 from shaderray._compiler.schedule import Schedule
@@ -50,7 +51,7 @@ def launch_tiles(schedule: Schedule, fusion: Fusion, result: int, out: int, plac
 
     tile, sharing = fitting[0], max(1, 4 // expression.dtype.itemsize)
     run = sharing if place is None and shape[-1] % sharing == 0 and sharing * WORKGROUP_SIZE <= prod(tile) else 1
-    others, parameters = [*shape[:near], *shape[near + 1 : -1]], Parameters()
+    others, parameters = [*shape[:near], *shape[near + 1 : -1]], Parameters(MOST_POSITIONS)
     program = expression.program(parameters)
     height, width = parameters.sizes(height=shape[near], width=shape[-1])
     sizes = tuple(parameters.add("size", size) for size in others)

@@ -3,6 +3,7 @@
 from math import prod
 
 from shaderray._compiler.fusion import Fusion, address
+from shaderray._compiler.limits import MOST_POSITIONS
 from shaderray._compiler.linear import Linear, combine, variable
 from shaderray._compiler.schedule import STAGED, Schedule
 from shaderray._compiler.schedules.map import launch_map, store_edge
@@ -106,7 +107,7 @@ def _merge(fusion: Fusion, region: Edge, value: Edge, old: int, index: Linear) -
     """
     rest = combine(0, [(index, 1), (address(region, []), -1)])
     low, high = _extent(region)
-    coordinates, bounds = [], [(rest, high - low)]
+    coordinates, bounds = [], [(rest, high - low) if high - low < MOST_POSITIONS else (Linear(), 1)]
     for axis, (size, stride) in enumerate(zip(region.view.shape, region.view.strides)):
         if stride == 1:
             at, rest = rest, Linear()

@@ -95,10 +95,6 @@ def _message(error: wgpu.GPUError) -> str:
     return str(error)
 
 
-def _writes_all(kernel: Kernel) -> bool:
-    return len(kernel.buffers) > 1 and kernel.buffers[1].access != "read"
-
-
 def _is_loss(message: str) -> bool:
     return message.endswith("device is lost")
 
@@ -139,7 +135,7 @@ class WebGpuBackend(BatchingBackend):
             tuning=tuning,
         )
         super().__init__(target, adapter.info["adapter_type"] != "CPU", _driver(adapter.info))
-        self._layouts: dict[tuple[int, bool], tuple[Any, Any]] = {}
+        self._layouts: dict[tuple[int, int], tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
         self._tickets: deque[int] = deque()
         self._sent_parameters: bytearray | None = None
@@ -193,22 +189,23 @@ class WebGpuBackend(BatchingBackend):
         if "_staging" in vars(self):
             self._staging.release()
 
-    def _layout(self, buffers: int, writes_all: bool) -> tuple[Any, Any]:
+    def _layout(self, kernel: Kernel) -> tuple[Any, Any]:
         """Return the layouts of a bind group and a pipeline: the parameters, the output, then the inputs."""
-        if (buffers, writes_all) not in self._layouts:
-            kinds = [{"type": "uniform", "has_dynamic_offset": True}, {"type": "storage"}]
-            kinds += [{"type": "storage" if writes_all else "read-only-storage"}] * (buffers - 1)
+        buffers, written = len(kernel.buffers), kernel.written
+        if (buffers, written) not in self._layouts:
+            kinds: list[Any] = [{"type": "uniform", "has_dynamic_offset": True}]
+            kinds += [{"type": "storage" if k < written else "read-only-storage"} for k in range(buffers)]
             entries = [{"binding": k, "visibility": "COMPUTE", "buffer": kind} for k, kind in enumerate(kinds)]
             group = self._gpu.create_bind_group_layout(entries=entries)
-            self._layouts[buffers, writes_all] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
-        return self._layouts[buffers, writes_all]
+            self._layouts[buffers, written] = group, self._gpu.create_pipeline_layout(bind_group_layouts=[group])
+        return self._layouts[buffers, written]
 
     @_fatal
     def _compile(self, kernel: Kernel) -> Any:
         loops_end = self.target.tuning.is_fxc and not isinstance(kernel, CustomKernel)  # FXC is slow on wgpu's counter
         try:
             module = wgpu_native.shader_module(self._gpu, kernel.source, kernel.is_trusted, loops_end)
-            layout = self._layout(len(kernel.buffers), _writes_all(kernel))[1]
+            layout = self._layout(kernel)[1]
             return self._gpu.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
         except wgpu.GPUValidationError as error:
             if _is_loss(_message(error)):
@@ -221,7 +218,7 @@ class WebGpuBackend(BatchingBackend):
             return group
         bindings = [(self._parameters, PARAMETER_WINDOW)]
         bindings += [(each.handle, size or each.capacity) for each, size in zip_longest(storages, sizes)]
-        group = wgpu_native.bind_group(self._gpu, self._layout(len(storages), _writes_all(kernel))[0], bindings)
+        group = wgpu_native.bind_group(self._gpu, self._layout(kernel)[0], bindings)
         return self._bind_groups.put(storages + sizes, group)
 
     def _prepare(self, batch: Batch) -> list[Dispatch]:

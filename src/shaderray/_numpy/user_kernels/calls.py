@@ -12,7 +12,7 @@ from shaderray._array.arguments import as_shape, integers
 from shaderray._array.conversion import WEAK, common_device, on_device
 from shaderray._array.ndarray import Array, ArrayLike, view_of
 from shaderray._array.traced_numbers import type_of
-from shaderray._compiler.limits import require_fit
+from shaderray._compiler.limits import require_one_binding
 from shaderray._errors import CompileError, DeviceError
 from shaderray._graph import primitives
 from shaderray._graph.primitives import Custom
@@ -87,7 +87,7 @@ class KernelFunction:
         """Whatever can fail does so here, at the caller's line: a pending node must be able to run."""
         backend, dtype = device._backend, _DTYPES[self._source.output.stored]
         for size, each in [(prod(shape), dtype), *((x.size, x.dtype) for x in arrays)]:
-            require_fit(size, each, backend.target, "kernel")
+            require_one_binding(size, each, backend.target, "kernel")
         assert isinstance(backend, BatchingBackend)
         try:
             with backend.lock:

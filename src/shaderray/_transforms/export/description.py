@@ -1,11 +1,15 @@
 """A traced function's Plan as the plain data that the runtime reads; web/types.d.ts names its fields."""
 
 import re
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from shaderray._compiler.limits import require_fit
+from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.plan import Launch
 from shaderray._compiler.planner import make_plan
+from shaderray._compiler.seams import pieces_of
 from shaderray._compiler.snapshot import ALIGNMENT, as_graph
 from shaderray._compiler.watchdog import LONGEST
 from shaderray._graph.node import Cell
@@ -14,6 +18,7 @@ from shaderray._graph.view import View
 from shaderray._runtime.queue import grid_of
 from shaderray._runtime.transfers import download
 from shaderray._shader.glsl import VERTEX_SHADER
+from shaderray._shader.target import Target
 from shaderray._transforms.export.tracer import Traced
 from shaderray._transforms.jit.graph import Placement, TracedGraph
 
@@ -77,7 +82,7 @@ def _packed(source: str) -> str:
     return re.sub(r"\bv\d+\b", relative, re.sub(r"(\n)\s+|(,) | ([=+*]) ", r"\1\2\3", source))
 
 
-def _breaks(launches: tuple[Launch, ...]) -> list[int]:
+def _breaks(launches: Sequence[Launch]) -> list[int]:
     """Return the numbers of the launches that must begin a new submission."""
     found, seconds = [], 0.0
     for number, launch in enumerate(launches):
@@ -88,6 +93,11 @@ def _breaks(launches: tuple[Launch, ...]) -> list[int]:
     return found
 
 
+def _cut(size: int, target: Target) -> list[int]:
+    """Return the bytes of each part of a buffer."""
+    return [min(target.part_bytes, size - part * target.part_bytes) for part in range(target.parts(size))]
+
+
 def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
     graph, target = traced.graph, traced.graph.device._backend.target
     first_hidden = graph.sources - len(traced.hidden)
@@ -96,38 +106,48 @@ def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
     records = as_graph(key)
     plan = make_plan(records, target)
 
-    sizes, frozen, inputs = [], [], {}
+    # The runtime knows only parts, in a row. An array has the number of its first.
+    parts = [_cut(size, target) for size in (*(nbytes(records[p]) for p in plan.inputs), *plan.allocations)]
+    firsts = [0, *accumulate(map(len, parts))]
+    launches = [
+        launch._replace(buffers=tuple(firsts[buffer] + (part or 0) for buffer, part in zip(launch.buffers, bound)))
+        for launch, bound, _ in pieces_of(plan, arguments, target, {})
+    ]
+
+    frozen, inputs = [], {}
     for buffer, position in enumerate(plan.inputs):
         number, dtype, (size,) = numbers[position], records[position].dtype, records[position].shape
-        sizes.append(size * dtype.itemsize)
         if number < first_hidden:
-            inputs[number] = buffer
+            inputs[number] = firsts[buffer]
             continue
         require_fit(size, dtype, target, "export, an array that the function closes over")
         cell = traced.hidden[number - first_hidden] if number < graph.sources else graph.entries[number].attr
         start = -placements[number][0] if number in placements else 0
-        frozen.append({"buffer": buffer, **weights.add(_frozen(cell, start, size))})
+        for part, length in enumerate(parts[buffer]):
+            data = _frozen(cell, start + part * target.part_bytes, length // dtype.itemsize)
+            frozen.append({"buffer": firsts[buffer] + part, **weights.add(data)})
 
-    kernels = {launch.kernel.source: launch.kernel for launch in plan.launches}
+    kernels = {launch.kernel.source: launch.kernel for launch in launches}
     shaders = {source: number for number, source in enumerate(kernels)}
-    results = {numbers[position]: buffer for position, buffer in plan.outputs}
+    results = {numbers[position]: firsts[buffer] for position, buffer in plan.outputs}
     return {
         **({"vertex": VERTEX_SHADER} if target.draws else {}),
-        "sizes": [*sizes, *plan.allocations],
+        "sizes": [size for each in parts for size in each],
+        "part": target.part_bytes,
         "shaders": [
-            {"source": _packed(source), "names": [buffer.name for buffer in kernel.buffers]}
+            {"source": _packed(source), "names": [buffer.name for buffer in kernel.buffers], "written": kernel.written}
             for source, kernel in kernels.items()
         ],
         "launches": [
             {
                 "shader": shaders[launch.kernel.source],
                 "buffers": launch.buffers,
-                "words": launch.parameters(arguments).tolist(),
+                "words": launch.words.tolist(),
                 "grid": grid_of(launch.workgroups),
             }
-            for launch in plan.launches
+            for launch in launches
         ],
-        "breaks": _breaks(plan.launches),
+        "breaks": _breaks(launches),
         "weights": frozen,
         "inputs": [inputs.get(number) for number in range(first_hidden)],
         "updates": [results.get(traced.updates.get(number, -1)) for number in range(first_hidden)],

@@ -8,7 +8,8 @@ from shaderray._devices.cpu.backend import CpuBackend
 from shaderray._runtime.backend import Device
 from shaderray._shader.target import Target
 
-# What every browser guarantees. WebGL2 gets WebGPU's limit on an array, which a texture of side 4096 holds.
+# What every browser guarantees. WebGL2 gets WebGPU's limit on a binding, which a texture of side 4096 holds.
+# It is a power of two, so the runtime takes it for the size of a part too.
 TARGETS = {"webgl": Target("glsl", 1 << 27, max_inputs=16), "webgpu": Target("wgsl", 1 << 27, max_inputs=7)}
 
 

@@ -13,6 +13,7 @@ const URLS = {
 const WINDOW = 16384;
 const ALIGNMENT = 256;
 const TEXEL = 16;
+const LARGEST_BUFFER = 2 ** 28; // that every WebGPU device can make
 
 /** @type {(message: string, kind?: ErrorConstructor) => never} */
 const fail = (message, kind = Error) => {
@@ -47,6 +48,26 @@ function layOut(lengths, unit) {
     return start;
   });
 }
+
+/** @param {Transfer[]} downloads Each group of them fits in one staging buffer. */
+function grouped(downloads) {
+  /** @type {{ total: number, reads: (Transfer & { start: number })[] }[]} */
+  const groups = [];
+  for (const read of downloads) {
+    if ((groups[0]?.total ?? Infinity) + read.bytes > LARGEST_BUFFER) groups.unshift({ total: 0, reads: [] });
+    groups[0].reads.push({ ...read, start: groups[0].total });
+    groups[0].total += roundUp(read.bytes, TEXEL);
+  }
+  return groups;
+}
+
+/** @type {(transfer: Transfer, part: number) => Transfer[]} One for each buffer that the array lies in. */
+const inParts = ({ buffer, bytes, data }, part) =>
+  Array.from({ length: Math.ceil(bytes / part) }, (_, k) => {
+    const at = k * part;
+    const piece = onHost(data) ? data.subarray(at, at + part) : data;
+    return { buffer: buffer + k, bytes: Math.min(part, bytes - at), data: piece, at };
+  });
 
 /** @param {string} source Each `$` is a new variable, and `$3` the one three before the newest. */
 function named(source) {
@@ -111,9 +132,9 @@ async function openWebGpu(given) {
     device,
     upload,
     async prepare(plan) {
-      const compiling = plan.shaders.map(async ({ source, names }) => {
+      const compiling = plan.shaders.map(async ({ source, names, written }) => {
         /** @type {GPUBufferBindingType[]} */
-        const types = ["uniform", ...names.map((_, k) => (k ? "read-only-storage" : "storage"))];
+        const types = ["uniform", ...names.map((_, k) => (k < written ? "storage" : "read-only-storage"))];
         const entries = types.map((type, binding) => ({
           binding,
           visibility: GPUShaderStage.COMPUTE,
@@ -143,19 +164,18 @@ async function openWebGpu(given) {
       });
     },
     async run(uploads, downloads) {
-      const lengths = downloads.map(({ data, bytes }) => (onHost(data) ? bytes : 0));
-      const starts = layOut(lengths, TEXEL);
-      const total = starts[lengths.length];
-      const fitting = idle.findIndex(({ size }) => size >= total);
-      /** @type {GPUBuffer | undefined} */
-      let staging;
+      /** @type {{ staging: GPUBuffer, total: number, reads: (Transfer & { start: number })[] }[]} */
+      let stages = [];
       const submitted = watched(() => {
-        if (total) staging = fitting < 0 ? create(total, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0];
+        stages = grouped(downloads.filter(({ data }) => onHost(data))).map(({ total, reads }) => {
+          const fitting = idle.findIndex(({ size }) => size >= total);
+          return { total, reads, staging: fitting < 0 ? create(total, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0] };
+        });
         let encoder = device.createCommandEncoder();
         for (const transfer of uploads) {
-          const { buffer, data, bytes } = transfer;
+          const { buffer, data, bytes, at = 0 } = transfer;
           if (onHost(data)) upload(transfer);
-          else encoder.copyBufferToBuffer(data, 0, owned[buffer], 0, roundUp(bytes, 4));
+          else encoder.copyBufferToBuffer(data, at, owned[buffer], 0, roundUp(bytes, 4));
         }
         let pass = encoder.beginComputePass();
         for (const [k, { pipeline, group, grid }] of steps.entries()) {
@@ -170,24 +190,28 @@ async function openWebGpu(given) {
           pass.dispatchWorkgroups(...grid);
         }
         pass.end();
-        for (const [k, { buffer, data, bytes }] of downloads.entries()) {
-          if (!onHost(data)) encoder.copyBufferToBuffer(owned[buffer], 0, data, 0, roundUp(bytes, 4));
-          else if (staging) encoder.copyBufferToBuffer(owned[buffer], 0, staging, starts[k], roundUp(bytes, 4));
+        for (const { buffer, data, bytes, at = 0 } of downloads) {
+          if (!onHost(data)) encoder.copyBufferToBuffer(owned[buffer], 0, data, at, roundUp(bytes, 4));
+        }
+        for (const { staging, reads } of stages) {
+          for (const { buffer, bytes, start } of reads) {
+            encoder.copyBufferToBuffer(owned[buffer], 0, staging, start, roundUp(bytes, 4));
+          }
         }
         device.queue.submit([encoder.finish()]);
       });
-      if (!staging) return submitted;
-      const [sent, mapped] = await Promise.allSettled([submitted, staging.mapAsync(GPUMapMode.READ, 0, total)]);
-      if (mapped.status === "fulfilled") {
+      const reading = stages.map(async ({ staging, total, reads }) => {
+        await staging.mapAsync(GPUMapMode.READ, 0, total);
         const found = new Uint8Array(staging.getMappedRange(0, total));
-        for (const [k, { data, bytes }] of downloads.entries()) {
-          if (onHost(data)) data.set(found.subarray(starts[k], starts[k] + bytes));
+        for (const { data, bytes, start } of reads) {
+          if (onHost(data)) data.set(found.subarray(start, start + bytes));
         }
         staging.unmap();
         idle.push(staging);
-      }
+      });
+      const [sent, ...read] = await Promise.allSettled([submitted, ...reading]);
       if (sent.status === "rejected") throw sent.reason;
-      if (mapped.status === "rejected") lost();
+      if (read.some(({ status }) => status === "rejected")) lost();
     },
     dispose() {
       for (const buffer of owned) buffer.destroy();
@@ -443,7 +467,7 @@ async function call(engine, plan, args) {
   );
   /** @type {(buffers: (number | null)[], ports: Port[], data: Transfer["data"][]) => Transfer[]} */
   const transfers = (buffers, ports, data) =>
-    buffers.flatMap((buffer, k) => (buffer === null ? [] : { buffer, bytes: ports[k].bytes, data: data[k] }));
+    buffers.flatMap((buffer, k) => (buffer === null ? [] : inParts({ buffer, bytes: ports[k].bytes, data: data[k] }, plan.part)));
   const flags = plan.checks.map((check) => ({ ...check, data: new Uint8Array(new ArrayBuffer(8), 0, check.bytes) }));
   const downloads = [
     ...transfers(plan.outputs, outputs, targets),

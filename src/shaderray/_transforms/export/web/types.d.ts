@@ -9,12 +9,13 @@ interface Port {
   bytes: number;
 }
 
-/** Buffers are numbers in `sizes`. An array that is empty or unused has null. */
+/** Buffers are numbers in `sizes`. An array of over `part` bytes takes several in a row. An array that is empty or unused has null. */
 interface Plan {
   sizes: number[];
+  part: number;
   vertex?: string;
-  /** Each with the names of its buffers, of which the first is the output. */
-  shaders: { source: string; names: string[] }[];
+  /** Each with the names of its buffers, of which the first `written` are the output. */
+  shaders: { source: string; names: string[]; written: number }[];
   launches: { shader: number; buffers: number[]; words: number[]; grid: [number, number, number] }[];
   /** The launches that begin a new submission, so that none is long enough for a driver's watchdog. */
   breaks: number[];
@@ -39,6 +40,8 @@ interface Transfer {
   buffer: number;
   bytes: number;
   data: Uint8Array<ArrayBuffer> | GPUBuffer;
+  /** Where the bytes start in a GPUBuffer. */
+  at?: number;
 }
 
 interface Engine {
