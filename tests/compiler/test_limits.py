@@ -29,6 +29,11 @@ PARTS = {
     "transpose": (lambda h: h.T[-2:, -3:], np.outer(B[-2:], A[-3:])),
     "diagonal": (lambda h: h.diagonal(), A * B[:ROWS]),
     "gather": (lambda h: h[[-1, 5], [-2, -1]], A[[-1, 5]] * B[[-2, -1]]),
+    "gather from a long axis": (
+        lambda h: sr.arange(1 << 32)[[(1 << 31) + 1, -1, -1 << 32]],
+        np.array([(1 << 31) + 1, (1 << 32) - 1, 0]),
+    ),
+    "roll": (lambda h: sr.roll(sr.arange(1 << 32), 3)[:4], np.arange(-3, 1) % (1 << 32)),
     "pad": (lambda h: sr.pad(h, 1)[-3:, -3:], np.pad(np.outer(A[-2:], B[-2:]), (0, 1))),
     "reduce": (lambda h: h[-4:].sum(axis=1), np.outer(A[-4:], B).sum(axis=1)),
     "scan": (lambda h: h[:, -1].cumsum(), (A * B[-1]).cumsum()),
@@ -53,15 +58,16 @@ def test_a_huge_broadcast_is_reduced(shader_device, full, monkeypatch):
         assert_same(product.max(axis=1), np.maximum(b * a.max(), b * a.min()))
 
 
-BYTES, POSITIONS = r"past the device's .* of [\d,]+ bytes", r"past the limit of 2\*\*3[12] "
+BYTES, POSITIONS = (
+    r"past the limit of 2\*\*(32 in one stored|31 elements or 4 GiB)",
+    r"past the limit of 2\*\*3[12] that",
+)
 REFUSED = {
     "map": (lambda h: h + 1, BYTES),
     "reshape": (lambda h: h.ravel()[-2 * COLUMNS :: 7].copy(), POSITIONS),
     "update": (lambda h: assigned(h, (0, 0), 1)[0, :2].copy(), BYTES),
     "scatter": (lambda h: assigned(sr.zeros(5, "i4"), h & 1, 1), f"{BYTES}|{POSITIONS}"),
     "gather": (lambda h: sr.broadcast_to(h[0], h.shape).ravel()[[1 << 32]], POSITIONS),
-    "gather from a long axis": (lambda h: sr.arange(1 << 32)[[(1 << 31) + 1]], f"indexing.*{POSITIONS}"),
-    "roll": (lambda h: sr.roll(sr.arange(1 << 32), 3)[:4].copy(), f"indexing.*{POSITIONS}"),
     "pad": (lambda h: sr.pad(h.ravel(), 1)[:3].copy(), POSITIONS),
     "transpose": (lambda h: sr.ascontiguousarray(h.T), BYTES),
     "reduce": (lambda h: sr.broadcast_to(h[0, 0], 1 << 33).sum(), POSITIONS),

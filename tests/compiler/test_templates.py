@@ -125,8 +125,8 @@ def test_a_size_past_a_limit_is_refused_though_a_template_fits_the_rest():
     with planning("webgpu"):
         for side in (20_000, 20_004, 20_008):
             sr.compute(stored(side, 1) + stored(side))
-        with pytest.raises(MemoryError, match="1,600,000,000 elements of float32"):
-            sr.compute(stored(40_000, 1) + stored(40_000))
+        with pytest.raises(MemoryError, match="4,900,000,000 elements of float32"):
+            sr.compute(stored(70_000, 1) + stored(70_000))
 
 
 def written(x, index, value):

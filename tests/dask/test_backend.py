@@ -186,5 +186,3 @@ def test_an_array_of_several_buffers_is_reduced_and_stored_chunk_by_chunk(full):
         stored = np.empty((rows, 2), "i4")
         x[:, -2:].store(stored)
         assert np.array_equal(stored, np.arange(1, rows + 1)[:, None] * columns + [-2, -1])
-        with pytest.raises(MemoryError, match="134,217,728"):
-            np.asarray(x)

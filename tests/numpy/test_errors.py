@@ -118,8 +118,7 @@ def test_a_negative_exponent_on_the_device_raises_when_read(device):
 
 
 def test_an_array_past_the_limit_is_refused_before_any_work(shader_device):
-    limit = shader_device._backend.target.max_bytes
-    message = f"{'largest texture' if shader_device.kind == 'webgl' else 'binding limit'} of {limit:,} bytes"
+    limit, message = 1 << 32, r"limit of 2\*\*32 in one stored array"
     x = sr.asarray([1, 2], dtype="u1")
     x[0] = 5
     large = sr.zeros((limit // 2 + 1, 1), "u1") + x

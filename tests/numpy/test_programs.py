@@ -11,7 +11,7 @@ from hypothesis import given
 import shaderray as sr
 
 from generator.programs import check, is_fused
-from support import DEVICES, assert_same, moderate
+from support import DEVICES, SHADER_DEVICES, assert_same, moderate
 
 
 def same_shaped_view(draw, x, shape):
@@ -85,8 +85,8 @@ def seeds_of(name):
     return count(1_000_000 * DEVICES.index(name))  # each device gets programs of its own
 
 
-def assert_programs_agree(name, seeds, is_brief):
-    reports = [report for seed in seeds for report in check(seed, [name], is_brief).values()]
+def assert_programs_agree(name, seeds, is_brief, has_seams=False):
+    reports = [report for seed in seeds for report in check(seed, [name], is_brief, has_seams).values()]
     assert not reports, "\n\n".join(reports)
 
 
@@ -96,6 +96,12 @@ def test_brief_fused_programs(name, chunk, full):
     assert_programs_agree(
         name, islice(filter(is_fused, seeds_of(name)), chunk, 1000 if full else 200, 4), is_brief=True
     )
+
+
+@pytest.mark.parametrize("name", SHADER_DEVICES)
+def test_programs_across_seams(name, full):
+    assert_programs_agree(name, islice(seeds_of(name), 300 if full else 12), is_brief=True, has_seams=True)
+    assert_programs_agree(name, islice(seeds_of(name), 30 if full else 0), is_brief=False, has_seams=True)
 
 
 @pytest.mark.parametrize("name", DEVICES)

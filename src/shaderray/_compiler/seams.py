@@ -16,6 +16,7 @@ from shaderray._compiler.plan import Launch, Plan, Seams
 from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.watchdog import LONGEST
 from shaderray._kernels.kernel import Kernel
+from shaderray._shader.ir import HEADER_WORDS
 from shaderray._shader.reach import touched
 from shaderray._shader.target import Target
 
@@ -33,13 +34,13 @@ class Piece(NamedTuple):
 
 
 class _Range(NamedTuple):
-    first: int  # items
-    count: int
+    first: int
+    items: int
     parts: _Parts
 
 
-# For each of a plan's launches: the parameters that its indices last rested on, and its ranges for those.
-Cuts: TypeAlias = dict[int, tuple[list[int], list[_Range]]]
+# For each of a plan's launches: the parameters that its indices last rested on, and its pieces for those.
+Cuts: TypeAlias = dict[int, tuple[list[int], list[Piece]]]
 
 
 def pieces_of(plan: Plan, arguments: list[int], target: Target, cuts: Cuts) -> list[Piece]:
@@ -52,8 +53,12 @@ def pieces_of(plan: Plan, arguments: list[int], target: Target, cuts: Cuts) -> l
             continue
         cutter = _Cutter(launch, seams, target)
         if number not in cuts or cuts[number][0] != cutter.words:
-            cuts[number] = cutter.words, cutter.ranges()
-        found += [Piece(*piece, number) for piece in cutter.pieces(cuts[number][1])]
+            cuts[number] = cutter.words, [Piece(*piece, number) for piece in cutter.pieces()]
+        own = slice(HEADER_WORDS, launch.kernel.parameters)  # with the scalars, which may have changed
+        for piece, parts, _ in cuts[number][1]:
+            words = piece.words[:]
+            words[own] = launch.words[own]
+            found.append(Piece(piece._replace(words=words), parts, number))
     return found
 
 
@@ -115,7 +120,7 @@ class _Cutter:
             f"use a smaller dtype, {IN_CHUNKS}"
         )
 
-    def ranges(self) -> list[_Range]:
+    def _ranges(self) -> list[_Range]:
         first, count = self._launch.words[1:3]
         edges = [first, first + count]
         if self._target.draws and self._totals[0] > 1:  # a draw writes one texture
@@ -128,11 +133,12 @@ class _Cutter:
                 self._refuse(self._totals)
             if found and found[-1].parts == each.parts:
                 last = found.pop()
-                each = last._replace(count=last.count + each.count)
+                each = last._replace(items=last.items + each.items)
             found.append(each)
         return found
 
-    def pieces(self, ranges: list[_Range]) -> Iterator[tuple[Launch, tuple[int | None, ...]]]:
+    def pieces(self) -> Iterator[tuple[Launch, tuple[int | None, ...]]]:
+        ranges = self._ranges()
         # Where the bindings allow, two shaders serve all: one for the ranges with the fewest parts, one for the rest.
         needs = [[*map(len, each.parts)] for each in ranges]
         fewest, most = ([*map(extreme, zip(*needs))] for extreme in (min, max))
@@ -156,8 +162,8 @@ class _Cutter:
         known = [(word, word) for word in words]
         slowdown = kernel.work.totals(known).instructions / launch.kernel.work.totals(known).instructions
         seconds_each = launch.seconds * max(slowdown if picks else 1, 1) / launch.words[2]
-        cuts = max(ceil(seconds_each * whole.count / LONGEST), 1)
-        step, stop = ceil_divide(whole.count, cuts * self._unit) * self._unit, whole.first + whole.count
+        cuts = max(ceil(seconds_each * whole.items / LONGEST), 1)
+        step, stop = ceil_divide(whole.items, cuts * self._unit) * self._unit, whole.first + whole.items
         for first in range(whole.first, stop, step):
             count = min(step, stop - first)
             words[1:3] = first - sum(origin), count

@@ -79,7 +79,7 @@ class Backend(ABC):
         self.fault = ""  # what the probe found
         self.switched_off: tuple[str, ...] = ()  # the features that were given up for it
         self.lock: Any = threading.RLock()
-        self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes)
+        self.pool = Pool(partial(self._allocate, self._create), self._discard, target.max_bytes, not is_hardware)
         # Pending nodes that are much smaller than what they read, and `pool.taken_bytes` when they were last seen to.
         self.excerpts: list[ref[Node]] = []
         self.excerpts_since = 0.0

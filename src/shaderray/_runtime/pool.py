@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import Any, NoReturn
 from weakref import ref
 
+import numpy as np
+
 from shaderray._errors import GoneError
 
 _SMALLEST = 256
@@ -72,8 +74,10 @@ def _allocations(storage: Storage) -> list[Storage]:
 class Pool:
     """`_owned` and `_lent` say all. The rest follows from them, and is counted anew after an interrupt."""
 
-    def __init__(self, create: Callable[[int], Any], discard: Callable[[list[Storage]], None], limit: int) -> None:
-        self._create, self._discard, self._limit = create, discard, limit
+    def __init__(
+        self, create: Callable[[int], Any], discard: Callable[[list[Storage]], None], limit: int, is_on_host: bool
+    ) -> None:
+        self._create, self._discard, self._limit, self._is_on_host = create, discard, limit, is_on_host
         self._owned: set[Storage] = set()
         self._lent: dict[ref[Buffer], Storage] = {}
         # A buffer can be dropped in any thread at any time, so that only leaves a note. It runs no Python code,
@@ -115,6 +119,8 @@ class Pool:
     def _new(self, capacity: int) -> Storage:
         if capacity <= self._limit:
             return Storage(self._create(capacity), capacity)
+        if self._is_on_host:  # the system grants any number of parts, and ends the process when they are filled
+            np.empty(capacity, np.uint8)
         size, parts = 1 << self._limit.bit_length() - 1, []
         try:
             for start in range(0, capacity, size):

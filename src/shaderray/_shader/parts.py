@@ -22,15 +22,15 @@ class _Picking(Pass):
         self._part_bytes, (counts, first_word) = target.part_bytes, target.slots
         words = count(first_word)
         self._origin = parameter(next(words), "origin") if target.draws and counts[0] else None
-        self._slots: dict[Buffer, list[tuple[Buffer, Value | None]]] = {}
+        self._slots: dict[Buffer, list[tuple[Buffer, Value]]] = {}
         self.buffers: list[Buffer] = []
         for buffer, slots in zip(buffers, counts, strict=True):
             names = [buffer._replace(name=f"{buffer.name}_{k}") for k in range(slots)] if slots > 1 else [buffer]
             self.buffers += names
-            if slots:
-                self._slots[buffer] = [
-                    (each, parameter(next(words), f"part_{each.name}") if slots > 1 else None) for each in names
-                ]
+            if slots > 1:
+                self._slots[buffer] = [(each, parameter(next(words), f"part_{each.name}")) for each in names]
+            elif slots:
+                self._slots[buffer] = []
 
     def _touches(self, value: Value) -> bool:
         return value.op == "texel" or (value.op in ACCESSES and value.attr[0] in self._slots)
@@ -41,7 +41,7 @@ class _Picking(Pass):
         (buffer, how), (index, *operands) = value.attr, args
         units = self._part_bytes // access_bytes(value)
         place, slots = index & units - 1, self._slots[buffer]
-        if len(slots) == 1:
+        if not slots:
             return emit(value.op, value.type, (place, *operands), value.attr)
         part = index >> units.bit_length() - 1
         found = None if value.type is VOID else Variable(vector([const(U32, 0)] * (value.type.bits // 32)))

@@ -33,7 +33,7 @@ class Target:
         return 1 << self.max_bytes.bit_length() - 1
 
     def parts(self, nbytes: int) -> int:
-        return 1 if nbytes <= self.max_bytes else -(-nbytes // self.part_bytes)
+        return 1 if nbytes <= self.max_bytes else int(-(-nbytes // self.part_bytes))  # never a symbol
 
     def multiplies_in_tiles(self, dtype: np.dtype[Any]) -> bool:
         """Tell whether long sums of products have tuned forms: in compute shaders, where they need no emulation."""

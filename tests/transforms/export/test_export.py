@@ -84,8 +84,9 @@ def _closed_over(write):
         (lambda x: sr.random.default_rng(0).normal(x), TypeError, "export: default_rng uses a random generator"),
         (_closed_over(lambda state, x: state.__iadd__(x)), TypeError, "export: add writes to an array that the func"),
         (_closed_over(lambda state, x: state.__setitem__(0, 1)), TypeError, "export: assignment through an index wr"),
-        (lambda x: sr.zeros(1 << 26, "f4") + x[0], MemoryError, "export, result: 67,108,864 elements .* 134,217,728"),
-        (lambda x: (sr.zeros(1 << 26, "f4") + x[0]).cumsum()[-1], MemoryError, "scan: 67,108,864 elements"),
+        (lambda x: sr.zeros(1 << 33, "f4") + x[0], MemoryError, r"export, result: 8,589,934,592 elements .* 2\*\*32"),
+        (lambda x: (sr.zeros((4, 1 << 31), "f4") + x[0]).cumsum(1)[-1, 0], MemoryError, "scan: 8,589,934,592 elem"),
+        (lambda x: (sr.zeros(1 << 28, "f4") + x[0]).cumsum()[x.astype("i4")], MemoryError, "limit of 8 bindings"),
         (lambda x: sr.kernel("(x: f32) -> f32", "x")(x), sr.DeviceError, "kernel: an export's webgl plan cannot run"),
         (lambda x: [x, "text"], TypeError, r"export: result\[1\] is a str"),
         (lambda x: 1 / 0, ZeroDivisionError, "division"),
@@ -101,10 +102,10 @@ def test_what_cannot_be_exported_is_named_and_the_earlier_export_stays(tmp_path,
 
 
 def test_arguments_that_cannot_be_exported(tmp_path):
-    large = sr.zeros((1 << 25) + 1, "f4")
+    large = sr.zeros((1 << 32) + 1, "f4")
     for function, example, error, message in [
-        (lambda x: x[0], large, MemoryError, "export, x: 33,554,433 elements"),
-        (lambda x: large.sum(), 0, MemoryError, "export, an array that the function closes over: 33,554,433"),
+        (lambda x: x[0], large, MemoryError, "export, x: 4,294,967,297 elements"),
+        (lambda x: large.sum(), 0, MemoryError, "export, an array that the function closes over: 4,294,967,297"),
         (lambda x: x, [sr.random.default_rng()], TypeError, r"argument x\[0\] is a Generator"),
         (lambda x: x, np.array(["a"]), TypeError, "export, x: dtype <U1 is not supported"),
         (lambda x: x.append(x[0] + 1), [VECTOR], TypeError, "puts new items in a list"),
