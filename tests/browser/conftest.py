@@ -1,10 +1,12 @@
 """One Chromium for all the tests of this folder."""
 
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
 import shaderray as sr
+from shaderray._transforms.export import targets
 
 from chromium import BACKENDS, browser_on
 
@@ -46,6 +48,13 @@ def page(blank):
 @pytest.fixture(params=BACKENDS)
 def backend(request):
     return request.param
+
+
+@pytest.fixture
+def small_binding(monkeypatch):
+    """Exports keep an array of over 16 KiB in parts."""
+    for name, target in targets.TARGETS.items():
+        monkeypatch.setattr(targets.browser(name)._backend, "target", replace(target, max_bytes=1 << 14))
 
 
 @pytest.fixture

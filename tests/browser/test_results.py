@@ -139,3 +139,24 @@ def test_weights_are_frozen_and_results_may_be_anything(page, exported, folder):
 
 def test_arrays_of_many_rows_of_texels(agrees):
     agrees(lambda xp, x: (x[::-1] + 1, x[5000:5003]), [random_bits(1_000_003, "u1")])
+
+
+def test_arrays_past_one_binding(agrees, small_binding):
+    table = np.arange(9003, dtype="f4").reshape(-1, 3)
+
+    def function(xp, x, index):
+        return x[::-1] + xp.asarray(table), xp.asarray(table)[index], x.T.copy(), x.max(axis=0)
+
+    agrees(function, *[(x, np.array([3000, -1, 1365, k], "i4")) for k, (x,) in enumerate(floats(table.shape))])
+
+
+@pytest.mark.full_only
+def test_a_result_past_the_largest_buffer(page, exported, backend):
+    size = (5 << 24) + 3  # 320 MiB
+    url = exported(lambda first: sr.arange(size, dtype="i4") + first, np.int32(0))
+    script = """async ([url, backend]) => {
+      const fn = await (await import(url)).load({ backend });
+      const [{ data }] = await fn(7).finally(fn.dispose);
+      return [data.length, data.every((x, k) => x === k + 7)];
+    }"""
+    assert page.evaluate(script, [url, backend]) == [size, True]

@@ -96,6 +96,17 @@ def test_bad_inputs_are_refused_and_the_function_still_works(page, exported, bac
     ]
 
 
+def test_the_callers_buffer_spans_the_parts(page, exported, small_binding):
+    body = """
+      const device = await (await navigator.gpu.requestAdapter()).requestDevice(), fn = await load({ device });
+      const state = device.createBuffer({ size: 36004, usage: GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST });
+      await fn(Float32Array.from({ length: 9001 }, (_, k) => k), 2, { out: [state, null] });
+      const [{ data }] = await fn(state, 3);
+      device.destroy();
+      return data.every((x, k) => x === 6 * k);"""
+    assert run(page, exported(scaled, np.zeros(9001, "f4"), 1.0), body)
+
+
 def test_data_stays_on_the_callers_device(page, exported):
     body = """
       const device = await (await navigator.gpu.requestAdapter()).requestDevice(), made = [];

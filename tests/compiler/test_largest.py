@@ -1,35 +1,26 @@
-"""Every family is right on the largest array that a device can store. Without --full, the limit is lowered.
+"""Every family is right on the largest array that one binding holds. Without --full, the limit is lowered.
 
 Each array is a formula of its positions. So NumPy can check both ends, and the device all that lies between.
 """
 
-from dataclasses import replace
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 import shaderray as sr
-from shaderray._compiler.templates import Templates
-from shaderray._runtime.cache import Cache
 
+from paths import binding
 from support import SHADER_DEVICES, assert_close, assert_same, edge_values
 
 END = 70  # elements that are downloaded from each place
 ROW = 64  # divides every limit
 
 
-def lower_the_limit(monkeypatch, device, max_bytes):
-    monkeypatch.setattr(device._backend, "target", replace(device._backend.target, max_bytes=max_bytes))
-    monkeypatch.setattr(device._backend, "_plans", Cache(512))
-    monkeypatch.setattr(device._backend, "_templates", Templates())
-
-
 @pytest.fixture
-def limit(kind, full, monkeypatch):
-    """The bytes of the largest array on a device, which becomes the default."""
-    with sr.default_device(kind) as device:
-        if not full:
-            lower_the_limit(monkeypatch, device, 1 << 17)
+def limit(kind, full):
+    """The bytes of one binding on a device, which becomes the default."""
+    with sr.default_device(kind) as device, nullcontext() if full else binding(1 << 17):
         yield device._backend.target.max_bytes
         sr.free_memory()
 
@@ -154,10 +145,9 @@ def test_sort(limit, dtype, kind):
 
 @pytest.mark.parametrize("shape", [(1021,), (3, 339), (2, 5, 101)])
 @pytest.mark.parametrize("code", ["?", "i1", "u2", "f2"])
-def test_work_in_pieces_keeps_numpys_order(monkeypatch, code, shape):
+def test_work_in_pieces_keeps_numpys_order(code, shape):
     data = np.random.default_rng(0).choice(edge_values(code), shape)
-    with sr.default_device("cpu") as device:
-        lower_the_limit(monkeypatch, device, 1024 * data.itemsize)
+    with sr.default_device("cpu"), binding(1024 * data.itemsize):
         x, table = sr.asarray(data), np.sort(edge_values(code))
         assert_same(sr.sort(x), np.sort(data, kind="stable"))
         assert_same(sr.searchsorted(table, x).astype("u1"), np.searchsorted(table, data).astype("u1"))

@@ -1,6 +1,5 @@
 """Forces work down one of the runtime's paths, which otherwise only long loops or large arrays take."""
 
-import gc
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from unittest import mock
@@ -11,6 +10,7 @@ from shaderray._compiler.templates import Templates
 from shaderray._runtime import churn, laziness
 from shaderray._runtime.cache import Cache
 from shaderray._runtime.interpreter import Interpreter
+from shaderray._runtime.pool import Pool
 
 _HASTY = {"_NODES": 5, "_NODES_AT_A_STORE": 3, "_KEPT_BYTES": 1 << 12, "_EXCERPT_BYTES": 1 << 10, "_CHECKS": 1}
 _AS_ON_A_GPU = {Interpreter: {"serves_software": True}}
@@ -25,29 +25,20 @@ PATHS = {
 
 
 @contextmanager
-def binding(max_bytes, **limits):
+def binding(max_bytes):
     """Lower the default device's binding, so that small arrays lie in parts. Use only arrays that are made within."""
     backend = sr.zeros(0).device._backend
-    target = replace(backend.target, max_bytes=max_bytes, **limits)
-
-    def forget():
-        sr.synchronize()
-        backend.tables.clear()
-        backend.macros.clear()
-        backend.pool.collect()
-        backend.pool.trim(0)
-
-    forget()
-    with (
-        mock.patch.object(backend, "target", target),
-        mock.patch.multiple(backend, _plans=Cache(512), _templates=Templates()),
-        mock.patch.object(backend.pool, "_limit", backend.pool._limit if target.language == "numpy" else max_bytes),
-    ):
+    target, usual = replace(backend.target, max_bytes=max_bytes), backend.pool
+    pool = usual if target.language == "numpy" else Pool(usual._create, usual._discard, max_bytes, is_on_host=False)
+    caches = {"_plans": Cache(512), "_templates": Templates(), "macros": Cache(1024), "excerpts": []}
+    backend.synchronize()
+    backend.tables.clear()
+    with mock.patch.object(backend, "target", target), mock.patch.multiple(backend, pool=pool, **caches):
         try:
             yield
         finally:
-            gc.collect()
-            forget()
+            backend.synchronize()
+            backend.tables.clear()
 
 
 @contextmanager

@@ -110,6 +110,11 @@ def test_the_survey_times_and_checks_its_calls():
     assert "geometric mean" in script("survey.py", "--device", "cpu", "--shrink", "100", "--only", "solve", "add_at")
 
 
+@pytest.mark.full_only
+def test_large_arrays_are_timed_and_checked():
+    assert "right at the seams" in script("large_arrays.py", "--device", "webgpu-baseline", "--mib", "8", "160")
+
+
 def test_the_sweep_times_and_checks_its_calls(tmp_path):
     saved, names = tmp_path / "functions.json", ["put", "unique_counts", "special.erf", "random.rand"]
     printed = script(

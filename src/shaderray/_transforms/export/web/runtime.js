@@ -169,7 +169,11 @@ async function openWebGpu(given) {
       const submitted = watched(() => {
         stages = grouped(downloads.filter(({ data }) => onHost(data))).map(({ total, reads }) => {
           const fitting = idle.findIndex(({ size }) => size >= total);
-          return { total, reads, staging: fitting < 0 ? create(total, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0] };
+          return {
+            total,
+            reads,
+            staging: fitting < 0 ? create(total, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0],
+          };
         });
         let encoder = device.createCommandEncoder();
         for (const transfer of uploads) {
@@ -467,7 +471,9 @@ async function call(engine, plan, args) {
   );
   /** @type {(buffers: (number | null)[], ports: Port[], data: Transfer["data"][]) => Transfer[]} */
   const transfers = (buffers, ports, data) =>
-    buffers.flatMap((buffer, k) => (buffer === null ? [] : inParts({ buffer, bytes: ports[k].bytes, data: data[k] }, plan.part)));
+    buffers.flatMap((buffer, k) =>
+      buffer === null ? [] : inParts({ buffer, bytes: ports[k].bytes, data: data[k] }, plan.part),
+    );
   const flags = plan.checks.map((check) => ({ ...check, data: new Uint8Array(new ArrayBuffer(8), 0, check.bytes) }));
   const downloads = [
     ...transfers(plan.outputs, outputs, targets),
