@@ -11,10 +11,6 @@ MOST_STEPS = MOST_POSITIONS - (1 << 24)  # of a team's walk along an axis, whose
 IN_CHUNKS = "work on slices, or on a Dask array with these arrays as its chunks"
 
 
-def can_store(size: int, dtype: DType, target: Target) -> bool:
-    return size * dtype.itemsize <= target.max_bytes or size <= MOST_POSITIONS
-
-
 def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None:
     if size * dtype.itemsize > target.max_bytes and size > MOST_POSITIONS:
         raise MemoryError(

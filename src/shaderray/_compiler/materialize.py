@@ -175,7 +175,7 @@ class Storing:
         """Return the bindings that arrays in parts take, beyond one each. To go through one in order takes two."""
         slots: Counter[int] = Counter()
         for source, path in instances:
-            if source in self.parts and (source in self.stored or source == position):
+            if source in self.parts and source in self.stored:
                 is_ordered = self.graph[position].op not in REREADING and all(map(self._is_in_order, path))
                 slots[source] += 2 if source == position or is_ordered else self.parts[source]
         # One array alone takes no more than is left by a second: to store what lies between could not help it.
@@ -202,7 +202,11 @@ class Storing:
         record = self.graph[position]
         if position in self.stored or record.op == SCALAR:
             return False
-        return position not in self.parts or (prod(record.shape) <= MOST_POSITIONS and self._is_worth_memory(position))
+        if position not in self.parts:
+            return True
+        # With more parts than what it reads, it could take its reader past the bindings.
+        most = max((self.parts.get(source, 1) for source in self._weights[position].sources), default=1)
+        return self.parts[position] <= most and prod(record.shape) <= MOST_POSITIONS
 
     def _is_worth_memory(self, position: int) -> bool:
         """A broadcast that is far larger than what it reads is better computed again."""

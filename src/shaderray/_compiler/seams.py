@@ -73,9 +73,8 @@ class _Cutter:
 
     def _kernel(self, slots: Sequence[int]) -> Kernel:
         counts = tuple(count * (total > 1) for count, total in zip(slots, self._totals))
-        return self._seams.build(
-            self._seams.spec, replace(self._target, slots=(counts, self._launch.kernel.parameters))
-        )
+        target = replace(self._target, slots=(counts, self._launch.kernel.parameters))
+        return self._seams.build(self._seams.spec, target)
 
     def _fits(self, slots: Sequence[int]) -> bool:
         return sum(slots) <= self._target.max_inputs + 1

@@ -102,11 +102,11 @@ def _is_worth_storing(node: Node) -> bool:
 
 
 def may_store_unasked(node: Node) -> bool:
-    """Past one binding, that takes a stored array of about its size beneath it. Else it may be a vast broadcast."""
+    """Past one binding, that takes a stored array as large beneath it. Else it may be a vast broadcast."""
     if node.nbytes <= node.device._backend.target.max_bytes:
         return True
     stored = (x for each in pending_nodes([node]) for x, _ in each.inputs if not x.pending or x.op in STORED)
-    is_modest = node.op in STORED or any(2 * source.size >= node.size for source in stored)
+    is_modest = node.op in STORED or any(source.nbytes >= node.nbytes for source in stored)
     return is_modest and node.size <= MOST_POSITIONS
 
 

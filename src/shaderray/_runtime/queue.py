@@ -101,9 +101,8 @@ class _CommandsInParts:
             whole = map(storages.__getitem__, launch.buffers)
             bound = tuple(each if part is None else each.handle[part] for each, part in zip(whole, parts))
             commands.append((self._backend.program(launch.kernel), bound, launch.words, launch))
-        self._backend.note_pieces(
-            commands, sum(piece.launch.is_counted for piece in self.pieces) - len(self._plan.kernels)
-        )
+        further = sum(piece.launch.is_counted for piece in self.pieces) - len(self._plan.kernels)
+        self._backend.note_pieces(commands, further)
         return iter(commands)
 
 
