@@ -13,7 +13,6 @@ const URLS = {
 const WINDOW = 16384;
 const ALIGNMENT = 256;
 const TEXEL = 16;
-const LARGEST_BUFFER = 2 ** 28; // that every WebGPU device can make
 
 /** @type {(message: string, kind?: ErrorConstructor) => never} */
 const fail = (message, kind = Error) => {
@@ -49,26 +48,6 @@ function layOut(lengths, unit) {
   });
 }
 
-/** @param {Transfer[]} downloads Each group of them fits in one staging buffer. */
-function grouped(downloads) {
-  /** @type {{ total: number, reads: (Transfer & { start: number })[] }[]} */
-  const groups = [];
-  for (const read of downloads) {
-    if ((groups[0]?.total ?? Infinity) + read.bytes > LARGEST_BUFFER) groups.unshift({ total: 0, reads: [] });
-    groups[0].reads.push({ ...read, start: groups[0].total });
-    groups[0].total += roundUp(read.bytes, TEXEL);
-  }
-  return groups;
-}
-
-/** @type {(transfer: Transfer, part: number) => Transfer[]} One for each buffer that the array lies in. */
-const inParts = ({ buffer, bytes, data }, part) =>
-  Array.from({ length: Math.ceil(bytes / part) }, (_, k) => {
-    const at = k * part;
-    const piece = onHost(data) ? data.subarray(at, at + part) : data;
-    return { buffer: buffer + k, bytes: Math.min(part, bytes - at), data: piece, at };
-  });
-
 /** @param {string} source Each `$` is a new variable, and `$3` the one three before the newest. */
 function named(source) {
   let newest = 0;
@@ -93,7 +72,7 @@ async function openWebGpu(given) {
   const owned = [];
   /** @type {GPUBuffer[]} Staging buffers that no call is using. */
   const idle = [];
-  /** @type {{ pipeline: GPUComputePipeline, group: GPUBindGroup, grid: [number, number, number] }[]} */
+  /** @type {Dispatch[]} */
   let steps = [];
   let breaks = new Set();
   let isLost = false;
@@ -164,17 +143,9 @@ async function openWebGpu(given) {
       });
     },
     async run(uploads, downloads) {
-      /** @type {{ staging: GPUBuffer, total: number, reads: (Transfer & { start: number })[] }[]} */
-      let stages = [];
+      /** @type {[GPUBuffer, Uint8Array][]} */
+      const reads = [];
       const submitted = watched(() => {
-        stages = grouped(downloads.filter(({ data }) => onHost(data))).map(({ total, reads }) => {
-          const fitting = idle.findIndex(({ size }) => size >= total);
-          return {
-            total,
-            reads,
-            staging: fitting < 0 ? create(total, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0],
-          };
-        });
         let encoder = device.createCommandEncoder();
         for (const transfer of uploads) {
           const { buffer, data, bytes, at = 0 } = transfer;
@@ -195,21 +166,19 @@ async function openWebGpu(given) {
         }
         pass.end();
         for (const { buffer, data, bytes, at = 0 } of downloads) {
-          if (!onHost(data)) encoder.copyBufferToBuffer(owned[buffer], 0, data, at, roundUp(bytes, 4));
-        }
-        for (const { staging, reads } of stages) {
-          for (const { buffer, bytes, start } of reads) {
-            encoder.copyBufferToBuffer(owned[buffer], 0, staging, start, roundUp(bytes, 4));
-          }
+          const size = roundUp(bytes, 4);
+          if (onHost(data)) {
+            const fitting = idle.findIndex((each) => each.size === size);
+            const staging = fitting < 0 ? create(size, MAP_READ | COPY_DST) : idle.splice(fitting, 1)[0];
+            encoder.copyBufferToBuffer(owned[buffer], 0, staging, 0, size);
+            reads.push([staging, data]);
+          } else encoder.copyBufferToBuffer(owned[buffer], 0, data, at, size);
         }
         device.queue.submit([encoder.finish()]);
       });
-      const reading = stages.map(async ({ staging, total, reads }) => {
-        await staging.mapAsync(GPUMapMode.READ, 0, total);
-        const found = new Uint8Array(staging.getMappedRange(0, total));
-        for (const { data, bytes, start } of reads) {
-          if (onHost(data)) data.set(found.subarray(start, start + bytes));
-        }
+      const reading = reads.map(async ([staging, data]) => {
+        await staging.mapAsync(GPUMapMode.READ);
+        data.set(new Uint8Array(staging.getMappedRange(), 0, data.length));
         staging.unmap();
         idle.push(staging);
       });
@@ -233,11 +202,11 @@ function openWebGl() {
   if (!gl) return;
   const { TEXTURE_2D, FRAMEBUFFER, RGBA_INTEGER, UNSIGNED_INT, PIXEL_PACK_BUFFER, UNIFORM_BUFFER } = gl;
   const parameters = gl.createBuffer();
-  /** @type {(Plan["launches"][0] & { offset: number, isBreak: boolean })[]} */
+  /** @type {Draw[]} */
   let steps = [];
-  /** @type {{ texture: WebGLTexture, frame: WebGLFramebuffer, bits: number }[]} */
+  /** @type {Surface[]} */
   let surfaces = [];
-  /** @type {{ program: WebGLProgram, rowBits: WebGLUniformLocation | null }[]} */
+  /** @type {Program[]} */
   let programs = [];
   /** @type {WebGLBuffer[]} Staging buffers that no call is using. */
   const idle = [];
@@ -284,7 +253,7 @@ function openWebGl() {
     return shader;
   };
 
-  /** @type {(size: number, side: number) => (typeof surfaces)[0]} */
+  /** @type {(size: number, side: number) => Surface} */
   const allocate = (size, side) => {
     // Caches hold squares of texels, so the narrower the rows, the closer those lie in the array.
     const texels = Math.ceil(size / TEXEL);
@@ -471,9 +440,14 @@ async function call(engine, plan, args) {
   );
   /** @type {(buffers: (number | null)[], ports: Port[], data: Transfer["data"][]) => Transfer[]} */
   const transfers = (buffers, ports, data) =>
-    buffers.flatMap((buffer, k) =>
-      buffer === null ? [] : inParts({ buffer, bytes: ports[k].bytes, data: data[k] }, plan.part),
-    );
+    buffers.flatMap((first, k) => {
+      const found = [];
+      for (let at = 0; first !== null && at < ports[k].bytes; at += plan.part) {
+        const bytes = Math.min(plan.part, ports[k].bytes - at);
+        found.push({ buffer: first++, bytes, at, data: onHost(data[k]) ? data[k].subarray(at, at + bytes) : data[k] });
+      }
+      return found;
+    });
   const flags = plan.checks.map((check) => ({ ...check, data: new Uint8Array(new ArrayBuffer(8), 0, check.bytes) }));
   const downloads = [
     ...transfers(plan.outputs, outputs, targets),

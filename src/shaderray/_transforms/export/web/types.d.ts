@@ -44,6 +44,11 @@ interface Transfer {
   at?: number;
 }
 
+type Dispatch = { pipeline: GPUComputePipeline; group: GPUBindGroup; grid: [number, number, number] };
+type Draw = Plan["launches"][0] & { offset: number; isBreak: boolean };
+type Surface = { texture: WebGLTexture; frame: WebGLFramebuffer; bits: number };
+type Program = { program: WebGLProgram; rowBits: WebGLUniformLocation | null };
+
 interface Engine {
   backend: "webgpu" | "webgl";
   device?: GPUDevice;
