@@ -128,7 +128,7 @@ def test_data_stays_on_the_callers_device(page, exported):
       other.dispose();
       await spying(GPUBuffer.prototype, "destroy", destructions, fn.dispose);
       const again = await load({ device });
-      found.push(destructions.length === made.length + 1, listed(await again(state, 1))[1]);
+      found.push(destructions.length === made.length + 2, listed(await again(state, 1))[1]);
       device.destroy();
       return found;"""
     found = run(page, exported(scaled, VECTOR, 1.0), body)

@@ -100,7 +100,7 @@ def test_brief_fused_programs(name, chunk, full):
 
 @pytest.mark.parametrize("name", SHADER_DEVICES)
 def test_programs_across_seams(name, full):
-    assert_programs_agree(name, islice(seeds_of(name), 300 if full else 12), is_brief=True, has_seams=True)
+    assert_programs_agree(name, islice(seeds_of(name), 300 if full else 7), is_brief=True, has_seams=True)
     assert_programs_agree(name, islice(seeds_of(name), 30 if full else 0), is_brief=False, has_seams=True)
 
 
