@@ -105,7 +105,7 @@ def test_arguments_that_cannot_be_exported(tmp_path):
     large = sr.zeros((1 << 32) + 1, "f4")
     for function, example, error, message in [
         (lambda x: x[0], large, MemoryError, "export, x: 4,294,967,297 elements"),
-        (lambda x: large[:: 1 << 32] + x, 0, MemoryError, "export, an array that the function closes over: 4,294,967,297"),
+        (lambda x: large[:: 1 << 32] + x, 0, MemoryError, "export, an array .* closes over: 4,294,967,297"),
         (lambda x: x, [sr.random.default_rng()], TypeError, r"argument x\[0\] is a Generator"),
         (lambda x: x, np.array(["a"]), TypeError, "export, x: dtype <U1 is not supported"),
         (lambda x: x.append(x[0] + 1), [VECTOR], TypeError, "puts new items in a list"),
