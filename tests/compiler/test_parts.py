@@ -146,6 +146,8 @@ def test_your_own_kernel_takes_one_binding():
         (lambda: stored(3 << 30, dtype="c8").real + 1, r"viewing an array of complex64: .* 2\*\*32"),
         (lambda: sr.sort(stored(3, 1 << 29)), "4 GiB"),
         (lambda: sr.cumsum(stored(1 << 32)), "4,278,190,080"),
+        (lambda: sr.add.reduceat(stored(3 << 30), [5 << 29]), r"2\*\*31"),
+        (lambda: sr.nn.segment_sum(stored(2), [0, 5 << 29], 3 << 30), r"2\*\*31"),
     ],
 )
 def test_what_would_wrap_around_is_refused(function, message):

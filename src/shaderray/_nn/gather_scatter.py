@@ -7,6 +7,7 @@ from shaderray._array import build
 from shaderray._array.assignment import as_value
 from shaderray._array.conversion import common_device, on_device
 from shaderray._array.ndarray import Array, ArrayLike, view_of
+from shaderray._compiler.limits import require_countable
 from shaderray._graph.dtypes import INT32, INT64
 from shaderray._nn.operands import (
     finished,
@@ -84,6 +85,7 @@ def _totals(x: Array, ids: Array, count: int) -> Array:
     shape = (count, *x.shape[1:])
     if not x.size:
         return zeros(shape, x.dtype, device=x.device)
+    require_countable(count + 1, "segments")
     numbers = where((ids >= 0) & (ids < count), build.cast(ids, INT32), count)  # one more takes what is left out
     totals = segment_sums(reshaped(x, (1, len(x), x.size // len(x))), numbers[None], count + 1)
     return reshaped(totals[0, :count].copy(), shape)

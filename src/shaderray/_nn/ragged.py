@@ -11,6 +11,7 @@ from shaderray._array.arguments import unless
 from shaderray._array.assignment import as_value
 from shaderray._array.conversion import common_device, on_device
 from shaderray._array.ndarray import Array, ArrayLike
+from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._graph.dtypes import INT32, INT64
 from shaderray._nn.gather_scatter import segment_sum
 from shaderray._nn.operands import host_or_device_indices, index_array, real_arrays, require_fit, whole_number
@@ -36,6 +37,7 @@ def _ragged(operation: str, values: ArrayLike, splits: ArrayLike, *others: Any) 
             f"{operation}: needs values with an axis, and a vector of splits that is not empty, not shapes "
             f"{values.shape} and {given.shape}"
         )
+    require_countable(len(values), operation, MOST_ELEMENTS - 1)
     is_wrong = (given[1:] < given[:-1]).any() | (given[0] != 0) | (given[-1] != len(values))
     error = ValueError(f"{operation}: splits must rise from 0 to {len(values)}, for values of shape {values.shape}")
     return values, unless(is_wrong, build.cast(on_device(given, device, operation), INT32), error)

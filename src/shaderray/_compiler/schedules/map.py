@@ -3,7 +3,7 @@
 from math import prod
 
 from shaderray._compiler.fusion import Fusion
-from shaderray._compiler.limits import MOST_POSITIONS
+from shaderray._compiler.limits import MOST_ELEMENTS, MOST_POSITIONS
 from shaderray._compiler.linear import Linear, combine
 from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.parameters import Expression, Parameters
@@ -102,7 +102,8 @@ def launch_map(
     size = prod(shape)
     form, run, pieces = _deal(expression, dtype, copies(expression.cost(target)), target, is_placed=place is not None)
     pieces, runs = pieces if start is None or form == "ragged" else 1, ceil_divide(shape[-1], run)
-    if schedule.in_parts.intersection([out, *(step.attr[0] for step in fusion.steps if step.op == LOAD)]):
+    buffers = [out, *(step.attr[0] for step in fusion.steps if step.op == LOAD)]
+    if schedule.in_parts.intersection(buffers) or size > MOST_ELEMENTS:  # past that, a span could wrap around
         if form == "rows" and pieces > 1 and (len(shape) == 1 or runs * _LONG_ROW_BYTES > target.part_bytes):
             form = "near"
         elif form == "ragged" and run > 1 and size == MOST_POSITIONS:  # its lanes are compared with the size

@@ -14,6 +14,7 @@ from shaderray._array.conversion import as_arrays, cast, widened
 from shaderray._array.extending import extends
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.ufuncs import only_out, ufunc
+from shaderray._compiler.limits import require_countable
 from shaderray._graph.dtypes import BOOL, INT32, DType
 from shaderray._numpy import algorithms
 from shaderray._numpy.indexing import scatter
@@ -70,6 +71,7 @@ def reduce_at(
     message = f"{name}: an index is out of bounds for axis {axis} with size {length}"
     if starts.size and not length:
         raise IndexError(message)
+    require_countable(length, name)
     starts = unless((starts < 0) | (starts >= length), build.cast(starts, INT32), IndexError(message))
     stops = concatenate([starts, [length]], dtype=INT32)[1:]
     result, left = pick(runs, x.ndim - 1, starts), maximum(stops - starts - 1, 0)
