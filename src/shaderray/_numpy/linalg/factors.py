@@ -76,7 +76,7 @@ def has_small_spectrum(a: Array) -> bool:
     m, n = a.shape[-2:]
     is_small = n <= primitives.MOST_SMALL_COLUMNS and m * n <= primitives.MOST_SMALL_ELEMENTS
     tuning = a.device._backend.target.tuning
-    if tuning.is_fxc:  # the kernel of teams gives wrong values there, which leaves that of single threads
+    if tuning.is_fxc:  # it takes 5 s for the kernel of teams, and got it wrong under Wine
         is_small = m == n <= primitives.MOST_THREAD_COLUMNS and n * n * a.dtype.itemsize <= tuning.spectrum_bytes
     # Tall ones whose result and working memory would not fit are left to a QR factorisation.
     return is_small and not takes_plain_sweeps(a) and _has_kernels(a, 0 if m == n else (2 * (m + n) + 1) * n + 1)
