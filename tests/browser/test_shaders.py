@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import shaderray as sr
+from shaderray._compiler.macros import through_macros
 from shaderray._compiler.planner import make_plan
 from shaderray._compiler.snapshot import as_graph
 from shaderray._runtime.backend import Device
@@ -70,7 +71,8 @@ class Collector(BrowserBackend):
         self.sources = set()
 
     def known_plan(self, key):
-        self.sources.update(launch.kernel.source for launch in make_plan(as_graph(key), self.target).launches)
+        plan = through_macros(lambda flat: make_plan(as_graph(flat), self.target), key)
+        self.sources.update(launch.kernel.source for launch in plan.launches)
         return super().known_plan(key)
 
 
