@@ -30,7 +30,8 @@ def binding(max_bytes):
     backend = sr.zeros(0).device._backend
     target, usual = replace(backend.target, max_bytes=max_bytes), backend.pool
     pool = usual if target.language == "numpy" else Pool(usual._create, usual._discard, max_bytes, is_on_host=False)
-    caches = {"_plans": Cache(512), "_templates": Templates(), "macros": Cache(1024), "excerpts": []}
+    caches = {"_plans": Cache(512), "_templates": Templates(), "macros": Cache(1024)}
+    caches |= {"excerpts": [], "since_count": None}  # they would compute what was left pending under another binding
     backend.synchronize()
     backend.tables.clear()
     with mock.patch.object(backend, "target", target), mock.patch.multiple(backend, pool=pool, **caches):
