@@ -7,6 +7,7 @@ import pytest
 
 import shaderray as sr
 from shaderray._devices.webgpu import wgpu_native
+from shaderray._devices.webgpu.staging import CHUNK_BYTES
 
 from support import assert_same
 
@@ -63,3 +64,13 @@ def test_small_uploads_do_not_cut_a_batch_short(calls):
         sr.compute(total := total + sr.asarray(DATA[step : step + 2048]))
     assert_same(total, 41 * DATA[:2048] + sum(range(40)))
     assert calls["submit"] == 1
+
+
+def test_the_two_stages_of_a_large_upload_do_not_fill_a_block_of_wgpus(calls, monkeypatch):
+    sizes, create = [], wgpu_native.new_buffer
+    monkeypatch.setattr(wgpu_native, "new_buffer", lambda *args: sizes.append(args[1:]) or create(*args))
+    data = np.arange(CHUNK_BYTES // 2, dtype="i4")
+    assert_same(sr.asarray(data)[::4096], data[::4096])
+    stages = [size for size, usage in sizes if "MapWrite" in usage]
+    assert len(stages) == 2
+    assert sum(stages) % (64 << 20)

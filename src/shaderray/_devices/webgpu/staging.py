@@ -15,6 +15,9 @@ from shaderray._runtime.threads import copy_bytes
 
 CHUNK_BYTES = 1 << 25
 _SMALLEST = 1 << 16
+# wgpu takes memory from Vulkan in blocks of 64 MiB and more. If two stages filled one exactly, it would make and free
+# another block for the parameters of each submission, which takes milliseconds.
+_SPARE = 256
 _STAGED_UPLOAD_BYTES = 1 << 20  # a smaller upload travels with the next batch of launches
 
 
@@ -33,7 +36,7 @@ class _Turns:
         self._stages.reverse()
         if self._stages[0].size < nbytes:
             size = max(_SMALLEST, 1 << (nbytes - 1).bit_length())
-            self._stages[0] = _Stage(self._create(size, self._usage), size)
+            self._stages[0] = _Stage(self._create(size + _SPARE, self._usage), size)
         return self._stages[0]
 
     def release(self) -> None:
