@@ -21,14 +21,16 @@ from shaderray._runtime import opcodes
 
 from adapters import NVIDIA_D3D12, NVIDIA_VULKAN, miscompile, pretend
 from planning import planning
-from support import DTYPES, emulated_in_full_only
+from support import DTYPES, SHADER_DEVICES, emulated_in_full_only
 
 
 def named(*names):
     return [case for case in cases() if case.name in names]
 
 
-@emulated_in_full_only
+@pytest.mark.parametrize(
+    "device", ["cpu", *(pytest.param(name, marks=pytest.mark.full_only) for name in SHADER_DEVICES)], indirect=True
+)
 def test_check_passes(device, capsys):
     status, report = main(["check", device.kind]), capsys.readouterr().out
     assert status == 0, report

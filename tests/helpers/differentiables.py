@@ -1,5 +1,6 @@
 """Every public function outside `sr.nn` and `sr.image`: how to call it for a gradient, or why it has none."""
 
+import io
 import operator
 import re
 
@@ -238,9 +239,18 @@ for owner in ("random.Generator", "random"):
 
     case(f"{owner}.normal {owner}.uniform", (3,), (), call=seeded(lambda f, a, b: f(a, b + 9)), kinds="f")
     case(f"{owner}.exponential", call=seeded(with_args()), within=(1, 2), kinds="f")
+    for name in ("gumbel", "laplace", "logistic", "lognormal", "wald"):
+        case(f"{owner}.{name}", (3,), (), call=seeded(lambda f, a, b: f(a, b)), within=(1, 2), kinds="f")
+    for name in ("pareto", "power", "rayleigh", "weibull"):
+        case(f"{owner}.{name}", (3,), call=seeded(with_args()), within=(1, 2), kinds="f")
+    case(f"{owner}.triangular", (3,), call=seeded(lambda f, x: f(-x, x, 3 * x)), within=(1, 2), kinds="f")
+    case(f"{owner}.gamma", (3,), call=seeded(lambda f, scale: f(2, scale)), within=(1, 2), kinds="f")
+    case(f"{owner}.vonmises", (3,), call=seeded(with_args(50)), within=(0, 1), kinds="f")
+    case(f"{owner}.multivariate_normal", (2,), call=seeded(with_args([[2, 1], [1, 2]])), kinds="f")
     case(f"{owner}.choice", (5,), call=seeded(with_args(7)))
     case(f"{owner}.permutation", call=seeded(with_args()))
     case(f"{owner}.shuffle", call=seeded(in_place()))
+case("random.Generator.permuted", call=lambda f, x: f(sr.random.default_rng(0), x, axis=1))
 
 # Signals and polynomials
 case("i0", (4,), within=(-3, 3), kinds="f")
@@ -296,16 +306,22 @@ WITHOUT_FLOAT_RESULT = """
     Array.argmin Array.argpartition Array.argsort Array.nonzero Array.searchsorted
     bitwise_count packbits unpackbits mask_indices
 """.split()
+WHOLE_DRAWS = """
+    binomial bytes geometric hypergeometric logseries multinomial multivariate_hypergeometric negative_binomial poisson
+    random_integers zipf
+""".split()
+WITHOUT_FLOAT_RESULT += [f"{owner}.{name}" for owner in ("random", "random.Generator") for name in WHOLE_DRAWS]
 WITHOUT_FLOAT_ARGUMENT = """
     bartlett blackman hamming hanning fromfile fromstring genfromtxt polynomial.chebyshev.chebpts1
     polynomial.chebyshev.chebpts2
     empty empty_like eye identity ones ones_like zeros zeros_like tri from_dlpack frombuffer fromiter load loadtxt
     random.rand random.randn random.random random.random_sample random.standard_normal random.Generator.random
-    random.Generator.standard_normal random.Generator.standard_exponential
+    random.Generator.standard_normal random.Generator.standard_exponential random.Generator.standard_cauchy
+    random.ranf random.sample random.standard_cauchy random.standard_exponential
 """.split()
 WITHOUT_FLOAT_ARGUMENT += [f"polynomial.{module}.{prefix}gauss" for module, prefix in BASES.items() if prefix != "poly"]
 READING = """
-    asnumpy Array.get Array.dump Array.dumps format_float_positional format_float_scientific min_scalar_type
+    asnumpy Array.get format_float_positional format_float_scientific min_scalar_type
     Array.is_integer Array.item Array.tobytes Array.tofile Array.tolist array2string array_repr array_str save savetxt
     savez savez_compressed
 """.split()
@@ -314,10 +330,13 @@ NOT_OF_VALUES = """
     Array Array.setflags DeviceError PerformanceWarning broadcast_shapes can_cast compute default_device devices
     einsum_path errstate explain export finfo free_memory geterr iinfo iscomplexobj isdtype isrealobj isscalar
     may_share_memory ndim profile random.Generator random.default_rng random.seed result_type seterr shape
-    shares_memory size stats synchronize ufunc
+    shares_memory size stats synchronize ufunc random.Generator.spawn random.get_state random.set_state
+    random.get_bit_generator random.set_bit_generator
 """.split()
 # Classes that only call the functions above, with all their methods; and the assertions.
-MADE_OF_OTHERS = re.compile(r"(polynomial\.(\w+\.)?[A-Z]\w+|broadcast|flatiter|ndenumerate|nditer|testing|typing)\b")
+MADE_OF_OTHERS = re.compile(
+    r"(polynomial\.(\w+\.)?[A-Z]\w+|random\.RandomState|broadcast|flatiter|ndenumerate|nditer|testing|typing)\b"
+)
 TRANSFORMS = "grad jit stop_gradient value_and_grad vjp vmap".split()
 # What `vmap` refuses: shapes that depend on the data, work on the host, and random draws.
 UNBATCHED = re.compile(
@@ -330,3 +349,7 @@ REFUSED = {
     "arange": lambda x: sr.arange(x, 5),
     "kernel": lambda x: sr.kernel("(x: f32) -> f32", "2.0 * x")(x),
 }
+# Draws that reject by their shapes, each with its number of parameters.
+SHAPED = {"beta": 2, "chisquare": 1, "dirichlet": 1, "f": 2, "noncentral_chisquare": 2, "noncentral_f": 3}
+SHAPED |= {"standard_gamma": 1, "standard_t": 1}
+PICKLING = {"Array.dumps": lambda x: x.dumps(), "Array.dump": lambda x: x.dump(io.BytesIO())}

@@ -37,6 +37,7 @@ def each_of(calls, is_every=False):
 def test_every_public_function_is_classified():
     others = listed.WITHOUT_FLOAT_RESULT, listed.WITHOUT_FLOAT_ARGUMENT, listed.READING, listed.NOT_OF_VALUES
     names = [*CASES, *listed.REFUSED, *listed.TRANSFORMS, *(name for group in others for name in group)]
+    names += [*listed.PICKLING, *(f"random.{owner}{name}" for owner in ("", "Generator.") for name in listed.SHAPED)]
     names += filter(listed.MADE_OF_OTHERS.match, PUBLIC)
     known = {id(PUBLIC[name]) for name in names if name in PUBLIC}
     assert [name for name, value in PUBLIC.items() if id(value) not in known] == [], (
@@ -48,6 +49,19 @@ def test_every_public_function_is_classified():
 def test_a_function_without_a_gradient_is_named(name):
     with pytest.raises((TypeError, NotImplementedError), match=f"{name.rpartition('.')[2]} .*has no gradient"):
         sr.grad(lambda x: listed.REFUSED[name](x).sum())(sr.asarray(0.5, device="webgpu"))
+
+
+@pytest.mark.parametrize("name", listed.SHAPED)
+def test_the_shape_of_a_distribution_has_no_gradient(name):
+    for owner in (sr.random, sr.random.default_rng(0)):
+        with pytest.raises(NotImplementedError, match="has no gradient"):
+            sr.grad(lambda x, owner=owner: getattr(owner, name)(*[x] * listed.SHAPED[name]).sum())(sr.ones(2))
+
+
+@pytest.mark.parametrize("name", listed.PICKLING)
+def test_pickling_has_no_gradient(name):
+    with pytest.raises(TypeError, match=r"pickling .*has no gradient"):
+        sr.grad(listed.PICKLING[name])(sr.ones(2))
 
 
 @each_of(CALLS)

@@ -33,7 +33,7 @@ def calling_operation() -> str:
     return _SPOKEN.get(name, name)
 
 
-_GO_BETWEENS = ("__array_function__", "__array_ufunc__", "call_ours", "dispatch", "<lambda>")
+_GO_BETWEENS = ("__array_function__", "__array_ufunc__", "call_ours", "dispatch", "<lambda>", "shared_draw")
 _SPOKEN = {
     "__array__": "conversion to NumPy",
     "__bool__": "bool(), or a condition,",

@@ -119,6 +119,7 @@ def test_zscore(compare):
     compare(lambda x: [scipy.stats.zscore(x, axis=1, ddof=1)], moderate((20, 30), "f4"))
 
 
+@pytest.mark.sampled("device")
 @pytest.mark.parametrize("name", ["pearsonr", "f_oneway", "ttest_ind", "alexandergovern"])
 def test_scipy_mends_its_scalar_results_in_place(device, name):
     samples = moderate(20, "f4"), moderate(20, "f4", 1)

@@ -140,7 +140,7 @@ def test_showing_or_saving_a_value_does_no_harm(name, tmp_path):
         elif name.startswith("Array."):
             getattr(x[0], name[6:])(*[tmp_path / "x"] * name.endswith("file"))
         else:
-            getattr(sr, name)(x)
+            getattr(sr, name)(x[0] if name.startswith("format") else x)
         return loss
 
     close(sr.grad(function)(X), 2 * X)

@@ -56,7 +56,7 @@ def _within(x, start):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_every_function_gives_the_same_bits_or_says_why_not(device, name):
+def test_every_function_gives_the_same_bits_or_says_why_not(device, name, full):
     function, shapes, kinds, within = CASES[name][0]
 
     def with_gradient(*arrays):
@@ -64,7 +64,7 @@ def test_every_function_gives_the_same_bits_or_says_why_not(device, name):
         return result, pull(result)
 
     jitted = sr.jit(with_gradient)
-    for seed, start in enumerate((0, 3, 8)):
+    for seed, start in enumerate((0, 3, 8) if full else (0, 3)):
         arrays = [_within(x, start) for x in inputs_of(shapes, kinds[0], within, seed=seed)]
         try:
             found = flatten(jitted(*arrays))[0]

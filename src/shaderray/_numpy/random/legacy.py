@@ -218,10 +218,10 @@ def _function(method: Callable[_P, _T]) -> Callable[_P, _T]:
     """A method would be pickled with its state, and then draw the same numbers in every process that it is sent to."""
 
     @wraps(method)
-    def function(*args: _P.args, **keywords: _P.kwargs) -> _T:
+    def shared_draw(*args: _P.args, **keywords: _P.kwargs) -> _T:
         return method(*args, **keywords)
 
-    return function
+    return shared_draw
 
 
 beta = _function(_shared.beta)
