@@ -104,5 +104,9 @@ def kaiser(M: int, beta: ArrayLike) -> Array:
     Array([0.7898, 1.    , 0.7898])
     """
     points = _positions(M, "kaiser", beta)
-    width = on_device(beta, points.device, "kaiser", FLOAT64)
+    return _kaiser(points, on_device(beta, points.device, "kaiser", FLOAT64))
+
+
+@macro
+def _kaiser(points: Array, width: Array) -> Array:
     return i0(width * sqrt(1 - points * points)) / i0(width)
