@@ -128,7 +128,7 @@ def _small_steps(xp, x):
     """A hundred small operations in a row, which a GPU hands to the interpreter."""
     for _ in range(12):
         x = xp.where(x > x.max() / 2, xp.sqrt(abs(x)), x * 0.5 - x.sum() / 999) + xp.tanh(x[::-1]) / 9
-    return x + xp.exp(xp.sin(x)) + x.astype("i4")
+    return x + xp.exp(xp.sin(x)) + x.astype("i4").astype(x.dtype)
 
 
 INTERPRETED = _each_dtype([("interpreter", _small_steps, (300,), "f4 f8")])
