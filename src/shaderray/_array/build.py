@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from math import prod
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,7 +25,6 @@ from shaderray._runtime.laziness import bound, queued_at_once
 Operand: TypeAlias = tuple[Cell, View]
 
 operand: Callable[[Array], Operand] = attrgetter("_cell", "_view")
-_view, _form = attrgetter("_view"), itemgetter(slice(3))
 _reduction = lru_cache(maxsize=256)(primitives.Reduction)
 
 
@@ -70,10 +69,9 @@ def _scalar(value: Any, dtype: DType, device: Device) -> Node:
 
 
 def _number(value: Any, dtype: DType, device: Device) -> Input:
-    return _scalar(value, dtype, device), _NUMBER_VIEWS[dtype]
+    return _scalar(value, dtype, device), contiguous(dtype, ())
 
 
-_NUMBER_VIEWS = {dtype: contiguous(dtype, ()) for dtype in ALL}
 _shared_number = lru_cache(maxsize=256, typed=True)(_number)
 
 
@@ -199,7 +197,7 @@ def by_recipe(recipe: Recipe, device: Device, inputs: tuple[Input, ...], scalar_
 
 def apply(op: str, dtype: DType, *arrays: Array) -> Array:
     """Return an elementwise operation on `arrays`, broadcast together, in their memory order."""
-    device, recipe = arrays[0].device, elementwise_recipe(op, dtype, *map(_form, map(_view, arrays)))
+    device, recipe = arrays[0].device, elementwise_recipe(op, dtype, *[x._view[:3] for x in arrays])
     with device._backend.lock:
         return by_recipe(recipe, device, capture(map(operand, arrays)))
 

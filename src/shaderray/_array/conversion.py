@@ -23,7 +23,6 @@ from shaderray._runtime.transfers import upload
 __all__ = ["ascontiguousarray", "asfortranarray", "astype", "copy"]
 
 WEAK = (bool, int, float, complex, WeakNumber)  # Python's numbers, which take the dtype of the arrays beside them
-_DEVICELESS = frozenset({*WEAK, type(None)})
 
 
 def arrays_within(value: Any) -> Iterator[Array]:
@@ -47,7 +46,9 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
     """Return the one device of the arrays among `values`. Without any, it is `device` or the default."""
     found: Device | None = None
     for value in values:
-        for x in (value,) if type(value) is Array else () if type(value) in _DEVICELESS else arrays_within(value):
+        if value is None or type(value) in WEAK:
+            continue
+        for x in (value,) if type(value) is Array else arrays_within(value):
             own = (in_use(x._cell) if running else x._cell).node.device
             if found is not None and own is not found:
                 raise ValueError(
@@ -128,11 +129,12 @@ def require_cast(source: DType, wanted: DType, casting: Any, operation: str) -> 
 
 def convert(x: Array, dtype: DTypeLike, order: str | None, casting: Any = "unsafe", copy: bool = True) -> Array:
     """Return `x` in `dtype` and memory `order`: itself, if that needs no change and no `copy` is asked for."""
-    may_stay = dtype is x._view[0] and not decide(copy)
-    if may_stay and (order in ("K", None) or (order == "C" and x._view.is_contiguous())):
+    wanted = supported(dtype, "astype")
+    may_stay = not decide(copy) and wanted == x.dtype
+    if may_stay and order in ("K", None):
         return x
-    wanted, axes = supported(dtype, "astype"), axis_order(x, order, "astype")
-    if not decide(copy) and wanted == x.dtype and (order in ("K", None) or x._view.transpose(axes).is_contiguous()):
+    axes = axis_order(x, order, "astype")
+    if may_stay and x._view.transpose(axes).is_contiguous():
         return x
     if casting != "unsafe":
         require_cast(x.dtype, wanted, casting, "astype")

@@ -196,8 +196,7 @@ class ufunc(_Extended):
             arrays.append(x if x._view[0] is dtype else cast(x, dtype))
         if self._body is None or loop[0].kind not in self._composed_kinds:
             return build.apply(self.__name__, loop[-1], *arrays)
-        if arrays[-1]._view[1] and arrays[0]._view[1] != arrays[-1]._view[1]:
-            build.broadcast_shapes([x.shape for x in arrays], self.__name__)
+        build.broadcast_shapes([x.shape for x in arrays], self.__name__)
         result = self._body(*arrays)
         # The body may hand back an operand, or a view of one.
         return convert(result, loop[-1], "K", copy=result._cell in (arrays[0]._cell, arrays[-1]._cell))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 from shaderray._graph.dtypes import DType
@@ -12,8 +11,6 @@ from shaderray._graph.primitives import GATHER
 from shaderray._graph.view import Shape, View, contiguous, new_view
 
 Form: TypeAlias = tuple[DType, Shape, Shape]  # a view without its offset
-
-_view, _form = itemgetter(1), itemgetter(slice(3))
 
 
 class Recipe:
@@ -45,7 +42,7 @@ def recipe_of_forms(op: str, dtype: DType, shape: Shape, attr: Any, *forms: Form
 
 
 def recipe_of(op: str, dtype: DType, shape: Shape, attr: Any, inputs: Sequence[Input]) -> Recipe:
-    return recipe_of_forms(op, dtype, shape, attr, *map(_form, map(_view, inputs)))
+    return recipe_of_forms(op, dtype, shape, attr, *[view[:3] for _, view in inputs])
 
 
 def indices_first(op: str, inputs: tuple[Input, ...]) -> tuple[Input, ...]:

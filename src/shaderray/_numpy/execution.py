@@ -7,7 +7,6 @@ from shaderray._array.conversion import common_device
 from shaderray._array.ndarray import Array, DeviceLike
 from shaderray._devices import registry
 from shaderray._graph.node import Cell, in_use
-from shaderray._graph.tracing import running
 from shaderray._numpy.explanation import Explanation
 from shaderray._runtime import evaluation, profiling
 from shaderray._runtime.backend import Device, Stats
@@ -39,7 +38,7 @@ def default_device(device: Device | str) -> AbstractContextManager[Device]:
 def _cell(x: Array, operation: str) -> Cell:
     if not isinstance(x, Array):
         raise TypeError(f"{operation}: takes shaderray arrays, not {type(x).__name__}")
-    return in_use(x._cell) if running else x._cell
+    return in_use(x._cell)
 
 
 def compute(*arrays: Array) -> None:
