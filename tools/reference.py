@@ -135,7 +135,7 @@ def coverage():
     models = {"numpy.ndarray": (sr.Array, dir(np.ndarray))}
     for prefix, module in namespaces().items():
         name = "numpy" + prefix[2:-1].replace(".emath", ".lib.scimath")
-        if find_spec(name):
+        if not prefix.startswith("sr.scipy") and find_spec(name):
             theirs = import_module(name)
             models[name] = module, getattr(theirs, "__all__", dir(theirs))
     rows = ["| in | we have | we lack |", "|---|---|---|"]

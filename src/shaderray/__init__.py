@@ -77,7 +77,8 @@ _fix_paths()
 
 if _typing.TYPE_CHECKING:
     from shaderray import polynomial as polynomial
+    from shaderray import scipy as scipy
     from shaderray import testing as testing
     from shaderray import typing as typing
 else:  # type checkers would accept any name if they saw this, and they know no other name for TYPE_CHECKING
-    __getattr__, __dir__ = _lazy_modules(__name__, ("polynomial", "testing", "typing"))
+    __getattr__, __dir__ = _lazy_modules(__name__, ("polynomial", "scipy", "testing", "typing"))

@@ -1,7 +1,4 @@
-"""Linear algebra on stacks of matrices, as in `numpy.linalg`.
-
-Solving, determinants, Cholesky and QR run on the device. The SVD and the eigenvalue functions compute on the host.
-"""
+"""Linear algebra on stacks of matrices, as in `numpy.linalg`. `eig` and `eigvals` compute on the host."""
 
 import typing as _typing
 

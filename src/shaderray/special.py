@@ -1,7 +1,6 @@
 """Special functions, with the names and signatures of `scipy.special`."""
 
 import typing as _typing
-from importlib.util import find_spec as _find_spec
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._scipy.special.functions import erf, erfc, erfinv, expit, gammaln, logit, ndtr, xlogy
@@ -9,6 +8,5 @@ from shaderray._scipy.special.softmax import logsumexp, softmax
 
 __all__ = ["erf", "erfc", "erfinv", "expit", "gammaln", "logit", "logsumexp", "ndtr", "softmax", "xlogy"]
 
-# Only SciPy knows its names, and it need not be installed.
-if not _typing.TYPE_CHECKING and _find_spec("scipy"):
+if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__, "scipy.special")

@@ -6,7 +6,7 @@ import pkgutil
 
 import shaderray as sr
 
-_PACKAGES = ("_array", "_numpy", "_nn", "_image", "_scipy", "_transforms", "_models.public", "polynomial")
+_PACKAGES = ("_array", "_numpy", "_nn", "_image", "_scipy", "_transforms", "_models.public", "polynomial", "scipy")
 
 
 def examples():

@@ -17,11 +17,12 @@ pytestmark = pytest.mark.usefixtures("on_cpu")
 
 reference = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "tools" / "reference.py")))
 CALLS = [(name, call, kind) for name, calls in CASES.items() for call in calls for kind in call[2]]
+TESTED_APART = "sr.nn.", "sr.image.", "sr.models.", "sr.scipy."
 PUBLIC = {
     name.removeprefix("sr."): value
     for members in reference.sections().values()
     for name, value in members.items()
-    if callable(value) and not reference.is_numpys(value) and not name.startswith(("sr.nn.", "sr.image.", "sr.models."))
+    if callable(value) and not reference.is_numpys(value) and not name.startswith(TESTED_APART)
 }
 
 

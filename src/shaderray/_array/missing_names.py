@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from shaderray._errors import ADVICE
@@ -26,11 +27,12 @@ def lack_of(model: str, name: str) -> str:
 
 
 def missing_attribute(module: str, model: str | None = None) -> Callable[[str], NoReturn]:
-    """Return a `__getattr__` for a public `module`. By default its `model` is NumPy's module of that name."""
-    model = model or "numpy" + module.removeprefix("shaderray")
+    """Return a `__getattr__` for a public `module`. By default its `model` is NumPy's or SciPy's of that name."""
+    model = model or module.replace("shaderray.scipy", "scipy").replace("shaderray", "numpy")
 
     def __getattr__(name: str) -> NoReturn:
-        if not name.startswith("_") and name in dir(import_module(model)):
+        # Only SciPy knows its names, and it need not be installed.
+        if not name.startswith("_") and find_spec(model.partition(".")[0]) and name in dir(import_module(model)):
             raise AttributeError(lack_of(model, name), name=name)
         raise AttributeError(f"module {module!r} has no attribute {name!r}", name=name, obj=import_module(module))
 

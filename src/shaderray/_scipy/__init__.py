@@ -1,1 +1,1 @@
-"""SciPy's functions, under SciPy's names."""
+"""SciPy's functions, a folder for each of its packages. They are composed of NumPy's, so that none needs SciPy."""
