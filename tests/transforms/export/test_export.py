@@ -39,11 +39,11 @@ print(opened_devices(), {"wgpu", "moderngl"} & set(sys.modules))"""
     assert sorted(state_of(tmp_path / "a")) == FILES
 
 
-def test_the_plan_is_for_the_baseline_and_the_runtime_is_small():
+def test_the_plan_is_for_the_baseline_and_the_runtime_is_small(tmp_path):
     baseline = sr.zeros(0, device="webgpu-baseline").device._backend.target
     assert TARGETS["webgpu"] == replace(baseline, tuning=TIGHT)
-    runtime = Path(sr.__file__).parent / "_transforms" / "export" / "web" / "runtime.js"
-    assert len(gzip.compress(runtime.read_bytes())) < 8000
+    sr.export(sr.exp, VECTOR, path=tmp_path)
+    assert len(gzip.compress((tmp_path / "index.js").read_bytes())) < 8500
 
 
 def test_static_arguments_are_frozen_and_names_stay_in_comments(tmp_path):

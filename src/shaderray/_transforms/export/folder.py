@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from shaderray._devices.browser.scripts import joined
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._transforms.export.description import HEADER_BYTES
 from shaderray._transforms.export.tracer import Port
@@ -102,6 +103,7 @@ def contents(
     data = _json({"name": name, "inputs": _described(inputs), "outputs": _described(outputs), "files": seals})
     taken = _tuple_type(inputs, "input", [_input_type(port) for port in inputs])
     given = _tuple_type(outputs, "output", [_typed_array(port.dtype) for port in outputs])
+    runtime = _compact(joined(list(plans), _template("runtime.js")))
     texts = {
         "index.d.ts": _filled(
             _template("index.d.ts"), ("Inputs = []", f"Inputs = {taken}"), ("Data = []", f"Data = {given}")
@@ -109,7 +111,7 @@ def contents(
         "index.html": _filled(
             _template("index.html"), ("EXAMPLES = []", f"EXAMPLES = {json.dumps(_examples(inputs))}")
         ),
-        "index.js": _filled(_compact(_template("runtime.js")), ("EXPORTED = ({})", f"EXPORTED = {data}")),
+        "index.js": _filled(runtime, ("EXPORTED = ({})", f"EXPORTED = {data}")),
     }
     return fetched | {file: _MARKS[file] + text for file, text in texts.items()}
 

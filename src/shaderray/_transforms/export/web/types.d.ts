@@ -14,8 +14,7 @@ interface Plan {
   sizes: number[];
   part: number;
   vertex?: string;
-  /** Each with the names of its buffers, of which the first `written` are the output. */
-  shaders: { source: string; names: string[]; written: number }[];
+  shaders: Shader[];
   launches: { shader: number; buffers: number[]; words: number[]; grid: [number, number, number] }[];
   /** The launches that begin a new submission, so that none is long enough for a driver's watchdog. */
   breaks: number[];
@@ -44,18 +43,6 @@ interface Transfer {
   at?: number;
 }
 
-type Dispatch = { pipeline: GPUComputePipeline; group: GPUBindGroup; grid: [number, number, number] };
-type Draw = Plan["launches"][0] & { offset: number; isBreak: boolean };
-type Surface = { texture: WebGLTexture; frame: WebGLFramebuffer; bits: number };
-type Program = { program: WebGLProgram; rowBits: WebGLUniformLocation | null };
-
-interface Engine {
-  backend: "webgpu" | "webgl";
-  device?: GPUDevice;
-  /** Compiles the shaders and allocates the buffers. */
-  prepare(plan: Plan): Promise<void>;
-  upload(transfer: Transfer): void;
-  /** Queues all its work before it first waits, so calls cannot disturb each other. */
-  run(uploads: Transfer[], downloads: Transfer[]): Promise<void>;
-  dispose(): void;
-}
+/** A plan in an engine. `buffers` has the engine's number for each of the plan's. */
+type Prepared = { plan: Plan; buffers: number[]; batch: Batch };
+type AnyEngine = WebGpuEngine | WebGlEngine;
