@@ -13,6 +13,7 @@ ALL: tuple[DType, ...] = tuple(
 )
 BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64 = ALL[:9]
 FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128 = ALL[9:]
+INTP = INT64 if np.dtype(np.intp).itemsize == 8 else INT32  # NumPy's default integer, and that of its indices
 
 _NATIVE = {variant: dtype for dtype in ALL for variant in (dtype, dtype.newbyteorder())}
 

@@ -94,7 +94,7 @@ def _platform_folder() -> Path:
 @cache
 def _private_folder(setting: str) -> Path | None:
     """Return the folder of the shelves, unless another user could write there: a kernel may run with no checks."""
-    if setting.lower() in ("off", "0"):
+    if setting.lower() in ("off", "0") or sys.platform == "emscripten":  # whose files last no longer than the page
         return None
     try:
         folder = (Path(setting).expanduser().absolute() if setting else _platform_folder() / "shaderray") / "kernels"

@@ -13,7 +13,7 @@ from shaderray._array.conversion import WEAK, as_arrays, asarray, common_device,
 from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._array.traced_numbers import decide, on_host
 from shaderray._devices.registry import resolve
-from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, supported
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, FLOAT64, INTP, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.shapes import along, broadcast_to, moveaxis, reshaped
@@ -191,7 +191,7 @@ def arange(
     place = resolve(device) if device is not None else common_device(given, "arange")
     start, stop, step = (value if type(value) in WEAK else to_host(value, "arange")[()] for value in given)
     kinds = [supported(np.asarray(value).dtype, "arange") for value in (start, stop, step)] if dtype is None else []
-    wanted = supported(np.result_type(INT64, *kinds) if dtype is None else dtype, "arange")
+    wanted = supported(np.result_type(INTP, *kinds) if dtype is None else dtype, "arange")
     if step == 0:
         raise ZeroDivisionError(f"arange: the step from {start} to {stop} is zero")
     steps = (stop - start) / step

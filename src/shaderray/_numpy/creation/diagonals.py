@@ -14,7 +14,7 @@ from shaderray._array.conversion import asarray, on_device
 from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike, view_of
 from shaderray._array.traced_numbers import decide
 from shaderray._devices.registry import resolve
-from shaderray._graph.dtypes import BOOL, FLOAT64, INT64, supported
+from shaderray._graph.dtypes import BOOL, FLOAT64, INTP, supported
 from shaderray._graph.view import View
 from shaderray._numpy.creation.arrays import arange, eye, ones
 from shaderray._numpy.indexing.where_clip import where
@@ -156,7 +156,7 @@ def _triangle_indices(name: str, shape: Any, k: int, is_lower: bool, device: Dev
     borders = np.clip(np.arange(rows) + operator.index(k) + is_lower, 0, columns)
     firsts, lengths = (0, borders) if is_lower else (borders, columns - borders)
     row = repeat(arange(rows, device=device), lengths)
-    shifts = on_device(firsts + lengths - lengths.cumsum(), device, name, INT64)
+    shifts = on_device(firsts + lengths - lengths.cumsum(), device, name, INTP)
     return row, build.iota(row.size, device) + repeat(shifts, lengths)
 
 
@@ -224,4 +224,4 @@ def mask_indices(n: int, mask_func: Callable[[Array, Any], ArrayLike], k: Any = 
     >>> sr.mask_indices(3, sr.triu, 2)
     (Array([0]), Array([2]))
     """
-    return asarray(mask_func(ones((n, n), INT64), k)).nonzero()
+    return asarray(mask_func(ones((n, n), INTP), k)).nonzero()

@@ -14,7 +14,7 @@ from shaderray._array.indexing import as_indices
 from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._array.traced_numbers import decide
 from shaderray._devices.registry import resolve
-from shaderray._graph.dtypes import BOOL, INT32, INT64, supported
+from shaderray._graph.dtypes import BOOL, INT32, INT64, INTP, supported
 from shaderray._graph.view import Shape, contiguous_strides
 from shaderray._numpy.creation.arrays import arange, empty, linspace
 from shaderray._numpy.manipulation.joining import concatenate, stack
@@ -65,7 +65,7 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     """
     device, vectors = common_device(args, "ix_"), []
     for given in args:
-        x = on_device(given, device, "ix_", INT64 if isinstance(given, Sequence) and not given else None)
+        x = on_device(given, device, "ix_", INTP if isinstance(given, Sequence) and not given else None)
         if x.ndim != 1:
             raise ValueError(f"ix_: each index must be a vector, not of shape {x.shape}")
         vectors.append(x.nonzero()[0] if x.dtype == BOOL else x)
@@ -172,7 +172,7 @@ def unravel_index(indices: ArrayLike, shape: Any, order: str = "C") -> tuple[Arr
     flat = on_device(_within(as_indices(indices, device, name), math.prod(sizes), name), device, name, dtype)
     if flat.ndim and not sizes:
         raise ValueError(f"{name}: a 0-d array takes one index, not an array of shape {flat.shape}")
-    return tuple(build.as_result((flat // stride % size).astype(INT64)) for size, stride in zip(sizes, strides))
+    return tuple(build.as_result((flat // stride % size).astype(INTP)) for size, stride in zip(sizes, strides))
 
 
 def ravel_multi_index(multi_index: Sequence[ArrayLike], dims: Any, mode: Any = "raise", order: str = "C") -> Array:
@@ -197,4 +197,4 @@ def ravel_multi_index(multi_index: Sequence[ArrayLike], dims: Any, mode: Any = "
             x = on_device(given, device, name, INT64)
             x = x % size if rule == "wrap" else x.clip(0, size - 1)
         flat = flat + build.cast(x, dtype) * stride
-    return build.as_result(flat.astype(INT64))
+    return build.as_result(flat.astype(INTP))

@@ -9,7 +9,7 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import MOST_ELEMENTS, require_countable
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT32, DType
+from shaderray._graph.dtypes import BOOL, INT32, INTP, UINT32, DType
 from shaderray._graph.tracing import running
 from shaderray._numpy.algorithms import scan, search
 from shaderray._numpy.indexing.gather import pick, take
@@ -71,7 +71,7 @@ def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     x = asarray(a)
     if not x.ndim:
         raise ValueError("nonzero: a 0-d array has no indices; use atleast_1d first")
-    return tuple(true_coordinates(x, INT64))
+    return tuple(true_coordinates(x, INTP))
 
 
 def flatnonzero(a: ArrayLike) -> Array:
@@ -80,7 +80,7 @@ def flatnonzero(a: ArrayLike) -> Array:
     >>> sr.flatnonzero(sr.asarray([[0, 7], [8, 0]]))
     Array([1, 2])
     """
-    return build.cast(true_places(asarray(a)), INT64)
+    return build.cast(true_places(asarray(a)), INTP)
 
 
 def argwhere(a: ArrayLike) -> Array:

@@ -11,7 +11,7 @@ from shaderray._array.arguments import as_float, to_host
 from shaderray._array.conversion import as_arrays, asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import COMPLEX64, FLOAT64, INT32, INT64, DType, real_dtype
+from shaderray._graph.dtypes import COMPLEX64, FLOAT64, INT32, INTP, DType, real_dtype
 from shaderray._graph.node import in_use
 from shaderray._graph.primitives import MOST_SMALL_COLUMNS
 from shaderray._graph.tracing import hiding
@@ -229,7 +229,7 @@ def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *,
         raise ValueError("matrix_rank: takes tol or rtol, but not both")
     x = asarray(A)
     if x.ndim < 2:
-        return sums_extremes.any(x).astype(INT64)
+        return sums_extremes.any(x).astype(INTP)
     x = as_matrices(x, "matrix_rank")
     (s,) = _singular(detached(x), "matrix_rank", hermitian, has_vectors=False)
     if tol is None and rtol is None:

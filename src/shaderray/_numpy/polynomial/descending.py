@@ -13,7 +13,7 @@ from shaderray._array import build
 from shaderray._array.conversion import as_arrays, asarray, with_rank
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT64, INT64
+from shaderray._graph.dtypes import FLOAT64, INTP
 from shaderray._graph.tracing import Purpose
 from shaderray._numpy.creation.arrays import arange, eye, ones, zeros, zeros_like
 from shaderray._numpy.indexing.where_clip import where
@@ -64,7 +64,7 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
     count = points.size if N is None else operator.index(N)
     if points.ndim != 1 or count < 0:
         raise ValueError(f"vander: takes a vector and a count of columns, not shape {points.shape} and N={N}")
-    points = build.cast(points, np.promote_types(points.dtype, INT64))
+    points = build.cast(points, np.promote_types(points.dtype, INTP))
     powers = cumprod(where(build.iota(count, points.device) == 0, 1, points[:, None]), axis=1)
     return powers if decide(increasing) else powers[:, ::-1].copy()
 

@@ -13,7 +13,7 @@ from shaderray._array.assignment import deliver, require_writeable, write
 from shaderray._array.conversion import asarray, require_cast
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType, supported
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, INTP, UINT64, DType, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing.gather import pick, take_along_axis
 from shaderray._numpy.random import counts, distributions
@@ -263,7 +263,7 @@ class Generator(Sampler):
         x = asarray(x)
         if not x.ndim and x.dtype.kind in "iu":
             normalize_axis_index(axis, 1, "permutation")
-            return build.cast(distributions.orders(self._stream, (max(int(x), 0),), x.device), INT64)
+            return build.cast(distributions.orders(self._stream, (max(int(x), 0),), x.device), INTP)
         axis = normalize_axis_index(axis, x.ndim, "permutation")
         return pick(x, axis, distributions.orders(self._stream, (x.shape[axis],), x.device))
 

@@ -6,11 +6,15 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from shaderray._array import build
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._errors import warn_user
+from shaderray._graph.dtypes import INT64, INTP
+from shaderray._graph.view import Shape
 from shaderray._numpy.random.generator import Generator, default_rng, generator_on
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.sampler import Sampler
+from shaderray._numpy.random.source import Law
 from shaderray._numpy.random.stream import Stream
 
 _P = ParamSpec("_P")
@@ -35,6 +39,11 @@ class RandomState(Sampler):
     @property
     def _generator(self) -> Generator:
         return generator_on(self._stream)
+
+    def _values(self, given: Parameters, law: Law, shape: Shape, *values: Any, options: tuple[Any, ...] = ()) -> Array:
+        """Its counts are of NumPy's default integer, where a `Generator`'s are int64 on every platform."""
+        drawn = super()._values(given, law, shape, *values, options=options)
+        return build.cast(drawn.clip(max=np.iinfo(INTP).max), INTP) if drawn.dtype == INT64 != INTP else drawn
 
     def seed(self, seed: Any = None) -> None:
         """Start again, on the stream of `default_rng(seed)`.
@@ -125,15 +134,15 @@ class RandomState(Sampler):
         """Return integers that are uniform in [low, high], or in [1, low]. Deprecated, as in NumPy: use `randint`."""
         warn_user("random_integers is deprecated; call randint(low, high + 1)", DeprecationWarning)
         low, high = (1, low) if high is None else (low, high)
-        return self._generator.integers(low, high, size, endpoint=True)
+        return self._generator.integers(low, high, size, INTP, endpoint=True)
 
     def tomaxint(self, size: Any = None) -> Array:
-        """Return any int64 that is not negative.
+        """Return int64 from 0 to the largest of NumPy's default integer.
 
         >>> sr.random.RandomState(0).tomaxint(3).shape
         (3,)
         """
-        return self._generator.integers(2**63, size=size, dtype=np.int64)
+        return self._generator.integers(np.iinfo(INTP).max + 1, size=size, dtype=np.int64)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Array:
         """Return numbers that are uniform between `low` and `high`, which may come in either order.
@@ -189,7 +198,8 @@ class RandomState(Sampler):
         population = Parameters("choice", a, p).placed(a)
         if population.ndim > 1:
             raise ValueError(f"choice: a must be 1-dimensional, not of shape {population.shape}")
-        return self._generator.choice(population, size, replace, p)
+        chosen = self._generator.choice(population, size, replace, p)
+        return chosen if population.ndim else chosen.astype(INTP, copy=False)
 
     def permutation(self, x: ArrayLike) -> Array:
         """Return a copy of `x` in random order along its first axis; or, for an integer, `arange(x)` in random order.

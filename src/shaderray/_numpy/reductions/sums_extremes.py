@@ -8,7 +8,7 @@ from shaderray._array.conversion import as_arrays
 from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import BOOL, INT32, INT64, UINT64
+from shaderray._graph.dtypes import BOOL, INT32, INT64, INTP, UINT64
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing import where_clip
 from shaderray._numpy.manipulation.shapes import reshaped
@@ -133,7 +133,7 @@ def count_nonzero(a: ArrayLike, axis: Any = None, *, keepdims: bool = False) -> 
     """
     (x,) = as_arrays("count_nonzero", a)
     axes = axes_of(x, axis, "count_nonzero")
-    return finish(build.cast(count_true(build.cast(x, BOOL), axes), INT64), axes, keepdims, None, "count_nonzero")
+    return finish(build.cast(count_true(build.cast(x, BOOL), axes), INTP), axes, keepdims, None, "count_nonzero")
 
 
 def position_of(op: str, operation: str, a: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Array:
@@ -161,7 +161,7 @@ def _first_extreme(op: str, x: Array, axes: Shape) -> Array:
         if x.dtype.kind in "fc":
             is_extreme = is_extreme | isnan(x)
         first = fold("minimum", where_clip.where(is_extreme, positions, length), axes)
-    return build.cast(first, INT64)
+    return build.cast(first, INTP)
 
 
 def argmax(a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:

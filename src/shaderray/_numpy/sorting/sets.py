@@ -11,7 +11,7 @@ from shaderray._array.conversion import as_arrays, asarray, promote
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import MOST_ELEMENTS
-from shaderray._graph.dtypes import BOOL, INT32, INT64
+from shaderray._graph.dtypes import BOOL, INT32, INTP
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import empty_like, full_like
 from shaderray._numpy.indexing.gather import pick
@@ -72,7 +72,7 @@ def _grouped(x: Array, equal_nan: bool) -> tuple[Array, Array]:
 
 
 def _run_lengths(starts: Array, length: int) -> Array:
-    return build.cast(diff(starts, append=np.int32(length)), INT64)
+    return build.cast(diff(starts, append=np.int32(length)), INTP)
 
 
 def _by_counting(x: Array, return_inverse: bool, return_counts: bool) -> list[Array] | None:
@@ -92,9 +92,9 @@ def _by_counting(x: Array, return_inverse: bool, return_counts: bool) -> list[Ar
     found = algorithms.search(ranks, build.iota(int(is_met.sum()), x.device), "right")
     results = [build.cast(found, x.dtype) + low]
     if return_inverse:
-        results.append(build.cast(pick(ranks, 0, numbers) - 1, INT64))
+        results.append(build.cast(pick(ranks, 0, numbers) - 1, INTP))
     if return_counts:
-        results.append(build.cast(pick(counts[:, 0], 0, found), INT64))
+        results.append(build.cast(pick(counts[:, 0], 0, found), INTP))
     return results
 
 
@@ -135,11 +135,11 @@ def unique(
     firsts = pick(order, 0, starts)
     results = [moveaxis(pick(items, 0, firsts), 0, axis or 0)]
     if decide(return_index):
-        results.append(build.cast(firsts, INT64))
+        results.append(build.cast(firsts, INTP))
     if decide(return_inverse):
         inverse = empty_like(order)
         inverse[order] = cumsum(is_first, dtype=INT32) - 1
-        results.append(reshaped(build.cast(inverse, INT64), x.shape if axis is None else order.shape))
+        results.append(reshaped(build.cast(inverse, INTP), x.shape if axis is None else order.shape))
     if decide(return_counts):
         results.append(_run_lengths(starts, len(order)))
     return tuple(results) if len(results) > 1 else results[0]

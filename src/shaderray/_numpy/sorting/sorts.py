@@ -11,7 +11,7 @@ from shaderray._array.conversion import as_arrays, promote
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import sorts_values
-from shaderray._graph.dtypes import INT32, INT64
+from shaderray._graph.dtypes import INT32, INTP
 from shaderray._graph.primitives import entry_dtype
 from shaderray._numpy import algorithms
 from shaderray._numpy.algorithms import search
@@ -88,7 +88,7 @@ def _prepared(operation: str, a: ArrayLike, axis: int | None, *kth: Any, **optio
 
 def _positions(x: Array, axis: int, descending: bool | None = False) -> Array:
     order = moveaxis(order_of(moveaxis(x, axis, -1), descending), -1, axis)
-    return order.astype(INT64, order="C")
+    return order.astype(INTP, order="C")
 
 
 def sort(
@@ -156,9 +156,9 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     if len({key.shape for key in arrays}) > 1:
         raise ValueError(f"lexsort: all keys must have one shape, not {[key.shape for key in arrays]}")
     if not arrays[0].ndim:
-        return build.as_result(build.constant(0, INT64, arrays[0].device))
+        return build.as_result(build.constant(0, INTP, arrays[0].device))
     axis = normalize_axis_index(axis, arrays[0].ndim, "lexsort")
-    return moveaxis(order_by_keys(moveaxis(key, axis, -1) for key in arrays), -1, axis).astype(INT64, order="C")
+    return moveaxis(order_by_keys(moveaxis(key, axis, -1) for key in arrays), -1, axis).astype(INTP, order="C")
 
 
 def sort_complex(a: ArrayLike) -> Array:
@@ -187,5 +187,5 @@ def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLi
         if ordered.shape != shape:
             raise ValueError(f"searchsorted: sorter has shape {ordered.shape}, but the array has shape {shape}")
     if not ordered.size:
-        return build.as_result(build.stretch(build.constant(0, INT64, values.device), values.shape).copy())
-    return build.as_result(build.cast(search(ordered, values, side), INT64))
+        return build.as_result(build.stretch(build.constant(0, INTP, values.device), values.shape).copy())
+    return build.as_result(build.cast(search(ordered, values, side), INTP))

@@ -12,7 +12,7 @@ from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import index_dtype
-from shaderray._graph.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
+from shaderray._graph.dtypes import FLOAT64, INT32, INTP, UINT8, UINT64
 from shaderray._graph.view import Shape
 from shaderray._numpy import algorithms
 from shaderray._numpy.creation.arrays import zeros, zeros_like
@@ -46,7 +46,7 @@ def _tally(numbers: Array, size: int, weights: Array | None, is_counted: Array |
     """Return the count or the weight in each of `size` bins, of the values that are counted: by default, all."""
     device = numbers.device
     if not numbers.size or not size:
-        return zeros(size, INT64 if weights is None else weights.dtype, device=device)
+        return zeros(size, INTP if weights is None else weights.dtype, device=device)
     counting = index_dtype(numbers.size)
     terms = build.constant(1, counting, device) if weights is None else weights
     if can_scatter_reduce("add", terms.dtype, size, device) and size * numbers.size > _FEW_PAIRS:
@@ -55,7 +55,7 @@ def _tally(numbers: Array, size: int, weights: Array | None, is_counted: Array |
         totals = reshaped(scatter_reduce("add", none, [numbers], build.stretch(terms, numbers.shape)), (size,))
     else:
         totals = _tally_plainly(numbers if is_counted is None else where(is_counted, numbers, size), size, weights)
-    return build.cast(totals, INT64) if weights is None else totals
+    return build.cast(totals, INTP) if weights is None else totals
 
 
 def _tally_plainly(numbers: Array, size: int, weights: Array | None) -> Array:
@@ -96,7 +96,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
         raise ValueError(f"bincount: minlength must not be negative, but is {minlength}")
     weights = _weights_for("bincount", weights, numbers)
     if not numbers.size:
-        return zeros(minlength, INT64, device=numbers.device)
+        return zeros(minlength, INTP, device=numbers.device)
     if weights is not None:
         require_cast(weights.dtype, FLOAT64, "safe", "bincount, weights")
         weights = build.cast(weights, FLOAT64)
@@ -141,7 +141,7 @@ def _are_unsorted(edges: Array, shape: Shape) -> Array:
 def _bins_of(values: Array, edges: Array, right: bool) -> Array:
     descends, edges = _ascending(edges)
     below = _insertion_points("digitize", edges, values, "left" if right else "right")
-    return build.cast(where(descends, len(edges) - below, below), INT64)
+    return build.cast(where(descends, len(edges) - below, below), INTP)
 
 
 def _bin_numbers(operation: str, x: Array, edges: Array) -> tuple[Array, Array]:
