@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 import time
 import warnings
 from importlib.metadata import version
@@ -61,7 +62,8 @@ def _default() -> Device:
 def check(name: str | None, with_speeds: bool = False) -> int:
     name = name or os.environ.get("SHADERRAY_DEVICE")
     device = registry.find(name) if name else _default()
-    print(f"shaderray {sr.__version__}, NumPy {np.__version__}, wgpu {version('wgpu')}")
+    binding = "in a browser" if sys.platform == "emscripten" else f"wgpu {version('wgpu')}"
+    print(f"shaderray {sr.__version__}, NumPy {np.__version__}, {binding}")
     print(f"Python {platform.python_version()}, {platform.platform()}", flush=True)
     print(f"{open_to_report(device)}\n")
     backend = device._backend

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -24,6 +25,10 @@ _WEBGL_ADVICE = (
     "install your GPU's OpenGL driver (on Debian and Ubuntu, `apt install libegl1 libgl1 libgl1-mesa-dri` "
     "serves AMD, Intel and software rendering)"
 )
+if sys.platform == "emscripten":
+    _MODULES |= dict.fromkeys(("webgpu", "webgpu-baseline", "webgl"), "browser")
+    _WEBGPU_ADVICE = "open the page over HTTPS or from localhost, in a browser with WebGPU and hardware acceleration on"
+    _WEBGL_ADVICE = "open the page in a browser with WebGL2 and hardware acceleration on"
 
 _found: dict[str, list[Device]] = {}
 _chosen: ContextVar[Device | None] = ContextVar("default_device", default=None)
@@ -32,7 +37,8 @@ _chosen: ContextVar[Device | None] = ContextVar("default_device", default=None)
 def _of_kind(kind: str) -> list[Device]:
     with process.opening:
         if kind not in _found:
-            _found[kind] = import_module(f"shaderray._devices.{_MODULES[kind]}.backend").find_devices(kind)
+            devices = import_module(f"shaderray._devices.{_MODULES[kind]}.backend").find_devices(kind)
+            _found.setdefault(kind, devices)  # in a browser that call waits, and another task may have come first
         return _found[kind]
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from shaderray._devices.webgl.context import TEXEL, Context, open_context
+from shaderray._devices.webgl.context import Context, open_context
+from shaderray._devices.webgl.renderers import TEXEL, TEXTURE_UNITS, is_software
 from shaderray._errors import DeviceError
 from shaderray._kernels.kernel import Kernel
 from shaderray._runtime.backend import Bytes, Device
@@ -15,9 +16,6 @@ from shaderray._runtime.threads import Action, Call, together
 from shaderray._shader.target import Target
 
 Result = TypeVar("Result")
-
-_TEXTURE_UNITS = 16  # what WebGL2 guarantees
-_SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render", "gdi generic")
 
 
 def find_devices(kind: str) -> list[Device]:
@@ -49,10 +47,9 @@ class WebGlBackend(BatchingBackend):
         target = Target(
             "glsl",
             max_bytes=min(context.side**2 * TEXEL, most),
-            max_inputs=min(context.info["GL_MAX_TEXTURE_IMAGE_UNITS"], _TEXTURE_UNITS),
+            max_inputs=min(context.info["GL_MAX_TEXTURE_IMAGE_UNITS"], TEXTURE_UNITS),
         )
-        is_hardware = not any(name in self.renderer.lower() for name in _SOFTWARE)
-        super().__init__(target, is_hardware, context.info["GL_VERSION"])
+        super().__init__(target, not is_software(self.renderer), context.info["GL_VERSION"])
 
     def _call(self, method: Callable[..., Result], *args: Any, sent: Action = tuple) -> Result:
         """Run a method of the context on its thread, and take the step `sent` just as it is handed over."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaderray._compiler.watchdog import LONGEST
+from shaderray._devices.webgl.renderers import TEXEL
 from shaderray._errors import CompileError
 from shaderray._kernels.kernel import Kernel
 from shaderray._runtime.backend import Bytes
@@ -16,7 +17,6 @@ from shaderray._runtime.queue import PARAMETER_BYTES, PARAMETER_WINDOW, Batch
 from shaderray._runtime.threads import ServingThread
 from shaderray._shader.glsl import VERTEX_SHADER
 
-TEXEL = 16
 _FEWEST_ROW_BITS = 8
 
 

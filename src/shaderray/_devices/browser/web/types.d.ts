@@ -92,3 +92,8 @@ interface WebGlEngine extends Engine {
   /** Fails if anything has gone wrong since it was last called. */
   check(): void;
 }
+
+/** Pyodide's proxy of a Python object that has the buffer protocol. */
+interface PythonBuffer {
+  getBuffer(type: "u8"): { data: Bytes; release(): void };
+}
