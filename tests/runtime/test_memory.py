@@ -21,7 +21,7 @@ from shaderray._runtime import cache, pool
 from children import python
 from docstrings import examples
 from long_loop import memory_levels
-from paths import taking
+from paths import binding, taking
 from support import assert_same, moderate
 from systems import on_linux
 
@@ -306,6 +306,23 @@ def test_jit_overwrites_no_input_of_a_reader_beside_one_past_a_limit(shader_devi
     assert_same(head, DATA[:3] * 2)
     assert_same(x[:3], DATA[:3] + np.array([1, 1, 0], "i4"))
     _raises(MemoryError, too_long.item)
+
+
+def test_lack_of_room_for_an_array_in_parts_is_retried_once(shader_device, limit, monkeypatch):
+    with binding(1 << 16):
+        data = np.tile(DATA, 12)
+        x = sr.asarray(data)
+        original, head = x.copy(), x[:9000] * 2  # so the update needs new memory, and has a small reader
+        x[5:20_000] = 1
+        limit(0)
+        collections = []
+        monkeypatch.setattr(gc, "collect", lambda: collections.append(True))
+        _raises(MemoryError, partial(sr.compute, x))
+        assert len(collections) == 1
+        limit(float("inf"))
+        assert_same(head, data[:9000] * 2)
+        assert_same(original, data)
+        assert x[7].item() == 1
 
 
 def test_a_write_that_raises_for_lack_of_memory_has_not_happened(device, limit):

@@ -11,6 +11,10 @@ MOST_STEPS = MOST_POSITIONS - (1 << 24)  # of a team's walk along an axis, whose
 IN_CHUNKS = "work on slices, or on a Dask array with these arrays as its chunks"
 
 
+class TooManyParts(MemoryError):
+    """A launch needs more bindings than the device has."""
+
+
 def require_fit(size: int, dtype: DType, target: Target, operation: str) -> None:
     if size * dtype.itemsize > target.max_bytes and size > MOST_POSITIONS:
         raise MemoryError(

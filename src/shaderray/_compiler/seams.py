@@ -11,7 +11,7 @@ from itertools import chain, islice, pairwise, zip_longest
 from math import ceil
 from typing import NamedTuple, NoReturn, TypeAlias
 
-from shaderray._compiler.limits import IN_CHUNKS
+from shaderray._compiler.limits import IN_CHUNKS, TooManyParts
 from shaderray._compiler.plan import Launch, Plan, Seams
 from shaderray._compiler.sizing import ceil_divide
 from shaderray._compiler.watchdog import LONGEST
@@ -44,7 +44,7 @@ Cuts: TypeAlias = dict[int, tuple[list[int], list[Piece]]]
 
 
 def pieces_of(plan: Plan, arguments: list[int], target: Target, cuts: Cuts) -> list[Piece]:
-    """Return what is launched for a plan. Raise MemoryError if the device has too few bindings."""
+    """Return what is launched for a plan. Raise TooManyParts if the device has too few bindings."""
     found = []
     for number, (launch, seams) in enumerate(zip_longest(plan.launches, plan.seams)):
         launch = launch._replace(words=launch.parameters(arguments), patches=())
@@ -113,7 +113,7 @@ class _Cutter:
         yield whole
 
     def _refuse(self, slots: Sequence[int]) -> NoReturn:
-        raise MemoryError(
+        raise TooManyParts(
             f"{self._launch.kernel.name}: this reaches all over arrays that lie in {sum(slots)} buffers of up to "
             f"{self._target.part_bytes:,} bytes, past the device's limit of {self._target.max_inputs + 1} bindings; "
             f"use a smaller dtype, {IN_CHUNKS}"

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 from weakref import ref
 
-from shaderray._compiler.limits import MOST_POSITIONS
+from shaderray._compiler.limits import MOST_POSITIONS, TooManyParts
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.reuse import mark_reused
 from shaderray._compiler.snapshot import Key, pending_nodes, take_snapshot
@@ -136,13 +136,20 @@ def _run_fused(backend: Backend, roots: list[Node], is_cut: bool = False, finest
             compute_in_pieces(backend, roots, grain)
             return
     if plan is None:
-        try:
+        with suppress(MemoryError):
             plan = backend.new_plan(key)
-        except MemoryError:
-            plan = None
-    if plan is None:  # what is past a limit may be a reader that nobody has asked for
-        key, members, arguments = take_snapshot(roots, with_readers=False)
-        plan = backend.plan(key)
+    if plan is not None:
+        try:
+            _run_plan(backend, plan, roots, members, arguments)
+            return
+        except TooManyParts:  # a lack of room is final, since the backend has made its own second attempt
+            pass  # the traceback holds the plan's buffers until this block ends
+    # What is past a limit may be a reader that nobody has asked for.
+    key, members, arguments = take_snapshot(roots, with_readers=False)
+    _run_plan(backend, backend.plan(key), roots, members, arguments)
+
+
+def _run_plan(backend: Backend, plan: Plan, roots: list[Node], members: list[Node], arguments: list[int]) -> None:
     try:
         backend.run(plan, map(members.__getitem__, plan.inputs), arguments, partial(_commit, plan, members))
     except GoneError:
@@ -150,12 +157,6 @@ def _run_fused(backend: Backend, roots: list[Node], is_cut: bool = False, finest
         compute(roots[0].device, roots)
         if any(root.buffer is GONE for root in roots):
             raise
-    except MemoryError:  # such a reader may also have too many parts to bind
-        if not plan.seams or (alone := take_snapshot(roots, with_readers=False))[0] == key:
-            raise
-        key, members, arguments = alone
-        plan = backend.plan(key)
-        backend.run(plan, map(members.__getitem__, plan.inputs), arguments, partial(_commit, plan, members))
 
 
 def _commit(plan: Plan, members: list[Node], buffers: list[Buffer]) -> None:
