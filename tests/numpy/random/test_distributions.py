@@ -295,5 +295,18 @@ def test_a_draw_without_rejection_on_its_parameters_has_their_gradient(device, n
 @on_cpu
 def test_a_shape_has_no_gradient(rng):
     assert sr.grad(lambda scale: rng.gamma(2, scale))(sr.asarray(1.0)) > 0
-    with pytest.raises(NotImplementedError, match="no gradient"):
+    with pytest.raises(NotImplementedError, match="standard_gamma has no gradient"):
         sr.grad(rng.standard_gamma)(sr.asarray(2.0))
+
+
+@on_cpu
+@each("name", "beta", "chisquare", "f", "gamma", "noncentral_chisquare", "noncentral_f", "standard_t", "vonmises")
+def test_a_missing_gradient_names_the_call(rng, name):
+    for source in (rng, sr.random):
+
+        def draw(x, source=source):
+            return getattr(source, name)(*[x] * len(STREAMS[name][0]))
+
+        for function in (draw, sr.jit(draw)):
+            with pytest.raises(NotImplementedError, match=f"grad: {name} has no gradient.*stop_gradient"):
+                sr.grad(function)(sr.asarray(2.0))

@@ -242,6 +242,7 @@ def test_seeds(rng):
 
     assert sr.random.default_rng(rng) is rng
     assert first(5) == first(np.uint8(5)) == first([5]) == first(sr.asarray([5])) == first(np.random.SeedSequence(5))
+    assert first([5, 1]) == first((sr.asarray(5), 1))
     assert first(np.random.PCG64(5)) == first(np.random.default_rng(5))
     numpys = np.random.RandomState(5)
     assert len({first(seed) for seed in (None, None, 5, [5, 1], 2**200, numpys, numpys)}) == 7
@@ -352,6 +353,8 @@ def test_a_draw_is_made_on_the_device_of_its_arguments(rng, device):
     [
         (ValueError, lambda xp, rng: xp.random.default_rng(-1)),
         (TypeError, lambda xp, rng: xp.random.default_rng(1.5)),
+        (ValueError, lambda xp, rng: xp.random.Generator(xp.random.PCG64)),
+        (ValueError, lambda xp, rng: xp.random.RandomState(xp.random.MT19937)),
         (ValueError, lambda xp, rng: rng.random(-1)),
         (TypeError, lambda xp, rng: rng.random(2.0)),
         (TypeError, lambda xp, rng: rng.random(2, "f2")),
@@ -392,6 +395,16 @@ def test_errors_are_numpys(device, error, call):
     for xp in (np, sr):
         with pytest.raises(error):
             call(xp, xp.random.default_rng(0))
+
+
+@on_cpu
+@pytest.mark.parametrize(
+    ("name", "arguments", "cause"),
+    [("randint", [0], "high <= 0"), ("randint", [3, 3], "low >= high"), ("rand", [-1], ""), ("randn", [2, -1], "")],
+)
+def test_an_error_names_the_function_of_the_module(device, name, arguments, cause):
+    with pytest.raises(ValueError, match=f"^{name}: {cause}"):
+        getattr(sr.random, name)(*arguments)
 
 
 @pytest.mark.sampled

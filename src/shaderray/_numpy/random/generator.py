@@ -13,7 +13,7 @@ from shaderray._array.assignment import deliver, require_writeable, write
 from shaderray._array.conversion import asarray, require_cast
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, INTP, UINT64, DType, supported
+from shaderray._graph.dtypes import FLOAT32, FLOAT64, INT64, INTP, UINT64, DType
 from shaderray._graph.view import Shape
 from shaderray._numpy.indexing.gather import pick, take_along_axis
 from shaderray._numpy.random import counts, distributions
@@ -39,6 +39,8 @@ class Generator(Sampler):
             return
         if isinstance(bit_generator, np.random.BitGenerator):
             bit_generator = np.random.SeedSequence(bit_generator.random_raw(4).tolist())
+        if isinstance(bit_generator, type):
+            raise ValueError(f"Generator: takes an instance, such as {bit_generator.__name__}(seed), not the class")
         if not isinstance(bit_generator, np.random.SeedSequence):
             raise TypeError(
                 f"Generator: takes a BitGenerator or a SeedSequence, not {bit_generator!r}; see default_rng"
@@ -198,19 +200,7 @@ class Generator(Sampler):
         >>> sr.random.default_rng(0).integers(1, 6, size=4, endpoint=True)
         Array([3, 2, 3, 6])
         """
-        given, wanted = Parameters("integers", low, high), supported(dtype, "integers")
-        if wanted.kind not in "biu":
-            raise TypeError(f"integers: dtype must be bool or an integer, not {wanted}")
-        low, high = map(given.whole, (0, low) if high is None else (low, high))
-        shape = given.shape(size, low, high)
-        if prod(shape):
-            least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
-            given.forbid(low < least, f"low is out of bounds for {wanted}")
-            given.forbid(high > most + (not decide(endpoint)), f"high is out of bounds for {wanted}")
-            given.require_order(low, high, endpoint)
-        start = given.wrapped(low)
-        offsets = distributions.below(self._stream, shape, given.wrapped(high) - start + int(decide(endpoint)))
-        return given.finish(build.cast(start + offsets, wanted), size)
+        return self._integers("integers", low, high, size, dtype, endpoint)
 
     def choice(
         self,
@@ -328,4 +318,10 @@ def default_rng(seed: Any = None) -> Generator:
     if isinstance(seed, np.random.Generator | np.random.RandomState | np.random.BitGenerator):
         return Generator(np.random.default_rng(seed).bit_generator)
     # The stream gets the seed as it is, so that under jit each call takes its own, or new entropy.
-    return generator_on(Stream(seed.tolist() if isinstance(seed, Array) else seed))
+    return generator_on(Stream(_downloaded(seed)))
+
+
+def _downloaded(seed: Any) -> Any:
+    if isinstance(seed, list | tuple):
+        return [*map(_downloaded, seed)] if any(isinstance(x, Array) for x in seed) else seed
+    return seed.tolist() if isinstance(seed, Array) else seed

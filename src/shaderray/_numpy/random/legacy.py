@@ -11,6 +11,7 @@ from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._errors import warn_user
 from shaderray._graph.dtypes import INT64, INTP
 from shaderray._graph.view import Shape
+from shaderray._numpy.random import distributions
 from shaderray._numpy.random.generator import Generator, default_rng, generator_on
 from shaderray._numpy.random.parameters import Parameters
 from shaderray._numpy.random.sampler import Sampler
@@ -31,6 +32,8 @@ class RandomState(Sampler):
     __module__ = "shaderray.random"
 
     def __init__(self, seed: Any = None) -> None:
+        if isinstance(seed, type):
+            raise ValueError(f"RandomState: takes an instance, such as {seed.__name__}(seed), not the class")
         self._stream = default_rng(seed)._stream
 
     def __repr__(self) -> str:
@@ -88,7 +91,7 @@ class RandomState(Sampler):
         >>> sr.random.rand(2, 3).shape
         (2, 3)
         """
-        return self._generator.random(args or None)
+        return self._unscaled("rand", distributions.uniform, args or None)
 
     def standard_normal(self, size: Any = None) -> Array:
         """Return normal numbers of mean 0 and standard deviation 1.
@@ -104,7 +107,7 @@ class RandomState(Sampler):
         >>> sr.random.randn(2, 3).shape
         (2, 3)
         """
-        return self._generator.standard_normal(args or None)
+        return self._unscaled("randn", distributions.normal, args or None)
 
     def standard_exponential(self, size: Any = None) -> Array:
         """Return exponential numbers of mean 1.
@@ -128,13 +131,13 @@ class RandomState(Sampler):
         >>> sr.random.randint(3, 4, size=2)
         Array([3, 3])
         """
-        return self._generator.integers(low, high, size, dtype)
+        return self._integers("randint", low, high, size, dtype)
 
     def random_integers(self, low: ArrayLike, high: ArrayLike = None, size: Any = None) -> Array:
         """Return integers that are uniform in [low, high], or in [1, low]. Deprecated, as in NumPy: use `randint`."""
         warn_user("random_integers is deprecated; call randint(low, high + 1)", DeprecationWarning)
         low, high = (1, low) if high is None else (low, high)
-        return self._generator.integers(low, high, size, INTP, endpoint=True)
+        return self._integers("random_integers", low, high, size, INTP, endpoint=True)
 
     def tomaxint(self, size: Any = None) -> Array:
         """Return int64 from 0 to the largest of NumPy's default integer.
@@ -142,7 +145,7 @@ class RandomState(Sampler):
         >>> sr.random.RandomState(0).tomaxint(3).shape
         (3,)
         """
-        return self._generator.integers(np.iinfo(INTP).max + 1, size=size, dtype=np.int64)
+        return self._integers("tomaxint", 0, np.iinfo(INTP).max + 1, size, INT64)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Any = None) -> Array:
         """Return numbers that are uniform between `low` and `high`, which may come in either order.

@@ -84,12 +84,13 @@ class Parameters:
             return x
         return x.astype(INT64) if isinstance(x, Array) else np.vectorize(int, [object])(np.asarray(value, object))
 
-    def require_order(self, low: Any, high: Any, may_meet: bool) -> None:
+    def require_order(self, low: Any, high: Any, may_meet: bool, has_low: bool) -> None:
         if isinstance(low, Array) or isinstance(high, Array):
             low, high = (x.tolist() if x.dtype.kind == "O" else x for x in (low, high))
-        self.forbid(
-            low > high if decide(may_meet) else low >= high, "low > high" if decide(may_meet) else "low >= high"
-        )
+        if may_meet:
+            self.forbid(low > high, "low > high" if has_low else "high < 0")
+        else:
+            self.forbid(low >= high, "low >= high" if has_low else "high <= 0")
 
     def wrapped(self, whole: Any) -> Array:
         """Return integers modulo 2**64, on the device."""

@@ -1,12 +1,15 @@
 """The distributions that `Generator` and `RandomState` share: NumPy's signatures and errors, around the laws."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.dtypes import FLOAT64
+from shaderray._array import build
+from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
+from shaderray._array.traced_numbers import decide
+from shaderray._graph.dtypes import FLOAT64, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy.random import continuous, counts, covariance, distributions
 from shaderray._numpy.random.parameters import Parameters, known_at_least
@@ -36,6 +39,28 @@ class Sampler:
         if not may_descend:
             given.forbid(width < 0, "high - low < 0")
         return self._scaled(given, distributions.uniform, start, width, size)
+
+    def _unscaled(self, name: str, draw: Callable[..., Array], size: Any) -> Array:
+        given = Parameters(name)
+        return given.finish(draw(self._stream, given.shape(size), FLOAT64, given.device), size)
+
+    def _integers(
+        self, name: str, low: ArrayLike, high: ArrayLike, size: Any, dtype: DTypeLike, endpoint: bool = False
+    ) -> Array:
+        given, wanted = Parameters(name, low, high), supported(dtype, name)
+        if wanted.kind not in "biu":
+            raise TypeError(f"{name}: dtype must be bool or an integer, not {wanted}")
+        is_closed, has_low = bool(decide(endpoint)), high is not None
+        low, high = map(given.whole, (low, high) if has_low else (0, low))
+        shape = given.shape(size, low, high)
+        if prod(shape):
+            least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
+            given.forbid(low < least, f"low is out of bounds for {wanted}")
+            given.forbid(high > most + (not is_closed), f"high is out of bounds for {wanted}")
+            given.require_order(low, high, is_closed, has_low)
+        start = given.wrapped(low)
+        offsets = distributions.below(self._stream, shape, given.wrapped(high) - start + int(is_closed))
+        return given.finish(build.cast(start + offsets, wanted), size)
 
     def _gamma(self, given: Parameters, shape: Any, result_shape: Shape) -> Array:
         return self._values(given, continuous.gamma, result_shape, shape, options=(known_at_least(1, shape),))

@@ -82,6 +82,11 @@ class Cotangents:
             return self._by_own_rule(step, number, cotangent)
         if step.op in ADJOINTS:
             return ADJOINTS[step.op](cotangent, step, number)
+        if step.draw:
+            raise NotImplementedError(
+                f"{self._name}: {step.draw} has no gradient with respect to a parameter that shapes its distribution, "
+                "since it draws by rejection; use stop_gradient on that parameter"
+            )
         if step.op not in DERIVATIVES:
             raise NotImplementedError(f"{self._name}: {getattr(step.attr, 'name', step.op)} has no gradient")
         if (rule := DERIVATIVES[step.op][number]) is None:

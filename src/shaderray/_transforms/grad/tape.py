@@ -13,7 +13,7 @@ from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._graph.node import Cell, Node
 from shaderray._graph.tracing import Purpose, stack
 from shaderray._graph.view import Shape, View, contiguous
-from shaderray._graph.wording import is_ours
+from shaderray._graph.wording import calling_operation, is_ours
 from shaderray._numpy.custom_gradients import Follower, Tie, marked
 from shaderray._runtime.laziness import catch_up
 
@@ -55,6 +55,7 @@ class TapeEntry(NamedTuple):
     attr: Any
     result: Operand
     inputs: tuple[Operand, ...]
+    draw: str = ""  # the user's call, for a step of a random draw
 
     @property
     def values(self) -> list[Array | None]:
@@ -120,7 +121,8 @@ class Tape(Follower):
         inputs = tuple([self.operand(source, view, op not in _LINEAR) for source, view in node.inputs])
         if node.dtype.kind in "fc" and op not in _CONSTANT_IN_PIECES:
             result = self.operand(node, contiguous(node.dtype, node.shape), op not in _LINEAR)
-            self.steps[node.serial] = TapeEntry(node.op, node.attr, result, inputs)
+            draw = calling_operation() if node.op.startswith("random_") else ""
+            self.steps[node.serial] = TapeEntry(node.op, node.attr, result, inputs, draw)
 
     def see_marker(self, node: Node, tie: Tie | None) -> None:
         self._markers.append(ref(node))
