@@ -37,11 +37,26 @@ def batch_norm(x, scale=None, offset=None, mean=None, variance=None):
     return layers.channels_first(F.batch_norm, x, mean, variance, scale, offset, training=mean is None)
 
 
+def rotated(x, positions, frequencies, interleaved=False):
+    """Each pair is a complex number, which is multiplied by one of magnitude 1."""
+    angles, size = torch.tensor(np.multiply.outer(positions, frequencies)), 2 * len(frequencies)
+    parts = (x[..., :size:2], x[..., 1:size:2]) if interleaved else x[..., :size].chunk(2, -1)
+    z = torch.complex(*parts) * torch.exp(1j * angles)
+    turned = torch.view_as_real(z).flatten(-2) if interleaved else torch.cat([z.real, z.imag], -1)
+    return torch.cat([turned.to(x.dtype), x[..., size:]], -1)
+
+
 # Our function, PyTorch's, and the shapes of the arguments.
 LAYERS = {
     "prelu": (nn.leaky_relu, partial(layers.channels_first, F.prelu), [(2, 5, 3), (3,)]),
     "batch_norm": (nn.batch_norm, batch_norm, [(4, 5, 6, 3), (3,), (3,)]),
     "layer_norm": (nn.layer_norm, lambda x, *more: F.layer_norm(x, [8], *more), [(4, 5, 8), (8,), (8,)]),
+    "rms_norm": (nn.rms_norm, lambda x, scale: F.rms_norm(x, [8], scale, 1e-5), [(4, 5, 8), (8,)]),
+    "rotary_embedding": (
+        partial(nn.rotary_embedding, base=100),
+        lambda x: rotated(x, np.arange(5), 100 ** -np.arange(0, 1, 0.25)),
+        [(2, 5, 8)],
+    ),
     "local_response_norm": (
         partial(nn.local_response_norm, window=3, bias=2, alpha=0.5, beta=0.75),
         lambda x: layers.channels_first(F.local_response_norm, x, 3, alpha=1.5, beta=0.75, k=2),
@@ -79,6 +94,23 @@ MORE_LAYERS = {
         lambda q, k, v, mask: nn.attention(q, k, v, mask=mask, scale=0.3),
         partial(F.scaled_dot_product_attention, scale=0.3),
         [(2, 3, 4, 8), (2, 1, 6, 8), (2, 1, 6, 5), (4, 6)],
+    ),
+    "grouped attention after a cache": (
+        partial(nn.attention, causal=True, offset=2, grouped=True),
+        partial(F.scaled_dot_product_attention, attn_mask=torch.tensor(np.tri(4, 6, 2, bool)), enable_gqa=True),
+        [(2, 6, 4, 8), (2, 2, 6, 8), (2, 2, 6, 5)],
+    ),
+    "attention with an offset for each example": (
+        partial(nn.attention, causal=True, offset=[[0], [2]]),
+        partial(
+            F.scaled_dot_product_attention, attn_mask=torch.tensor(np.array([[np.tri(4, 6, k, bool)] for k in (0, 2)]))
+        ),
+        [(2, 3, 4, 8), (2, 3, 6, 8), (2, 3, 6, 5)],
+    ),
+    "rotary_embedding of some interleaved pairs": (
+        partial(nn.rotary_embedding, positions=[[3], [1]], frequencies=[1, 0.25], interleaved=True),
+        lambda x: rotated(x, [[3], [1]], [1, 0.25], interleaved=True),
+        [(2, 3, 7)],
     ),
     "attention with a query that sees nothing": (
         lambda q, k, v: nn.attention(q, k, v, mask=np.tril(CAUSAL, -1)),
@@ -219,6 +251,14 @@ def test_empty_arrays(device):
         (lambda x: nn.softmax(x, 2), np.exceptions.AxisError, "^softmax"),
         (lambda x: nn.leaky_relu(x, x.T), ValueError, r"leaky_relu: slope of shape \(3, 4\).*\(4, 3\)"),
         (lambda x: nn.local_response_norm(x, 0), ValueError, "window must be at least 1"),
+        (lambda x: nn.rms_norm(x, x.T), ValueError, r"rms_norm: scale of shape \(3, 4\)"),
+        (lambda x: nn.rotary_embedding(x), ValueError, r"rotary_embedding: .*pairs.*\(4, 3\)"),
+        (lambda x: nn.rotary_embedding(x.T, [1, 2]), ValueError, r"positions of shape \(2,\).*\(3,\)"),
+        (lambda x: nn.rotary_embedding(x, frequencies=[1, 2]), ValueError, "fewer than 2 pairs"),
+        (lambda x: nn.rotary_embedding(x.T, base=0), ValueError, "base must be positive"),
+        (lambda x: nn.attention(x, x, x, offset=1), ValueError, "needs causal=True"),
+        (lambda x: nn.attention(x, x, x, causal=True, offset=0.5), TypeError, "offset must hold integers"),
+        (lambda x: nn.attention(x[:, None], *[x[:3, None]] * 2, grouped=True), ValueError, "multiple of the key's"),
         (lambda x: nn.attention(x, x.T, x), ValueError, r"attention: .*\(4, 3\), \(3, 4\) and \(4, 3\)"),
         (lambda x: nn.attention(x, x, x, mask=x > 0), ValueError, r"mask of shape \(4, 3\).*\(4, 4\)"),
         (lambda x: nn.attention(x, x, x, mask=[1, 1, 0, 0]), TypeError, "mask holds bools"),

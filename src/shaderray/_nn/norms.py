@@ -92,6 +92,17 @@ def layer_norm(
     return finished(result if offset is None else result + given["offset"], dtype)
 
 
+def rms_norm(x: ArrayLike, scale: ArrayLike = None, *, axis: Any = -1, epsilon: float = 1e-5) -> Array:
+    """Return `x / sqrt(mean(x * x, axis) + epsilon) * scale`. The scale broadcasts against `x`.
+
+    >>> sr.nn.rms_norm([1.0, -7.0], epsilon=0)
+    Array([ 0.2, -1.4])
+    """
+    dtype, x, given = _operands("rms_norm", x, scale=scale)
+    result = x * (1 / sqrt(_mean(x * x, axes_of(x, axis, "rms_norm")) + as_value(epsilon, x, "rms_norm")))
+    return finished(result if scale is None else result * given["scale"], dtype)
+
+
 def local_response_norm(x: ArrayLike, window: int, *, bias: float = 1, alpha: float = 1, beta: float = 0.5) -> Array:
     """Return `x / (bias + alpha * total) ** beta`, where `total` sums the squares of `window` neighbouring channels.
 

@@ -48,6 +48,7 @@ _LAYERS = parted("""
     ~nn.sigmoid({x})   ~nn.softmax({x}, {axis})   ~nn.log_softmax({x}, {axis})   ~nn.batch_norm({x}, epsilon=0.25)
     ~nn.layer_norm({x}, {y}, axis={axis}, epsilon=0.25)   ~nn.layer_norm({x}, axis=(1, 2), epsilon=0.25)
     ~nn.attention({x} / 8, {y}, {x}, causal={flag})   ~nn.cross_entropy({x}, {y}[..., 0].astype('i4') % {c})
+    ~nn.rms_norm({x}, {y}, axis={axis}, epsilon=0.25)
     nn.one_hot({x}[..., 0].astype('i4'), {c})   nn.top_k({x}, 2, axis=2)[0]   nn.top_k({x}, 1, axis={axis})[1]
     nn.gather_nd({x}[0], {y}[0, ..., :2].astype('i4') % 4)   nn.segment_sum({x}[0], {y}[0, :, 0, 0].astype('i4'), 3)
     {kernel}.reshape({c}, -1)[{x}[..., 0].astype('i4') % {c}]

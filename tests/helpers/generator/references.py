@@ -55,6 +55,10 @@ def layer_norm(x, scale=1, offset=0, *, axis, epsilon):
     return (x - x.mean(axis, keepdims=True)) / np.sqrt(x.var(axis, keepdims=True) + epsilon) * scale + offset
 
 
+def rms_norm(x, scale, *, axis, epsilon):
+    return x / np.sqrt((x * x).mean(axis, keepdims=True) + epsilon) * scale
+
+
 def attention(query, key, value, causal):
     scores = query @ key.mT / np.sqrt(query.shape[-1])
     is_seen = np.tri(*scores.shape[-2:], dtype=bool) | (not causal)
@@ -140,7 +144,7 @@ LIBRARIES = {
     "image": _library(resize, transform, rotate),
     "nn": _library(
         *(conv, conv_transpose, max_pool, avg_pool, argmax_pool, morphological_dilation, space_to_depth),
-        *(layer_norm, attention, cross_entropy, segment_sum, scatter_nd, top_k),
+        *(layer_norm, rms_norm, attention, cross_entropy, segment_sum, scatter_nd, top_k),
         batch_norm=lambda x, epsilon: layer_norm(x, axis=tuple(range(x.ndim - 1)), epsilon=epsilon),
         one_hot=lambda labels, classes: (labels[..., None] == np.arange(classes)).astype("f4"),
         gather_nd=lambda x, indices: x[tuple(np.moveaxis(indices, -1, 0))],

@@ -6,10 +6,12 @@ from shaderray._array import build
 from shaderray._array.assignment import as_value, write
 from shaderray._array.indexing import basic_view, has_ellipsis, select
 from shaderray._array.ndarray import SCALAR, WRITEABLE, Array, ArrayLike, new_array, view_of
+from shaderray._graph.tracing import running
 from shaderray._numpy.indexing.alignment import align
 from shaderray._numpy.indexing.gather import gather_elements, in_range, pick
 from shaderray._numpy.indexing.masks import true_places
 from shaderray._numpy.indexing.scatter import assign
+from shaderray._numpy.indexing.traced_places import assign_at_traced_place, has_traced_place
 
 
 def _is_integer_scalar(item: Any) -> bool:
@@ -39,6 +41,9 @@ def getitem(x: Array, index: Any) -> Array:
 
 
 def setitem(x: Array, index: Any, value: ArrayLike) -> None:
+    if running and has_traced_place(x, index):
+        assign_at_traced_place(x, index, value)
+        return
     view = basic_view(x._view, index)
     if view is not None:
         is_element = not view[1] and not has_ellipsis(index)
