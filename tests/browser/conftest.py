@@ -1,5 +1,6 @@
-"""One Chromium for all the tests of this folder."""
+"""One Chromium for the tests of this folder, and one more for those that draw."""
 
+import sys
 from dataclasses import replace
 from itertools import count
 
@@ -8,7 +9,7 @@ import pytest
 import shaderray as sr
 from shaderray._transforms.export import targets
 
-from chromium import BACKENDS, browser_on
+from chromium import BACKENDS, DRAWING_FLAGS, FLAGS, browser_on, find_browser
 
 _folders = count()
 
@@ -29,6 +30,16 @@ def blank(browser):
     page = browser.new_page()
     page.goto("/blank.html")
     return page
+
+
+@pytest.fixture(scope="session")
+def drawing_browser(browser, blank):
+    """One in which WebGPU can draw to a canvas."""
+    if sys.platform != "linux":
+        yield browser
+        return
+    with browser.browser.browser_type.launch(executable_path=find_browser(), args=FLAGS + DRAWING_FLAGS) as other:
+        yield other.new_context(base_url=blank.url)
 
 
 @pytest.fixture
@@ -67,9 +78,9 @@ def folder(site):
 def exported(folder):
     """A function that exports to `folder`, with no GPU, and returns the address of the module."""
 
-    def export(function, *examples):
+    def export(function, *examples, **options):
         with sr.default_device("cpu"):
-            sr.export(function, *examples, path=folder)
+            sr.export(function, *examples, path=folder, **options)
         return f"/{folder.name}/index.js"
 
     return export

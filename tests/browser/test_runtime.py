@@ -6,26 +6,9 @@ from playwright.sync_api import expect
 
 import shaderray as sr
 
+from chromium import run
+
 VECTOR = np.arange(4, dtype="f4")
-
-_PRELUDE = """
-  const { load } = await import(url);
-  const floats = (...values) => Float32Array.from(values);
-  const listed = (outputs) => outputs.map(({ data }) => [...data]);
-  const refusal = (promise) => promise.then(() => "no error", (error) => `${error.name}: ${error.message}`);
-  // Runs `work` while `owner[name]` is replaced by what `change` makes of it.
-  const patching = async (owner, name, change, work) => {
-    const original = owner[name];
-    owner[name] = change(original);
-    try { return await work(); } finally { owner[name] = original; }
-  };
-  const spying = (owner, name, seen, work) => patching(
-    owner, name, (original) => function (...args) { return seen[seen.push(original.apply(this, args)) - 1]; }, work);
-"""
-
-
-def run(page, url, body, backend=None):
-    return page.evaluate(f"async ([url, backend]) => {{ {_PRELUDE} {body} }}", [url, backend])
 
 
 def scaled(x, a):

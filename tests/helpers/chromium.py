@@ -15,6 +15,8 @@ from playwright.sync_api import sync_playwright
 
 BACKENDS = ("webgpu", "webgl")
 FLAGS = ["--enable-unsafe-webgpu", "--enable-unsafe-swiftshader", "--disable-quic"]
+# Without a GPU, these let WebGPU draw to a canvas. They slow down every page, so only the tests of pictures use them.
+DRAWING_FLAGS = ["--enable-features=Vulkan", "--use-vulkan=swiftshader", "--use-angle=swiftshader"]
 
 _CALL = """async ({ url, backend, calls }) => {
   const fn = await (await import(url)).load({ backend });
@@ -28,6 +30,27 @@ _CALL = """async ({ url, backend, calls }) => {
   fn.dispose();
   return [fn.backend, results];
 }"""
+_PRELUDE = """
+  const { load } = await import(url);
+  const floats = (...values) => Float32Array.from(values);
+  const listed = (outputs) => outputs.map(({ data }) => [...data]);
+  const refusal = (promise) => promise.then(() => "no error", (error) => `${error.name}: ${error.message}`);
+  // Runs `work` while `owner[name]` is replaced by what `change` makes of it.
+  const patching = async (owner, name, change, work) => {
+    const original = owner[name];
+    owner[name] = change(original);
+    try { return await work(); } finally { owner[name] = original; }
+  };
+  const spying = (owner, name, seen, work) => patching(
+    owner, name, (original) => function (...args) { return seen[seen.push(original.apply(this, args)) - 1]; }, work);
+  // Returns how often `work` moves data from the GPU to the page.
+  const readsIn = async (work) => {
+    const seen = [];
+    await spying(GPUBuffer.prototype, "mapAsync", seen, () =>
+      spying(WebGL2RenderingContext.prototype, "readPixels", seen, work));
+    return seen.length;
+  };
+"""
 _TYPED_ARRAYS = {
     "bool": "Uint8",
     "int64": "BigInt64",
@@ -83,6 +106,11 @@ def browser_on(folder):
 def typed_array(dtype):
     name = np.dtype(dtype).name
     return _TYPED_ARRAYS.get(name, name.capitalize()) + "Array"
+
+
+def run(page, url, body, backend=None):
+    """Return what `body` does, as an async function that has the module's `load`, `backend` and a few helpers."""
+    return page.evaluate(f"async ([url, backend]) => {{ {_PRELUDE} {body} }}", [url, backend])
 
 
 def run_exported(page, url, backend, *calls):

@@ -50,6 +50,7 @@ def _dispatch(arguments: Sequence[str] | None) -> int:
         command.add_argument(
             "--shape", action="append", default=[], metavar="[NAME=]1,3,224,224", help="of a made-up input, or of all"
         )
+    exporting.add_argument("--backend", choices=["webgpu", "webgl"], help="leave the other one out")
     running.add_argument("--device", help="such as webgpu or webgl:1")
     running.add_argument("--save", metavar="OUTPUTS.npz", help="save the outputs by name")
     options, rest = parser.parse_known_args(arguments)
@@ -62,7 +63,7 @@ def _dispatch(arguments: Sequence[str] | None) -> int:
         if options.command == "run":
             return models.run(options.model, options.inputs, options.shape, options.device, options.save)
         if options.command == "export":
-            return models.export(options.model, options.out, options.inputs, options.shape)
+            return models.export(options.model, options.out, options.inputs, options.shape, options.backend)
         return info() if options.command == "info" else check(options.device, options.speed)
     except BrokenPipeError:  # an OSError, but no fault of a model's
         raise

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 import shaderray as sr
 from shaderray._models.errors import within
 from shaderray._models.model import Model, Port
-from shaderray._transforms.export.function import write_module
-from shaderray._transforms.export.tracer import Port as ExportedPort
+from shaderray._transforms.export.module import write_module
+from shaderray._transforms.export.signatures import Call
+from shaderray._transforms.export.signatures import Port as ExportedPort
 
 
 def _read(path: str) -> NDArray[Any]:
@@ -104,14 +105,28 @@ def run(path: str, files: Sequence[str], shapes: Sequence[str], device: str | No
     return 0
 
 
-def export(path: str, folder: str, files: Sequence[str], shapes: Sequence[str]) -> int:
-    model = sr.models.load(path, device="cpu")
-    inputs = _inputs(model, files, shapes)
-    ports = [ExportedPort(port.name, x.shape, x.dtype, x) for port, x in zip(model.inputs, inputs)]
-    write_module(model, ports, folder, model._path.stem, list(dict.fromkeys(port.name for port in model.outputs)))
-    print(
-        f"wrote {Path(folder, 'index.js')}, which takes",
-        *(Port(port.name, port.shape, port.dtype) for port in ports),
-        sep="\n  ",
-    )
+def _by_size(shapes: Sequence[str]) -> list[tuple[str, ...]]:
+    """Deal out the shapes that are given for one name: one to each size, or the only one to all."""
+    named: dict[str, list[str]] = {}
+    for text in shapes:
+        named.setdefault(text.rpartition("=")[0], []).append(text)
+    count = max(map(len, named.values()), default=1)
+    for name, texts in named.items():
+        if len(texts) not in (1, count):
+            what = repr(name) if name else "all the inputs"
+            raise ValueError(
+                f"--shape is given {len(texts)} times for {what}; give it once, or for each of {count} sizes"
+            )
+    return [tuple(texts[size % len(texts)] for texts in named.values()) for size in range(count)]
+
+
+def export(path: str, folder: str, files: Sequence[str], shapes: Sequence[str], backend: str | None) -> int:
+    model, calls = sr.models.load(path, device="cpu"), []
+    for size in _by_size(shapes):
+        inputs = _inputs(model, files, size)
+        ports = [ExportedPort(port.name, x.shape, x.dtype, x) for port, x in zip(model.inputs, inputs)]
+        calls.append(Call(model, ports, list(dict.fromkeys(port.name for port in model.outputs))))
+    write_module({model._path.stem: calls}, folder, backend, is_single=True)
+    taken = ("".join(f"\n  {Port(port.name, port.shape, port.dtype)}" for port in call.inputs) for call in calls)
+    print(f"wrote {Path(folder, 'index.js')}, which takes" + "\nor".join(taken))
     return 0

@@ -136,7 +136,8 @@ class Scatter:
 
         def scattered(guarded: Array) -> Node:
             region, *indices = gather_inputs(source, self.indices, "scatter")
-            old, inputs = source._cell.node, build.capture([region, build.operand(guarded), *indices])
+            inputs = build.capture([region, build.operand(guarded), *indices])
+            old = inputs[0][0]
             return Node(primitives.SCATTER, source.dtype, (-(-old.nbytes // source.itemsize),), old.device, inputs)
 
         present = gather_elements(source, self.indices, "scatter")

@@ -88,12 +88,12 @@ class KernelFunction:
         backend, dtype = device._backend, _DTYPES[self._source.output.stored]
         for size, each in [(prod(shape), dtype), *((x.size, x.dtype) for x in arrays)]:
             require_one_binding(size, each, backend.target, "kernel")
-        assert isinstance(backend, BatchingBackend)
-        try:
-            with backend.lock:
-                backend.program(custom_kernel(call, (0,) * (1 + len(self._source.inputs))))
-        except CompileError as error:
-            raise self._source.error(str(error)) from None
+        if isinstance(backend, BatchingBackend):  # an export has no compiler; the browser's finds the faults
+            try:
+                with backend.lock:
+                    backend.program(custom_kernel(call, (0,) * (1 + len(self._source.inputs))))
+            except CompileError as error:
+                raise self._source.error(str(error)) from None
         return build.make(primitives.CUSTOM, dtype, shape, device, map(build.operand, arrays), call)
 
 

@@ -1,69 +1,35 @@
-"""A traced function's Plan as the plain data that the runtime reads; web/types.d.ts names its fields."""
+"""The Plans of a module as the plain data that the runtime reads; web/types.d.ts names its fields."""
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from shaderray._compiler.limits import require_fit
 from shaderray._compiler.materialize import nbytes
 from shaderray._compiler.plan import Launch
 from shaderray._compiler.planner import make_plan
 from shaderray._compiler.seams import pieces_of
-from shaderray._compiler.snapshot import ALIGNMENT, as_graph
+from shaderray._compiler.snapshot import as_graph
 from shaderray._compiler.watchdog import LONGEST
-from shaderray._graph.node import Cell
-from shaderray._graph.tracing import Purpose
-from shaderray._graph.view import View
+from shaderray._kernels.custom import CustomKernel
+from shaderray._kernels.kernel import Kernel
 from shaderray._runtime.queue import grid_of
-from shaderray._runtime.transfers import download
 from shaderray._shader.glsl import VERTEX_SHADER
 from shaderray._shader.target import Target
+from shaderray._transforms.export.memory import Block, Memory
 from shaderray._transforms.export.tracer import Traced
-from shaderray._transforms.jit.graph import Placement, TracedGraph
-
-HEADER_BYTES = 48  # at the start of the weights and of each plan
+from shaderray._transforms.export.weights import Weights
 
 _PROBE = 987_654_321  # an index that no message holds otherwise
 
 
-class Weights:
-    """The binary file after its header: each distinct constant, in whole texels."""
+class _Program(NamedTuple):
+    """One size of one function, with its place in the module's memory."""
 
-    def __init__(self) -> None:
-        self._starts: dict[bytes, int] = {}
-        self._size = HEADER_BYTES
-
-    def add(self, data: bytes) -> dict[str, int]:
-        data += bytes(-len(data) % ALIGNMENT)
-        if data not in self._starts:
-            self._starts[data], self._size = self._size, self._size + len(data)
-        return {"start": self._starts[data], "bytes": len(data)}
-
-    def body(self) -> bytes:
-        return b"".join(self._starts)
-
-
-def _trimmed(graph: TracedGraph, first: int) -> dict[int, Placement]:
-    """Return placements that cut each closed-over array down to the range that is read of it."""
-    extents: dict[int, list[tuple[int, int]]] = {}
-    for entry in graph.entries:
-        for number, view in entry.inputs:
-            if first <= number < graph.sources and view.size:
-                extents.setdefault(number, []).append(view.byte_extent())
-    # A copy that is then written to needs all of it.
-    whole = {entry.memory for entry in graph.entries[graph.sources :]}
-    placements = {}
-    for source in extents.keys() - whole:
-        low = min(start for start, _ in extents[source]) // ALIGNMENT * ALIGNMENT
-        placements[source] = -low, max(stop for _, stop in extents[source]) - low
-    return placements
-
-
-def _frozen(cell: Cell, start: int, size: int) -> bytes:
-    """Return `size` elements of a cell's memory, from the byte `start`."""
-    dtype = cell.node.dtype
-    return download(cell, View(dtype, (size,), (1,), start // dtype.itemsize), "export", Purpose.HANDING_OVER).tobytes()
+    traced: Traced
+    launches: list[tuple[Launch, list[tuple[Block, int]]]]  # each with the part of a block for each of its buffers
+    blocks: dict[int, Block]  # by entry: those of the inputs and the results
+    swaps: list[tuple[Block, Block]]
 
 
 def _packed(source: str) -> str:
@@ -82,6 +48,19 @@ def _packed(source: str) -> str:
     return re.sub(r"\bv\d+\b", relative, re.sub(r"(\n)\s+|(,) | ([=+*]) ", r"\1\2\3", source))
 
 
+def _shader(kernel: Kernel) -> dict[str, Any]:
+    # A user's own text is not packed. It can have a `$` only in a comment, where the runtime must not see a variable.
+    source = kernel.source.replace("$", " ") if isinstance(kernel, CustomKernel) else _packed(kernel.source)
+    return {"source": source, "names": [buffer.name for buffer in kernel.buffers], "written": kernel.written}
+
+
+def _extent(launch: Launch) -> list[tuple[int, ...]]:
+    """Return its grid and, if it must not see all of its buffers, the bytes of each."""
+    if isinstance(launch.kernel, CustomKernel):
+        return [launch.kernel.grid or grid_of(launch.workgroups), launch.kernel.sizes]
+    return [grid_of(launch.workgroups)]
+
+
 def _breaks(launches: Sequence[Launch]) -> list[int]:
     """Return the numbers of the launches that must begin a new submission."""
     found, seconds = [], 0.0
@@ -93,72 +72,83 @@ def _breaks(launches: Sequence[Launch]) -> list[int]:
     return found
 
 
-def _cut(size: int, target: Target) -> list[int]:
-    """Return the bytes of each part of a buffer."""
-    return [min(target.part_bytes, size - part * target.part_bytes) for part in range(target.parts(size))]
-
-
-def describe(traced: Traced, weights: Weights) -> dict[str, Any]:
-    graph, target = traced.graph, traced.graph.device._backend.target
-    first_hidden = graph.sources - len(traced.hidden)
-    placements = _trimmed(graph, first_hidden)
+def _placed(traced: Traced, weights: Weights, memory: Memory, target: Target) -> _Program:
+    graph, placements = traced.graph, weights.placements(traced)
     key, numbers, arguments = graph.snapshot(placements)
     records = as_graph(key)
     plan = make_plan(records, target)
+    sizes = [*(nbytes(records[position]) for position in plan.inputs), *plan.allocations]
+    buffers = {numbers[position]: buffer for buffer, position in enumerate(plan.inputs)}
+    results = {numbers[position]: buffer for position, buffer in plan.outputs}
 
-    # The runtime knows only parts, in a row. An array has the number of its first.
-    parts = [_cut(size, target) for size in (*(nbytes(records[p]) for p in plan.inputs), *plan.allocations)]
-    firsts = [0, *accumulate(map(len, parts))]
+    blocks: dict[int, Block] = {}
+    for number, buffer in buffers.items():
+        if number >= traced.first_hidden:
+            record = records[plan.inputs[buffer]]
+            require_fit(record.shape[0], record.dtype, target, "export, an array that the function closes over")
+            is_hidden = number < graph.sources
+            cell = traced.hidden[number - traced.first_hidden] if is_hidden else graph.entries[number].attr
+            blocks[buffer] = memory.holding(cell)
+    swaps = []
+    for cell, number in traced.state.items():
+        if number in results and blocks.get(results[number]) is not memory.holding(cell):
+            assert results[number] not in blocks
+            swaps.append(memory.pair(cell, sizes[results[number]]))
+            blocks[results[number]] = swaps[-1][1]
+    blocks |= memory.scratch({buffer: size for buffer, size in enumerate(sizes) if buffer not in blocks})
+
     launches = [
-        launch._replace(buffers=tuple(firsts[buffer] + (part or 0) for buffer, part in zip(launch.buffers, bound)))
-        for launch, bound, _ in pieces_of(plan, arguments, target, {})
+        (launch, [(blocks[buffer], part or 0) for buffer, part in zip(launch.buffers, parts)])
+        for launch, parts, _ in pieces_of(plan, arguments, target, {})
     ]
+    return _Program(traced, launches, {number: blocks[buffer] for number, buffer in (buffers | results).items()}, swaps)
 
-    frozen, inputs = [], {}
-    for buffer, position in enumerate(plan.inputs):
-        number, dtype, (size,) = numbers[position], records[position].dtype, records[position].shape
-        if number < first_hidden:
-            inputs[number] = firsts[buffer]
-            continue
-        require_fit(size, dtype, target, "export, an array that the function closes over")
-        cell = traced.hidden[number - first_hidden] if number < graph.sources else graph.entries[number].attr
-        start = -placements[number][0] if number in placements else 0
-        for part, length in enumerate(parts[buffer]):
-            data = _frozen(cell, start + part * target.part_bytes, length // dtype.itemsize)
-            frozen.append({"buffer": firsts[buffer] + part, **weights.add(data)})
 
-    kernels = {launch.kernel.source: launch.kernel for launch in launches}
-    shaders = {source: number for number, source in enumerate(kernels)}
-    results = {numbers[position]: firsts[buffer] for position, buffer in plan.outputs}
+def _described(program: _Program, shaders: dict[str, int], target: Target) -> dict[str, Any]:
+    traced, firsts = program.traced, {number: block.first for number, block in program.blocks.items()}
     return {
-        **({"vertex": VERTEX_SHADER} if target.draws else {}),
-        "sizes": [size for each in parts for size in each],
-        "part": target.part_bytes,
-        "shaders": [
-            {"source": _packed(source), "names": [buffer.name for buffer in kernel.buffers], "written": kernel.written}
-            for source, kernel in kernels.items()
-        ],
         "launches": [
-            {
-                "shader": shaders[launch.kernel.source],
-                "buffers": launch.buffers,
-                "words": launch.words.tolist(),
-                "grid": grid_of(launch.workgroups),
-            }
-            for launch in launches
+            [
+                shaders[launch.kernel.source],
+                [block.first + part for block, part in bound],
+                launch.words.tolist(),
+                *_extent(launch),
+            ]
+            for launch, bound in program.launches
         ],
-        "breaks": _breaks(launches),
-        "weights": frozen,
-        "inputs": [inputs.get(number) for number in range(first_hidden)],
-        "updates": [results.get(traced.updates.get(number, -1)) for number in range(first_hidden)],
-        "outputs": [results.get(number) for number in traced.results],
+        "breaks": _breaks([launch for launch, _ in program.launches]),
+        "inputs": [firsts.get(number) for number in range(traced.first_hidden)],
+        "updates": [firsts.get(traced.updates.get(number, -1)) for number in range(traced.first_hidden)],
+        "outputs": [firsts.get(number) for number in traced.results],
+        "swaps": [
+            [old.first + part, new.first + part] for old, new in program.swaps for part in range(target.parts(old.size))
+        ],
         "checks": [
             {
-                "buffer": results[number],
-                "bytes": graph.entries[number].dtype.itemsize,
+                "buffer": firsts[number],
+                "bytes": traced.graph.entries[number].dtype.itemsize,
                 "limit": check.limit,
                 "message": str(check.error(2 * _PROBE)).split(str(_PROBE)),
             }
-            for number, check in graph.checks
+            for number, check in traced.graph.checks
         ],
+    }
+
+
+def describe(functions: Sequence[Sequence[Traced]], weights: Weights, target: Target) -> dict[str, Any]:
+    """Return the plan of one back end, given the trace of each size of each function."""
+    memory = Memory(weights, target)
+    programs = [[_placed(traced, weights, memory, target) for traced in sizes] for sizes in functions]
+    sizes = memory.lay_out()
+    kernels = {
+        launch.kernel.source: launch.kernel for each in programs for program in each for launch, _ in program.launches
+    }
+    shaders = {source: number for number, source in enumerate(kernels)}
+    return {
+        **({"vertex": VERTEX_SHADER} if target.draws else {}),
+        "sizes": sizes,
+        "part": target.part_bytes,
+        "shaders": [*map(_shader, kernels.values())],
+        "weights": memory.contents(),
+        "programs": [[_described(program, shaders, target) for program in each] for each in programs],
     }

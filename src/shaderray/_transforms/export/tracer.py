@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
@@ -11,35 +11,24 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import cast, on_device
-from shaderray._array.ndarray import WRITEABLE, Array, new_array
+from shaderray._array.ndarray import Array, new_array
 from shaderray._array.traced_numbers import TracedNumber, call_method, type_of
 from shaderray._compiler.limits import require_fit
 from shaderray._compiler.reuse import mark_reused
 from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node, stand_in
-from shaderray._graph.primitives import COPY, DATA
-from shaderray._graph.view import Shape, contiguous
+from shaderray._graph.primitives import COPY, DATA, SCALAR, WRITES
+from shaderray._graph.view import contiguous
 from shaderray._graph.wording import calling_operation
+from shaderray._numpy.random.stream import Stream
 from shaderray._runtime.backend import Device
 from shaderray._transforms.containers import flatten, paths
+from shaderray._transforms.export.signatures import Port
+from shaderray._transforms.export.streams import Generators, Streams, TracedStream
 from shaderray._transforms.jit.graph import TracedGraph
 from shaderray._transforms.jit.recording import Output
 from shaderray._transforms.jit.tracer import Tracer
-
-
-class Port(NamedTuple):
-    """An input or an output, in C order."""
-
-    name: str
-    shape: Shape
-    dtype: DType
-    example: Any = None  # for the page. If it is a number, the function gets a traced number of its type
-    mode: str = WRITEABLE
-
-    @property
-    def nbytes(self) -> int:
-        return prod(self.shape) * self.dtype.itemsize
 
 
 class Traced(NamedTuple):
@@ -49,36 +38,66 @@ class Traced(NamedTuple):
     results: list[int]  # the entry of each output
     updates: dict[int, int]  # for an input that is written to, the entry of its new value
 
+    @property
+    def first_hidden(self) -> int:
+        return self.graph.sources - len(self.hidden)
+
+    @property
+    def state(self) -> dict[Cell, int]:
+        """For each array that the function closes over and writes to, the entry of its new value."""
+        written = zip(self.graph.written, self.graph.finals)
+        return {self.hidden[n - self.first_hidden]: final for n, final in written if n >= self.first_hidden}
+
 
 class _BrowserTracer(Tracer):
     name = "export"
 
-    def __init__(self, device: Device, inputs: Sequence[Port]) -> None:
+    def __init__(self, device: Device, inputs: Sequence[Port], generators: Generators) -> None:
         nodes = [stand_in(port.dtype, port.shape, device, self.name) for port in inputs]
         arrays = [new_array(Cell(n), contiguous(n.dtype, n.shape), port.mode) for n, port in zip(nodes, inputs)]
         super().__init__(device, arrays, [], {}, WeakSet())
         self._numbers: dict[int, Array] = {}  # by slot: what a traced number is on the GPU
+        self._made_streams: dict[int, TracedStream] = {}  # by slot
+        self._streams = Streams(generators, device, self._source_of)
         self.conditions: list[Array] = []  # these carry only checks
 
     def _device_for(self, real: Node) -> Device:
         return self.device
 
-    def _see_write(self) -> NoReturn:
-        message = (
-            f"export: {calling_operation()} writes to an array that the function closes over, and those are frozen "
-            "as weights. Pass it as an argument, or write to a copy"
-        )
-        raise self.refused(TypeError(message))
+    def _source_of(self, cell: Cell) -> Cell:
+        self._closed_over[cell] = self._new_source(cell)
+        return self._closed_over[cell]
 
     def _see_failure(self, error: Exception, function: Callable[..., Any], operands: tuple[int, ...]) -> None:
         self.refused(TypeError(f"export: the function catches {error!r}, which a browser would not raise"))
 
-    def effect(self, example: Any, function: Callable[..., Any], *operands: Any) -> NoReturn:
-        message = (
-            f"export: {calling_operation()} uses a random generator, whose state stays in Python. "
-            "Draw the numbers in JavaScript, and pass them as an argument"
-        )
-        raise self.refused(TypeError(message))
+    def effect(self, example: Any, function: Callable[..., Any], *operands: Any) -> TracedNumber:
+        """Only random generators have effects."""
+        given = [
+            self._made_streams.get(x._slot) or self._numbers[self._slot_of(x)] if isinstance(x, TracedNumber) else x
+            for x in operands
+        ]
+        result = self.parameter(example)
+        if function is Stream:
+            self._made_streams[result._slot] = self._streams.new(*given)
+        elif (word := self._streams.apply(function, given)) is not None:
+            self._numbers[result._slot] = word
+        return result
+
+    def settle_state(self) -> None:
+        """Have the new value of each state end up in its old memory, or in memory that can take the place of that."""
+        self._streams.write_back()
+        written = {old: cell for cell, old in zip(self._cells, self._stand_ins) if cell.node is not old}
+        state, taken = set(self._closed_over.values()), set[Node]()
+        for old, cell in written.items():
+            memory = node = cell.node
+            while memory.op in WRITES:
+                memory = memory.inputs[0][0]
+            is_borrowed = node in taken or node.op in (DATA, SCALAR) or (memory in written and memory is not old)
+            if cell in state:
+                if is_borrowed:
+                    cell.point_at(_copy_of(new_array(cell, contiguous(node.dtype, node.shape)))._cell.node)
+                taken.add(cell.node)
 
     def number(self, example: Any, array: Array) -> TracedNumber:
         number = self.parameter(example)
@@ -113,12 +132,14 @@ class _BrowserTracer(Tracer):
         return node
 
 
+def _copy_of(x: Array) -> Array:
+    return build.make(COPY, x.dtype, x.shape, x.device, [build.operand(x)])
+
+
 def _in_own_memory(x: Array) -> Array:
     """Return `x` as the whole of a node that the plan computes, in C order."""
     whole = build.copy_in_order(x, range(x.ndim))
-    return (
-        whole if whole._cell.node.op != DATA else build.make(COPY, x.dtype, x.shape, x.device, [build.operand(whole)])
-    )
+    return _copy_of(whole) if whole._cell.node.op == DATA else whole
 
 
 def _as_output(leaf: Any, name: str, device: Device) -> Array:
@@ -129,11 +150,13 @@ def _as_output(leaf: Any, name: str, device: Device) -> Array:
     return _in_own_memory(x)
 
 
-def trace(function: Callable[..., Any], inputs: Sequence[Port], device: Device) -> Traced:
+def trace(
+    function: Callable[..., Any], inputs: Sequence[Port], device: Device, generators: Generators | None = None
+) -> Traced:
     """Trace `function(*inputs)`, whose result is any nest of arrays and numbers."""
     for port in inputs:
         require_fit(prod(port.shape), port.dtype, device._backend.target, f"export, {port.name}")
-    tracer, outputs, written = _BrowserTracer(device, inputs), list[Port](), list[int]()
+    tracer, outputs, written = _BrowserTracer(device, inputs, generators or Generators()), list[Port](), list[int]()
 
     def body(*arrays: Array) -> list[Array]:
         before = [x._cell.node for x in arrays]
@@ -143,6 +166,7 @@ def trace(function: Callable[..., Any], inputs: Sequence[Port], device: Device) 
         results = [_as_output(leaf, name, device) for leaf, name in zip(leaves, names)]
         outputs.extend(Port(name, x.shape, x.dtype) for name, x in zip(names, results))
         written.extend(number for number, x in enumerate(arrays) if x._cell.node is not before[number])
+        tracer.settle_state()
         return results + [_in_own_memory(arrays[number]) for number in written] + tracer.conditions
 
     with using(device):
