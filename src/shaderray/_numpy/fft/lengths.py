@@ -8,13 +8,15 @@ from shaderray._numpy import algorithms
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.padding import pad_to
+from shaderray._numpy.manipulation.shapes import section
 
 
-def resized(x: Array, n: int) -> Array:
-    """Cut the last axis to `n` elements, or pad it with zeros."""
-    if n == x.shape[-1]:
+def resized(x: Array, n: int, axis: int = -1) -> Array:
+    """Cut an axis to `n` elements, or pad it with zeros."""
+    axis %= x.ndim
+    if n == x.shape[axis]:
         return x
-    return x[..., :n] if n < x.shape[-1] else pad_to(x, (*x.shape[:-1], n))
+    return section(x, axis, 0, n) if n < x.shape[axis] else pad_to(x, (*x.shape[:axis], n, *x.shape[axis + 1 :]))
 
 
 def _with_real_ends(z: Array, n: int) -> Array:

@@ -21,10 +21,20 @@ from shaderray._numpy.fft.lengths import from_real, resized, to_real
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Sizes: TypeAlias = Sequence[int] | None
 
-_Kind: TypeAlias = Literal["complex", "from real", "to real"]
+Kind: TypeAlias = Literal["complex", "from real", "to real"]
 
 # The power of the length by which a forward transform is divided; the inverse takes the rest.
 _FORWARD_POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
+
+
+def require_norm(name: str, norm: Norm) -> None:
+    if norm not in _FORWARD_POWERS:
+        raise ValueError(f"{name}: invalid norm {norm!r}; it must be 'backward', 'ortho' or 'forward'")
+
+
+def norm_factor(n: int, norm: Norm, inverse: bool) -> float:
+    """Return the scale of a transform whose period is `n`."""
+    return float(n ** -(1 - _FORWARD_POWERS[norm] if inverse else _FORWARD_POWERS[norm]))
 
 
 def _swapped(x: Array, axis: int) -> Array:
@@ -33,7 +43,7 @@ def _swapped(x: Array, axis: int) -> Array:
     return x if axis == last else view_of(x, x._view.transpose([*range(axis), last, *range(axis + 1, last), axis]))
 
 
-def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kind, inverse: bool) -> Array:
+def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: Kind, inverse: bool) -> Array:
     """Transform one axis."""
     axis = normalize_axis_index(axis, x.ndim, name)
     if n is None:
@@ -42,8 +52,7 @@ def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kin
         raise TypeError(f"{name}: the number of points must be an integer, not {n}")
     if (n := operator.index(n)) < 1:
         raise ValueError(f"{name}: invalid number of FFT data points ({n}) along axis {axis} of shape {x.shape}")
-    if norm not in _FORWARD_POWERS:
-        raise ValueError(f"{name}: invalid norm {norm!r}; it must be 'backward', 'ortho' or 'forward'")
+    require_norm(name, norm)
     if kind == "from real" and x.dtype.kind == "c":
         raise TypeError(f"{name}: takes real numbers, not {x.dtype}")
 
@@ -53,7 +62,7 @@ def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kin
     if not x.size:
         length = n // 2 + 1 if kind == "from real" else n
         return _swapped(build.stretch(build.constant(0, dtype, x.device), (*rows.shape[:-1], length)), axis)
-    factor = n ** -(1 - _FORWARD_POWERS[norm] if inverse else _FORWARD_POWERS[norm])
+    factor = norm_factor(n, norm, inverse)
     if kind == "complex":
         rows = algorithms.fft(resized(build.cast(rows, working), n), inverse, -1, factor)
     elif kind == "from real":
@@ -65,8 +74,8 @@ def _along(name: str, x: Array, n: int | None, axis: int, norm: Norm, kind: _Kin
     return _swapped(build.cast(rows, dtype), axis)
 
 
-def _transform(
-    name: str, a: ArrayLike, s: Any, axes: Any, norm: Norm, out: Array | None, kind: _Kind, inverse: bool
+def transform(
+    name: str, a: ArrayLike, s: Any, axes: Any, norm: Norm, out: Array | None, kind: Kind, inverse: bool
 ) -> Array:
     """Transform each of `axes` to its length in `s`. The last is of `kind`, and the others are complex."""
     x = on_device(a, common_device((a, out), name), name)
@@ -74,10 +83,10 @@ def _transform(
 
 
 @macro
-def _transformed(name: str, x: Array, norm: Norm, kind: _Kind, inverse: bool, *lengths_and_axes: Any) -> Array:
+def _transformed(name: str, x: Array, norm: Norm, kind: Kind, inverse: bool, *lengths_and_axes: Any) -> Array:
     count, result = len(lengths_and_axes) // 2, x
     s, axes = lengths_and_axes[:count], lengths_and_axes[count:]
-    steps: list[tuple[int | None, int, _Kind]] = [(n, axis, "complex") for n, axis in zip(s, axes)]
+    steps: list[tuple[int | None, int, Kind]] = [(n, axis, "complex") for n, axis in zip(s, axes)]
     if kind != "complex":
         if not steps:
             raise IndexError(f"{name}: needs an axis to transform, but has none for shape {x.shape}")
@@ -88,9 +97,9 @@ def _transformed(name: str, x: Array, norm: Norm, kind: _Kind, inverse: bool, *l
 
 
 def _several(
-    name: str, a: ArrayLike, s: Any, axes: Any, norm: Norm, out: Array | None, kind: _Kind, inverse: bool
+    name: str, a: ArrayLike, s: Any, axes: Any, norm: Norm, out: Array | None, kind: Kind, inverse: bool
 ) -> Array:
-    """As `_transform`, with NumPy's defaults for `s` and `axes`."""
+    """As `transform`, with NumPy's defaults for `s` and `axes`."""
     x = on_device(a, common_device((a, out), name), name)
     if s is not None and (axes is None or any(n is None for n in s)):
         message = f"{name}: s without axes, and None within s, are deprecated since NumPy 2.0"
@@ -104,7 +113,7 @@ def _several(
             s[-1] = 2 * (s[-1] - 1)
     elif len(s) != len(axes):
         raise ValueError(f"{name}: s={tuple(s)} and axes={tuple(axes)} have different lengths")
-    return _transform(
+    return transform(
         name, x, [x.shape[axis] if n == -1 else n for n, axis in zip(s, axes)], axes, norm, out, kind, inverse
     )
 
@@ -115,7 +124,7 @@ def fft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, o
     >>> sr.fft.fft([1, 2, 0, 0]).real
     Array([ 3.,  1., -1.,  1.])
     """
-    return _transform("fft", a, [n], [axis], norm, out, "complex", inverse=False)
+    return transform("fft", a, [n], [axis], norm, out, "complex", inverse=False)
 
 
 def ifft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array | None = None) -> Array:
@@ -124,7 +133,7 @@ def ifft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, 
     >>> sr.fft.ifft([4, 0, 0, 0]).real
     Array([1., 1., 1., 1.])
     """
-    return _transform("ifft", a, [n], [axis], norm, out, "complex", inverse=True)
+    return transform("ifft", a, [n], [axis], norm, out, "complex", inverse=True)
 
 
 def rfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array | None = None) -> Array:
@@ -133,7 +142,7 @@ def rfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, 
     >>> sr.fft.rfft([1, 2, 0, 0]).real
     Array([ 3.,  1., -1.])
     """
-    return _transform("rfft", a, [n], [axis], norm, out, "from real", inverse=False)
+    return transform("rfft", a, [n], [axis], norm, out, "from real", inverse=False)
 
 
 def irfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array | None = None) -> Array:
@@ -142,7 +151,7 @@ def irfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None,
     >>> sr.fft.irfft([4, 0, 0])
     Array([1., 1., 1., 1.])
     """
-    return _transform("irfft", a, [n], [axis], norm, out, "to real", inverse=True)
+    return transform("irfft", a, [n], [axis], norm, out, "to real", inverse=True)
 
 
 def hfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array | None = None) -> Array:
@@ -151,7 +160,7 @@ def hfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, 
     >>> sr.fft.hfft([1, 0, 0])
     Array([1., 1., 1., 1.])
     """
-    return _transform("hfft", a, [n], [axis], norm, out, "to real", inverse=False)
+    return transform("hfft", a, [n], [axis], norm, out, "to real", inverse=False)
 
 
 def ihfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Array | None = None) -> Array:
@@ -160,7 +169,7 @@ def ihfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: Norm = None,
     >>> sr.fft.ihfft([4, 0, 0, 0]).real
     Array([1., 1., 1.])
     """
-    return _transform("ihfft", a, [n], [axis], norm, out, "from real", inverse=True)
+    return transform("ihfft", a, [n], [axis], norm, out, "from real", inverse=True)
 
 
 def fft2(a: ArrayLike, s: Sizes = None, axes: Sizes = (-2, -1), norm: Norm = None, out: Array | None = None) -> Array:
