@@ -1,0 +1,1 @@
+"""The accelerator: NumPy itself, with large numeric work moved to the device when that pays."""
