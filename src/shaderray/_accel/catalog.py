@@ -1,0 +1,169 @@
+"""What the accelerator knows of NumPy's functions, methods and ufuncs. Whatever is not here runs in NumPy.
+
+Left out on purpose are those whose result NumPy does not fix, such as the signs of eigenvectors or the order of a
+partition, and those that call back into Python.
+"""
+
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+
+from shaderray._accel import costs
+from shaderray._accel.costs import Estimate, elementwise, factorisation, passes
+from shaderray._array.ufuncs import BY_NAME
+
+
+class Kind(Enum):
+    ELEMENTWISE = auto()  # even a small result stays on the device
+    COMPUTING = auto()
+    WRITING = auto()  # into its first argument
+    VIEWING = auto()  # runs wherever the memory is
+    READING = auto()  # on the host, and keeps nothing
+    LAYOUT = auto()  # needs no values
+    UNKNOWN = auto()  # on the host, and may write or keep any operand
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    name: str
+    kind: Kind
+    host: Callable[..., Any]
+    device: Callable[..., Any] | None = None
+    estimate: Estimate = passes()  # noqa: RUF009
+    out_position: int = sys.maxsize
+
+    def written(self, args: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
+        found = [*args[: self.kind is Kind.WRITING], *args[self.out_position : self.out_position + 1]]
+        if keywords:
+            out = keywords.get("out")
+            found += out if type(out) is tuple else [out]
+            if self.kind is Kind.WRITING and not args:
+                found += keywords.values()
+        return [x for x in found if x is not None]
+
+
+def _each(names: str, kind: Kind, estimate: Estimate | None = None) -> dict[str, tuple[Kind, Estimate]]:
+    return dict.fromkeys(names.split(), (kind, estimate or passes()))
+
+
+def _computing(names: str, estimate: Estimate) -> dict[str, tuple[Kind, Estimate]]:
+    return _each(names, Kind.COMPUTING, estimate)
+
+
+# Functions by their path below `numpy`. A method shares the entry of the function of its name.
+FUNCTIONS = {
+    **_each("where clip round around fix astype copy conj conjugate isneginf isposinf", Kind.ELEMENTWISE, elementwise()),
+    **_each("ones_like full_like", Kind.ELEMENTWISE, elementwise()),
+    **_each("angle sinc isclose i0", Kind.ELEMENTWISE, elementwise(10, 3)),
+    **_computing("ones full", costs.filling),
+    **_computing("sum prod max min amax amin any all mean argmax argmin count_nonzero ptp vdot", passes(0.6, waits=1)),
+    **_computing("array_equal linalg.norm linalg.vector_norm", passes(1, 4, waits=1)),
+    **_computing("var std average trapezoid allclose", passes(4, 4, waits=1)),
+    **_computing("nansum nanprod nanmax nanmin nanmean nanvar nanstd nanargmax nanargmin", passes(4, 8, waits=1)),
+    **_computing("cumsum cumprod cumulative_sum cumulative_prod nancumsum nancumprod", passes(3)),
+    **_computing("concatenate concat stack hstack vstack dstack column_stack append block", passes(launches=3)),
+    **_computing("flatten roll pad tile repeat diff tril triu fft.fftshift fft.ifftshift", passes(1.5, 4)),
+    **_computing("gradient cross linalg.cross select choose polyval unwrap", passes(4, 12)),
+    **_computing("nonzero flatnonzero argwhere extract compress bincount", passes(3, 6, waits=2)),
+    **_computing("take_along_axis", passes(2, 3, waits=1)),
+    **_computing("take", costs.gathering),
+    **_computing("searchsorted digitize interp isin", passes(20, 6)),
+    **_computing("histogram histogram2d histogramdd", passes(12, 20, waits=3)),
+    **_computing("sort", passes(12, 8)),
+    **_computing("argsort lexsort", passes(50, 10)),
+    **_computing("median percentile quantile unique unique_counts unique_inverse", passes(12, 20, waits=2)),
+    **_computing("outer kron linalg.outer", costs.outer),
+    **_computing("dot matmul linalg.matmul inner tensordot linalg.tensordot", costs.product),
+    **_computing("einsum", costs.contraction),
+    **_computing("cov corrcoef", costs.gram),
+    **_computing("convolve correlate", costs.convolution),
+    **_computing("linalg.matrix_power", factorisation(2, 0)),
+    **_computing("linalg.cholesky", factorisation(0.5, 0.15)),
+    **_computing("linalg.solve linalg.det linalg.slogdet", factorisation(1, 0.3)),
+    **_computing("linalg.inv", factorisation(3, 0.4)),
+    **_computing(" ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", 2, "n")), costs.fourier),
+    **_each("copyto fill putmask", Kind.WRITING, elementwise()),
+    **_each("put put_along_axis place fill_diagonal", Kind.WRITING, passes(0.5, 4, waits=1)),
+    **_each(
+        "reshape ravel transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis squeeze expand_dims flip "
+        "fliplr flipud rot90 diag diagonal broadcast_to atleast_1d atleast_2d atleast_3d real imag view split "
+        "array_split hsplit vsplit dsplit unstack trace lib.stride_tricks.sliding_window_view",
+        Kind.VIEWING,
+    ),
+    **_each(
+        "item tolist tobytes tofile dump dumps save savez savez_compressed savetxt array2string array_repr array_str "
+        "argpartition delete insert meshgrid polyfit nanmedian nanpercentile nanquantile linalg.eig linalg.eigh "
+        "linalg.eigvals linalg.eigvalsh linalg.svd linalg.svdvals linalg.qr linalg.lstsq linalg.pinv linalg.cond",
+        Kind.READING,
+    ),
+    **_each("shape ndim size result_type can_cast iscomplexobj isrealobj zeros_like empty_like", Kind.LAYOUT),
+}
+_IN_PLACE_METHODS = {"sort": (Kind.WRITING, FUNCTIONS["sort"][1])}
+_UNKNOWN = Kind.UNKNOWN, passes()
+
+# NumPy's effort for an element of each ufunc that takes more than an addition.
+_EFFORTS = {
+    **dict.fromkeys("sqrt divide reciprocal".split(), 1.5),
+    **dict.fromkeys("exp exp2 expm1 log log2 log10 log1p tanh power float_power".split(), 5),
+    **dict.fromkeys("sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh cbrt".split(), 8),
+    **dict.fromkeys("arctan2 hypot logaddexp logaddexp2 remainder fmod floor_divide divmod gcd lcm".split(), 10),
+}
+_UFUNC_METHODS = {
+    "reduce": (Kind.COMPUTING, passes(0.6, waits=1)),
+    "accumulate": (Kind.COMPUTING, passes(3)),
+    "reduceat": (Kind.COMPUTING, passes(2, 6, waits=1)),
+    "outer": (Kind.COMPUTING, costs.outer),
+    "at": (Kind.WRITING, passes(2, 4, waits=1)),
+}
+
+
+def _routine(name: str, entry: tuple[Kind, Estimate], host: Callable[..., Any], ours: Any) -> Routine:
+    kind, estimate = entry
+    if ours is None or kind in (Kind.READING, Kind.LAYOUT, Kind.UNKNOWN):
+        return Routine(name, kind if kind in (Kind.READING, Kind.LAYOUT) else Kind.UNKNOWN, host)
+    positional = [p.name for p in inspect.signature(ours).parameters.values() if p.kind < p.VAR_POSITIONAL]
+    return Routine(name, kind, host, ours, estimate, positional.index("out") if "out" in positional else sys.maxsize)
+
+
+@cache
+def of_function(function: Callable[..., Any]) -> Routine:
+    path = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+    ours = reduce(lambda module, name: getattr(module, name, None), path.split("."), sys.modules["shaderray"])
+    host = getattr(function, "_implementation", function)  # which does not dispatch again
+    return _routine(path, FUNCTIONS.get(path, _UNKNOWN), host, ours)
+
+
+@cache
+def of_method(name: str) -> Routine:
+    entry = _IN_PLACE_METHODS.get(name) or FUNCTIONS.get(name, _UNKNOWN)
+    return _routine(name, entry, getattr(np.ndarray, name), getattr(sys.modules["shaderray"].Array, name, None))
+
+
+def of_ufunc(ufunc: np.ufunc, method: str) -> Routine:
+    """One that is not NumPy's own may be made anew in each turn of a loop, so it is not remembered."""
+    if vars(np).get(ufunc.__name__) is ufunc and ufunc.__name__ in BY_NAME:
+        return _of_numpys_ufunc(ufunc, method)
+    return Routine(ufunc.__name__, Kind.UNKNOWN, getattr(ufunc, method))
+
+
+@cache
+def _of_numpys_ufunc(ufunc: np.ufunc, method: str) -> Routine:
+    name = ufunc.__name__
+    if method != "__call__":
+        kind, estimate = _UFUNC_METHODS[method]
+        return Routine(f"{name}.{method}", kind, getattr(ufunc, method), getattr(BY_NAME[name], method), estimate)
+    if ufunc.signature:
+        return Routine(name, Kind.COMPUTING, ufunc, BY_NAME[name], costs.product if name == "matmul" else passes())
+    return Routine(name, Kind.ELEMENTWISE, ufunc, BY_NAME[name], elementwise(_EFFORTS.get(name, 1)))
+
+
+def of_operator(function: Callable[..., Any], ufunc: np.ufunc, is_in_place: bool = False) -> Routine:
+    """Python's own operator serves both sides, so other libraries' operands get their turn as they do in NumPy."""
+    routine = _of_numpys_ufunc(ufunc, "__call__")
+    return replace(routine, host=function, device=function, kind=Kind.WRITING if is_in_place else routine.kind)
