@@ -24,7 +24,11 @@ def adopt(data: NDArray[Any], leaning: float = 0.0, is_blank: bool = False) -> A
 def as_accelerated(data: NDArray[Any]) -> AcceleratedArray | None:
     """Whoever else holds the array that owns the bytes pins them to the host, so it need not be new."""
     owner = data if data.base is None else data.base
-    if type(owner) is not np.ndarray or owner.dtype not in DTYPES or not (owner.flags.owndata and owner.flags.writeable):
+    if (
+        type(owner) is not np.ndarray
+        or owner.dtype not in DTYPES
+        or not (owner.flags.owndata and owner.flags.writeable)
+    ):
         return None
     flat = owner.ravel("K")
     view = _view_within(flat, data) if flat.base is owner else None

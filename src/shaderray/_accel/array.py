@@ -20,6 +20,9 @@ class AcceleratedArray:
 
     __module__ = "shaderray.accel"
     __slots__ = ("__weakref__", "_base", "_memory", "_shortcut", "_view", "_writeable")
+    __array_priority__ = 0.0
+    __hash__ = None  # type: ignore[assignment]
+    device = "cpu"
 
     _memory: Memory
     _view: View

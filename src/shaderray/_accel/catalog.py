@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache, reduce
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,16 @@ class Routine:
     device: Callable[..., Any] | None = None
     estimate: Estimate = passes()  # noqa: RUF009
     out_position: int = sys.maxsize
+    out_name: str = "out"
 
     def written(self, args: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
         found = [*args[: self.kind is Kind.WRITING], *args[self.out_position : self.out_position + 1]]
         if keywords:
-            out = keywords.get("out")
+            out = keywords.get(self.out_name)
             found += out if type(out) is tuple else [out]
             if self.kind is Kind.WRITING and not args:
                 found += keywords.values()
-        return [x for x in found if x is not None]
+        return [x for x in found if isinstance(x, np.ndarray | list)]
 
 
 def _each(names: str, kind: Kind, estimate: Estimate | None = None) -> dict[str, tuple[Kind, Estimate]]:
@@ -58,7 +60,9 @@ def _computing(names: str, estimate: Estimate) -> dict[str, tuple[Kind, Estimate
 
 # Functions by their path below `numpy`. A method shares the entry of the function of its name.
 FUNCTIONS = {
-    **_each("where clip round around fix astype copy conj conjugate isneginf isposinf", Kind.ELEMENTWISE, elementwise()),
+    **_each(
+        "where clip round around fix astype copy conj conjugate isneginf isposinf", Kind.ELEMENTWISE, elementwise()
+    ),
     **_each("ones_like full_like", Kind.ELEMENTWISE, elementwise()),
     **_each("angle sinc isclose i0", Kind.ELEMENTWISE, elementwise(10, 3)),
     **_computing("ones full", costs.filling),
@@ -87,7 +91,9 @@ FUNCTIONS = {
     **_computing("linalg.cholesky", factorisation(0.5, 0.15)),
     **_computing("linalg.solve linalg.det linalg.slogdet", factorisation(1, 0.3)),
     **_computing("linalg.inv", factorisation(3, 0.4)),
-    **_computing(" ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", 2, "n")), costs.fourier),
+    **_computing(
+        " ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", 2, "n")), costs.fourier
+    ),
     **_each("copyto fill putmask", Kind.WRITING, elementwise()),
     **_each("put put_along_axis place fill_diagonal", Kind.WRITING, passes(0.5, 4, waits=1)),
     **_each(
@@ -123,12 +129,13 @@ _UFUNC_METHODS = {
 }
 
 
-def _routine(name: str, entry: tuple[Kind, Estimate], host: Callable[..., Any], ours: Any) -> Routine:
+def routine_for(name: str, entry: tuple[Kind, Estimate], host: Callable[..., Any], ours: Any) -> Routine:
     kind, estimate = entry
     if ours is None or kind in (Kind.READING, Kind.LAYOUT, Kind.UNKNOWN):
         return Routine(name, kind if kind in (Kind.READING, Kind.LAYOUT) else Kind.UNKNOWN, host)
     positional = [p.name for p in inspect.signature(ours).parameters.values() if p.kind < p.VAR_POSITIONAL]
-    return Routine(name, kind, host, ours, estimate, positional.index("out") if "out" in positional else sys.maxsize)
+    out = "output" if "output" in positional else "out"
+    return Routine(name, kind, host, ours, estimate, positional.index(out) if out in positional else sys.maxsize, out)
 
 
 @cache
@@ -136,19 +143,23 @@ def of_function(function: Callable[..., Any]) -> Routine:
     path = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
     ours = reduce(lambda module, name: getattr(module, name, None), path.split("."), sys.modules["shaderray"])
     host = getattr(function, "_implementation", function)  # which does not dispatch again
-    return _routine(path, FUNCTIONS.get(path, _UNKNOWN), host, ours)
+    return routine_for(path, FUNCTIONS.get(path, _UNKNOWN), host, ours)
 
 
 @cache
 def of_method(name: str) -> Routine:
     entry = _IN_PLACE_METHODS.get(name) or FUNCTIONS.get(name, _UNKNOWN)
-    return _routine(name, entry, getattr(np.ndarray, name), getattr(sys.modules["shaderray"].Array, name, None))
+    return routine_for(name, entry, getattr(np.ndarray, name), getattr(sys.modules["shaderray"].Array, name, None))
 
 
 def of_ufunc(ufunc: np.ufunc, method: str) -> Routine:
     """One that is not NumPy's own may be made anew in each turn of a loop, so it is not remembered."""
     if vars(np).get(ufunc.__name__) is ufunc and ufunc.__name__ in BY_NAME:
         return _of_numpys_ufunc(ufunc, method)
+    if method == "__call__" and getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc:
+        ours = getattr(import_module("shaderray.scipy.special"), ufunc.__name__, None)
+        if ours is not None:
+            return Routine(ufunc.__name__, Kind.ELEMENTWISE, ufunc, ours, elementwise(20, 2))
     return Routine(ufunc.__name__, Kind.UNKNOWN, getattr(ufunc, method))
 
 

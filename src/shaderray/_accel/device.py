@@ -18,12 +18,12 @@ _is_given_up = False
 
 @cache
 def _choose() -> Device | None:
+    warnings.filterwarnings("ignore", category=PerformanceWarning)  # the accelerator weighs those costs itself
     if os.environ.get("SHADERRAY_DEVICE"):
         return registry.resolve(None)
     try:
         if any(gpu[0]._backend.is_hardware for kind in ("webgpu", "webgl") for gpu in registry.gpus(kind)):
-            with warnings.catch_warnings(action="ignore", category=PerformanceWarning):
-                found = registry.resolve(None)
+            found = registry.resolve(None)
             if found._backend.is_hardware:
                 return found
     except DeviceError:

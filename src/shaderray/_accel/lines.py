@@ -12,6 +12,7 @@ from typing import Any
 PACKAGE = os.path.dirname(__file__)
 STAND_IN = "<NumPy>"  # the name of the frame from which a line calls NumPy
 _LIBRARIES = ("numpy", "scipy", "shaderray")  # even where they are not installed in the usual place
+_GIVEN_BY_HAND = ("shaderray._accel.mirrors", "shaderray._accel.proxies")
 _CALL = (lambda function, args, keywords: function(*args, **keywords)).__code__
 
 
@@ -20,7 +21,7 @@ class Line:
 
     def __init__(self, file: str, number: int, names: dict[str, Any]) -> None:
         self.file, self.number = file, number
-        is_by_hand = any(type(value).__module__ == "shaderray._accel.mirrors" for value in [*names.values()])
+        is_by_hand = any(type(value).__module__ in _GIVEN_BY_HAND for value in [*names.values()])
         self.is_library = not is_users(names) and not is_by_hand
         self.call = FunctionType(_CALL.replace(co_filename=file, co_firstlineno=number, co_name=STAND_IN), names)
         self.forgone = 0.0  # nanoseconds that the device would have saved here

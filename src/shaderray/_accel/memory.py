@@ -29,7 +29,18 @@ class Memory:
     Work that suits the device raises it and other work lowers it, and the memory moves when it reaches either end.
     """
 
-    __slots__ = ("__weakref__", "cell", "dtype", "host", "is_blank", "is_kept", "lean", "nbytes", "returns", "shortcuts")
+    __slots__ = (
+        "__weakref__",
+        "cell",
+        "dtype",
+        "host",
+        "is_blank",
+        "is_kept",
+        "lean",
+        "nbytes",
+        "returns",
+        "shortcuts",
+    )
 
     def __init__(self, host: NDArray[Any] | None, cell: Cell | None, dtype: DType, nbytes: int) -> None:
         self.host, self.cell, self.dtype, self.nbytes = host, cell, dtype, nbytes

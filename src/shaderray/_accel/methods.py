@@ -38,7 +38,11 @@ def _operators(name: str, ufunc: np.ufunc) -> tuple[_Method, _Method, _Method]:
     # The other operand has declined already, and might do so again or ask us again.
     reflected = replace(plain, host=lambda other, x: getattr(x, f"__r{name}__")(other))
     in_place = catalog.of_operator(getattr(operator, f"__i{name}__"), ufunc, is_in_place=True)
-    return _running(plain), lambda x, other: run(plain if _is_plain(other) else reflected, (other, x), {}), _running(in_place)
+    return (
+        _running(plain),
+        lambda x, other: run(plain if _is_plain(other) else reflected, (other, x), {}),
+        _running(in_place),
+    )
 
 
 def _is_plain(x: Any) -> bool:
@@ -80,7 +84,9 @@ def _become(x: AcceleratedArray, data: NDArray[Any]) -> None:
     """Take on the layout, and perhaps the memory, that NumPy has given a twin of `x`."""
     twin = as_accelerated(data)
     if twin is None:
-        raise TypeError(f"an accelerated array cannot become {data.dtype} of shape {data.shape} in place; use a new one")
+        raise TypeError(
+            f"an accelerated array cannot become {data.dtype} of shape {data.shape} in place; use a new one"
+        )
     if x._memory.host is None or x._memory.host.base is not data.base:
         x._memory, x._base = twin._memory, None
     x._view, x._shortcut = twin._view, None
@@ -88,10 +94,6 @@ def _become(x: AcceleratedArray, data: NDArray[Any]) -> None:
 
 @extends(AcceleratedArray)
 class _Methods:
-    __array_priority__ = 0.0
-    __hash__ = None  # type: ignore[assignment]
-    device = "cpu"
-
     @property
     def shape(self: AcceleratedArray) -> Shape:
         return self._view.shape

@@ -78,7 +78,7 @@ def each_result(value: Any, convert: Callable[[Any], Any], kind: type) -> Any:
     """Convert the arrays of exactly `kind` that a function has returned, alone or in a sequence."""
     if type(value) is kind:
         return convert(value)
-    if isinstance(value, tuple | list) and not {kind, list}.isdisjoint(map(type, value[:4])):
+    if isinstance(value, tuple | list) and not {kind, list, tuple}.isdisjoint(map(type, value[:4])):
         items = [each_result(x, convert, kind) for x in value]
         return getattr(value, "_make", type(value))(items)
     return value

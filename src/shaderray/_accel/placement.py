@@ -142,7 +142,9 @@ class _Call:
         """Return the arguments with NumPy's arrays for ours."""
         kind = self.routine.kind
         is_exposed = kind in (Kind.UNKNOWN, Kind.VIEWING) or self.operands.obstacle or "overwrite" in reason
-        lent = self.operands.memories if is_exposed else [x._memory for x in self.written if type(x) is AcceleratedArray]
+        lent = (
+            self.operands.memories if is_exposed else [x._memory for x in self.written if type(x) is AcceleratedArray]
+        )
         if kind is not Kind.VIEWING:
             line = lines.responsible() if self.line.is_library else self.line
             line.on_host += 1

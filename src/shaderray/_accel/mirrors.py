@@ -1,0 +1,99 @@
+"""Modules that have all the names of NumPy's or SciPy's, with proxies for some."""
+
+from functools import cache, partial
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import shaderray._accel.methods  # noqa: F401 - it completes the array
+from shaderray._accel import catalog, generators, proxies, scipy_catalog
+
+_MODULES = {"numpy", "numpy.linalg", "numpy.fft", "numpy.random", "scipy", "scipy.sparse", "scipy.spatial"} | {
+    path.rpartition(".")[0] for path in scipy_catalog.FUNCTIONS
+}
+_MAKING = frozenset(
+    "arange linspace logspace geomspace eye identity tri indices meshgrid fromfunction fromiter fromfile load loadtxt "
+    "genfromtxt ones_like full_like copy tile repeat pad concatenate stack hstack vstack dstack column_stack block "
+    "vander diag".split()
+)
+_HEAVY = "dot tensordot sort argsort median unique cov corrcoef convolve correlate histogram histogram2d".split()
+_MEASURES = {
+    **dict.fromkeys(_HEAVY, proxies.larger),
+    **{
+        path: proxies.larger
+        for path, (kind, _) in catalog.FUNCTIONS.items()
+        if "." in path and kind.name == "COMPUTING"
+    },
+    **dict.fromkeys(("outer", "kron"), proxies.product),
+    **dict.fromkeys(("ones", "full"), proxies.of_shape),
+}
+_CONVERTING: dict[str, dict[str, Any]] = {
+    "array": {"copy": True},
+    "asarray": {},
+    "asanyarray": {},
+    "ascontiguousarray": {"order": "C"},
+    "asfortranarray": {"order": "F"},
+}
+
+
+class Mirror(ModuleType):
+    __slots__ = ("_real",)
+    _real: ModuleType
+
+    def __init__(self, real: ModuleType) -> None:
+        super().__init__(real.__name__, real.__doc__)
+        object.__setattr__(self, "_real", real)
+        vars(self).update({name: getattr(real, name) for name in ("__spec__", "__loader__", "__package__")})
+
+    def __getattr__(self, name: str) -> Any:
+        return vars(self).setdefault(name, _stand_in(getattr(self._real, name), f"{self._real.__name__}.{name}"))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A program that patches NumPy patches it for the libraries too."""
+        setattr(
+            self._real, name, getattr(value, "_real", value) if isinstance(value, proxies.Proxy | Mirror) else value
+        )
+        vars(self)[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._real, name)
+        vars(self).pop(name, None)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._real)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_module, (self._real.__name__,)
+
+
+@cache
+def _mirror(module: ModuleType) -> Mirror:
+    return Mirror(module)
+
+
+def mirrored(module: Any) -> Any:
+    """Return the mirror of a module, or the module itself if nothing in it needs a proxy."""
+    return _mirror(module) if type(module) is ModuleType and module.__name__ in _MODULES else module
+
+
+def _stand_in(real: Any, path: str) -> Any:
+    name = path.removeprefix("numpy.")
+    if isinstance(real, ModuleType):
+        return mirrored(real)
+    if path in scipy_catalog.FUNCTIONS:
+        return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), proxies.larger)
+    if name in _MEASURES:
+        return proxies.Placing(real, path, partial(catalog.of_function, real), _MEASURES[name])
+    if name in _CONVERTING:
+        return proxies.Converting(real, path, **_CONVERTING[name])
+    if name in ("zeros", "empty", "zeros_like", "empty_like"):
+        return proxies.Blank(real, path)
+    if name in ("mgrid", "r_", "c_"):
+        return proxies.Grid(real, path)
+    if name in ("random.Generator", "random.RandomState"):
+        return generators.accelerated(real)
+    if name == "random.default_rng":
+        return generators.Seeding(real, path)
+    if name == "nditer" or (name.startswith("random.") and callable(real) and not isinstance(real, type)):
+        return proxies.Lending(real, path)
+    return proxies.Proxy(real, path) if name in _MAKING else real

@@ -1,0 +1,155 @@
+"""Stand-ins for those functions of NumPy's and SciPy's where large arrays begin, or that are worth an upload.
+
+All others are NumPy's own objects, and reach the accelerator by NumPy's dispatch when they are given its arrays.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, update_wrapper
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from shaderray._accel import costs
+from shaderray._accel.adoption import adopt
+from shaderray._accel.array import AcceleratedArray
+from shaderray._accel.catalog import Kind, Routine
+from shaderray._accel.operands import each_result
+from shaderray._accel.placement import run
+
+
+class Proxy:
+    """Calls the real function, and takes over its large results. It compares, hashes and pickles as the real one."""
+
+    def __init__(self, real: Any, path: str) -> None:
+        self._real, self._path = real, path
+        update_wrapper(self, real, updated=())
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        result = self._real(*args, **keywords)
+        return result if type(result) is ndarray and result.size < costs.LARGE else _adopted(result, args)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def __repr__(self) -> str:
+        return repr(self._real)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._real
+
+    def __hash__(self) -> int:
+        return hash(self._real)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name, (self._path,)
+
+    def __instancecheck__(self, instance: Any) -> bool:
+        return isinstance(instance, self._real)
+
+
+def _adopted(result: Any, args: Sequence[Any]) -> Any:
+    return each_result(result, lambda x: x if any(x is given for given in args) else adopt(x), ndarray)
+
+
+class Grid(Proxy):
+    """For `mgrid` and its kin, which are indexed."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return _adopted(self._real[index], ())
+
+
+class Blank(Proxy):
+    """For those whose result need not be uploaded."""
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        result = self._real(*args, **keywords)
+        return adopt(result, is_blank=True) if type(result) is ndarray and result.size >= costs.LARGE else result
+
+
+class Lending(Proxy):
+    """For compiled functions that neither dispatch nor convert what they write to."""
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return call_lending(self._real, args, keywords)
+
+
+def call_lending(function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    if keywords.get("out") is not None or (args and type(args[0]) in (AcceleratedArray, list)):
+        return run(Routine(function.__name__, Kind.UNKNOWN, function), args, keywords)
+    result = function(*args, **keywords)
+    return result if type(result) is not ndarray or result.size < costs.LARGE else _adopted(result, args)
+
+
+class Converting(Proxy):
+    """For `array` and `asarray`, which would make NumPy's array of ours."""
+
+    def __init__(self, real: Any, path: str, order: str = "K", copy: bool | None = None) -> None:
+        super().__init__(real, path)
+        self._order, self._copy = order, copy
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        first = args[0] if args else None
+        is_stack = type(first) in (list, tuple) and first and type(first[0]) is AcceleratedArray
+        is_plain = len(args) < 3 and keywords.keys() <= {"dtype", "order", "copy", "subok"}
+        if (is_stack or type(first) is AcceleratedArray) and is_plain:
+            self._real(np.empty(0), *args[1:], **{**keywords, "copy": None} if "copy" in keywords else keywords)
+            dtype = args[1] if len(args) > 1 else keywords.get("dtype")
+            found = self._of_ours(first, dtype, keywords.get("order") or self._order, keywords.get("copy", self._copy))
+            if found is not None:
+                return found
+        result = self._real(*args, **keywords)
+        is_new = type(result) is ndarray and result.size >= costs.LARGE and result is not first and result.base is None
+        return adopt(result) if is_new else result
+
+    def _of_ours(self, x: Any, dtype: Any, order: str, copy: Any) -> Any:
+        if copy not in (None, True):
+            return None
+        if type(x) is not AcceleratedArray:
+            if any(
+                type(row) is not AcceleratedArray or (row.shape, row.dtype) != (x[0].shape, x[0].dtype) for row in x
+            ):
+                return None
+            x, order, copy = np.stack(x), "F" if order == "F" else "C", None
+        return x.astype(x.dtype if dtype is None else dtype, order, copy=bool(copy)) if x.ndim else None
+
+
+class Placing(Proxy):
+    """For those that may be worth the device even on NumPy's own arrays. `measure` gives their size from two arguments."""
+
+    def __init__(self, real: Any, path: str, find: Callable[[], Routine], measure: Callable[[Any, Any], int]) -> None:
+        super().__init__(real, path)
+        self._find, self._measure = find, measure
+
+    @cached_property
+    def _routine(self) -> Routine:
+        return self._find()
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        if args and self._measure(args[0], args[len(args) > 1]) >= costs.LARGE:
+            return run(self._routine, args, keywords)
+        result = self._real(*args, **keywords)
+        return result if type(result) is ndarray and result.size < costs.LARGE else _adopted(result, args)
+
+
+def larger(a: Any, b: Any) -> int:
+    if type(a) is ndarray and type(b) is ndarray:
+        return max(a.size, b.size)
+    return max(_size(a), _size(b))
+
+
+def product(a: Any, b: Any) -> int:
+    return _size(a) * _size(b)
+
+
+def of_shape(shape: Any, _: Any) -> int:
+    size = 1
+    for length in shape if type(shape) in (tuple, list) else (shape,):
+        size *= int(length) if isinstance(length, int | np.integer) else 0
+    return size
+
+
+def _size(x: Any) -> int:
+    """Our arrays count as large, wherever they are."""
+    return x.size if type(x) is ndarray else max(x.size, costs.LARGE) if type(x) is AcceleratedArray else 0
