@@ -116,7 +116,7 @@ class Converting(Proxy):
 
 
 class Placing(Proxy):
-    """For those that may be worth the device even on NumPy's own arrays. `measure` gives their size from two arguments."""
+    """For those that may be worth the device even on NumPy's own arrays. `measure` sizes up two arguments."""
 
     def __init__(self, real: Any, path: str, find: Callable[[], Routine], measure: Callable[[Any, Any], int]) -> None:
         super().__init__(real, path)

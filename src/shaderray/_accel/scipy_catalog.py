@@ -6,7 +6,7 @@ from typing import Any
 
 from shaderray._accel import costs
 from shaderray._accel.catalog import Kind, Routine, routine_for
-from shaderray._accel.costs import Estimate, factorisation, passes
+from shaderray._accel.costs import Estimate
 
 
 def _each(module: str, names: str, estimate: Estimate) -> dict[str, Estimate]:
