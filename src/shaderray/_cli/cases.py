@@ -13,7 +13,8 @@ from shaderray._graph import dtypes
 _SHAPE = 128, 67  # too large for the interpreter, which has cases of its own
 _SIZE = _SHAPE[0] * _SHAPE[1]
 _CASTS = (
-    ("float64", "float32"), ("float32", "float16"), ("int32", "float32"), ("int64", "float32"), ("uint64", "float64"),
+    ("float64", "float32"), ("float32", "float16"), ("int32", "float32"), ("uint32", "float32"), ("int64", "float32"),
+    ("uint64", "float64"),
 )  # fmt: skip
 
 

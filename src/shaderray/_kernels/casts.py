@@ -3,7 +3,7 @@
 from shaderray._graph.dtypes import DType, real_dtype
 from shaderray._kernels.elements import Element, float_format, register_type, scalar, wrap
 from shaderray._shader.control import function
-from shaderray._shader.formats import DOUBLE, HALF, SINGLE, Format
+from shaderray._shader.formats import DOUBLE, HALF, SINGLE, Format, high_word_to_single
 from shaderray._shader.ir import Value, const, minimum, opaque, select
 from shaderray._shader.math.complexes import Complex
 from shaderray._shader.types import F32, F64, I32, I64, U32, U64
@@ -48,10 +48,12 @@ def _between_floats(bits: Value, source: Format, wanted: Format) -> Value:
     return single_to_half(single) if wanted is HALF else _single_to_double(single)
 
 
-def _integer_to_float(x: Value, wanted: Format) -> Value:
+def _integer_to_float(x: Value, source: DType, wanted: Format) -> Value:
     if wanted is DOUBLE:
         return x.to(F64).bits
-    if x.type.bits == 32:
+    if x.type is U32 and source.itemsize == 4:
+        single = select(x.signed < 0, high_word_to_single(x), x.signed.to(F32).bits)
+    elif x.type.bits == 32:
         single = x.to(F32).bits
     else:
         # Drivers may go by way of float64, which rounds twice.
@@ -106,5 +108,5 @@ def cast(x: Element, source: DType, wanted: DType) -> Element:
     if source.kind == "b":
         bits = select(x, const(layout.word, layout.one), 0)
     else:
-        bits = _integer_to_float(x, layout)
+        bits = _integer_to_float(x, source, layout)
     return hidden(bits)

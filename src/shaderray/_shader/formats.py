@@ -9,6 +9,11 @@ from shaderray._shader.ir import Value, clamp, const, leading_zeros, maximum, mi
 from shaderray._shader.types import F32, F64, I32, U32, U64, Type
 
 
+def high_word_to_single(word: Value) -> Value:
+    """Return the bits of the float32 nearest to a u32 of at least 2**31, which SwiftShader would round twice."""
+    return (word >> 1 | word & 1).signed.to(F32).bits + (1 << 23)
+
+
 @dataclass(frozen=True)
 class Format:
     width: int
@@ -109,7 +114,7 @@ class Format:
         zeros = leading_zeros(magnitude | 1)
         top = magnitude << zeros
         if self is SINGLE:  # the lower word only breaks a tie, so the conversion of one word does the rounding
-            bits = (top[1] | top[0].ne(0).to(U32)).to(F32).bits + (32 - zeros << self.precision)
+            bits = high_word_to_single(top[1] | top[0].ne(0).to(U32)) + (32 - zeros << self.precision)
         else:
             bits = self.assemble(self.bias + 63 - zeros.signed, top >> 2 | (top & 3).ne(0).to(U64), 61)
         return select(magnitude.eq(0), 0, bits)
