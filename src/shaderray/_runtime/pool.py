@@ -1,5 +1,6 @@
 """Device memory that is handed back by dropping it, and used again."""
 
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Container
 from functools import lru_cache
@@ -120,6 +121,8 @@ class Pool:
         if capacity <= self._limit:
             return Storage(self._create(capacity), capacity)
         if self._is_on_host:  # the system grants any number of parts, and ends the process when they are filled
+            if capacity > sys.maxsize:  # for which NumPy raises ValueError
+                raise MemoryError(f"{capacity:,} bytes are more than this platform can address")
             np.empty(capacity, np.uint8)
         size, parts = 1 << self._limit.bit_length() - 1, []
         try:

@@ -11,7 +11,7 @@ import numpy as np
 
 from shaderray._compiler.plan import Plan
 from shaderray._compiler.schedules.cpu import Group
-from shaderray._compiler.snapshot import ALIGNMENT, Edge
+from shaderray._compiler.snapshot import ALIGNMENT, Edge, Record
 from shaderray._devices.cpu import routines
 from shaderray._devices.cpu.elementwise import Host
 from shaderray._graph import primitives
@@ -106,6 +106,15 @@ def _run_plan(plan: Plan, storages: tuple[Storage, ...], arguments: list[int], j
     return times
 
 
+def _first_edge(record: Record) -> Edge:
+    """What is indexed is stretched over all its indices, which can pass the largest array of a 32-bit NumPy."""
+    edge = record.edges[0]
+    if record.op not in (primitives.GATHER, primitives.SCATTER):
+        return edge
+    shape = tuple(size if stride else min(size, 1) for size, stride in zip(edge.view.shape, edge.view.strides))
+    return edge._replace(view=edge.view._replace(shape=shape))
+
+
 def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[int], journal: _Journal | None) -> None:
     np.seterr(all="ignore")  # for this context alone, which is a copy
     memory: dict[int, Host] = dict(zip(group.inputs, inputs))
@@ -123,7 +132,7 @@ def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[in
             region, *operands = record.edges
             if not group.in_place:
                 out[:nbytes] = memory[region.source][:nbytes]
-            target, (value, *indices) = read(region, out), map(read, operands)
+            target, (value, *indices) = read(_first_edge(record), out), map(read, operands)
             index = routines.written(target, value, indices)
             if journal:
                 journal.save(out, target, index)
@@ -132,7 +141,8 @@ def _run_group(group: Group, out: Bytes, inputs: list[Bytes], arguments: list[in
         else:
             is_last = position == group.records[-1][0]
             result = np.ndarray(record.shape, record.dtype, out if is_last else None)
-            routines.evaluate(record, result, *map(read, record.edges))
+            edges = (_first_edge(record), *record.edges[1:]) if record.op == primitives.GATHER else record.edges
+            routines.evaluate(record, result, *map(read, edges))
             memory[position] = result
         for source in {edge.source for edge in record.edges if last_reader[edge.source] == position}:
             del memory[source]

@@ -83,7 +83,7 @@ _RULES: dict[str, Callable[..., None]] = {
     "imag": lambda z, out: np.copyto(out, z.imag),
     "scale": lambda power, x, out: np.ldexp(x, power, out=out),
     "mantissa": lambda x, out: np.copyto(out, np.frexp(x)[0]),
-    "exponent": lambda x, out: np.copyto(out, np.frexp(x)[1]),
+    "exponent": lambda x, out: np.copyto(out, np.where(np.isfinite(x), np.frexp(x)[1], 0)),  # musl leaves it unset
     "lengthen": long_products.lengthen,
     "shorten": long_products.shorten,
     "whole_power": lambda exponent, z, out: np.power(z, exponent.astype(z.dtype), out=out),
