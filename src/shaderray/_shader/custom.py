@@ -112,12 +112,14 @@ class Source:
     def error(self, diagnostic: str) -> SyntaxError:
         """Restate a complaint about the module as one about the user's text."""
         lines, skipped = self.text.split("\n"), 0 if self.is_whole else 1
-        headline = re.search(r"(?:parsing|validation) error: (.*)", diagnostic)
+        headline = re.search(r"(?:parsing|validation|:\d+:\d+) error: (.*)", diagnostic)
         notes = re.findall(r"^ *= (.*)", diagnostic, re.MULTILINE)
         message = "kernel: " + ("; ".join([headline[1], *notes]) if headline else " ".join(diagnostic.split()))
-        if "'sr_function'" in message and "declared return type" in message:  # the compiler names neither type
+        is_mistyped = "'sr_function'" in message and "declared return type" in message  # wgpu names neither type
+        if is_mistyped or ("missing return" in message and not self.is_whole):
             message = f"kernel: every path through the source must return {self.output.type}, as the signature says"
-        if "sr_shared" in diagnostic and (sizes := re.search(r"at least (\d+).*@size\((\d+)\)", diagnostic, re.DOTALL)):
+        sizes = re.search(r"at least [\w' ]*?\(?(\d+).*@size\((\d+)\)", diagnostic, re.DOTALL)
+        if "sr_shared" in diagnostic and sizes:
             used, most = map(int, sizes.groups())
             message = f"kernel: the workgroup variables take {used:,} bytes, and the device has {most:,}"
         for number, column, width in reversed(_marks(diagnostic)):
@@ -150,6 +152,8 @@ def _entry() -> list[str]:
 
 def _marks(diagnostic: str) -> list[tuple[int, int, int]]:
     """Return the line, column and width of each run of carets that starts a span, the most telling last."""
+    if found := re.search(r":(\d+):(\d+) error: .*?\n *(\^+)", diagnostic, re.DOTALL):  # as Chromium words it
+        return [(int(found[1]), int(found[2]), len(found[3]))]
     rows = re.findall(r"^ *(\d*) │(.*)", diagnostic, re.MULTILINE)
     # Spans of several lines are drawn in a margin, two characters wide for each level of their nesting.
     margin = max((len(drawn) for _, row in rows for drawn in re.findall(r"^(?: [│╭╰ ])*? [╭╰]", row)), default=0) + 1
