@@ -24,11 +24,25 @@ SENTENCES = [
 ]
 
 
-def read_model():
+def read_tokenizer():
     tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
     tokenizer.truncation = Truncation(LONGEST)
     tokenizer.padding = Padding(pad_to_multiple_of=8)  # the model is traced again for each new length
-    return tokenizer.compile(), sr.models.load(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
+    return tokenizer.compile()
+
+
+def read_model():
+    return read_tokenizer(), sr.models.load(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
+
+
+def read_sentences(path):
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise ValueError(f"cannot read {path}: {error}") from error
+    if not (sentences := [*filter(None, map(str.strip, lines))]):
+        raise ValueError(f"{path} holds no sentence")
+    return sentences
 
 
 def tokens(tokenizer, sentences):
@@ -50,12 +64,9 @@ def main():
     parser.add_argument("--file", type=Path, help="UTF-8 text to search, a sentence a line")
     options = parser.parse_args()
     try:
-        lines = options.file.read_text("utf-8-sig").splitlines() if options.file else SENTENCES
-    except (OSError, UnicodeError) as error:
-        parser.error(f"cannot read {options.file}: {error}")
-    texts = [options.query, *filter(None, map(str.strip, lines))]
-    if len(texts) == 1:
-        parser.error(f"{options.file} holds no sentence")
+        texts = [options.query, *(read_sentences(options.file) if options.file else SENTENCES)]
+    except ValueError as error:
+        parser.error(str(error))
 
     tokenizer, model = read_model()
     batches = (tokens(tokenizer, texts[start : start + BATCH]) for start in range(0, len(texts), BATCH))
