@@ -6,8 +6,10 @@ import numpy as np
 from playwright.sync_api import expect
 
 import shaderray as sr
+from shaderray._cli.main import main
 
 from chromium import run, run_exported
+from onnx_files import parsed, saved
 from support import whole
 
 VECTOR, TABLE = np.arange(4, dtype="f4"), whole((6, 3))
@@ -129,6 +131,38 @@ def test_a_module_for_one_back_end_uses_no_other(page, exported, backend):
         f"Error: <lambda>: it was exported without the {other} backend",
         f"Error: <lambda>: this browser has no {backend} backend",
     ]
+
+
+def test_the_command_takes_several_shapes_and_a_back_end(page, folder, tmp_path, capsys):
+    path = saved(parsed("f (float[N] x, float[M] y) => (float[?] z) { z = Concat<axis = 0>(x, y) }"), tmp_path)
+    command = [
+        "export",
+        str(path),
+        str(folder),
+        "--backend=webgl",
+        "--shape=y=1",
+        *(f"--shape=x={n}" for n in (2, 3, 2)),
+    ]
+    assert main([*command, "--shape=y=2"]) == 2
+    assert "--shape is given 2 times for 'y'; give it once, or for each of 3 sizes" in capsys.readouterr().err
+    assert (main(command), capsys.readouterr().out.count("x: float32"), (folder / "webgpu.json").exists()) == (
+        0,
+        2,
+        False,
+    )
+    found = run_exported(page, f"/{folder.name}/index.js", "webgl", *([VECTOR[:n], VECTOR[3:]] for n in (3, 2)))
+    assert [z.tolist() for (z,) in found] == [[0, 1, 2, 3], [0, 1, 3]]
+
+
+def test_a_long_plan_is_deflated(page, exported, folder, backend):
+    def function(x):
+        for _ in range(150):
+            x = x.cumsum() % 7
+        return x
+
+    url = exported(function, VECTOR.astype("i4"), backend=backend)
+    assert (folder / f"{backend}.json").read_text().count("deflated") == 1
+    assert run_exported(page, url, backend, [VECTOR.astype("i4")])[0][0].tolist() == function(VECTOR).tolist()
 
 
 def test_a_users_own_kernel_runs_on_webgpu(page, exported):

@@ -1,5 +1,7 @@
 """Arrays that exported functions write to, and their random generators, stay on the GPU from call to call."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -89,16 +91,31 @@ def test_state_is_not_read_back_and_each_load_has_its_own(page, exported, backen
     assert run(page, url, body, backend) == [0, [[37, 73, 19, 25]], [[1, 1, 1, 1]], 1]
 
 
-def test_a_cache_is_written_at_a_position_that_is_an_input(page, exported, backend):
-    cache = sr.zeros((5, 2), "f4", device="cpu")
+@pytest.mark.sampled
+@pytest.mark.parametrize("kind", ["number", "slice", "array"])
+def test_a_cache_is_written_at_a_position_that_is_an_input_unless_that_is_refused(page, exported, backend, kind):
+    cache, expected, length = sr.zeros((5, 2), "f4", device="cpu"), np.zeros((5, 2), "f4"), 1 + (kind == "slice")
 
-    def append(row, position):
-        cache[position] = row
-        return cache.sum(0)
+    def append(value, position):
+        rows = sr.full((2, 2)[-length:], value)
+        cache[slice(position, position + 2) if kind == "slice" else position] = rows
 
-    calls = [(np.array([k, 1], "f4"), np.int32(k % 5)) for k in range(7)]
-    found = run_exported(page, exported(append, *calls[0]), backend, *calls)
-    assert [x.tolist() for (x,) in found] == [[0, 1], [1, 2], [3, 3], [6, 4], [10, 5], [15, 5], [20, 5]]
+    position = np.array(1, "i4") if kind == "array" else np.int32(1)
+    url = exported({"append": (append, np.float32(0), position), "read": lambda: cache})
+    body = """
+      const module = await load({ backend }), found = [];
+      for (const [k, position] of [0, 5, 3, 900, -9, 1].entries()) {
+        found.push([await refusal(module.append(k + 1, position)), listed(await module.read())[0]]);
+      }
+      module.dispose();
+      return found;"""
+    for k, (position, (error, values)) in enumerate(
+        zip([0, 5, 3, 900, -9, 1], run(page, url, body, backend), strict=True)
+    ):
+        if 0 <= position < 5:
+            expected[position : position + length] = k + 1
+        assert re.match("no error" if 0 <= position < 5 else "RangeError: append: .* out of (range|bounds)", error)
+        assert values == expected.ravel().tolist()
 
 
 def _assert_draws(page, url, calls, expected):

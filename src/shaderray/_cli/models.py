@@ -122,8 +122,8 @@ def _by_size(shapes: Sequence[str]) -> list[tuple[str, ...]]:
 
 def export(path: str, folder: str, files: Sequence[str], shapes: Sequence[str], backend: str | None) -> int:
     model, calls = sr.models.load(path, device="cpu"), []
-    for size in _by_size(shapes):
-        inputs = _inputs(model, files, size)
+    sizes = [_inputs(model, files, size) for size in _by_size(shapes)]
+    for inputs in {tuple(x.shape for x in inputs): inputs for inputs in sizes}.values():
         ports = [ExportedPort(port.name, x.shape, x.dtype, x) for port, x in zip(model.inputs, inputs)]
         calls.append(Call(model, ports, list(dict.fromkeys(port.name for port in model.outputs))))
     write_module({model._path.stem: calls}, folder, backend, is_single=True)

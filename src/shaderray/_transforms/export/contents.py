@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -19,6 +20,7 @@ from shaderray._transforms.export.signatures import Interface, Port, Signature
 from shaderray._transforms.export.weights import HEADER_BYTES
 
 _EXAMPLE_BYTES = 1 << 16  # of all the inputs that the page holds
+_PLAIN_BYTES = 1 << 14  # of a plan
 
 
 def _template(name: str) -> str:
@@ -44,6 +46,14 @@ def _sealed(name: str, body: bytes) -> bytes:
 
 def _json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
+
+
+def _plan_text(plan: dict[str, Any]) -> str:
+    """A model's shaders may weigh a tenth as much as its weights, and deflate to a tenth of that."""
+    text = _json(plan)
+    return (
+        text if len(text) <= _PLAIN_BYTES else _json({"deflated": b64encode(zlib.compress(text.encode(), 9)).decode()})
+    )
 
 
 def _tuple_type(sizes: Sequence[Sequence[Port]], label: str, types: Sequence[str]) -> str:
@@ -130,7 +140,7 @@ def _script(interface: Interface, backends: Sequence[str], fetched: Mapping[str,
 
 def contents(interface: Interface, plans: dict[str, dict[str, Any]], weights: bytes) -> dict[str, bytes]:
     """Return the bytes of each file. Each plan has its own, since a browser needs only one."""
-    bodies = {f"{backend}.json": b'",' + _json(plan)[1:].encode() for backend, plan in plans.items()}
+    bodies = {f"{backend}.json": b'",' + _plan_text(plan)[1:].encode() for backend, plan in plans.items()}
     fetched = {file: _sealed(file, body) for file, body in {"weights.bin": weights, **bodies}.items()}
     texts = {
         "index.d.ts": _declarations(interface),

@@ -12,13 +12,13 @@ from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import cast, on_device
 from shaderray._array.ndarray import Array, new_array
-from shaderray._array.traced_numbers import TracedNumber, call_method, type_of
+from shaderray._array.traced_numbers import TracedNumber, call_method, example_of, type_of
 from shaderray._compiler.limits import require_fit
 from shaderray._compiler.reuse import mark_reused
 from shaderray._devices.registry import using
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell, Node, stand_in
-from shaderray._graph.primitives import COPY, DATA, SCALAR, WRITES
+from shaderray._graph.primitives import COPY, DATA, SCALAR, WHERE, WRITES
 from shaderray._graph.view import contiguous
 from shaderray._graph.wording import calling_operation
 from shaderray._numpy.random.stream import Stream
@@ -59,7 +59,7 @@ class _BrowserTracer(Tracer):
         self._numbers: dict[int, Array] = {}  # by slot: what a traced number is on the GPU
         self._made_streams: dict[int, TracedStream] = {}  # by slot
         self._streams = Streams(generators, device, self._source_of)
-        self.conditions: list[Array] = []  # these carry only checks
+        self.holds: Array | None = None  # whether each decision so far is as it was traced. It carries their checks
 
     def _device_for(self, real: Node) -> Device:
         return self.device
@@ -116,9 +116,10 @@ class _BrowserTracer(Tracer):
 
     def decide(self, condition: TracedNumber) -> bool:
         outcome = super().decide(condition)
-        error = ValueError(f"{calling_operation()}: this number needs another formula than the one that was exported")
-        found = self._numbers[condition._slot].astype(bool)
-        self.conditions.append(unless(found != outcome, found, error))
+        problem = "this number is out of range, or needs another formula than the one that was exported"
+        holds = self._numbers[condition._slot].astype(bool) == outcome
+        holds = unless(~holds, holds, ValueError(f"{calling_operation()}: {problem}"))
+        self.holds = holds if self.holds is None else self.holds & holds
         return outcome
 
     def node_of(self, number: TracedNumber, dtype: DType, device: Device) -> Node:
@@ -127,6 +128,9 @@ class _BrowserTracer(Tracer):
         result = cast(given, dtype)
         if issubclass(type_of(number), int) and dtype.kind in "iu" and not np.can_cast(given.dtype, dtype):
             result = unless(result != given, result, OverflowError(f"an integer is out of bounds for {dtype}"))
+        if self.holds is not None:  # so that a refused call writes no state, and none of its places is out of bounds
+            example = build.constant(np.array(example_of(number), dtype)[()], dtype, self.device)
+            result = build.apply(WHERE, dtype, self.holds, result, example)
         node = _in_own_memory(result)._cell.node if result._view != contiguous(dtype, ()) else result._cell.node
         mark_reused(node)  # so that it is computed once, and not for each element that meets it
         return node
@@ -167,7 +171,8 @@ def trace(
         outputs.extend(Port(name, x.shape, x.dtype) for name, x in zip(names, results))
         written.extend(number for number, x in enumerate(arrays) if x._cell.node is not before[number])
         tracer.settle_state()
-        return results + [_in_own_memory(arrays[number]) for number in written] + tracer.conditions
+        checked = [] if tracer.holds is None else [tracer.holds]
+        return results + [_in_own_memory(arrays[number]) for number in written] + checked
 
     with using(device):
         recording = tracer.run(body, tracer._arrays, flatten((tracer._arrays, {}))[1])

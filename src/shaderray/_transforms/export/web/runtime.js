@@ -27,6 +27,14 @@ function named(source) {
   return source.replace(/\$(\d*)/g, (_, back) => `v${back ? newest - back : ++newest}`);
 }
 
+/** @type {(file: Bytes) => Promise<Plan>} A long one is deflated, and in base64. */
+async function planIn(file) {
+  const found = JSON.parse(new TextDecoder().decode(file));
+  if (!found.deflated) return found;
+  const bytes = Uint8Array.from(atob(found.deflated), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 /** @type {(engine: AnyEngine, plan: Plan) => Promise<Prepared>} Compiles the shaders and allocates the buffers. */
 async function prepare(engine, plan) {
   const sources = plan.shaders.map((shader) => ({ ...shader, source: named(shader.source) }));
@@ -107,9 +115,9 @@ export async function load(options = {}) {
     loaded += count;
     onProgress?.(loaded, total);
   };
-  const preparing = fetchFile(URLS[engine.backend], files[engine.backend], stop.signal, onBytes).then((file) =>
-    prepare(engine, JSON.parse(new TextDecoder().decode(file))),
-  );
+  const preparing = fetchFile(URLS[engine.backend], files[engine.backend], stop.signal, onBytes)
+    .then(planIn)
+    .then((plan) => prepare(engine, plan));
   try {
     const fetching = fetchFile(options.weights ?? URLS.weights, files.weights, stop.signal, onBytes);
     const [weights, prepared] = await Promise.all([fetching, preparing]);
