@@ -73,12 +73,19 @@ def test_the_javascript_of_the_docs_runs(page, folder, monkeypatch):
     text, names = ROOT / "docs" / "export.md", {}
     with sr.default_device("cpu"):
         exec("".join(snippets_in("python", text)), names)
-    first, second = snippets_in("js", text)
+    first, second, *others = snippets_in("js", text)
     device = "const device = await (await navigator.gpu.requestAdapter()).requestDevice();"
     last = "looped = [...(await fn(state, 0.5))[0].data];"
-    ending = "export default [[...data], shape, dtype, looped];"
-    (folder / "main.js").write_text(f"{first}\nlet looped;\n{device}\n{{\n{second}\n{last}\n}}\n{ending}")
-    data, shape, dtype, looped = page.evaluate(f"async () => (await import('/{folder.name}/main.js')).default")
+    ending = "export default [[...data], shape, dtype, looped, [...sums.data], specks];"
+    others += ["const specks = [...canvas.getContext('2d').getImageData(0, 0, 64, 48).data];", ending]
+    (folder / "main.js").write_text("\n".join([first, "let looped;", device, "{", second, last, "}", *others]))
+    found = page.evaluate(f"async () => (await import('/{folder.name}/main.js')).default")
+    data, shape, dtype, looped, sums, specks = found
+    with sr.default_device("cpu"):
+        assert (sums, specks[::4]) == (
+            [4, 5, 6],
+            (255 * (sr.random.default_rng(42).random(48 * 64, "f4") < 0.1)).tolist(),
+        )
     expected = np.tanh(0.5 * np.arange(1, 7))
     assert (shape, dtype) == ([2, 3], "float32")
     np.testing.assert_allclose(data, expected, rtol=1e-6)
