@@ -25,6 +25,7 @@ def main():
     parser.add_argument("--shares", nargs="+", type=int, help="run each seed on one device, in these proportions")
     parser.add_argument("--brief", action="store_true", help="make programs that need few shaders")
     parser.add_argument("--seams", action="store_true", help="make the binding so small that arrays lie in parts")
+    parser.add_argument("--accel", action="store_true", help="run under the accelerator, which moves memory on a whim")
     parser.add_argument("--processes", type=int, default=1)
     options = parser.parse_args()
     turns = [options.devices]
@@ -35,7 +36,8 @@ def main():
     seeds = range(options.first, options.first + options.count)
     places, programs, faults = [turns[seed % len(turns)] for seed in seeds], Counter(), Counter()
     with ProcessPoolExecutor(options.processes, multiprocessing.get_context("spawn")) as pool:
-        outcomes = pool.map(partial(check, is_brief=options.brief, has_seams=options.seams), seeds, places)
+        run = partial(check, is_brief=options.brief, has_seams=options.seams, is_accelerated=options.accel)
+        outcomes = pool.map(run, seeds, places)
         for done, (devices, reports) in enumerate(zip(places, outcomes), 1):
             programs.update(devices)
             faults.update(list(reports))

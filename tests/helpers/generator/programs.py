@@ -10,7 +10,7 @@ A brief program has one or two dense lines and one run, so that it needs few sha
 import ast
 import random
 import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
 from math import prod
 from typing import NamedTuple
@@ -19,7 +19,10 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+import shaderray.accel.numpy as accel
 
+from accelerating import accelerated
+from generator import strangers
 from generator.guards import GUARDS, MOST_ELEMENTS, Undefined, normal, require
 from generator.references import LIBRARIES
 from generator.steps import ResizableSteps, Steps
@@ -72,6 +75,7 @@ class Program(NamedTuple):
     mode: str  # "jit", or one of `paths.PATHS`
     lines: tuple = ()
     max_bytes: int = 0  # of a binding, if that is lowered
+    large: int = 0  # under the accelerator, the fewest elements of an array that may go to the device
 
     def __str__(self):
         return "\n".join([f"# {self._replace(lines=())!r}", *self.lines])
@@ -103,7 +107,7 @@ def _arguments(program, xp, run):
         size = prod(shape) + (0 if offset is None else _SPARE)
         key = (dtype, size) if program.is_aliased else len(views)
         if key not in memories:
-            memories[key] = xp.asarray(_data(rng, size, np.dtype(dtype), program.values))
+            memories[key] = xp.array(_data(rng, size, np.dtype(dtype), program.values))
         views.append(memories[key][offset:][: prod(shape)].reshape(shape))
     return list(memories.values()), [number, *views]
 
@@ -125,10 +129,12 @@ def _names(program, xp, seen, number, *arrays):
     if xp is sr:
         names |= {name: getattr(sr, name) for name in LIBRARIES}
         return names | {"compute": sr.compute, "each": sr.vmap} | dict.fromkeys([*GUARDS, "apart"], lambda x, *_: x)
+    names |= {name: x for name, x in strangers.NAMES.items() if not name.startswith("_")} | {"kept": []}
     names["held"] = lambda x: x[...] if isinstance(x, np.ndarray) else x
     names["each"] = lambda function: lambda x: np.stack([function(row) for row in x])
     # NumPy itself can go wrong when the two sides of an assignment overlap with different steps.
-    return names | GUARDS | LIBRARIES | {"compute": lambda *_: None, "apart": np.copy}
+    guards = GUARDS if xp is np else dict.fromkeys(GUARDS, lambda x, *_: x)
+    return names | guards | LIBRARIES | {"compute": lambda *_: None, "apart": np.copy}
 
 
 @lru_cache(maxsize=256)
@@ -251,6 +257,21 @@ def generate(seed, is_brief=False):
     return program
 
 
+def _with_strangers(program):
+    """Return the program for the accelerator, with those lines of `strangers` that leave it one right answer."""
+    rng = random.Random(program.seed)
+    program = program._replace(mode="lazy" if program.mode == "jit" else program.mode, large=rng.choice((2, 8, 40)))
+    arrays = [f"v{number}" for number in range(len(program.inputs) + len(program.lines) // 2)]
+    for _ in range(6):
+        place = rng.randint(0, len(program.lines))
+        longer = program._replace(lines=(*program.lines[:place], strangers.draw(rng, arrays), *program.lines[place:]))
+        with suppress(*_MISFITS, NameError, AttributeError, pytest.fail.Exception):
+            for x in _observe(longer, np):
+                normal(x.values if isinstance(x, Estimate) else x)
+            program = longer
+    return program
+
+
 def _observe(program, xp):
     """Return all that a user would see of the program's runs."""
     seen, rng = [], random.Random(program.seed)
@@ -280,7 +301,9 @@ def _fault(program, device, expected):
                 stack.enter_context(binding(program.max_bytes))
             if 0 < program.max_bytes < _INTERPRETED_BYTES:
                 stack.enter_context(taking("fused"))
-            for found, wanted in zip(_observe(program, sr), expected, strict=True):
+            if program.large:
+                stack.enter_context(accelerated(device, program.large, program.seed))
+            for found, wanted in zip(_observe(program, accel if program.large else sr), expected, strict=True):
                 _compare(found, wanted, program.is_signed)
     except (Exception, pytest.fail.Exception) as error:
         return error
@@ -328,10 +351,11 @@ def _fault_across_seams(program, device, expected):
         part *= 2
 
 
-def check(seed, devices, is_brief=False, has_seams=False):
+def check(seed, devices, is_brief=False, has_seams=False, is_accelerated=False):
     """Return a report for each device on which the program of `seed` goes wrong."""
     with warnings.catch_warnings(action="ignore"):
         program = generate(seed, is_brief)
+        program = _with_strangers(program) if is_accelerated else program
         expected = _observe(program, np)
         runs = {
             device: _fault_across_seams(program, device, expected)

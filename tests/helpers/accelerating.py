@@ -1,0 +1,43 @@
+"""Runs the accelerator on a chosen device, with thresholds that make it use that on tiny arrays."""
+
+import random
+from contextlib import ExitStack, contextmanager
+from math import inf
+from unittest.mock import patch
+
+import shaderray as sr
+from shaderray._accel import costs, device
+from shaderray._devices import registry
+
+
+@contextmanager
+def accelerated(name, large=None, seed=None):
+    """With `large`, arrays of that many elements go to the device: always, or with a `seed` on a whim."""
+    chosen = registry.resolve(name)
+    with ExitStack() as stack:
+        stack.enter_context(patch.multiple(device, _choose=lambda: chosen, _most_bytes=inf))
+        if large:
+            rng = random.Random(seed)
+            gains = [1e9] if seed is None else [1e9, 1e9, 1e9, 1e4, -1e5, -1e9]
+            stack.enter_context(patch.multiple(costs, LARGE=large, FIRST_USE=0, gain=lambda *_: rng.choice(gains)))
+        yield chosen
+
+
+def is_on_device(x):
+    return type(x).__name__ == "AcceleratedArray" and x._memory.host is None
+
+
+@contextmanager
+def counting(chosen):
+    """Yield a dictionary that gets the bytes moved and the launches made within the block."""
+    counts, before = {}, sr.stats(chosen)
+    yield counts
+    after = sr.stats(chosen)
+    counts.update({name: after[name] - before[name] for name in ("bytes_uploaded", "bytes_downloaded", "launches")})
+
+
+def installed(source):
+    """Return the names of a module that seems to be an installed library."""
+    names = {"__name__": "library", "__file__": "/site-packages/library.py"}
+    exec(compile(source, names["__file__"], "exec"), names)
+    return names
