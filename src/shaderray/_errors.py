@@ -4,7 +4,10 @@ import os
 import sys
 import warnings
 
-ADVICE = "to use NumPy's on the host, convert the arrays with numpy.asarray"  # for whatever we lack
+ADVICE = (  # for whatever we lack
+    "to use NumPy's on the host, convert the arrays with numpy.asarray, "
+    "or run the plain NumPy program under `python -m shaderray.accel`"
+)
 
 
 class DeviceError(RuntimeError):

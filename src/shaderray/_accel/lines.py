@@ -3,15 +3,13 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Mapping
-from functools import lru_cache
-from pathlib import PurePath
 from types import FrameType, FunctionType
 from typing import Any
 
+from shaderray._array.libraries import is_users
+
 PACKAGE = os.path.dirname(__file__)
 STAND_IN = "<NumPy>"  # the name of the frame from which a line calls NumPy
-_LIBRARIES = ("numpy", "scipy", "shaderray")  # even where they are not installed in the usual place
 _GIVEN_BY_HAND = ("shaderray._accel.mirrors", "shaderray._accel.proxies")
 _CALL = (lambda function, args, keywords: function(*args, **keywords)).__code__
 
@@ -51,15 +49,3 @@ def responsible() -> Line:
     while frame.f_back is not None and not is_users(frame.f_globals):
         frame = frame.f_back
     return _of(frame)
-
-
-def is_users(names: Mapping[str, Any]) -> bool:
-    """Tell by its globals whether a module is the program's own, rather than an installed library."""
-    name, file = names.get("__name__"), names.get("__file__")
-    return name in ("__main__", "__mp_main__") or not _is_installed(str(name), str(file))
-
-
-@lru_cache(maxsize=4096)
-def _is_installed(name: str, file: str) -> bool:
-    is_in_library_folder = not {"site-packages", "dist-packages"}.isdisjoint(PurePath(file).parts)
-    return is_in_library_folder or name.partition(".")[0] in _LIBRARIES

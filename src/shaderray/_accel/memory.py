@@ -1,15 +1,14 @@
 """The memory that an accelerated array shares with its views: on the host, on the device, or on both."""
 
 import os
-import sys
 import threading
 from typing import Any
 from weakref import WeakSet, ref
 
-import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._accel import costs, device, lines, rescue
+from shaderray._array.loans import is_shared
 from shaderray._graph.dtypes import DType
 from shaderray._graph.node import Cell
 from shaderray._graph.tracing import Purpose
@@ -65,11 +64,11 @@ class Memory:
         return self.cell is None and not self.lean and not self.is_blank
 
     def is_pinned(self) -> bool:
-        """Tell whether a NumPy array points into it. Each holds a reference to the array that owns the bytes."""
+        """Tell whether a NumPy array points into it."""
         if self.host is None:
             return False
         self.drop_shortcuts()
-        return self.is_kept or _references(self.host) > _UNSHARED
+        return self.is_kept or is_shared(self.host)
 
     def drop_shortcuts(self) -> None:
         while self.shortcuts:
@@ -143,13 +142,6 @@ def downloaded(cell: Cell, view: View) -> NDArray[Any]:
         data = download(rescue.on_cpu(cell), view, rescue.MOVING, Purpose.HANDING_OVER)
     lines.responsible().downloaded += data.nbytes
     return data
-
-
-def _references(flat: NDArray[Any]) -> int:
-    return sys.getrefcount(flat.base)
-
-
-_UNSHARED = _references(np.empty(1)[:])
 
 
 def _before_fork() -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Iterator
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from shaderray._array.missing_names import Lacking
@@ -48,6 +50,13 @@ class Array(_Extended):
     _view: View
     _mode: str
     _base: Array | None
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Some of `scipy.ndimage` ignores an output that is not NumPy's. A fresh array can take its writes."""
+        if hasattr(self._cell, "freshness") and sys._getframe(1).f_globals.get("__package__") == "scipy.ndimage":
+            return np.ndarray
+        return type(self)
 
     @property
     def dtype(self) -> DType:

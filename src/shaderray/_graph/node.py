@@ -148,7 +148,8 @@ def stand_in(dtype: DType, shape: Shape, device: Any, transform: str) -> Node:
 class Cell:
     """The memory that an array shares with its views. Writing points it at a new node."""
 
-    __slots__ = ("__weakref__", "as_index", "node")
+    __slots__ = ("__weakref__", "as_index", "freshness", "node")
+    freshness: Any  # set only for a new array, whose NumPy form may be written
 
     def __init__(self, node: Node) -> None:
         self.node = node

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._array import build, ufuncs
+from shaderray._array import build, loans, ufuncs
 from shaderray._array.extending import extends
+from shaderray._array.libraries import is_users
 from shaderray._array.ndarray import (
     _ANY_USE,
     SCALAR,
@@ -85,9 +86,12 @@ class Operators:
     def __array__(self: Array, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
-        if as_strided.is_numpys_as_strided(sys._getframe().f_back):
+        caller = sys._getframe().f_back
+        if as_strided.is_numpys_as_strided(caller):
             return as_strided.within_its_memory(self._cell, self._view)
-        data = download(self._cell, self._view, "conversion to NumPy", _ANY_USE)
+        data = None if copy else loans.lend(self, caller is None or is_users(caller.f_globals))
+        if data is None:
+            data = download(self._cell, self._view, "conversion to NumPy", _ANY_USE)
         return data if dtype is None else data.astype(dtype, copy=False)
 
     def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:

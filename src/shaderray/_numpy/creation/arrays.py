@@ -10,6 +10,7 @@ from shaderray._array import build
 from shaderray._array.arguments import as_shape, axis_order, refuse, to_host
 from shaderray._array.assignment import fitted
 from shaderray._array.conversion import WEAK, as_arrays, asarray, common_device, on_device
+from shaderray._array.loans import fresh
 from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._array.traced_numbers import decide, on_host
 from shaderray._devices.registry import resolve
@@ -35,8 +36,10 @@ def _filled(name: str, shape: Shape, value: ArrayLike, dtype: DTypeLike, order: 
     if math.prod(shape) * np.dtype(wanted).itemsize >= 1 << 63:
         raise ValueError(f"{name}: an array of shape {shape} is too big")
     if type(value) in (int, float) and wanted is not None:  # the usual case needs no conversion
-        return build.copy_in_order(build.stretch(build.constant(value, wanted, resolve(device)), shape), order)
-    return build.copy_in_order(fitted(asarray(value, wanted, device=device), shape, name), order)
+        return fresh(build.copy_in_order(build.stretch(build.constant(value, wanted, resolve(device)), shape), order))
+    values = asarray(value, wanted, device=device)
+    result = build.copy_in_order(fitted(values, shape, name), order)
+    return result if values.ndim else fresh(result)
 
 
 def full(

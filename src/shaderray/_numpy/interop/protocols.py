@@ -15,6 +15,7 @@ import numpy as np
 from shaderray._array.arguments import MOST_DIMENSIONS
 from shaderray._array.conversion import arrays_within
 from shaderray._array.extending import extends
+from shaderray._array.libraries import is_users
 from shaderray._array.missing_names import lack_of
 from shaderray._array.ndarray import Array, DeviceLike
 from shaderray._array.traced_numbers import (
@@ -79,6 +80,19 @@ def _is_host_only(x: Any) -> bool:
     return x is None or (isinstance(x, str | np.ndarray) and np.asarray(x).dtype.kind in "OSU")
 
 
+def _on_host(x: Any) -> Any:
+    return np.array(x) if type(x) is Array else x
+
+
+_LIKE = (np.empty_like, np.zeros_like, np.ones_like, np.full_like)
+
+
+def _is_for_ndimage(caller: dict[str, Any]) -> bool:
+    """Tell whether a library may hand its new array to `scipy.ndimage`, whose `label` writes only to NumPy's own."""
+    ndimage = sys.modules.get("scipy.ndimage")
+    return ndimage is not None and not is_users(caller) and any(value is ndimage for value in caller.values())
+
+
 def call_ours(
     x: Array, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
@@ -88,6 +102,10 @@ def call_ours(
     if function in (np.broadcast_arrays, np.where) and any(_is_host_only(arg) for arg in args):
         # No device can hold None or strings. Matplotlib's bar lines up its data with them, and `where` makes labels.
         return function(*map(np.asanyarray, args), **keywords)
+    if function is np.copyto and args and type(args[0]) is np.ndarray:  # as in `host += ours`
+        return function(*map(_on_host, args), **{name: _on_host(x) for name, x in keywords.items()})
+    if function in _LIKE and _is_for_ndimage(sys._getframe(2).f_globals):
+        return function(*map(_on_host, args), **keywords)
     module, name = getattr(function, "__module__", "numpy"), function.__name__
     ours: Any = sys.modules["shaderray"]
     for part in f"{module}.{name}".removeprefix("numpy.").split("."):  # some modules load only now
