@@ -98,14 +98,14 @@ def test_work_goes_on_when_the_device_runs_out_of_memory(shader_device, room):
 
     backend = shader_device._backend
     backend.free_memory()
-    create, most = backend._create, backend.pool.bytes_in_use + room * 131_072
+    create, most = backend.pool._create, backend.pool.bytes_in_use + room * 131_072
 
     def create_within_limit(capacity):
         if backend.pool.bytes_in_use + capacity > most:
             raise MemoryError
         return create(capacity)
 
-    with accelerated(shader_device, large=8), patch.object(backend, "_create", create_within_limit):
+    with accelerated(shader_device, large=8), patch.object(backend.pool, "_create", create_within_limit):
         for found, expected in zip(program(np), program(numpy), strict=True):
             assert_allclose(numpy.array(found), expected, rtol=1e-5)
         assert "the device's memory ran out" in report() or room

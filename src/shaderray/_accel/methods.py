@@ -69,6 +69,7 @@ def _assign(x: AcceleratedArray, name: str, value: Any) -> None:
 def _handing_over(x: AcceleratedArray) -> NDArray[Any]:
     line = lines.responsible()
     line.reasons["a library or a function of NumPy's has taken the array"] += 1
+    x._memory.lean = 0.0
     return x._lent()
 
 

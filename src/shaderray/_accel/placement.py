@@ -149,6 +149,8 @@ class _Call:
             line = lines.responsible() if self.line.is_library else self.line
             line.on_host += 1
             line.reasons[f"{self.routine.name}: {reason}"] += 1
+        for memory in lent if kind is Kind.UNKNOWN else ():
+            memory.lean = 0.0
         for x in self.operands.hosts:
             self.given[id(x)] = x, x
         found: tuple[Sequence[Any], dict[str, Any]] = swapped(
