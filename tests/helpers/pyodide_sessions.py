@@ -1,4 +1,4 @@
-"""Starts Pyodide in Chromium, in a page or in a worker, and runs Python there."""
+"""Starts Pyodide in a browser, in a page or in a worker, and runs Python there."""
 
 import json
 import runpy
@@ -17,7 +17,7 @@ if (!globalThis.document) {
   onmessage = ({ data }) => run(data).then((value) => postMessage({ value }), (e) => postMessage({ error: `${e}` }));
 }
 """
-_CONNECT = {
+CONNECT = {
     "page": "async (url) => { window.run = (await import(url)).run; }",
     "worker": """(url) => {
       const worker = new Worker(url, { type: "module" });
@@ -41,6 +41,11 @@ def lay_out_for_tests(folder):
     lay_out(folder, [f"pytest=={version('pytest')}"], [helpers, helpers / "pyodide_side"])
 
 
+def call_of(module, function, *arguments):
+    """Return the code that calls a function there, with arguments and a result that are JSON."""
+    return f"import json, {module}; json.dumps({module}.{function}(*json.loads({json.dumps(arguments)!r})))"
+
+
 class Session:
     """One interpreter, from the folder that `lay_out` filled, at the address `base`."""
 
@@ -48,13 +53,11 @@ class Session:
         self.page = browser.new_page()
         self.page.goto("/blank.html")
         self.page.evaluate(f"() => {{ {preamble} }}")
-        self.page.evaluate(_CONNECT[place], f"{base}/runner.js")
+        self.page.evaluate(CONNECT[place], f"{base}/runner.js")
 
     def run(self, code, can_wait=True):
         """Return the value of the last line, which is a number or a string."""
         return self.page.evaluate("(request) => run(request)", [code, can_wait])
 
     def call(self, module, function, *arguments, can_wait=True):
-        """Call a function there, with arguments and a result that are JSON."""
-        code = f"import json, {module}; json.dumps({module}.{function}(*json.loads({json.dumps(arguments)!r})))"
-        return json.loads(self.run(code, can_wait))
+        return json.loads(self.run(call_of(module, function, *arguments), can_wait))

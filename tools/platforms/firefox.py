@@ -23,7 +23,7 @@ from cases import EXPORTED
 
 import shaderray as sr
 
-_PATIENCE = 600  # seconds for a case
+PATIENCE = 600  # seconds for a case
 _TYPED_ARRAYS = {"f4": "Float32", "c8": "Float32", "f8": "Float64", "c16": "Float64", "i4": "Int32", "i8": "BigInt64"}
 _PREFERENCES = {
     "dom.webgpu.enabled": True,
@@ -48,7 +48,7 @@ for (const [number, type] of types.entries()) {
 </script>"""
 
 
-class _Handler(SimpleHTTPRequestHandler):
+class Handler(SimpleHTTPRequestHandler):
     posts = Queue()
 
     def do_POST(self):
@@ -70,10 +70,10 @@ def _write_site(folder, backend, cases):
 
 
 @contextmanager
-def _visiting(program, folder):
+def visiting(program, folder):
     (profile := folder / "profile").mkdir()
     (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(x)});\n' for k, x in _PREFERENCES.items()))
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         command = program, "--no-remote", "--profile", profile, f"http://127.0.0.1:{server.server_port}/"
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -96,10 +96,10 @@ def main(program, backend, pattern=""):
     misses = 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         _write_site(Path(name), backend, cases)
-        with _visiting(program, Path(name)):
+        with visiting(program, Path(name)):
             for case in cases:
                 print(f"{case.name:32}", end="", flush=True)
-                fault = _fault(case, *_Handler.posts.get(timeout=_PATIENCE))
+                fault = _fault(case, *Handler.posts.get(timeout=PATIENCE))
                 print(f"MISS {fault}" if fault else "ok", flush=True)
                 misses += bool(fault)
     print(f"{len(cases) - misses} of {len(cases)} exports are right")

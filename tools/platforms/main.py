@@ -116,9 +116,16 @@ def firefox(only):
             yield backend, run(sys.executable, HERE / "firefox.py", browser, backend, only, **settings)
 
 
+def pyodide(only):
+    browser = downloads.program("firefox-esr", "firefox-esr")
+    downloads.program("npm", "npm")
+    with wine.screen() as display:
+        yield "webgl in Firefox", run(sys.executable, HERE / "firefox_pyodide.py", browser, only, DISPLAY=display)
+
+
 PLATFORMS = {
     platform.__name__.replace("_", "-"): platform
-    for platform in (intel, amd, subgroups, misreporting, desktop_gl, firefox, dxc, d3d12, fxc, programs)
+    for platform in (intel, amd, subgroups, misreporting, desktop_gl, firefox, pyodide, dxc, d3d12, fxc, programs)
 }
 
 
