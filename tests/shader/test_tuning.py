@@ -89,6 +89,15 @@ def test_a_buffer_read_in_two_widths_for_fxc():
         assert_close(product, values[:16] @ values.T)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_copied_sign_is_hidden_from_fxc(dtype):
+    with sr.default_device(device_with(tuning=FXC)), taking("fused"):
+        x = sr.asarray(values := moderate(64, dtype))
+        chosen = sr.where(x < 1, sr.copysign(x[::-1], x), x)
+        assert re.search(r"\| \((v\d+|\(v\d+ & 0x80000000u\)) \+ zero\)", sources(chosen))
+        assert_same(chosen, np.where(values < 1, np.copysign(values[::-1], values), values))
+
+
 def test_signs_of_64_bits_are_changed_by_conversions():
     """naga leaves a 64-bit bitcast out of its HLSL, so that DXC would compare or shift with the wrong sign."""
     with sr.default_device(device_with("webgpu", float64=False)), taking("fused"):

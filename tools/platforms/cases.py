@@ -77,6 +77,7 @@ def _each_dtype(rows):
 _ARRAYS = _each_dtype(
     [
         ("map", lambda xp, x: xp.maximum(x, x[::-1]) * 3 - abs(x) // 7, (100_000,), "f4 f8 i8"),
+        ("choice of a sign", lambda xp, x: xp.where(x < 1, xp.copysign(x[::-1], x), x), (20_000,), "f4"),
         ("transpose", lambda xp, x: x.T + 1, (512, 512), "f4"),
         ("scatter", _scatter, (20_000,), "f4 f8"),
         ("sum of rows", lambda xp, x: abs(x).sum(axis=1), (1024, 4096), "f4 f8 i8"),

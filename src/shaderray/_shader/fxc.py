@@ -1,7 +1,14 @@
 """Prints WGSL that steers clear of the faults of FXC, Direct3D's older compiler, to which naga passes it as HLSL."""
 
+from collections.abc import Sequence
+
 from shaderray._shader.ir import Value
+from shaderray._shader.types import U32
 from shaderray._shader.wgsl import WgslPrinter
+
+
+def _mask(value: Value) -> int:
+    return next((int(arg.attr) for arg in value.args if arg.op == "const"), 0) if value.op == "and" else 0
 
 
 class FxcPrinter(WgslPrinter):
@@ -19,6 +26,12 @@ class FxcPrinter(WgslPrinter):
     def bound(self, turns: Value) -> str:
         text = super().bound(turns)
         return text if turns.op == "const" else f"({text} + zero * {self._names + 1}u)"
+
+    def special(self, value: Value, args: Sequence[str]) -> str | None:
+        """Under Wine, a choice between `a & mask | b & ~mask` and `b` is wrong, if FXC sees that the masks fit."""
+        if value.op == "or" and value.type is U32 and _mask(value.args[0]) ^ _mask(value.args[1]) == 0xFFFFFFFF:
+            return f"({args[0]} | ({args[1]} + zero))"
+        return super().special(value, args)
 
     def component(self, word: str, words: int) -> str:
         """FXC takes `(2 * i + 1) % 4` for 1, if it goes into an address beside `(2 * i + 1) / 4`."""
