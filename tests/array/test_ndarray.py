@@ -264,3 +264,13 @@ def test_files_are_numpys(device, tmp_path):
     assert_same(sr.frombuffer((tmp_path / "raw").read_bytes(), "f4", offset=4), host.ravel()[1:])
     with pytest.raises(NotImplementedError, match="mmap_mode"):
         sr.load(tmp_path / "one.npy", "r")
+
+
+@pytest.mark.parametrize("size", [3, 2000])
+def test_printing_follows_a_formatter_and_an_override(device, size):
+    data = np.arange(size, dtype="f4")
+    x = sr.asarray(data)
+    with sr.printoptions(formatter={"float": "{:.2f}".format}):
+        assert (str(x), repr(x)) == (str(data), repr(data).replace("array", "Array"))
+    with sr.printoptions(override_repr=lambda a: f"<{a.shape}>"):
+        assert (str(x), repr(x)) == (str(data), repr(data))

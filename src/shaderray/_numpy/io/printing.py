@@ -1,5 +1,6 @@
 """Arrays as text, in NumPy's format and under its print options."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,11 @@ def _shown(x: Array) -> tuple[NDArray[Any], int]:
     return x._read("printing", Purpose.LOOKING), 0
 
 
+def _with_threshold(threshold: int) -> AbstractContextManager[Any]:
+    """NumPy resets the formatter whenever options are set without one."""
+    return np.printoptions(threshold=threshold, formatter=np.get_printoptions()["formatter"])
+
+
 def array_repr(arr: ArrayLike, *args: Any, **keywords: Any) -> str:
     """Return `repr(arr)`. The arguments are NumPy's.
 
@@ -40,8 +46,10 @@ def array_repr(arr: ArrayLike, *args: Any, **keywords: Any) -> str:
     """
     if not isinstance(arr, Array):
         return np.array_repr(arr, *args, **keywords)
+    if callable(override := np.get_printoptions().get("override_repr")):
+        return str(override(arr))
     data, threshold = _shown(arr)
-    with np.printoptions(threshold=threshold):
+    with _with_threshold(threshold):
         text = np.array_repr(data, *args, **keywords)
     return "A" + text[1:].replace(f"shape={data.shape}", f"shape={arr.shape}")
 
@@ -55,7 +63,7 @@ def array_str(a: ArrayLike, *args: Any, **keywords: Any) -> str:
     if not isinstance(a, Array):
         return np.array_str(a, *args, **keywords)
     data, threshold = _shown(a)
-    with np.printoptions(threshold=threshold):
+    with _with_threshold(threshold):
         return np.array_str(data, *args, **keywords)
 
 
