@@ -21,7 +21,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import report
-from npbench_programs import COUNTERS, MODULES, Program, Timeout, Trial, time_limit
+from npbench_programs import ACCELERATOR, COUNTERS, MODULES, AcceleratedTrial, Program, Timeout, Trial, time_limit
 from tables import OURS
 from worker import PATIENCE, WorkerError
 
@@ -73,7 +73,8 @@ def serve_program(program, options, pipes):
         if not next(requests(pipe), None) or not answer(pipe, prepare):
             return
     for library in list(pipes):
-        multiprocessing.Process(target=serve_trial, args=(Trial(program, library, options), pipes)).start()
+        trial = (AcceleratedTrial if library == ACCELERATOR else Trial)(program, library, options)
+        multiprocessing.Process(target=serve_trial, args=(trial, pipes)).start()
         pipes.pop(library).close()
 
 
@@ -121,7 +122,7 @@ class Run:
                 self.results["programs"][name][library]["failure"] = f"NumPy's results are missing: {error}"
 
     def start(self, place):
-        if version := self.step(place, "start", os.path.join(self.folder, *place)):
+        if version := self.step(place, "start", os.path.join(self.options.caches or self.folder, *place)):
             self.results["libraries"][place[1]] = version
 
     def time(self, place):
@@ -168,33 +169,34 @@ def milliseconds(row, library, call):
     return None if "failure" in cell else cell.get(call, {}).get("ms")
 
 
-def ratios(programs, peer, call):
+def ratios(programs, ours, peer, call):
     """Return our time over the peer's, for the programs that both get right in time."""
-    times = {name: (milliseconds(row, OURS, call), milliseconds(row, peer, call)) for name, row in programs.items()}
+    times = {name: (milliseconds(row, ours, call), milliseconds(row, peer, call)) for name, row in programs.items()}
     return {name: ours / theirs for name, (ours, theirs) in times.items() if ours and theirs}
 
 
 def print_results(results):
     programs, text = dict(sorted(results["programs"].items())), report.figure_text
     libraries = [library for library in MODULES if any(library in row for row in programs.values())]
-    peers = [library for library in libraries if library != OURS] if OURS in libraries else []
+    ours = ACCELERATOR if ACCELERATOR in libraries else OURS
+    peers = [library for library in libraries if library != ours] if ours in libraries else []
     compiling = [library for library in libraries if library != "NumPy"]
-    over = {peer: ratios(programs, peer, "best") for peer in peers}
+    over = {peer: ratios(programs, ours, peer, "best") for peer in peers}
     columns = [*libraries, *(f"over {peer}" for peer in peers), *(f"first, {library}" for library in compiling)]
-    columns += COUNTERS if OURS in libraries else ()
+    columns += COUNTERS if ours in libraries else ()
     title = f"NPBench at preset {results['preset']}, in ms. Counts are of the first call, and of the best."
     print(report.versions(results), report.heading({"title": title, "columns": columns, "derived": []}), sep="\n")
     for name, row in programs.items():
         cells = ["failed" if "failure" in row.get(x, {}) else text(milliseconds(row, x, "best")) for x in libraries]
         cells += [text(over[peer].get(name)) for peer in peers]
         cells += [text(milliseconds(row, library, "first")) for library in compiling]
-        if OURS in libraries:
-            calls = [row[OURS][call] for call in ("first", "best") if call in row.get(OURS, {})]
+        if ours in libraries:
+            calls = [row[ours][call] for call in ("first", "best") if call in row.get(ours, {})]
             cells += [" / ".join(str(call[counter]) for call in calls) for counter in COUNTERS]
         print(f"| {name} | {' | '.join(cells)} |")
     for peer in peers:
         if over[peer]:
-            best, first = (geometric_mean(ratios(programs, peer, call).values()) for call in ("best", "first"))
+            best, first = (geometric_mean(ratios(programs, ours, peer, call).values()) for call in ("best", "first"))
             print(
                 f"\nOur time over {peer}'s, in the geometric mean of the {len(over[peer])} that both finish: ", end=""
             )
@@ -219,10 +221,11 @@ def main():
     parser.add_argument("checkout", type=Path, help="a checkout of spcl/npbench")
     parser.add_argument("--preset", default="M", choices=["S", "M", "L", "paper"], help="default: %(default)s")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="the programs to run")
-    parser.add_argument("--libraries", nargs="*", choices=list(MODULES), help="default: all that are installed")
+    parser.add_argument("--libraries", nargs="*", choices=list(MODULES), help="default: all but the accelerator")
     parser.add_argument("--device", default="webgpu", help="default: %(default)s")
     parser.add_argument("--limit", type=float, default=60, help="seconds a call; default: %(default)s")
     parser.add_argument("--peers-from", type=Path, metavar="FILE", help="saved results, for the libraries not run")
+    parser.add_argument("--caches", type=Path, metavar="FOLDER", help="keep the caches here, warm for the next run")
     parser.add_argument("--output", type=Path, default=Path("npbench.json"), help="default: %(default)s")
     options = parser.parse_args()
     known = sorted(path.stem for path in options.checkout.glob("bench_info/*.json"))
@@ -233,7 +236,8 @@ def main():
     if options.limit <= 0:
         parser.error("--limit must be positive")
     if options.libraries is None:
-        options.libraries = [OURS] if options.peers_from else [x for x in MODULES if find_spec(MODULES[x])]
+        installed = [x for x in MODULES if x != ACCELERATOR and find_spec(MODULES[x])]
+        options.libraries = [OURS] if options.peers_from else installed
     names = [name for name in known if name in (options.only or known)]
     results = {"preset": options.preset, "libraries": {}, "programs": {}}
     if options.peers_from:
@@ -246,7 +250,7 @@ def main():
             for end in _our_ends:
                 end.close()
     print_results(results)
-    sys.exit(any("failure" in row.get(OURS, {}) for row in results["programs"].values()))
+    sys.exit(any("failure" in row.get(x, {}) for row in results["programs"].values() for x in (OURS, ACCELERATOR)))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,14 @@ import runpy
 import signal
 import time
 from contextlib import contextmanager, suppress
+from importlib import import_module
 
 import numpy as np
 import runners
 from tables import OURS
 
-MODULES = {"NumPy": "numpy", "CuPy": "cupy", OURS: "shaderray"}
+ACCELERATOR = "accelerator"
+MODULES = {"NumPy": "numpy", "CuPy": "cupy", OURS: "shaderray", ACCELERATOR: "shaderray.accel.numpy"}
 CACHES = "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "SHADERRAY_CACHE"
 COUNTERS = "launches", "plans", "compiles"
 
@@ -90,21 +92,21 @@ class Trial:
         self.runner, self.masters, self.kept = runners.NumPy(), {}, {}
 
     def start(self, cache_folder):
-        """Load the library with its caches empty, upload the inputs, and return the library's version."""
+        """Load the library with its caches in a folder, upload the inputs, and return the library's version."""
         for variable in CACHES:
             os.environ[variable] = os.path.join(cache_folder, variable)
-            os.makedirs(os.environ[variable], 0o700)
+            os.makedirs(os.environ[variable], 0o700, exist_ok=True)
         note = ""
         if self.library == "CuPy":
             self.runner = runners.CuPy()
-        elif self.library == OURS:
+        elif self.library in (OURS, ACCELERATOR):
             with suppress(Exception):  # NVIDIA's driver lowers the clocks of a process that has no CUDA context
                 self.clock_holder = runners.CuPy().xp.zeros(1)
                 note = ", with a CuPy array to hold the clocks"
             self.runner = runners.Shaderray(self.options.device)
         self.function = self.program.function(MODULES[self.library])
         self.arguments = self._fresh_arguments()
-        if self.library != "NumPy":
+        if self.library in ("CuPy", OURS):
             large = {name: x for name, x in self.program.inputs.items() if getattr(x, "nbytes", 0) > LARGE_BYTES}
             self.masters = {name: self.runner.upload(x) for name, x in large.items() if x.flags.c_contiguous}
             self._finish(self.masters)
@@ -126,8 +128,11 @@ class Trial:
         self.runner.wait(None)
         return values
 
+    def _end_call(self, results, which):
+        return self._finish(results)
+
     def _counts(self):
-        return {name: self.runner.xp.stats()[name] for name in COUNTERS} if self.library == OURS else {}
+        return {name: self.runner.xp.stats()[name] for name in COUNTERS} if self.library in (OURS, ACCELERATOR) else {}
 
     def _call(self, which):
         self.kept.pop(which, None)
@@ -135,7 +140,7 @@ class Trial:
         before = self._counts()
         with time_limit(self.options.limit):
             start = time.perf_counter()
-            self.kept[which] = self._finish(self.program.results(self.function, arguments))
+            self.kept[which] = self._end_call(self.program.results(self.function, arguments), which)
             seconds = time.perf_counter() - start
         return {"ms": 1e3 * seconds} | {name: count - before[name] for name, count in self._counts().items()}
 
@@ -159,3 +164,33 @@ class Trial:
                     self.program.require_match(name, np.asarray(self.runner.download(value)))
                 except AssertionError as error:
                     raise AssertionError(f"in the {which} call, {error}") from None
+
+
+class AcceleratedTrial(Trial):
+    """The first call has its inputs on the host, and ends with all results there too.
+
+    A later call has each input on the side where the call before has used it, as it would be in a program's loop.
+    """
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.moved = set()
+
+    def _fresh(self, name, data):
+        if not isinstance(data, np.ndarray):
+            return data
+        x = import_module(MODULES[ACCELERATOR]).array(data)
+        if name in self.moved:
+            x._memory.on_device(self.runner.device)
+            x._memory.written_on_device()
+        return x
+
+    def _end_call(self, results, which):
+        from shaderray._runtime.evaluation import compute
+
+        cells = {name: x._memory.cell for name, x in results.items() if hasattr(x, "_memory") and x._memory.cell}
+        self.moved = set(cells)
+        compute(self.runner.device, [cell.node for cell in cells.values()])
+        for name in cells if which == "first" else ():
+            results[name]._memory._fetch()
+        return self._finish(results)
