@@ -78,7 +78,7 @@ def test_multiprocessing(tmp_path):
 def test_other_libraries_read_and_write(tmp_path):
     text = """
         import hashlib, io, matplotlib.figure, pandas, PIL.Image, scipy.ndimage, scipy.sparse, scipy.stats, sklearn.cluster
-        import skimage.draw, skimage.measure, skimage.morphology
+        import skimage.draw, skimage.measure, skimage.morphology, skimage.transform, torch
 
         def fresh():
             y = np.floor(x * 400)
@@ -91,6 +91,8 @@ def test_other_libraries_read_and_write(tmp_path):
         out = fresh(); scipy.ndimage.sobel(fresh(), output=out); show(out + 1)
         out = fresh(); skimage.draw.set_color(out, skimage.draw.disk((9, 9), 5), 0); show(out + 1)
         show(skimage.morphology.dilation(fresh()), skimage.measure.label(fresh() > 130), scipy.stats.rankdata(fresh()))
+        show(skimage.transform.hough_line(fresh() > 150)[0], torch.from_numpy(fresh()).numpy())
+        out = fresh().astype(np.int32); scipy.ndimage.label(fresh() > 130, output=out); show(out + 1)
         show(scipy.sparse.eye_array(700) @ fresh(), (fresh() @ scipy.sparse.csr_array(fresh() > 150)))
         show(sklearn.cluster.KMeans(2, random_state=0).fit_predict(fresh()))
         out = fresh(); frame = pandas.DataFrame(out, copy=False); frame.iloc[0] = 7; show(out + 1, (out - frame).sum())

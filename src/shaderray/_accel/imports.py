@@ -1,11 +1,11 @@
-"""Makes `import numpy` and `import scipy` give the mirrors, in the user's own files."""
+"""Makes imports give the mirrors, in the user's own files."""
 
 import builtins
 import sys
 from typing import Any
 
 from shaderray._accel import device
-from shaderray._accel.mirrors import mirrored
+from shaderray._accel.mirrors import PACKAGES, mirrored
 from shaderray._array.libraries import is_users
 
 _previous = builtins.__import__
@@ -13,7 +13,7 @@ _previous = builtins.__import__
 
 def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
     module = _previous(name, globals, locals, fromlist, level)
-    if level or not name.startswith(("numpy", "scipy")) or not globals or not is_users(globals):
+    if level or not name.startswith(PACKAGES) or not globals or not is_users(globals):
         return module
     # Numba compiles the functions that it finds in a module's globals, and knows only the real ones.
     is_compiled = any(used.partition(".")[0] == "numba" for used in sys._getframe(1).f_code.co_names)

@@ -1,5 +1,6 @@
-"""Modules that have all the names of NumPy's or SciPy's, with proxies for some."""
+"""Modules that have all the names of NumPy's or a library's, with proxies for some."""
 
+import inspect
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
@@ -8,15 +9,17 @@ from typing import Any
 import shaderray._accel.methods  # noqa: F401 - it completes the array
 from shaderray._accel import catalog, generators, proxies, scipy_catalog
 
-_MODULES = {"numpy", "numpy.linalg", "numpy.fft", "numpy.random", "scipy", "scipy.sparse", "scipy.spatial"} | {
-    path.rpartition(".")[0] for path in scipy_catalog.FUNCTIONS
-}
+_NUMPYS = ("numpy", "numpy.linalg", "numpy.fft", "numpy.random")
+# Libraries whose compiled code takes only NumPy's own arrays, in all their modules; and such functions of others.
+_COMPILED = ("scipy", "skimage", "cv2")
+_COMPILED_FUNCTIONS = ("torch.from_numpy", "torch.as_tensor", "torch.tensor")
+PACKAGES = ("numpy", *_COMPILED, "torch")
 _MAKING = frozenset(
     "arange linspace logspace geomspace eye identity tri indices meshgrid fromfunction fromiter fromfile load loadtxt "
     "genfromtxt ones_like full_like copy tile repeat pad concatenate stack hstack vstack dstack column_stack block "
     "vander diag".split()
 )
-_HEAVY = "dot tensordot sort argsort median unique cov corrcoef convolve correlate histogram histogram2d".split()
+_HEAVY = "tensordot sort argsort median unique cov corrcoef convolve correlate histogram histogram2d".split()
 _MEASURES = {
     **dict.fromkeys(_HEAVY, proxies.larger),
     **{
@@ -46,7 +49,10 @@ class Mirror(ModuleType):
         vars(self).update({name: getattr(real, name) for name in ("__spec__", "__loader__", "__package__")})
 
     def __getattr__(self, name: str) -> Any:
-        return vars(self).setdefault(name, _stand_in(getattr(self._real, name), f"{self._real.__name__}.{name}"))
+        real, module = getattr(self._real, name), self._real.__name__
+        found = mirrored(real) if isinstance(real, ModuleType) else _stand_in(real, f"{module}.{name}")
+        is_lasting = module in _NUMPYS or found is not real or callable(real)
+        return vars(self).setdefault(name, found) if is_lasting else found
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A program that patches NumPy patches it for the libraries too."""
@@ -73,15 +79,21 @@ def _mirror(module: ModuleType) -> Mirror:
 
 def mirrored(module: Any) -> Any:
     """Return the mirror of a module, or the module itself if nothing in it needs a proxy."""
-    return _mirror(module) if type(module) is ModuleType and module.__name__ in _MODULES else module
+    name = module.__name__ if type(module) is ModuleType else ""
+    return _mirror(module) if name in (*_NUMPYS, "torch") or name.partition(".")[0] in _COMPILED else module
 
 
 def _stand_in(real: Any, path: str) -> Any:
-    name = path.removeprefix("numpy.")
-    if isinstance(real, ModuleType):
-        return mirrored(real)
+    package, _, name = path.partition(".")
     if path in scipy_catalog.FUNCTIONS:
         return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), proxies.larger)
+    if package != "numpy":
+        is_function = callable(real) and inspect.isroutine(real) and not name.rpartition(".")[2].startswith("_")
+        return (
+            proxies.Handing(real, path)
+            if is_function and (package in _COMPILED or path in _COMPILED_FUNCTIONS)
+            else real
+        )
     if name in _MEASURES:
         return proxies.Placing(real, path, partial(catalog.of_function, real), _MEASURES[name])
     if name in _CONVERTING:

@@ -1,4 +1,4 @@
-"""Stand-ins for those functions of NumPy's and SciPy's where large arrays begin, or that are worth an upload.
+"""Stand-ins for those functions of NumPy's where large arrays begin or that are worth an upload, and for libraries'.
 
 All others are NumPy's own objects, and reach the accelerator by NumPy's dispatch when they are given its arrays.
 """
@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from shaderray._accel import costs
+from shaderray._accel import costs, lines
 from shaderray._accel.adoption import adopt
 from shaderray._accel.array import AcceleratedArray
 from shaderray._accel.catalog import Kind, Routine
-from shaderray._accel.operands import each_result
+from shaderray._accel.operands import Operands, each_result
 from shaderray._accel.placement import run
 
 
@@ -80,6 +80,21 @@ def call_lending(function: Callable[..., Any], args: Sequence[Any], keywords: di
         return run(Routine(function.__name__, Kind.UNKNOWN, function), args, keywords)
     result = function(*args, **keywords)
     return result if type(result) is not ndarray or result.size < costs.LARGE else _adopted(result, args)
+
+
+class Handing(Proxy):
+    """For a library's function, which gets NumPy's own arrays: it may pass them to compiled code unconverted."""
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        args = tuple(map(unwrapped, args))
+        keywords = {name: unwrapped(value) for name, value in keywords.items()}
+        if Operands(args, keywords).ours:
+            return run(Routine(self._path, Kind.UNKNOWN, self._real), args, keywords)
+        return _adopted(lines.current().call(self._real, args, keywords), args)
+
+
+def unwrapped(value: Any) -> Any:
+    return value._real if issubclass(type(value), Proxy) else value
 
 
 class Converting(Proxy):
