@@ -118,11 +118,11 @@ def test_a_cache_is_written_at_a_position_that_is_an_input_unless_that_is_refuse
         assert values == expected.ravel().tolist()
 
 
-def _assert_draws(page, url, calls, expected):
+def _assert_draws(page, url, calls, expected, compare=assert_same):
     for backend in BACKENDS:
         for outputs, wanted in zip(run_exported(page, url, backend, *calls), expected, strict=True):
             for found, one in zip(outputs, wanted, strict=True):
-                assert_same(one, found)
+                compare(one, found)
 
 
 def draws(rng):
@@ -144,9 +144,12 @@ def test_other_distributions_and_the_legacy_functions(page, exported, device):
         rng = sr.random.default_rng(sr.random.RandomState(3))
         return sr.random.randn(9), sr.random.permutation(6), rng.poisson(4, 5), rng.standard_normal(7, "f4")
 
+    def compare(wanted, found):  # a normal draw takes a logarithm and a cosine, each good to 4 ULP
+        np.testing.assert_allclose(found, wanted, rtol=8 * np.finfo(found.dtype).eps if found.dtype.kind == "f" else 0)
+
     sr.random.seed(5)
     url = exported(function)
-    _assert_draws(page, url, [()] * 2, [function() for _ in range(2)])
+    _assert_draws(page, url, [()] * 2, [function() for _ in range(2)], compare)
 
 
 @pytest.mark.parametrize("device", ["cpu"], indirect=True)
