@@ -21,16 +21,19 @@ def saved(model, folder, **options):
     return folder / "model.onnx"
 
 
-def one_node(operator, x, *constants, opset=18, outputs=1, **attributes):
-    """Return a model of one input. A constant that is None is left out."""
+def one_node(operator, x, *constants, opset=18, outputs=1, domain="", **attributes):
+    """Return a model of one input. A constant that is None is left out, as is each "-" in a string of `outputs`."""
     names = ["" if value is None else f"c{n}" for n, value in enumerate(constants)]
     weights = [numpy_helper.from_array(np.asarray(value), name) for name, value in zip(names, constants) if name]
-    node = helper.make_node(operator, ["x", *names], [f"y{n}" for n in range(outputs)], **attributes)
+    marks = outputs if isinstance(outputs, str) else "y" * outputs
+    results = ["" if mark == "-" else f"y{n}" for n, mark in enumerate(marks)]
+    node = helper.make_node(operator, ["x", *names], results, domain=domain, **attributes)
     given = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
     graph = helper.make_graph(
-        [node], "g", [given], list(map(helper.make_empty_tensor_value_info, node.output)), weights
+        [node], "g", [given], [helper.make_empty_tensor_value_info(name) for name in results if name], weights
     )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    imports = [helper.make_opsetid("", opset), *[helper.make_opsetid(domain, 1)] * bool(domain)]
+    return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
 
 def assert_as_onnxruntime(path, *inputs, tolerance=1e-5):

@@ -139,14 +139,14 @@ def test_a_malformed_graph(tmp_path, body, cause):
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
     text = """g (float[2] x, bool c) => (string[2] y) {
-        a = Bernoulli(x)  b = Bernoulli(a)  d = own.Secret(b)  e = Cast<to = 16>(d)
+        a = ImageDecoder(x)  b = ImageDecoder(a)  d = own.Secret(b)  e = Cast<to = 16>(d)
         f = Pad<mode = "mirror">(e, w)  h = Relu<leak = 1>(f)  k = Cast<to = 0>(x)
         y = If(c) <then_branch = t () => (string[2] p) { p = StringConcat(h, h) },
                    else_branch = e () => (string[2] q) { q = Identity(h) }>
     }"""
     listed = (
-        r"unsupported operators: Bernoulli, Cast \(type bfloat16\), Cast \(type undefined\), Pad \(mode='mirror'\), "
-        r"Relu \(attribute leak\), StringConcat, own.Secret, tensors of type string$"
+        r"unsupported operators: Cast \(type bfloat16\), Cast \(type undefined\), ImageDecoder, "
+        r"Pad \(mode='mirror'\), Relu \(attribute leak\), StringConcat, own.Secret, tensors of type string$"
     )
     assert_refused(saved(parsed(text), tmp_path), listed, NotImplementedError)
 

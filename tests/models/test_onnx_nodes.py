@@ -20,6 +20,9 @@ PASSING_OF_SAMPLE = {"webgpu": 24, "webgpu-baseline": 25, "webgl": 25}
 # allow 1e-7. The exact answer counts as right, so they have a test of their own.
 INEXACT = ("test_dft_inverse", "test_dft_inverse_opset19")
 
+# These expect one draw of NumPy's generator, where the standard asks only for the law.
+DRAWN = [f"test_bernoulli{kind}{form}" for kind in ("", "_double", "_seed") for form in ("", "_expanded")]
+
 # onnx 1.24 changed what these expect.
 CORRECTED = {
     "test_maxunpool_export_with_output_shape",
@@ -60,7 +63,7 @@ def test_no_node_test_gives_a_wrong_value(device, cases, full, tmp_path):
     sound = [case for name, case in cases.items() if name not in INEXACT]
     for case in sound if is_whole else random.Random(device.kind).sample(sound, SAMPLE):
         try:
-            passed += passes(case, tmp_path)
+            passed += case.name not in DRAWN and passes(case, tmp_path)
         except Exception as error:
             wrong[case.name] = " ".join(str(error).split())[:300]
     print(f"{device}: {passed} pass")
@@ -87,3 +90,16 @@ def test_inverse_dft_gives_the_exact_answer_where_the_suite_does_not(device, cas
     missed = ~np.isclose(exact, expected, case.rtol, case.atol)
     assert missed.any(), "the suite now takes the exact answer, so this case belongs with the others"
     np.testing.assert_array_equal(~np.isclose(np.asarray(found), expected, case.rtol, case.atol), missed)
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@pytest.mark.parametrize("name", DRAWN)
+def test_a_case_that_expects_one_draw_gets_its_law(device, cases, name, tmp_path):
+    ((inputs, outputs),) = cases[name].data_sets
+    (chances,), (expected,), model = arrays(inputs), arrays(outputs), sr.models.load(saved(cases[name].model, tmp_path))
+    sr.random.seed(0)
+    draws = np.array([np.asarray(*model(chances).values()) for _ in range(400)])
+    assert (draws.dtype, draws.shape[1:]) == (expected.dtype, expected.shape) and np.isin(draws, (0, 1)).all()
+    # The standard's own function for it compares the other way round.
+    shares = 1 - chances if "Greater" in [node.op_type for node in cases[name].model.graph.node] else chances
+    np.testing.assert_allclose(draws.mean(0), shares, atol=0.1)

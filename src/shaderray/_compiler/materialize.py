@@ -37,6 +37,7 @@ MOST_PARAMETERS = 600
 
 # Up to these, computing a value again costs less than a trip through memory.
 _CHEAP_SIZE, _CHEAP_LOADS = 64, 2
+_UNPACKING_SIZE, _UNPACKING_LOADS = 96, 3  # and up to these, for an operand of a product that lies packed
 _TRIVIAL_SIZE = 12  # and up to this, no more than loading it
 _STAGED_SIZE, _MANY_TILES_WIDE = 18, 512  # the quickest tiles of float64 have no room for a longer operand
 _SHARED_SIZE, _MOST_KERNELS = 200, 3
@@ -232,6 +233,7 @@ class Storing:
         if is_reread and record.op == COPY and self._route(position, 0) and prod(record.shape) >= SMALL:
             return True  # a reshape that no view could make: each load would divide, and perhaps cross memory
         is_cheap = weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS
+        is_cheap = is_cheap or (all(self.graph[p].op == MATMUL for p, _ in readers) and self._unpacks(position))
         if weight.cost.size <= _TRIVIAL_SIZE and weight.loads <= 1:
             return False
         if not is_cheap and (is_reread or len({self._route(*reader) for reader in readers}) > 1):
@@ -241,6 +243,14 @@ class Storing:
         reads = maximum(0, *(_elements_read(self.graph[reader], number) for reader, number in readers))
         is_much = reads * weight.cost.size >= _WASTED_INSTRUCTIONS
         return is_much and reads >= (64 if is_cheap else 4) * prod(record.shape)
+
+    def _unpacks(self, position: int) -> bool:
+        """Tell whether a node widens an array, as with a scale and a zero point. A product then reads fewer bytes."""
+        record, weight = self.graph[position], self._weights[position]
+        if weight.cost.size > _UNPACKING_SIZE or weight.loads > _UNPACKING_LOADS:
+            return False
+        read = sum(nbytes(self.graph[source]) for source in weight.sources)
+        return 2 * read <= nbytes(record) <= 16 * read
 
     def _store_shared(self) -> None:
         updates = {r.edges[0].source: position for position, r in enumerate(self.graph) if r.op in WRITES}

@@ -74,6 +74,7 @@ COPY = "copy"
 CAST = "cast"
 WHERE = "where"
 COMPLEX = "complex"  # (real, imaginary)
+FROM_BFLOAT16 = "from_bfloat16"  # (uint16,): the float32 whose upper half it is
 LONG_MULTIPLY = "long_multiply"  # of floats that have a second exponent, each pair held as a complex number
 TALLY = "tally"  # (mask, x): x + 1j where the mask is true, and else 0. So one sum gives both a total and a count.
 TALLIED_MEAN = "tallied_mean"  # (such a sum,): its total over its count

@@ -261,6 +261,8 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             return cast(args[0], source, result)
         case primitives.COMPLEX:
             return Complex(*map(scalar, args))
+        case primitives.FROM_BFLOAT16:
+            return hidden(scalar(args[0]) << 16)
         case primitives.WHERE:
             return select_element(scalar(args[0]), args[1], args[2])
         case primitives.TALLY:

@@ -1,6 +1,7 @@
 """A model's graph as a list of calls, in an order in which they can run."""
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from shaderray._array.ndarray import Array
 from shaderray._models.errors import within
 from shaderray._models.values import Value, folded, results_of
+from shaderray._models.weights import Weight, present
 from shaderray._numpy.execution import compute
 
 
@@ -25,7 +27,7 @@ class Operation(NamedTuple):
 
     def run(self, values: dict[str, Value]) -> None:
         with within(self.label), np.errstate(all="ignore"):
-            given = [values[name] if name else None for name in self.inputs]
+            given = [present(values[name]) if name else None for name in self.inputs]
             results = (folded if self.folds else results_of)(self.function, given)
             if any(self.outputs[len(results) :]):
                 raise ValueError(f"it has {len(results)} outputs, not {len(self.outputs)}")
@@ -59,10 +61,24 @@ def ordered(steps: Sequence[Operation], given: Container[str], wanted: Iterable[
     return list(done.values())
 
 
+def _fold(step: Operation, values: dict[str, Value]) -> bool:
+    """Run a step if it reads only constants, unless it would keep one of the device's in a wider dtype."""
+    given = {name: values.get(name) for name in step.inputs if name}
+    if not step.folds or any(name not in values or type(x) is Weight for name, x in given.items()):
+        return False
+    narrowest = min((x.itemsize for x in given.values() if isinstance(x, Array)), default=inf)
+    step.run(given)
+    results = {name: given[name] for name in step.outputs if name}
+    if any(isinstance(x, Array) and x.itemsize > narrowest for x in results.values()):
+        return False
+    values.update(results)
+    return True
+
+
 class ModelGraph:
     """A function from the values of `inputs` to a tuple of those of `outputs`.
 
-    Steps that read only constants run once, here. Weights go to the default device.
+    Steps that read only constants run once, here. Those that read a `Weight` run in every call.
     """
 
     def __init__(
@@ -72,9 +88,7 @@ class ModelGraph:
         values = {name: value for name, value in constants.items() if name not in self.inputs}
         self._steps: list[Operation] = []
         for step in ordered(steps, {*values, *inputs}, outputs):
-            if step.folds and all(name in values for name in step.inputs if name):
-                step.run(values)
-            else:
+            if not _fold(step, values):
                 self._steps.append(step)
         last_use = {name: n for n, step in enumerate(self._steps) for name in (*step.outputs, *step.inputs) if name}
         self._constants = {name: value for name, value in values.items() if name in last_use or name in self.outputs}
@@ -93,4 +107,4 @@ class ModelGraph:
             step.run(values)
             for name in spent:
                 del values[name]
-        return tuple(values[name] if name else None for name in self.outputs)
+        return tuple(present(values[name]) if name else None for name in self.outputs)

@@ -1,8 +1,11 @@
 """A loaded model: it checks its arguments, and replays its graph."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
+from operator import is_
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
@@ -17,7 +20,9 @@ from shaderray._graph.dtypes import DType
 from shaderray._graph.tracing import HiddenValueError, stack
 from shaderray._models.errors import within
 from shaderray._models.values import Value
+from shaderray._models.weights import Weight, replacing
 from shaderray._numpy.creation.arrays import empty
+from shaderray._numpy.manipulation.shapes import read_only
 from shaderray._runtime.backend import Device
 from shaderray._transforms.jit.function import jit
 
@@ -38,9 +43,16 @@ class Port:
         return text if text.isprintable() else repr(text)  # a file's names must not drive the terminal
 
 
-def _run(function: Function, *arrays: Array) -> list[Array]:
-    # Copies, so that a write to an output reaches neither an input nor a weight. That of a whole array is free.
-    return [asarray(value).copy() for value in function(*arrays)]
+def _run(function: Function, *arrays: Array, replaced: Mapping[str, Array] | None = None) -> list[Array]:
+    with replacing(replaced or {}):
+        # Copies, so that a write to an output reaches neither an input nor a weight. That of a whole array is free.
+        return [asarray(value).copy() for value in function(*arrays)]
+
+
+def _listed(weight: Weight) -> Array:
+    """The model reads the packed numbers, so it would miss a write to these."""
+    x = weight.original()
+    return x if weight.unpack is None else read_only(x, x._view)
 
 
 class Model:
@@ -49,10 +61,49 @@ class Model:
     Call it with arrays by position, by name, or in one dict. It returns a dict of arrays by name.
     """
 
-    def __init__(self, path: Path, inputs: Sequence[Port], outputs: Sequence[Port], function: Function) -> None:
+    def __init__(
+        self,
+        path: Path,
+        inputs: Sequence[Port],
+        outputs: Sequence[Port],
+        function: Function,
+        constants: Iterable[Value],
+    ) -> None:
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self._path, self._marker, self._plain = path, empty(0), partial(_run, function)
         self._replayed: Callable[..., list[Array]] | None = jit(self._plain)
+        self._originals = {x.name: _listed(x) for x in constants if type(x) is Weight and x.name}
+        self._weights = self._originals.copy()
+
+    @property
+    def weights(self) -> dict[str, Array]:
+        """The floating-point weights, by their names in the file. Assign to an item, or a dict of some of them."""
+        return self._weights
+
+    @weights.setter
+    def weights(self, weights: Mapping[str, ArrayLike]) -> None:
+        self._weights = self._weights | {name: self._weight(name, value) for name, value in weights.items()}
+
+    def with_weights(self, weights: Mapping[str, ArrayLike]) -> "Model":
+        """Return a model that has these weights, and shares the others and its traces with this one."""
+        model = copy(self)
+        model.weights = weights
+        return model
+
+    def _weight(self, name: str, value: ArrayLike) -> Array:
+        if name not in self._originals:
+            nearest = get_close_matches(str(name), self._originals, cutoff=0)
+            raise ValueError(f"{self._path}: there is no weight {name!r}; the nearest are {nearest}")
+        own = self._originals[name]
+        return self._checked(Port(name, own.shape, own.dtype), value, "weight")
+
+    def _replaced(self) -> dict[str, Array]:
+        weights, originals = self._weights, self._originals
+        if len(weights) == len(originals) and all(map(is_, weights.values(), originals.values())):
+            return {}
+        if missing := originals.keys() - weights.keys():
+            raise ValueError(f"{self._path}: the weight {min(missing)!r} has been removed")
+        return {name: self._weight(name, x) for name, x in weights.items() if x is not originals.get(name, self)}
 
     @property
     def _device(self) -> Device:
@@ -63,26 +114,30 @@ class Model:
         inputs, outputs = (", ".join(map(str, ports)) for ports in (self.inputs, self.outputs))
         return f"<Model {self._path.name} ({inputs}) -> ({outputs})>"
 
-    def __deepcopy__(self, memo: object = None) -> "Model":
-        return self  # it never changes
+    def __copy__(self) -> "Model":
+        model = Model.__new__(Model)
+        vars(model).update(vars(self), _weights=self._weights.copy())
+        return model
 
-    __copy__ = __deepcopy__
+    def __deepcopy__(self, memo: object = None) -> "Model":
+        weights = {name: asarray(x, device=self._device) for name, x in self._weights.items()}
+        return self.with_weights({name: x.copy() if x.flags.writeable else x for name, x in weights.items()})
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"{self._path}: a model cannot be pickled; pass its path, and load it again")
 
     def __call__(self, /, *args: ArrayLike | Mapping[str, ArrayLike], **named: ArrayLike) -> dict[str, Array]:
-        arrays = self._arrays(args, named)
+        arrays, replaced = self._arrays(args, named), self._replaced()
         with within(self._path), using(self._device):
-            return {port.name: x for port, x in zip(self.outputs, self._results(arrays))}
+            return {port.name: x for port, x in zip(self.outputs, self._results(arrays, replaced))}
 
-    def _results(self, arrays: list[Array]) -> list[Array]:
+    def _results(self, arrays: list[Array], replaced: dict[str, Array]) -> list[Array]:
         if self._replayed is not None and not stack():
             try:
-                return self._replayed(*arrays)
+                return self._replayed(*arrays, replaced=replaced) if replaced else self._replayed(*arrays)
             except HiddenValueError:  # a shape or a branch depends on data
                 self._replayed = None
-        return self._plain(*arrays)
+        return self._plain(*arrays, replaced=replaced)
 
     def _arrays(self, args: Sequence[Any], named: dict[str, Any]) -> list[Array]:
         names = [port.name for port in self.inputs]
@@ -98,8 +153,8 @@ class Model:
             raise TypeError(f"{self._path}: the inputs are {names}, but {', '.join(problems)}")
         return [self._checked(port, (given | named)[port.name]) for port in self.inputs]
 
-    def _checked(self, port: Port, value: Any) -> Array:
-        place = f"{self._path}: the input {port}"
+    def _checked(self, port: Port, value: Any, role: str = "input") -> Array:
+        place = f"{self._path}: the {role} {port}"
         if isinstance(value, np.ma.MaskedArray):
             raise TypeError(f"{place} would lose the mask of a masked array; pass its .filled() or its .data")
         is_ours = isinstance(value, TracedNumber) or next(arrays_within(value), None) is not None

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 def load(path: str | os.PathLike[str], *, device: DeviceLike = None) -> "Model":
     """Return the model in a TensorFlow.js `model.json`, an `.onnx` file, or a folder that holds one of them.
 
-    Its weights go to `device`. It is replayed as under `jit`, and works with `grad` and `export`.
+    Its weights go to `device`. It is replayed as under `jit`, and works with `grad` and `export`. Its dict
+    `weights` can be read and replaced, and `with_weights` makes a model that has others.
 
     >>> import onnx, tempfile
     >>> text = '<ir_version: 8, opset_import: ["": 18]> twice (float[N] x) => (float[N] y) { y = Add(x, x) }'

@@ -14,18 +14,18 @@ from shaderray._devices.registry import resolve, using
 Value: TypeAlias = Any
 
 # Sizes, axes and indices are integers. Of floats, operators need to know only a few: scales, limits, thresholds.
-_HOST_INTEGERS, _HOST_FLOATS = 512, 16
+_HOST_INTEGERS, HOST_FLOATS = 512, 16
 
 
-def _is_small(x: Array | NDArray[Any]) -> bool:
-    return x.dtype.kind not in "biufc" or x.size <= (_HOST_FLOATS if x.dtype.kind in "fc" else _HOST_INTEGERS)
+def is_small(x: Array | NDArray[Any]) -> bool:
+    return x.dtype.kind not in "biufc" or x.size <= (HOST_FLOATS if x.dtype.kind in "fc" else _HOST_INTEGERS)
 
 
 def placed(value: Value) -> Value:
     """Return host data where it belongs: a small constant stays, and a weight goes to the default device."""
     if not isinstance(value, np.ndarray | np.generic):
         return value
-    return np.asarray(value) if _is_small(np.asarray(value)) else asarray(value)
+    return np.asarray(value) if is_small(np.asarray(value)) else asarray(value)
 
 
 def known(value: Value) -> Any:
@@ -61,6 +61,6 @@ def folded(function: Callable[..., Any], values: Sequence[Value]) -> tuple[Value
     if all(value is None or isinstance(value, np.ndarray) for value in values):
         with using(resolve("cpu")):
             results = results_of(function, values)
-        if all(x is None or (isinstance(x, Array | np.ndarray) and _is_small(x)) for x in results):
+        if all(x is None or (isinstance(x, Array | np.ndarray) and is_small(x)) for x in results):
             return tuple(None if x is None else np.asarray(x) for x in results)
     return results_of(function, values)

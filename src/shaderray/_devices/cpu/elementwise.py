@@ -69,6 +69,7 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.COMPLEX: _complex,
     primitives.IF_USED: _if_used,
     primitives.TIMES: _times,
+    primitives.FROM_BFLOAT16: lambda x, out: np.copyto(out, (x.astype(np.uint32) << 16).view(np.float32)),
     primitives.TALLY: lambda mask, x, out: _complex(np.where(mask, x, 0), mask, out),
     primitives.TALLIED_MEAN: lambda z, out: np.divide(z.real, z.imag, out=out),
     **{name: partial(_ranked_place, op == "maximum") for op, name in primitives.RANKED_PLACES.items()},

@@ -8,8 +8,9 @@ from onnx import ValueInfoProto, defs
 from shaderray._models.errors import refuse_unsupported
 from shaderray._models.model import Model, Port
 from shaderray._models.onnx.tensors import dtype_of
-from shaderray._models.onnx.translation import Scope, lacking_type, opset_of
+from shaderray._models.onnx.translation import Scope, lacking_type, opset_of, wiring
 from shaderray._models.onnx.wire import parse
+from shaderray._models.weights import meeting_data
 
 
 def _lacking(value: ValueInfoProto) -> Iterator[str]:
@@ -40,5 +41,7 @@ def read(path: Path) -> Model:
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in weights]  # old exporters list the weights too
     refuse_unsupported([*scope.lacking_in(graph), *(name for x in (*inputs, *graph.output) for name in _lacking(x))])
-    function = scope.graph(graph, [value.name for value in inputs])
-    return Model(path, list(map(_port, inputs)), list(map(_port, graph.output)), function)
+    names = [value.name for value in inputs]
+    constants = scope.initializers(graph, meeting_data(wiring(graph), names))
+    function = scope.graph(graph, names, constants)
+    return Model(path, list(map(_port, inputs)), list(map(_port, graph.output)), function, constants.values())

@@ -14,11 +14,16 @@ from shaderray._models.onnx.functions import DEFINED, definition, instance, node
 from shaderray._models.onnx.operators import OPERATORS
 from shaderray._models.onnx.ranks import RANKS
 from shaderray._models.onnx.rewriting import stabilized
-from shaderray._models.onnx.tensors import dtype_of, read_tensor
+from shaderray._models.onnx.tensors import PACKED, dtype_of, read_packed, read_tensor, type_name
 from shaderray._models.shared.ranks import with_ranks
 from shaderray._models.values import Value, placed
+from shaderray._models.weights import Wiring, constant
 
 _STANDARD = ("", "ai.onnx")
+_EARLY = {"LayerNormalization": 17}  # onnxruntime writes it in the opsets before that too
+_CONVS = ("Conv", "FusedConv")
+# 4-bit integers arrive as int8. An operator that has to know their own range, as QuantizeLinear does, is refused.
+_TAKE_4_BITS = ("Cast", "DequantizeLinear", "GatherBlockQuantized")
 
 
 def opset_of(imports: Iterable[OperatorSetIdProto], default: int = 0) -> int:
@@ -30,6 +35,11 @@ def lacking_type(code: int) -> Iterator[str]:
         dtype_of(code)
     except NotImplementedError as error:
         yield f"tensors of {error}"
+
+
+def _name(node: NodeProto) -> str:
+    """Return the key of a node's operator in the tables."""
+    return str(node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}")
 
 
 def _label(node: NodeProto) -> str:
@@ -55,6 +65,10 @@ def _captured(graphs: Iterable[GraphProto]) -> list[str]:
         used = [name for node in graph.node for name in (*node.input, *_captured(_subgraphs(node)))]
         found += [name for name in (*used, *(x.name for x in graph.output)) if name not in own]
     return list(dict.fromkeys(found))
+
+
+def wiring(graph: GraphProto) -> list[Wiring]:
+    return [Wiring(node.op_type, [*node.input, *_captured(_subgraphs(node))], node.output) for node in graph.node]
 
 
 def _require_form(node: NodeProto, schema: defs.OpSchema) -> None:
@@ -101,31 +115,38 @@ class Scope(NamedTuple):
         """Yield the operators, forms of them and types that `graph` needs and we lack."""
         yield from ["sparse tensors"] * len(graph.sparse_initializer)
         for tensor in graph.initializer:
-            yield from lacking_type(tensor.data_type)
+            yield from lacking_type(tensor.data_type) if tensor.data_type not in PACKED else ()
+        narrow = {
+            x.name: x.data_type for x in graph.initializer if x.data_type in (TensorProto.INT4, TensorProto.UINT4)
+        }
+        for node in nodes_within(graph.node) if narrow else ():
+            if node.op_type not in _TAKE_4_BITS:
+                yield from (f"{node.op_type} (type {type_name(narrow[x])})" for x in node.input if x in narrow)
         yield from self._lacking(graph.node)
 
     def _lacking(self, nodes: Iterable[NodeProto]) -> Iterator[str]:
         for node in nodes:
             if (function := self._own_function(node)) is not None:
                 yield from self._inside(function)._lacking(instance(function, node).node)
-            elif node.domain not in _STANDARD:
-                yield f"{node.domain}.{node.op_type}"
-            elif node.op_type not in OPERATORS and node.op_type not in DEFINED:
-                yield node.op_type
+            elif _name(node) not in OPERATORS and _name(node) not in DEFINED:
+                yield _name(node)
             else:
                 with within(_label(node)):
                     try:
                         self._require_supported(node)
                     except NotImplementedError as error:
-                        yield f"{node.op_type} ({error})"
+                        yield f"{_name(node)} ({error})"
             for graph in _subgraphs(node):
                 yield from self.lacking_in(graph)
 
     def _require_supported(self, node: NodeProto) -> None:
-        operator = OPERATORS.get(node.op_type)
-        if not defs.has(node.op_type, self.opset) or (operator is not None and self.opset < operator.since):
+        operator, opset = OPERATORS.get(_name(node)), max(self.opset, _EARLY.get(node.op_type, 0))
+        if operator is not None and operator.is_vendors:
+            operator.require_form(node.input, node.output, [attribute.name for attribute in node.attribute])
+        elif not defs.has(node.op_type, opset) or (operator is not None and self.opset < operator.since):
             raise NotImplementedError(f"opset {self.opset}")
-        _require_form(node, defs.get_schema(node.op_type, self.opset))
+        else:
+            _require_form(node, defs.get_schema(node.op_type, opset))
         attributes = {attribute.name: _plain(attribute) for attribute in node.attribute}
         for name, value in attributes.items():
             if isinstance(value, TensorProto) or name in ("output_datatype", "output_type", "softmax_precision"):
@@ -133,16 +154,22 @@ class Scope(NamedTuple):
         if operator is not None:
             operator.checked(attributes)
 
-    def graph(self, graph: GraphProto, inputs: Sequence[str]) -> ModelGraph:
-        kernels = {node.input[1] for node in nodes_within(graph.node) if node.op_type == "Conv" and node.input[1:]}
-        constants = {x.name: self._weight(x, x.name in kernels) for x in graph.initializer}
-        return ModelGraph(self._steps(graph.node), constants, inputs, [x.name for x in graph.output])
+    def initializers(self, graph: GraphProto, is_learned: Callable[[str], bool] | None = None) -> dict[str, Value]:
+        """With `is_learned`, which judges those of a few elements, the floats are named weights."""
+        kernels = {node.input[1] for node in nodes_within(graph.node) if node.op_type in _CONVS and node.input[1:]}
+        used = {*(name for node in nodes_within(graph.node) for name in node.input), *(x.name for x in graph.output)}
+        found = {}
+        for tensor in graph.initializer:
+            name, is_packed = tensor.name, tensor.data_type in PACKED
+            data, unpack = read_packed(tensor, self.path) if is_packed else (read_tensor(tensor, self.path), None)
+            if name in kernels and data.ndim > 2:  # convolution reads fastest with the output channels side by side
+                data = np.moveaxis(np.moveaxis(data, (0, 1), (-1, -2)).copy(), (-1, -2), (0, 1))
+            found[name] = constant(name, data, unpack, is_learned if name in used else None)
+        return found
 
-    def _weight(self, tensor: TensorProto, is_kernel: bool = False) -> Value:
-        data = read_tensor(tensor, self.path)
-        if is_kernel and data.ndim > 2:  # convolution reads fastest with the output channels side by side
-            data = np.moveaxis(np.moveaxis(data, (0, 1), (-1, -2)).copy(), (-1, -2), (0, 1))
-        return placed(data)
+    def graph(self, graph: GraphProto, inputs: Sequence[str], constants: dict[str, Value] | None = None) -> ModelGraph:
+        constants = self.initializers(graph) if constants is None else constants
+        return ModelGraph(self._steps(graph.node), constants, inputs, [x.name for x in graph.output])
 
     def _steps(self, nodes: Sequence[NodeProto]) -> list[Operation]:
         return list(map(self._step, stabilized(nodes)))
@@ -162,14 +189,16 @@ class Scope(NamedTuple):
         with within(label):
             if (function := self._own_function(node)) is not None:
                 return Operation(label, self._function(instance(function, node), node), inputs, outputs, False)
-            rule = RANKS.get(node.op_type)
-            if node.op_type in DEFINED:
+            rule = RANKS.get(_name(node))
+            if _name(node) in DEFINED:
                 return Operation(label, with_ranks(rule, partial(self._as_defined, node)), inputs, outputs, False)
             attributes = {attribute.name: _plain(attribute) for attribute in node.attribute}
-            attributes |= {name: self._weight(x) for name, x in attributes.items() if isinstance(x, TensorProto)}
-            bind = partial(OPERATORS[node.op_type].bound, opset=self.opset, outputs=len(outputs))
+            tensors = {name: x for name, x in attributes.items() if isinstance(x, TensorProto)}
+            attributes |= {name: placed(read_tensor(x, self.path)) for name, x in tensors.items()}
+            operator = OPERATORS[_name(node)]
+            bind = partial(operator.bound, opset=self.opset, outputs=len(outputs))
             if not (subgraphs := {name: x for name, x in attributes.items() if isinstance(x, GraphProto)}):
-                return Operation(label, with_ranks(rule, bind(attributes)), inputs, outputs)
+                return Operation(label, with_ranks(rule, bind(attributes)), inputs, outputs, not operator.draws)
             captured = _captured(subgraphs.values())
             graphs = {name: self.graph(x, [*captured, *(i.name for i in x.input)]) for name, x in subgraphs.items()}
             call = partial(_with_subgraphs, lambda bodies: bind(attributes | bodies), len(inputs), graphs)

@@ -51,7 +51,7 @@ def _reference(offset: int, length: int) -> bytes:
 
 
 def _without_weights(file: BufferedReader, end: int, message: str) -> bytearray:
-    kept = bytearray()
+    kept, references = bytearray(), bytearray()
     while (start := file.tell()) < end:
         tag = _read_varint(file)
         field, kind = divmod(tag, 8)
@@ -62,7 +62,7 @@ def _without_weights(file: BufferedReader, end: int, message: str) -> bytearray:
             raise DecodeError(f"the field at byte {start:,} declares {size:,} bytes, past the end at byte {end:,}")
         inner = _LEADS_TO[message].get(field) if size >= _LARGE else None
         if inner == "data":
-            kept += _reference(file.tell(), size)
+            references += _reference(file.tell(), size)
             file.seek(stop)
         elif inner is not None:
             content = _without_weights(file, stop, inner)
@@ -70,7 +70,7 @@ def _without_weights(file: BufferedReader, end: int, message: str) -> bytearray:
         else:
             file.seek(start)
             kept += file.read(stop - start)
-    return kept
+    return kept + references  # last, so that they override a data_location that the tensor spells out
 
 
 def parse(path: Path) -> ModelProto:

@@ -17,6 +17,7 @@ from shaderray._models.tfjs.operators.table import OPERATORS, unsupported
 from shaderray._models.tfjs.signatures import options_of, require_arguments
 from shaderray._models.tfjs.weights import Weights
 from shaderray._models.values import Value
+from shaderray._models.weights import Wiring, meeting_data
 
 _NO_RESULTS = ("Assert", "Const", "NoOp", "Placeholder")
 
@@ -86,19 +87,23 @@ class _Builder:
             names, position = outputs[maker_of(value)], int(value.rpartition(":")[2])
             names += [""] * (position + 1 - len(names))
             names[position] = "" if value in body.inputs else value
+        wiring = [Wiring(node.op, node.inputs, outputs[name]) for name, node in body.nodes.items()]
+        meets_data = meeting_data(wiring, body.inputs)
+        read = partial(self._weights.read, is_learned=lambda name: meets_data(f"{name}:0"))
         constants: dict[str, Value] = {}
         steps: dict[str, Operation] = {}
         for name, node in body.nodes.items():
             if node.op == "Const" and not node.controls:
-                constants[f"{name}:0"] = self._weights.read(name)
+                constants[f"{name}:0"] = read(name)
             else:
-                step = self._step(node, tuple(outputs[name]), constants)
+                if node.op == "Const":  # in a branch, where it may be dead
+                    constants[f"{name}:weight"] = read(name)
+                step = self._step(node, tuple(outputs[name]))
                 steps[name] = dataflow.guarded(step, node) if name in body.conditional else step
         return ModelGraph(dataflow.with_loops(steps, body.nodes, constants), constants, body.inputs, body.outputs)
 
-    def _step(self, node: Node, outputs: tuple[str, ...], constants: dict[str, Value]) -> Operation:
-        if node.op == "Const":  # in a branch, where it may be dead
-            constants[f"{node.name}:weight"] = self._weights.read(node.name)
+    def _step(self, node: Node, outputs: tuple[str, ...]) -> Operation:
+        if node.op == "Const":
             return Operation(str(node), OPERATORS["Identity"], (f"{node.name}:weight",), outputs)
         function, saved = OPERATORS[node.op], _options(node)
         with within(node):

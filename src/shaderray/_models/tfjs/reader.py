@@ -22,7 +22,7 @@ def read(path: Path) -> Model:
         weights = Weights(path, saved.get("weightsManifest") or [])
     if "node" in topology:
         signature = saved.get("signature") or (saved.get("userDefinedMetadata") or {}).get("signature") or {}
-        return Model(path, *graph_model(topology, signature, weights))
+        return Model(path, *graph_model(topology, signature, weights), weights.taken.values())
     if "class_name" not in topology and "model_config" not in topology:
         raise ValueError("its modelTopology holds neither the nodes of a graph nor a Keras model")
-    return Model(path, *layers_model(topology, weights))
+    return Model(path, *layers_model(topology, weights), weights.taken.values())

@@ -1,20 +1,26 @@
 """The weights of a manifest. Those of a group lie end to end in its shards, and are read one at a time."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
+from math import frexp
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shaderray._array.conversion import widened
+from shaderray._array.ndarray import Array
 from shaderray._models.errors import within
 from shaderray._models.files import Span, beside, element_count, read_spans
-from shaderray._models.values import Value, placed
+from shaderray._models.values import HOST_FLOATS, Value
+from shaderray._models.weights import constant
 
 _PLAIN = {"float32": "<f4", "int32": "<i4", "bool": "u1", "complex64": "<c8"}
 _QUANTISED = {"float32": {"uint8": "u1", "uint16": "<u2", "float16": "<f2"}, "int32": {"uint8": "u1", "uint16": "<u2"}}
+_TINY, _HUGE = 1e-25, 1e30  # between these, no step of `_dequantised` leaves the range of float32
 
 
 class _Shards:
@@ -72,13 +78,36 @@ def _end_of(declared: Mapping[str, Any], shards: _Shards, start: int) -> int:
     return start + 4 * count
 
 
-def _decoded(declared: Mapping[str, Any], data: NDArray[np.uint8]) -> NDArray[Any]:
-    stored, dtype = data.view(_stored_dtype(declared)), np.dtype(declared["dtype"])
+def _decoded(declared: Mapping[str, Any], stored: NDArray[Any]) -> NDArray[Any]:
+    dtype = np.dtype(declared["dtype"])
     if (quantisation := declared.get("quantization")) and stored.dtype.kind == "u":
         # Through a table, each value is rounded once and no float64 copy of the weight is made.
         levels = np.arange(256**stored.itemsize) * float(quantisation["scale"]) + float(quantisation["min"])
         stored = (levels if dtype.kind == "f" else np.floor(levels + 0.5)).astype(dtype)[stored]
-    return stored.astype(dtype, copy=False).reshape(declared["shape"])
+    return np.asarray(stored, dtype)
+
+
+def _dequantised(scale: float, least: float, levels: Array) -> Array:
+    """Return `levels * scale + least`, which TensorFlow.js rounds only once.
+
+    So both numbers are split at a unit whose multiples float32 holds exactly, and only small remainders round early.
+    """
+    top = 256**levels.itemsize - 1
+    centre = round(min(max(-least / scale, 0), top))
+    start, unit = least + centre * scale, 2.0 ** (frexp(max(abs(least), abs(least + top * scale)) * 1.01)[1] - 24)
+    coarse, base = (round(number / unit) * unit for number in (scale, start))
+    steps = levels.astype(np.float32) - centre
+    return (steps * coarse + base if base else steps * coarse) + (steps * (scale - coarse) + (start - base))
+
+
+def _unpacker(declared: Mapping[str, Any], stored: NDArray[Any]) -> Callable[[Array], Array] | None:
+    """Return what makes float32 of a weight that is worth keeping as it is stored."""
+    if declared["dtype"] != "float32" or stored.dtype == np.float32 or stored.size <= HOST_FLOATS:
+        return None
+    if stored.dtype.kind == "f":
+        return widened
+    scale, least = (float(declared["quantization"][key]) for key in ("scale", "min"))
+    return partial(_dequantised, scale, least) if _TINY < scale < _HUGE and abs(least) < _HUGE else None
 
 
 class Weights:
@@ -86,6 +115,7 @@ class Weights:
 
     def __init__(self, model: Path, manifest: Sequence[Mapping[str, Any]]) -> None:
         self._entries: dict[str, _Entry] = {}
+        self.taken: dict[str, Value] = {}
         for group in manifest:
             shards, start = _Shards(model, group["paths"]), 0
             for declared in group["weights"]:
@@ -101,11 +131,15 @@ class Weights:
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
 
-    def read(self, name: str) -> Value:
+    def read(self, name: str, is_learned: Callable[[str], bool]) -> Value:
         if name not in self._entries:
             raise ValueError(f"the weightsManifest lacks the weight {name!r}")
         declared, shards, start, stop = self._entries[name]
         with within(f"the weight {name!r}"):
             if declared["dtype"] == "string":
                 raise NotImplementedError("arrays hold no strings")
-            return placed(_decoded(declared, shards.read(start, stop)))
+            if name not in self.taken:
+                stored = shards.read(start, stop).view(_stored_dtype(declared)).reshape(declared["shape"])
+                unpack = _unpacker(declared, stored)
+                self.taken[name] = constant(name, stored if unpack else _decoded(declared, stored), unpack, is_learned)
+        return self.taken[name]

@@ -227,6 +227,11 @@ _shared = RandomState.__new__(RandomState)
 _shared._stream = Stream.unseeded()
 
 
+def shared_generator() -> Generator:
+    """Return a generator on the stream of the module-level functions, which `seed` restarts."""
+    return _shared._generator
+
+
 def _function(method: Callable[_P, _T]) -> Callable[_P, _T]:
     """A method would be pickled with its state, and then draw the same numbers in every process that it is sent to."""
 

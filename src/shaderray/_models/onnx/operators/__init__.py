@@ -1,13 +1,17 @@
 """The operators, a module a family. Importing one enters its functions in the table."""
 
 from shaderray._models.onnx.operators import (
+    attention,
     control,
     elementwise,
     fft,
+    fused,
     indexing,
     norms,
     products,
     quantization,
+    quantized_layers,
+    random,
     recurrent,
     reductions,
     resizing,
@@ -18,6 +22,6 @@ from shaderray._models.onnx.operators import (
 from shaderray._models.onnx.table import OPERATORS
 
 __all__ = [
-    "OPERATORS", "control", "elementwise", "fft", "indexing", "norms", "products", "quantization", "recurrent",
-    "reductions", "resizing", "sampling", "shapes", "windows",
+    "OPERATORS", "attention", "control", "elementwise", "fft", "fused", "indexing", "norms", "products", "quantization",
+    "quantized_layers", "random", "recurrent", "reductions", "resizing", "sampling", "shapes", "windows",
 ]  # fmt: skip

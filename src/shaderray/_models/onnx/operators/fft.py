@@ -5,6 +5,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import shaderray as sr
 from shaderray import Array
 from shaderray._array.conversion import widened
+from shaderray._models.onnx.rewriting import PHASE
 from shaderray._models.onnx.table import Number, operator
 
 
@@ -30,3 +31,9 @@ def stft(x: Array, step: Number, window: Array | None = None, length: Number = N
         raise ValueError(f"frames of length {length} need a window of that length, not of shape {window.shape}")
     frames = sr.lib.stride_tricks.sliding_window_view(x, length, 1)[:, ::step]
     return dft((frames if window is None else frames * window).mT, onesided=onesided, opset=20)
+
+
+@operator(PHASE)
+def phase(imaginary: Array, real: Array) -> Array:
+    """An empty bin has the phase 0, as in `angle`."""
+    return sr.atan(imaginary / sr.where((real == 0) & (imaginary == 0), 1, real))

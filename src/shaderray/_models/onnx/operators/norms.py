@@ -113,9 +113,7 @@ def layer_norm(
 def rms_norm(x: Array, scale: Array, *, axis: int = -1, epsilon: float = 1e-5, stash_type: Literal[1] = 1) -> Array:
     if scale.ndim > x.ndim:
         raise ValueError(f"a scale of shape {scale.shape} has more axes than an input of shape {x.shape}")
-    x = widened(x)
-    y = x * (1 / sr.sqrt(sr.mean(x * x, _from(axis, x), keepdims=True) + epsilon)) * scale
-    return y.astype(scale.dtype, copy=False)
+    return sr.nn.rms_norm(widened(x), scale, axis=_from(axis, x), epsilon=epsilon).astype(scale.dtype, copy=False)
 
 
 @operator("LpNormalization")

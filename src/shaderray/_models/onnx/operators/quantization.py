@@ -30,7 +30,7 @@ def _centred(x: Array, zero: Array | None, axis: int, block_size: int = 0) -> Ar
     return wide if zero is None else wide - _spread(zero, x, axis, block_size)
 
 
-def _of_matrices(parameter: Array, x: Array, axis: int) -> Array:
+def of_matrices(parameter: Array, x: Array, axis: int) -> Array:
     """As `_spread`, for the rows (-2) or the columns (-1) of matrices. Each matrix of a stack may have its own."""
     if parameter.ndim < 2 or parameter.size == 1:
         return _spread(parameter, x, axis)
@@ -43,7 +43,7 @@ def _saturated(x: Array, zero: Array | int, dtype: DType) -> Array:
     return sr.clip(widened(sr.rint(x)) + zero, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
 
 
-@operator("QuantizeLinear")
+@operator("QuantizeLinear", "com.microsoft.QuantizeLinear")
 def quantize(
     x: Array,
     scale: Array,
@@ -62,7 +62,7 @@ def quantize(
     return _saturated(steps, _spread(zero, x, axis, block_size), zero.dtype)
 
 
-@operator("DequantizeLinear")
+@operator("DequantizeLinear", "com.microsoft.DequantizeLinear")
 def dequantize(
     x: Array,
     scale: Array,
@@ -72,14 +72,22 @@ def dequantize(
     block_size: int = 0,
     output_dtype: DType | None = None,
 ) -> Array:
-    y = _centred(x, zero, axis, block_size).astype(sr.float32) * _spread(scale, x, axis, block_size)
+    if block_size and scale.ndim == x.ndim and x.shape[axis] == block_size * scale.shape[axis]:
+        # Whole blocks broadcast, which unlike a gather is cheap enough to fuse into a product.
+        axis = normalize_axis_index(axis, x.ndim)
+        blocks = x.reshape(*x.shape[:axis], scale.shape[axis], block_size, *x.shape[axis + 1 :]).astype(sr.int32)
+        if zero is not None:
+            blocks = blocks - (sr.expand_dims(zero, axis + 1) if zero.size > 1 else zero.reshape(()))
+        y = (blocks.astype(sr.float32) * sr.expand_dims(scale, axis + 1)).reshape(x.shape)
+    else:
+        y = _centred(x, zero, axis, block_size).astype(sr.float32) * _spread(scale, x, axis, block_size)
     return y.astype(scale.dtype if output_dtype is None else output_dtype, copy=False)
 
 
 @operator("MatMulInteger")
 def matmul_integer(a: Array, b: Array, a_zero: Array | None = None, b_zero: Array | None = None) -> Array:
     left, right = (
-        x.astype(sr.int32) if zero is None else x.astype(sr.int32) - _of_matrices(zero, x, axis)
+        x.astype(sr.int32) if zero is None else x.astype(sr.int32) - of_matrices(zero, x, axis)
         for x, zero, axis in ((a, a_zero, -2), (b, b_zero, -1))
     )
     return left @ right
@@ -106,7 +114,7 @@ def _requantized(totals: Array, first: Array, second: Array, scale: Array, zero:
 def quantized_matmul(
     a: Array, a_scale: Array, a_zero: Array, b: Array, b_scale: Array, b_zero: Array, scale: Array, zero: Array
 ) -> Array:
-    rows, columns = _of_matrices(a_scale, a, -2), _of_matrices(b_scale, b, -1)
+    rows, columns = of_matrices(a_scale, a, -2), of_matrices(b_scale, b, -1)
     return _requantized(matmul_integer(a, b, a_zero, b_zero), rows, columns, scale.reshape(()), zero.reshape(()))
 
 

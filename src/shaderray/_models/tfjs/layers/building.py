@@ -14,6 +14,7 @@ from shaderray._models.tfjs.signatures import Operator, options_of
 from shaderray._models.tfjs.spatial import with_channels_last
 from shaderray._models.tfjs.weights import Weights
 from shaderray._models.values import Value
+from shaderray._models.weights import present
 
 _SWITCHED_BY = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
 _DISPUTED = object()  # in place of a mask
@@ -30,7 +31,7 @@ class Shelf:
     """Hands out the weights of a model, and knows which are left."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights, self._taken = weights, dict[str, Value]()
+        self._weights = weights
         self._by_kind = defaultdict(list)
         for name in weights:
             self._by_kind[name.removesuffix(":0").rpartition("/")[2]].append(name)
@@ -43,13 +44,15 @@ class Shelf:
             if name.removesuffix(":0").endswith(f"/{path}") and any(owner in f"/{name}" for owner in scope.owners)
         ]
         name = min(found, key=lambda name: (-sum(hint in f"/{name}" for hint in scope.hints), len(name)), default=None)
-        if name is not None and name not in self._taken:
-            self._taken[name] = self._weights.read(name)
-        return None if name is None else self._taken[name]
+        return None if name is None else self._weights.read(name, is_learned=lambda _: True)
 
     def require_none_left(self) -> None:
-        if left := [name for name in self._weights if name not in self._taken]:
+        if left := [name for name in self._weights if name not in self._weights.taken]:
             raise ValueError(f"no layer takes the weights {left[:10]}")
+
+
+def _with_weights(function: Operator, options: Mapping[str, Any], *inputs: Value, **named: Value) -> Value:
+    return function(*inputs, **{name: present(value) for name, value in options.items()} | named)
 
 
 def _call(kind: str, data_format: str, function: Operator, *inputs: Value, **named: Value) -> Value:
@@ -97,7 +100,7 @@ class Builder:
             return activations.linear
         scope = Scope((*scope.owners, f"/{config.get('name')}/"), (*scope.hints, f"/{config.get('name')}/"))
         options = {name: self._option(kind, one, config, scope) for name, one in options_of(LAYERS[kind]).items()}
-        function = partial(LAYERS[kind], **{name: value for name, value in options.items() if value is not None})
+        function = partial(_with_weights, LAYERS[kind], {name: x for name, x in options.items() if x is not None})
         call = partial(_call, kind, config.get("data_format") or "channels_last", function)
         return partial(_call_in_keras_3, kind, call) if self.dialect == "keras3" else call
 
