@@ -66,6 +66,22 @@ def test_small_uploads_do_not_cut_a_batch_short(calls):
     assert calls["submit"] == 1
 
 
+def test_a_long_plan_reaches_an_idle_gpu_in_pieces(calls):
+    @sr.jit
+    def chain(x):
+        for _ in range(300):
+            x = x.reshape(8, 8) @ step
+        return x
+
+    step = sr.asarray(np.roll(np.eye(8, dtype="f4"), 1, 1))
+    x = sr.asarray(DATA[:64], "f4")
+    np.asarray(chain(x))
+    calls.clear()
+    y = chain(x)
+    assert calls["submit"] == 2
+    assert_same(y, np.roll(DATA[:64].reshape(8, 8), 300, 1).astype("f4"))
+
+
 def test_the_two_stages_of_a_large_upload_do_not_fill_a_block_of_wgpus(calls, monkeypatch):
     sizes, create = [], wgpu_native.new_buffer
     monkeypatch.setattr(wgpu_native, "new_buffer", lambda *args: sizes.append(args[1:]) or create(*args))

@@ -266,6 +266,8 @@ class BatchingBackend(Backend):
         if len(self._queue) >= _BATCH_LAUNCHES or self._queued_traffic >= self._batch_traffic:
             if self._batch_traffic == _FIRST_TRAFFIC <= plan.traffic and len(self._queue) > 2 * _FIRST_LAUNCHES:
                 self._submit(self._batch(_FIRST_LAUNCHES))  # the GPU works while the rest is encoded
+            while self._batch_traffic == _FIRST_TRAFFIC and len(self._queue) > 3 * _BATCH_LAUNCHES // 2:
+                self._submit(self._batch(_BATCH_LAUNCHES))  # likewise, where the launches are small and many
             self.flush()
             self._batch_traffic = min(self._batch_traffic * 5 // 4, _MOST_TRAFFIC)
 
