@@ -12,6 +12,8 @@ from PIL import Image
 
 import shaderray as sr
 
+from support import counting
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -73,3 +75,30 @@ def test_a_training_step_of_resnet_is_pytorchs(script, capsys, monkeypatch):
     with sr.default_device("cpu"):
         benchmark.main()
     assert "training step, batch 4" in capsys.readouterr().out
+
+
+@pytest.mark.sampled
+def test_a_decoder_gives_pytorchs_tokens_and_then_plans_nothing(device, script):
+    benchmark = script("decoder")
+    config, prompt = benchmark.SMALL, [5, 9, 2]
+    weights = benchmark.random_weights(config)
+    stream = benchmark.example.Decoder(config, weights, 16).generate(prompt, 12)
+    tokens = [next(stream), next(stream)]
+    with counting() as moved:
+        tokens += stream
+    assert tokens == list(benchmark.TorchDecoder(config, weights, 16, "cpu").generate(prompt, 12))
+    assert len(set(tokens)) > 3  # a decoder that repeats one token would hide a stale cache
+    assert (moved.plans, moved.compiles) == (0, 0)
+
+
+@pytest.mark.full_only
+def test_smollm_gives_pytorchs_answer(script, capsys):
+    generate = script("generate", "What is the capital of France?", "--tokens", 12)
+    with sr.default_device("webgpu"):
+        generate.main()
+    tokenizer = generate.Tokenizer.from_file(generate.hf_hub_download(generate.REPOSITORY, "tokenizer.json")).compile()
+    prompt = list(tokenizer.encode(generate.CHAT.format(sys.argv[1])).ids)
+    reference = script("decoder").TorchDecoder(generate.read_config(), generate.read_weights(), 64, "cpu")
+    tokens = list(reference.generate(prompt, 12))
+    assert capsys.readouterr().out == tokenizer.decode(tokens[: tokens.index(2)]) + "\n"
+    assert "Paris" in tokenizer.decode(tokens)
