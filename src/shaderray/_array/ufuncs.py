@@ -74,7 +74,7 @@ class ufunc(_Extended):
         signature: None = None,
     ) -> Array:
         is_plain = out is dtype is signature is None and where is True and casting == "same_kind" and order == "K"
-        if is_plain and len(args) == self.nin:
+        if is_plain and len(args) == self.nin <= 2:
             return self._plain(*args)
         name = self.__name__
         if len(args) == self.nin + 1 and out is None:

@@ -110,6 +110,7 @@ FLAG_BYTES = 16  # the widest store
 SOLVE_NOTES = 2  # columns of working memory beside a system, for its swaps and its pivots
 # Between these magnitudes the terms of gammaln's reflection formula may cancel, so it has an operation of its own.
 GAMMA_NEAREST, GAMMA_FARTHEST = 1, 128
+MOST_BESSEL_STEPS = 3000  # of a recurrence over orders, within one element's limit of loop turns
 
 
 class Reduction(NamedTuple):

@@ -25,7 +25,6 @@ from shaderray._shader.lower import lower
 from shaderray._shader.math import (
     angles,
     arithmetic,
-    coefficients,
     complex_power,
     complexes,
     draws,
@@ -40,6 +39,7 @@ from shaderray._shader.math import (
     rejection,
     rounding,
     scaling,
+    special,
     threefry,
     trigonometric,
     unbiased,
@@ -98,7 +98,8 @@ _FLOAT: Table = {
     "trunc": rounding.trunc,
     "rint": rounding.rint,
     "negative": lambda x: negate_where(const(BOOL, True), x),
-    **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
+    **{name: partial(_fitted, table) for name, table in special.POLYNOMIALS.items()},
+    **special.LOOPS,
 }
 
 _COMPLEX: Table = {

@@ -15,7 +15,8 @@ from shaderray._numpy.reductions import sums_extremes
 from shaderray._numpy.reductions.reduce import axes_of
 from shaderray._numpy.unused_gradients import weighted
 from shaderray._scipy.special import softmax as normalizing
-from shaderray._scipy.special.functions import expit, ndtr
+from shaderray._scipy.special.error_functions import ndtr
+from shaderray._scipy.special.logistic import expit
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715

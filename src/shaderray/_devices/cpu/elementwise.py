@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shaderray._devices.cpu import long_products, precise, shader_code
 from shaderray._graph import primitives
-from shaderray._shader.math import coefficients, draws, rejection, threefry, unbiased
+from shaderray._shader.math import draws, rejection, special, threefry, unbiased
 
 Host: TypeAlias = NDArray[Any]
 
@@ -96,7 +96,8 @@ _RULES: dict[str, Callable[..., None]] = {
     "cos_within_turn": np.cos,
     "random_below": lambda *args, out: np.copyto(out, unbiased.below_in_numpy(*args)),
     **{name: partial(shader_code.run, build) for name, build in rejection.OPERATIONS.items()},
-    **{name: partial(_fitted, table) for name, table in coefficients.SPECIAL.items()},
+    **{name: partial(_fitted, table) for name, table in special.POLYNOMIALS.items()},
+    **{name: partial(shader_code.run_on_floats, build) for name, build in special.LOOPS.items()},
 }
 
 

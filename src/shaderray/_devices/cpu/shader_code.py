@@ -1,10 +1,11 @@
-"""Runs a function of the shader IR on NumPy's arrays, for operations whose bits must be those of the shaders.
+"""Runs a function of the shader IR on NumPy's arrays, for operations that NumPy lacks.
 
-It knows only what every device computes alike, so not `fma`.
+The bits are those of the shaders, unless the function leaves its rounding to the driver, as `fma` does.
 """
 
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from shaderray._shader.control import Function, trace
 from shaderray._shader.ir import Block, Value
-from shaderray._shader.types import BOOL, UNSIGNED, Type
+from shaderray._shader.types import BOOL, F32, F64, UNSIGNED, Type
 
 Lanes: TypeAlias = NDArray[Any]  # a vector with an element for each thread, or one for all
 
@@ -26,7 +27,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "shr": lambda x, count: x >> count.astype(x.dtype),
     "clz": lambda x: (32 - np.frexp(x)[1]).astype(np.uint32),
     "pack": lambda low, high: high.astype(np.uint64) << 32 | low,
-    "opaque": lambda x: x,
+    "opaque": lambda x: x, "neg": np.negative, "abs": np.abs, "fma": lambda a, b, c: a * b + c,
 }  # fmt: skip
 
 
@@ -45,6 +46,7 @@ class _Scope(dict[Value, Lanes]):
 
     def __init__(self, threads: int, outer: "_Scope | None" = None, places: Any = None) -> None:
         self._threads, self._outer, self._places = threads, outer, places
+        self._declared: set[Value] = set()
 
     def __missing__(self, value: Value) -> Lanes:
         if value.op in ("const", "zero"):
@@ -56,7 +58,7 @@ class _Scope(dict[Value, Lanes]):
 
     def _assign(self, variable: Value, lanes: Lanes) -> None:
         self[variable] = lanes
-        if self._outer is not None:
+        if self._outer is not None and variable not in self._declared:
             merged = np.broadcast_to(self._outer[variable], self._outer._threads).copy()
             merged[self._places] = lanes
             self._outer._assign(variable, merged)
@@ -89,20 +91,28 @@ class _Scope(dict[Value, Lanes]):
                 self[value] = np.array(value.attr.words, np.uint32)[first]
             case "call":
                 self[value] = self.call(value.attr, first, *others)
-            case "variable" | "get":
+            case "variable":
+                self[value] = first
+                self._declared.add(value)
+            case "get":
                 self[value] = first
             case "set":
                 self._assign(value.args[0], *others)
+            case "polynomial":
+                self[value] = np.polyval(np.array(value.attr, first.dtype), first)
             case "loop":
-                for turn in range(first.item()):
-                    self[value] = _literal(value.type, turn)
-                    self._run(value.body or [])
+                for start, stop in pairwise([0, *np.unique(first).tolist()]):
+                    places = np.flatnonzero(first >= stop)
+                    scope = self if len(places) == len(first) else _Scope(len(places), self, places)
+                    for turn in range(start, stop):
+                        scope[value] = _literal(value.type, turn)
+                        scope._run(value.body or [])
             case "if":
                 if first.any():
                     places = np.flatnonzero(np.broadcast_to(first, self._threads))
                     _Scope(len(places), self, places)._run(value.body or [])
             case _:
-                raise NotImplementedError(f"{value.op} may differ between devices")
+                raise NotImplementedError(f"the cpu device cannot run {value.op}")
 
 
 @cache
@@ -120,3 +130,19 @@ def run(build: Callable[..., Value], *args: NDArray[Any], out: NDArray[Any]) -> 
         lanes = [x if len(x) == 1 else x[start : start + _THREADS] for x in operands]
         piece[:] = _Scope(len(piece)).call(function, *lanes).view(out.dtype)
     out[...] = results.reshape(out.shape)
+
+
+@cache
+def _on_bits(build: Callable[..., Any], part: int | None) -> Callable[..., Value]:
+    def of_bits(*words: Value) -> Value:
+        result = build(*(word.bitcast(F32 if word.type.bits == 32 else F64) for word in words))
+        number: Value = result if part is None else result[part]
+        return number.bits
+
+    return of_bits
+
+
+def run_on_floats(build: Callable[..., Any], *args: NDArray[Any], out: NDArray[Any]) -> None:
+    """As `run`, for an operation that takes floats, and returns one or a complex number."""
+    for part, memory in enumerate((out.real, out.imag)) if out.dtype.kind == "c" else [(None, out)]:
+        run(_on_bits(build, part), *args, out=memory)

@@ -19,7 +19,7 @@ from shaderray._numpy.math.complex_parts import from_parts
 from shaderray._numpy.math.transcendental import cos, cosh, exp, log, sin, sinh, tan
 from shaderray._numpy.reductions import sums_extremes
 from shaderray._numpy.unused_gradients import if_used, is_ordinary, times, weighted
-from shaderray._scipy.special.functions import expit
+from shaderray._scipy.special.logistic import expit
 from shaderray._transforms.grad.transposition import zero
 
 _LN2, _ROOT_PI = math.log(2), math.sqrt(math.pi)
