@@ -31,8 +31,15 @@ def _series(coefficients: Sequence[float], inverse: Array) -> Array:
     return total
 
 
-def _mirrored(z: Array, is_below: Array) -> Array:
-    return where(is_below, z.conj(), z)
+def _mirrored(z: Array, given: Array) -> Array:
+    """Return the conjugate of `z` where the `given` number is below the real axis."""
+    return where(signbit(given.imag), z.conj(), z)
+
+
+def _folded(given: Array) -> tuple[Array, Array, Array]:
+    """Return the mirror image above the real axis; whether that is on the left; and its reflection if so."""
+    z = _mirrored(given, given)
+    return z, z.real < 0, where(z.real < 0, 1 - z, z)
 
 
 def _turn_less_one(z: Array) -> Array:
@@ -41,10 +48,7 @@ def _turn_less_one(z: Array) -> Array:
 
 
 def loggamma(given: Array) -> Array:
-    is_below = signbit(given.imag)
-    z = _mirrored(given, is_below)
-    is_left = z.real < 0
-    w = where(is_left, 1 - z, z)
+    z, is_left, w = _folded(given)
     is_near = abs(w) < _shift(z)
     far = where(is_near, w + _shift(z), w)
     # Two factors turn by less than pi, so the logarithm of their product is on the right branch.
@@ -53,7 +57,7 @@ def loggamma(given: Array) -> Array:
     right = (far - 0.5) * (log(far) - 1) + (inverse * _series(SERIES, inverse) + (LOG_ROOT_TAU - 0.5))
     right = right - where(is_near, steps, 0)
     line = from_parts(math.log(math.tau) - math.pi * z.imag, math.pi * (z.real - 0.5))
-    result = _mirrored(where(is_left, line - log(-_turn_less_one(z)) - right, right), is_below)
+    result = _mirrored(where(is_left, line - log(-_turn_less_one(z)) - right, right), given)
     return where(_is_pole(z) | ~isfinite(z), _NAN, result)
 
 
@@ -66,13 +70,19 @@ def rgamma(z: Array) -> Array:
 
 
 def digamma(given: Array) -> Array:
-    is_below = signbit(given.imag)
-    z = _mirrored(given, is_below)
-    is_left = z.real < 0
-    w = where(is_left, 1 - z, z)
+    z, is_left, w = _folded(given)
     far = w + _shift(z)
     inverse = 1 / far
     slopes = [(2 * k + 1) * coefficient for k, coefficient in enumerate(SERIES)]
     right = log(far) - inverse * (0.5 + inverse * _series(slopes, inverse)) - sum(1 / (w + k) for k in range(_shift(z)))
     cotangent = 1j + 2j / _turn_less_one(z)
-    return where(_is_pole(z), _NAN, _mirrored(where(is_left, right - scaled(cotangent, math.pi), right), is_below))
+    return where(_is_pole(z), _NAN, _mirrored(where(is_left, right - scaled(cotangent, math.pi), right), given))
+
+
+def trigamma(given: Array) -> Array:
+    z, is_left, w = _folded(given)
+    inverse, turn = 1 / (w + _shift(z)), _turn_less_one(z)
+    bends = [(2 * k + 1) * (2 * k + 2) * coefficient for k, coefficient in enumerate(SERIES)]
+    right = inverse * (1 + inverse * (0.5 + inverse * _series(bends, inverse)))
+    right = right + sum(1 / ((w + k) * (w + k)) for k in range(_shift(z)))
+    return _mirrored(where(is_left, -(math.tau**2) * (turn + 1) / (turn * turn) - right, right), given)

@@ -11,7 +11,7 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import hypot, isnan, maximum, minimum, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p
 from shaderray._scipy.special.stirling import log_factorial, log_poisson, log_rising
-from shaderray._scipy.special.ufuncs import by_width, looped, negated_where, number, single_first, special
+from shaderray._scipy.special.ufuncs import by_width, elementwise, looped, negated_where, number, single_first, special
 
 _NARROW = 1000  # from this curvature of the logarithm of the density, sums are too long, and the tail is integrated
 
@@ -53,6 +53,17 @@ def gamma_tail(a: Array, x: Array) -> Tail:
     return Tail(logarithm, is_lower, leading + log(a), lag)
 
 
+def _log_binomial(a: Array, b: Array, x: Array, y: Array, lag: Array) -> tuple[Array, Array]:
+    """Return the logarithm of the binomial chance of `a` and `b`, and the factor from that to the density.
+
+    It is a product and a quotient of three of Poisson's chances, whose means may have any scale.
+    """
+    total = a + b
+    scale, gap = maximum(total, 1), where(total < 1, a - x, lag)
+    parts = log_poisson(a, scale * x, gap) + log_poisson(b, scale * y, -gap)
+    return parts - log_poisson(total, scale, total - scale), minimum(a, b) * (maximum(a, b) / total)
+
+
 def beta_tail(a: Array, b: Array, x: Array, y: Array) -> Tail:
     """`y` is `1 - x`. The smaller of the two has all its digits."""
     slope, total, share = a * y - b * x, a + b, by_width(x, 0.6, 1)
@@ -60,21 +71,32 @@ def beta_tail(a: Array, b: Array, x: Array, y: Array) -> Tail:
     is_lower = where(is_narrow, slope > 0, slope > x - y)
     a, b, x, y = (where(is_lower, *pair) for pair in ((a, b), (b, a), (x, y), (y, x)))
     lag, is_small = negated_where(~is_lower, slope), (a < 1) & ~is_narrow
-    # The density is a product and a quotient of three of Poisson's, whose means may have any scale.
-    scale = maximum(total, 1)
-    gap = where(total < 1, a - x, lag)
-    leading = (
-        log_poisson(a, scale * x, gap) + log_poisson(b, scale * y, -gap) - log_poisson(total, scale, total - scale)
-    )
+    leading, weight = _log_binomial(a, b, x, y, lag)
     series = looped("small_shape_series", is_small, (26 + 160 * x * x) * share, a, x, b * x)
     small = log_rising(b, a, x, is_small) - log_factorial(a) + log1p(a * series)
     turns = 115 * share**2 / hypot(a * y, sqrt(115 * y)) + (6 + 2.6 * sqrt(total * x * y)) * share + 2
     fraction = looped("beta_fraction", ~is_small & ~is_narrow, turns, a, b, x, lag)
     chance = minimum(x, y)
     narrow = _integral(is_narrow, lag, total * chance, chance, x <= y)
-    weight = minimum(a, b) * (maximum(a, b) / total)
     logarithm = where(is_small, small, leading + log(where(is_narrow, weight * narrow, weight / fraction)))
     return Tail(logarithm, is_lower, leading + log(weight), slope)
+
+
+def _at_end(a: Array, if_flat: Array | float) -> Array:
+    return where(a == 1, if_flat, where(a < 1, math.inf, number(0, a)))
+
+
+@elementwise
+def gamma_density(a: Array, x: Array) -> Array:
+    inside = exp(log_poisson(a, x, a - x) - log(x)) * a
+    return where(x == 0, _at_end(a, 1), where(x == math.inf, 0, inside))
+
+
+@elementwise
+def beta_density(a: Array, b: Array, x: Array) -> Array:
+    y = 1 - x
+    logarithm, weight = _log_binomial(a, b, x, y, a * y - b * x)
+    return where(x == 0, _at_end(a, b), where(x == 1, _at_end(b, a), exp(logarithm - log(x * y)) * weight))
 
 
 def _of_gamma(a: Array, x: Array, is_upper: bool) -> Array:

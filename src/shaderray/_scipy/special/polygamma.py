@@ -54,7 +54,7 @@ def _positive_zeta(s: Array, x: Array, weight: Array, is_needed: Array) -> Array
 
 
 @elementwise
-def _polygamma(n: Array, x: Array) -> Array:
+def polygamma_of_floats(n: Array, x: Array) -> Array:
     s, is_negative, steps = n + 1, x < 0, ceil(-x)
     weight, is_turned = gamma(s), is_odd(s)
     above = _positive_zeta(s, where(is_negative, x + steps, x), weight, n > 0)
@@ -66,11 +66,15 @@ def _polygamma(n: Array, x: Array) -> Array:
 
 
 @elementwise
-def trigamma(x: Array) -> Array:
-    """Return `polygamma(1, x)`, which the gradient of `digamma` needs, at a third of the work."""
+def _trigamma(x: Array) -> Array:
     is_negative = x < 0
-    right = _positive_zeta(number(2, x), where(is_negative, 1 - x, x), number(1, x), x == x)
+    right = _positive_zeta(number(2, x), where(is_negative, 1 - x, x), number(1, x), ~is_pole(x))
     return where(is_pole(x), math.inf, where(is_negative, (math.pi / sin_of_half_turns(x)) ** 2 - right, right))
+
+
+def trigamma(x: Array) -> Array:
+    """Return `polygamma(1, x)` for the gradient of `digamma`: at a third of the work, and of complex numbers too."""
+    return complex_gamma.trigamma(x) if x.dtype.kind == "c" else _trigamma(x)
 
 
 def polygamma(n: ArrayLike, x: ArrayLike) -> Array:
@@ -84,4 +88,4 @@ def polygamma(n: ArrayLike, x: ArrayLike) -> Array:
         raise TypeError("polygamma: shaderray cannot compute this of complex numbers")
     dtype = order.dtype if order.dtype == point.dtype == "f4" else FLOAT64
     build.broadcast_shapes([order.shape, point.shape], "polygamma")
-    return _polygamma(build.cast(order, dtype), build.cast(point, dtype))
+    return polygamma_of_floats(build.cast(order, dtype), build.cast(point, dtype))

@@ -11,9 +11,11 @@ import numpy as np
 
 from shaderray._array.ndarray import Array
 from shaderray._compiler.reuse import mark_reused
+from shaderray._graph.tracing import running
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import isfinite, isnan, maximum, minimum, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p
+from shaderray._runtime.evaluation import compute_early
 from shaderray._scipy.special.beta import log_beta
 from shaderray._scipy.special.error_functions import ndtri
 from shaderray._scipy.special.incomplete import Tail, beta_tail, gamma_tail
@@ -28,7 +30,11 @@ def _within(x: Array, low: Array | float, high: Array | float) -> Array:
 
 def _stored(x: Array) -> Array:
     """Each step then starts from memory, and so has the shaders of the step before."""
-    mark_reused(x._cell.node)
+    node = x._cell.node
+    if not running and node.pending:
+        with node.device._backend.lock:
+            compute_early(node.device, [node])
+    mark_reused(node)
     return x
 
 

@@ -16,15 +16,13 @@ from shaderray._numpy.custom_gradients import Rule
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import copysign, hypot, isinf, isnan, rint, sign, signbit, sqrt
 from shaderray._numpy.math.complex_parts import from_parts
-from shaderray._numpy.math.transcendental import cos, cosh, exp, log, sin, sinh, tan
-from shaderray._numpy.reductions import sums_extremes
+from shaderray._numpy.math.transcendental import cos, cosh, exp, log, sin, sinh
 from shaderray._numpy.unused_gradients import if_used, is_ordinary, times, weighted
 from shaderray._scipy.special.logistic import expit
+from shaderray._transforms.grad.special_derivatives import SPECIAL_DERIVATIVES
 from shaderray._transforms.grad.transposition import zero
 
-_LN2, _ROOT_PI = math.log(2), math.sqrt(math.pi)
-_DIGAMMA_SHIFT = 10  # from here on, the terms below of its asymptotic series give 16 digits
-_DIGAMMA_SERIES = (1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132, -691 / 32760, 1 / 12)  # B(2k) / 2k
+_LN2 = math.log(2)
 _SINC_SERIES = tuple((-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 8))
 
 
@@ -79,17 +77,6 @@ def _polynomial(coefficients: tuple[float, ...], x: Array) -> Array:
     for coefficient in coefficients[-2:0:-1]:
         total = (total + coefficient) * x
     return total + coefficients[0]
-
-
-def _digamma(x: Array) -> Array:
-    is_reflected = x < 0
-    positive = where(is_reflected, 1 - x, x)
-    steps = build.cast(build.iota(_DIGAMMA_SHIFT, x.device), x.dtype)
-    shifted = positive + _DIGAMMA_SHIFT
-    inverse = 1 / shifted
-    far = log(shifted) - inverse * (0.5 + inverse * _polynomial(_DIGAMMA_SERIES, inverse * inverse))
-    near = far - sums_extremes.sum(1 / (positive[..., None] + steps), axis=-1)
-    return where(is_reflected, near - math.pi / tan(math.pi * (x - rint(x))), near)
 
 
 def _of_sinc(cotangent: Array, result: Array, x: Array) -> Array:
@@ -182,14 +169,7 @@ DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "arctanh": (lambda ct, _, x: ct / ((1 - x) * (1 + x)),),
     # The rest are composed of several operations, and come here through `has_derivative`.
     "sinc": (_of_sinc,),
-    "erf": (lambda ct, _, x: ct * (2 / _ROOT_PI * exp(-x * x)),),
-    "erfc": (lambda ct, _, x: ct * (-2 / _ROOT_PI * exp(-x * x)),),
-    "erfinv": (lambda ct, result, y: ct * (_ROOT_PI / 2 * exp(result * result)),),
-    "ndtr": (lambda ct, _, x: ct * (1 / math.sqrt(2 * math.pi) * exp(-0.5 * x * x)),),
-    "expit": (lambda ct, result, x: ct * (result * (1 - result)),),
-    "logit": (lambda ct, _, p: ct / (p * (1 - p)),),
-    "gammaln": (lambda ct, _, x: ct * _digamma(x),),
-    "xlogy": (lambda ct, _, x, y: ct * log(y), lambda ct, _, x, y: ct * (x / where((x == 0) & (y == 0), 1, y))),
+    **SPECIAL_DERIVATIVES,
 }
 
 # The rules of these give zero for a cotangent of zero as they are, whatever the operands; except at poles.
