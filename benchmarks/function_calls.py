@@ -8,6 +8,8 @@ from functools import cache
 import numpy as np
 
 SIDES = {"middling": 600, "large": 4000}  # of a matrix; a vector has as many elements as that
+_SPECIAL = """
+    erfcinv erfcx log_ndtr ndtri gamma rgamma gammasgn loggamma digamma j0 j1 y0 y1 i0 i1 i0e i1e k0 k1 k0e k1e"""
 
 
 def inputs_of(side, dtype):
@@ -93,6 +95,10 @@ ELEMENTWISE = {
     **each("xp.{}(v, u)", "polyadd polysub"),
     **with_arguments(polymul="v, taps", poly="taps[:6]", roots="taps[:2]"),
     **each("{}(v)", "special.erf special.erfc special.erfinv special.expit special.gammaln special.logit"),
+    **each("{}(v)", " ".join(f"special.{name}" for name in _SPECIAL.split())),
+    **within("special", "special", **dict.fromkeys("beta betaln poch gammainc gammaincc".split(), "u, v")),
+    **within("special", "special", gammaincinv="u, v", gammainccinv="u, v", betainc="u, u, v", betaincinv="u, u, v"),
+    **within("special", "special", polygamma="2, u", multigammaln="u + 1, 3", yn="3, u"),
     **within("special", "special", ndtr="v", xlogy="v, u", logsumexp="m, axis=1", softmax="m, axis=1"),
 }
 
@@ -283,7 +289,9 @@ LEFT_OUT = {
         Generator.noncentral_chisquare Generator.noncentral_f Generator.pareto Generator.permuted Generator.rayleigh
         Generator.spawn Generator.standard_cauchy Generator.standard_t Generator.triangular Generator.vonmises
         Generator.wald Generator.weibull Generator.zipf random.get_state random.set_state
-        Generator.permutation Generator.shuffle Array.is_integer Array.setflags""",
+        Generator.permutation Generator.shuffle Array.is_integer Array.setflags special.betaincc
+        special.betainccinv special.jv special.jve special.yv special.yve special.iv special.ive special.kv special.kve
+        special.kn""",
     "it is our own, and no part of NumPy": """
         compute default_device devices explain export free_memory gather grad jit kernel pad_to profile stats
         stop_gradient synchronize value_and_grad vjp vmap Array.to_device""",

@@ -1,6 +1,7 @@
 """Prints the worst error of each math function and dtype as a Markdown table: python tools/accuracy.py webgpu webgl
 
-The inputs and references are in tests/helpers/sweeps.py. The exit status is 1 if a limit is exceeded.
+The inputs and references are in sweeps.py and special_sweeps.py, in tests/helpers. The exit status is 1 if a limit
+is exceeded.
 """
 
 import argparse
@@ -14,23 +15,27 @@ from pathlib import Path
 import shaderray as sr
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "helpers"))
-from sweeps import CASES, measure
+import special_sweeps
+import sweeps
+
+CASES = sweeps.CASES | special_sweeps.CASES
 
 COLUMNS = ["float16", "float32", "float64", "complex64", "complex128"]
 
 
 def worst_on_each(case, count, devices):
+    measure = sweeps.measure if case in sweeps.CASES else special_sweeps.measure
     with warnings.catch_warnings(action="ignore", category=sr.PerformanceWarning):
         return list(measure(*case, count, devices))
 
 
-def table(errors):
+def table(errors, columns):
     """`errors` holds the worst over the devices, by name and dtype."""
     rows = {}
     for (name, dtype), error in errors.items():
         rows.setdefault(name, {})[dtype.name] = f"{error:.2f}"
-    lines = [["function", *COLUMNS], ["---", *["---:"] * len(COLUMNS)]]
-    lines += [[f"`{name}`", *(cells.get(column, "") for column in COLUMNS)] for name, cells in rows.items()]
+    lines = [["function", *columns], ["---", *["---:"] * len(columns)]]
+    lines += [[f"`{name}`", *(cells.get(column, "") for column in columns)] for name, cells in rows.items()]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -50,11 +55,13 @@ def main():
         work = partial(worst_on_each, count=options.count, devices=options.devices)
         results = dict(zip(cases, pool.map(work, cases)))
 
-    print(table({case: max(error for error, _ in results[case]) for case in chosen}), end="\n\n")
+    for family, columns in ((sweeps, COLUMNS), (special_sweeps, COLUMNS[1:])):
+        if errors := {case: max(error for error, _ in results[case]) for case in chosen if case in family.CASES}:
+            print(table(errors, columns), end="\n\n")
     for device in options.devices:
         print(f"- `{device}`: {sr.empty(0, device=device).device.name}")
     failures = [
-        f"{name}, {dtype}, on {device}: {error:.2f} ULP at {inputs}"
+        f"{name}, {dtype}, on {device}: {error:.2f} at {inputs}"
         for (name, dtype), found in results.items()
         for device, (error, inputs) in zip(options.devices, found)
         if error > CASES[name, dtype].limit

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mpmath as mp
 import numpy as np
-from coefficients import DIGITS, of_square, rest_of_stirling, rounded, split
+from coefficients import DIGITS, of_square, rest_of_stirling, rounded
 from numpy.polynomial import chebyshev, polynomial
 
 OUTPUT = Path(__file__).parent.parent / "src/shaderray/_shader/math/special_coefficients.py"
@@ -134,7 +134,6 @@ def text_of(table, indent=""):
 def main():
     tables = {
         "BERNOULLI": by_width(*([mp.bernoulli(2 * k) for k in range(1, count + 1)] for count in (4, 9))),
-        "DIGAMMA_ROOT": split(mp.findroot(mp.digamma, 1.46)),
         "GAUSS_LEGENDRE": by_width(gauss_legendre(13), gauss_legendre(26)),
         "DEBYE": by_width(debye(7), debye(16)),
     }

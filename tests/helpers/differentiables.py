@@ -360,7 +360,10 @@ UNBATCHED = re.compile(
     r"unique|union|set|intersect|polyfit|(?<!from)roots|trim|_close|emath|linalg.eig(vals)?\b|random"
 )
 # These bases share their code with Chebyshev's, and the others have so many steps that they take seconds.
-IN_FULL_ONLY = re.compile(r"i0|kaiser|polynomial\.(polynomial|legendre|laguerre|hermite|.*(3d|fit|roots))")
+IN_FULL_ONLY = re.compile(
+    r"i0|kaiser|polynomial\.(polynomial|legendre|laguerre|hermite|.*(3d|fit|roots))"
+    r"|special\.(beta|gammainc|poch|[jyik][vn]|polygamma|multi|loggamma|digamma|rgamma|gamma$)"
+)
 REFUSED = {
     "vectorize": lambda x: sr.vectorize(abs)(x),
     "arange": lambda x: sr.arange(x, 5),

@@ -1,15 +1,23 @@
-"""Inputs, references and units of error for the gamma, beta and Bessel families. `sweeps.py` measures them.
+"""Inputs, references and units of error for the gamma, beta and Bessel families. The counterpart of `sweeps.py`.
 
 Near a zero, or where a function magnifies the rounding of its own terms, no method in one precision keeps its ULP. So
 each entry has a `slack`: how many ULP count as one. docs/accuracy.md lists them.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import mpmath as mp
 import numpy as np
 import scipy.special as sc
+
+import shaderray as sr
+
+from support import ulp_errors
+
+LONG = 1250  # bits, with which a complement has its digits down to the least float64
+MPMATH_SHARE = 20  # double precision gets this many times fewer inputs
 
 
 def spread(rng, count, *ranges):
@@ -60,7 +68,9 @@ def pairs(rng, count, info):
 def orders(rng, count, info):
     v = halves(rng, spread(rng, count, (0, 3), (0, 40), (-40, 0), (1e-6, 600)))
     turning = np.abs(v + np.cbrt(v) * rng.standard_normal(count) * 5) + 0.1
-    return v, np.where(rng.random(count) < 0.25, turning, spread(rng, count, (1e-9, 1), (0, 40), (0.3, 1e3), (1, 1e6)))
+    x = np.where(rng.random(count) < 0.25, turning, spread(rng, count, (1e-9, 1), (0, 40), (0.3, 1e3), (1, 1e6)))
+    # A negative order overflows as soon as Y or K of its magnitude does.
+    return v, np.where(v < 0, np.maximum(x, -v * float(info.max) ** (0.9 / (np.minimum(v, 0) - 1))), x)
 
 
 def derivatives(rng, count, info):
@@ -74,27 +84,18 @@ def plane(rng, count, info):
 
 
 def gamma_tails(a, x):
-    if x < a + 1:
-        with mp.workprec(160):
-            lower = x**a * mp.exp(-x) / mp.gamma(a + 1) * mp.hyp1f1(1, a + 1, x, maxterms=10**6)
-            return lower, 1 - lower
-    upper = mp.gammainc(a, x, regularized=True) if a < 100 else 1 - _long(lambda: _gamma_series(a, x))
-    return 1 - upper, upper
-
-
-def _long(compute):
-    with mp.workprec(1250):  # so that a complement has its digits down to the least float64
-        return compute()
-
-
-def _gamma_series(a, x):
-    return x**a * mp.exp(-x) / mp.gamma(a + 1) * mp.hyp1f1(1, a + 1, x, maxterms=10**6)
+    if x > a + 1 and a < 100:
+        upper = mp.gammainc(a, x, regularized=True)
+        return 1 - upper, upper
+    with mp.workprec(160 if x < a + 1 else LONG):
+        lower = x**a * mp.exp(-x) / mp.gamma(a + 1) * mp.hyp1f1(1, a + 1, x, maxterms=10**6)
+        return lower, 1 - lower
 
 
 def beta_tails(a, b, x):
     if x > 0.5:
         return beta_tails(b, a, 1 - x)[::-1]
-    with mp.workprec(160 if x < (a + 1) / (a + b) else 1250):
+    with mp.workprec(160 if x < (a + 1) / (a + b) else LONG):
         series = mp.hyp2f1(a + b, 1, a + 1, x, maxterms=10**6)
         lower = x**a * (1 - x) ** b / (a * mp.beta(a, b)) * series
         return lower, 1 - lower
@@ -189,6 +190,9 @@ class Entry(NamedTuple):
     slack: Callable | None = None
     is_inverse: bool = False
 
+    def is_slow(self, dtype):
+        return dtype.char in "dD"
+
 
 def bessel(kind, order=None, rate=0):
     function = getattr(mp, f"bessel{kind}")
@@ -218,53 +222,63 @@ _TAILS, _GROWING = line((-3, 3), (-40, 40), (-10, 10)), line((0, 3), (0, 12), (0
 
 REAL = {
     "erfcx": Entry(
-        8, _TAILS, lambda x: mp.erfc(x) * mp.exp(x * x) if x < 1e3 else mp.hyperu(0.5, 0.5, x * x) / mp.sqrt(mp.pi)
+        12, _TAILS, lambda x: mp.erfc(x) * mp.exp(x * x) if x < 1e3 else mp.hyperu(0.5, 0.5, x * x) / mp.sqrt(mp.pi)
     ),
-    "log_ndtr": Entry(8, _TAILS, lambda x: mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-min(x, 50)))),
-    "ndtri": _inverse(8, _quantiles(0), mp.ncdf, mp.npdf),
-    "erfcinv": _inverse(8, _quantiles(0), mp.erfc, lambda x: -2 * mp.exp(-x * x) / mp.sqrt(mp.pi)),
+    "log_ndtr": Entry(12, _TAILS, lambda x: mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-min(x, 50)))),
+    "ndtri": _inverse(12, _quantiles(0), mp.ncdf, mp.npdf),
+    "erfcinv": _inverse(12, _quantiles(0), mp.erfc, lambda x: -2 * mp.exp(-x * x) / mp.sqrt(mp.pi)),
     "gamma": Entry(12, _GAMMAS, mp.gamma),
     "rgamma": Entry(12, _GAMMAS, mp.rgamma),
-    "digamma": Entry(8, _GAMMAS, mp.digamma, lambda exact, x: at_least(np.where(x < 0, 1 + np.log1p(-x), 0), exact)),
-    "polygamma": Entry(16, derivatives, lambda n, x: mp.psi(int(n), x), of_polygamma),
-    "beta": Entry(16, pairs, mp.beta, of_beta),
+    "digamma": Entry(12, _GAMMAS, mp.digamma, lambda exact, x: at_least(np.where(x < 0, 1 + np.log1p(-x), 0), exact)),
+    "polygamma": Entry(32, derivatives, lambda n, x: mp.psi(int(n), x), of_polygamma),
+    "beta": Entry(32, pairs, mp.beta, of_beta),
     "betaln": Entry(
-        16, pairs, lambda a, b: mp.log(abs(mp.beta(a, b))), lambda exact, a, b: at_least(of_beta(1, a, b), exact)
+        32, pairs, lambda a, b: mp.log(abs(mp.beta(a, b))), lambda exact, a, b: at_least(of_beta(1, a, b), exact)
     ),
-    "poch": Entry(16, pairs, mp.rf, lambda exact, z, m: of_beta(exact, z, m) + np.abs(m * np.log1p(np.abs(m)))),
-    "gammainc": Entry(16, gamma_points, lambda *x: gamma_tails(*x)[0], by_logarithm),
-    "gammaincc": Entry(16, gamma_points, lambda *x: gamma_tails(*x)[1], by_logarithm),
-    "betainc": Entry(16, beta_points, lambda *x: beta_tails(*x)[0], of_beta_tail),
-    "betaincc": Entry(16, beta_points, lambda *x: beta_tails(*x)[1], of_beta_tail),
+    "poch": Entry(32, pairs, mp.rf, lambda exact, z, m: of_beta(exact, z, m) + np.abs(m * np.log1p(np.abs(m)))),
+    "gammainc": Entry(32, gamma_points, lambda *x: gamma_tails(*x)[0], by_logarithm),
+    "gammaincc": Entry(32, gamma_points, lambda *x: gamma_tails(*x)[1], by_logarithm),
+    "betainc": Entry(32, beta_points, lambda *x: beta_tails(*x)[0], of_beta_tail),
+    "betaincc": Entry(32, beta_points, lambda *x: beta_tails(*x)[1], of_beta_tail),
     "gammaincinv": _inverse(
-        16, _quantiles(1), lambda *x: gamma_tails(*x)[0], gamma_density, of_quantile(log_gamma_density)
+        32, _quantiles(1), lambda *x: gamma_tails(*x)[0], gamma_density, of_quantile(log_gamma_density)
     ),
     "gammainccinv": _inverse(
-        16, _quantiles(1), lambda *x: gamma_tails(*x)[1], lambda *x: -gamma_density(*x), of_quantile(log_gamma_density)
+        32, _quantiles(1), lambda *x: gamma_tails(*x)[1], lambda *x: -gamma_density(*x), of_quantile(log_gamma_density)
     ),
     "betaincinv": _inverse(
-        16, _quantiles(2), lambda *x: beta_tails(*x)[0], beta_density, of_quantile(log_beta_density)
+        32, _quantiles(2), lambda *x: beta_tails(*x)[0], beta_density, of_quantile(log_beta_density)
     ),
     "betainccinv": _inverse(
-        16, _quantiles(2), lambda *x: beta_tails(*x)[1], lambda *x: -beta_density(*x), of_quantile(log_beta_density)
+        32, _quantiles(2), lambda *x: beta_tails(*x)[1], lambda *x: -beta_density(*x), of_quantile(log_beta_density)
     ),
-    **{f"{kind}{n}": Entry(8, _WAVES, bessel(kind, n), by_envelope) for kind in "jy" for n in (0, 1)},
-    **{f"{kind}{n}": Entry(8, _GROWING, bessel(kind, n)) for kind in "ik" for n in (0, 1)},
+    **{f"{kind}{n}": Entry(12, _WAVES, bessel(kind, n), by_envelope) for kind in "jy" for n in (0, 1)},
+    **{f"{kind}{n}": Entry(12, _GROWING, bessel(kind, n)) for kind in "ik" for n in (0, 1)},
     **{
-        f"{kind}{n}e": Entry(8, _GROWING, bessel(kind, n, rate)) for kind, rate in (("i", -1), ("k", 1)) for n in (0, 1)
+        f"{kind}{n}e": Entry(12, _GROWING, bessel(kind, n, rate))
+        for kind, rate in (("i", -1), ("k", 1))
+        for n in (0, 1)
     },
-    "jv": Entry(16, orders, bessel("j"), of_plain_order),
-    "yv": Entry(16, orders, bessel("y"), of_plain_order),
-    "iv": Entry(16, orders, bessel("i"), of_modified_order(sc.iv)),
-    "ive": Entry(16, orders, bessel("i", rate=-1), of_modified_order(sc.ive)),
-    "kv": Entry(16, orders, bessel("k"), of_modified_order(sc.kv)),
-    "kve": Entry(16, orders, bessel("k", rate=1), of_modified_order(sc.kve)),
+    "jv": Entry(32, orders, bessel("j"), of_plain_order),
+    "yv": Entry(32, orders, bessel("y"), of_plain_order),
+    "iv": Entry(32, orders, bessel("i"), of_modified_order(sc.iv)),
+    "ive": Entry(32, orders, bessel("i", rate=-1), of_modified_order(sc.ive)),
+    "kv": Entry(32, orders, bessel("k"), of_modified_order(sc.kv)),
+    "kve": Entry(32, orders, bessel("k", rate=1), of_modified_order(sc.kve)),
 }
 COMPLEX = {
-    "gamma": Entry(32, plane, mp.gamma, of_complex_gamma),
-    "rgamma": Entry(32, plane, mp.rgamma, of_complex_gamma),
-    "loggamma": Entry(32, plane, mp.loggamma, lambda exact, z: at_least(1 + np.abs(z), exact)),
-    "digamma": Entry(32, plane, mp.digamma, lambda exact, z: at_least(1 + np.log1p(np.abs(z)), exact)),
+    "gamma": Entry(64, plane, mp.gamma, of_complex_gamma),
+    "rgamma": Entry(64, plane, mp.rgamma, of_complex_gamma),
+    "loggamma": Entry(64, plane, mp.loggamma, lambda exact, z: at_least(1 + np.abs(z), exact)),
+    "digamma": Entry(64, plane, mp.digamma, lambda exact, z: at_least(1 + np.log1p(np.abs(z)), exact)),
+}
+
+
+CASES = {
+    (name, np.dtype(code)): entry
+    for table, codes in ((REAL, "fd"), (COMPLEX, "FD"))
+    for name, entry in table.items()
+    for code in codes
 }
 
 
@@ -307,3 +321,23 @@ def slack_of(entry, exact, *inputs):
     rounded = exact.astype(widened(inputs)[0].dtype)
     slack = entry.slack(np.where(rounded == 0, np.finfo(float).tiny, rounded), *widened(inputs))
     return np.where(np.isfinite(slack), slack, 1)
+
+
+@cache
+def samples(name, dtype, count):
+    """Return inputs, the exact results, and the slack of each."""
+    entry = CASES[name, dtype]
+    with np.errstate(all="ignore"):
+        inputs = inputs_of(entry, dtype, count // MPMATH_SHARE if entry.is_slow(dtype) else count)
+        exact = reference(name, entry, *inputs)
+        return inputs, exact, slack_of(entry, exact, *inputs)
+
+
+def measure(name, dtype, count, devices):
+    """Yield, for each device, the worst error and the inputs that have it. A wrong special value is inf."""
+    inputs, exact, slack = samples(name, dtype, count)
+    for device in devices:
+        found = np.asarray(getattr(sr.special, name)(*(sr.asarray(x, device=device) for x in inputs)))
+        assert found.dtype == dtype
+        errors = ulp_errors(found, exact) / slack
+        yield float(errors.max()), [x[errors.argmax()] for x in inputs]

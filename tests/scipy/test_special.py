@@ -52,8 +52,8 @@ def test_only_xlogy_takes_complex_numbers(name):
 
 
 def test_a_function_that_we_lack_says_so():
-    with pytest.raises(AttributeError, match=r"lacks scipy\.special\.gamma"):
-        sr.special.gamma(1)
+    with pytest.raises(AttributeError, match=r"lacks scipy\.special\.airy"):
+        sr.special.airy(1)
 
 
 def test_scipy_is_not_imported():

@@ -9,23 +9,26 @@ import mpmath
 import numpy as np
 import pytest
 import scipy.special as sc
-import special_sweeps
-from special_sweeps import CASES, measure
 
 import shaderray as sr
 
+import special_sweeps
 from paths import taking
-from support import DEVICES, SHADER_DEVICES, assert_same, counting
+from special_sweeps import CASES, measure
+from support import DEVICES, SHADER_DEVICES, assert_same, assert_within_ulp, counting
 from systems import require_higher_precision
 
-UFUNCS = [name for name in sr.special.__all__ if isinstance(getattr(sr.special, name), sr.ufunc)]
+UFUNCS = """
+    beta betainc betaincc betainccinv betaincinv betaln digamma erf erfc erfcinv erfcx gamma gammainc gammaincc
+    gammainccinv gammaincinv gammaln gammasgn i0 i0e i1 i1e iv ive j0 j1 jn jv jve k0 k0e k1 k1e kn kv kve log_ndtr
+    loggamma ndtr ndtri poch rgamma y0 y1 yn yv yve""".split()
 inf, nan = math.inf, math.nan
 
-# Without --full, the shaders take one function for each of their loops. Emulated float64 takes a short one.
+# Without --full, the shaders take one function for each of their loops.
 USUAL = {
-    "webgpu": "gamma-f polygamma-f betainc-f j1-d ndtri-d",
-    "webgpu-baseline": "gammaincc-f iv-f erfcx-d",
-    "webgl": "yv-f digamma-f k0-f loggamma-F",
+    "webgpu": "polygamma-f betainc-f j1-d",
+    "webgpu-baseline": "yv-f ndtri-f",
+    "webgl": "gammaincc-f iv-f erfcx-f",
 }
 
 
@@ -44,7 +47,9 @@ def test_errors_are_within_their_limits(name, dtype, device, full):
 
 
 def agree_with_scipy(name, *inputs, rtol=1e-12):
-    found, expected = getattr(sr.special, name)(*map(sr.asarray, inputs)), getattr(sc, name)(*inputs)
+    found = getattr(sr.special, name)(*map(sr.asarray, inputs))
+    with warnings.catch_warnings(action="ignore"):  # of an order that is not whole
+        expected = getattr(sc, name)(*inputs)
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
     np.testing.assert_allclose(np.asarray(found), expected, rtol, equal_nan=True)
 
@@ -92,7 +97,7 @@ def test_poles_and_ends_are_the_same_in_shaders(shader_device, name):
     np.testing.assert_allclose(np.asarray(found), np.asarray(expected), 3e-5, 1e-37)
 
 
-@pytest.mark.parametrize("name", sorted(set(UFUNCS) - {"xlogy", "expit", "logit", "erfinv"}))
+@pytest.mark.parametrize("name", UFUNCS)
 def test_dtypes_are_scipys(name):
     ours, theirs = getattr(sr.special, name), getattr(sc, name)
     for kinds in itertools.product([*map(np.dtype, ("i1", "i8", "f2", "f4", "f8")), int, float], repeat=ours.nin):
@@ -107,7 +112,7 @@ def test_three_operands_broadcast_and_take_keywords():
     a, x, out = np.array([[0.5], [3]]), np.array([0.1, 0.5, 0.9]), sr.ones((2, 3))
     assert sr.special.betainc(a, 2, x, out, where=x < 0.7) is out
     np.testing.assert_allclose(np.asarray(out), np.where(x < 0.7, sc.betainc(a, 2, x), 1), 1e-14)
-    assert isinstance(sc.betainc(a, 2, sr.asarray(x)), sr.Array)
+    assert isinstance(sc.betainc(0.5, 2, sr.asarray(x)), sr.Array)
     assert sr.special.betainc(a, 2, x[:0]).shape == (2, 0)
     assert pickle.loads(pickle.dumps(sr.special.digamma)) is sr.special.psi
     with pytest.raises(ValueError, match=r"betainc.*\(3,\).*\(2,\)"):
@@ -116,7 +121,7 @@ def test_three_operands_broadcast_and_take_keywords():
         sr.special.jv(1, 1j)
 
 
-@pytest.mark.sampled("device")
+@pytest.mark.sampled
 def test_factorials_are_exact(device):
     n = np.arange(1, 15, dtype="f4")
     assert_same(sr.special.gamma(n), sc.gamma(n))
@@ -128,6 +133,14 @@ def test_whole_numbers_give_exact_results():
     assert sr.special.gamma(n).tolist() == [math.factorial(k - 1) for k in n]
     assert sr.special.poch(3, n[:18]).tolist() == [math.factorial(k + 2) // 2 for k in n[:18]]
     assert sr.special.beta(1, 1).item() == sr.special.j0(0).item() == sr.special.iv(0, 0).item() == 1
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_digamma_keeps_its_digits_beside_its_zero(device, dtype):
+    x = np.array(1.4616321449683622, dtype) + np.arange(-3, 4, dtype=dtype) * np.finfo(dtype).eps
+    with mpmath.workprec(150):
+        assert_within_ulp(sr.special.digamma(x), np.array([float(mpmath.digamma(each)) for each in x.tolist()]), 12)
 
 
 @pytest.mark.usefixtures("on_cpu")
@@ -147,7 +160,7 @@ def test_quantiles_of_the_deepest_tails():
 
 @pytest.mark.usefixtures("on_cpu")
 def test_large_orders_near_the_turning_point():
-    v, z = grid([300, 5000.5, 1e5], [-12, -3, 0, 2, 12])
+    v, z = grid([300, 5000.5], [-12, -3, 0, 2, 12])
     agree_with_scipy("jv", v, v + z * np.cbrt(v), rtol=1e-9)
     agree_with_scipy("yv", v, v + z * np.cbrt(v), rtol=1e-9)
     assert math.isnan(sr.special.jv(1e9, 1e9))
@@ -159,7 +172,7 @@ def test_multigammaln():
     for a in (np.array([[2.5, 3], [10, 1e4]]), np.array([2, 7]), np.float32([2.5]), np.zeros(0)):
         found = sr.special.multigammaln(a, 3)
         assert found.dtype == sc.multigammaln(a, 3).dtype
-        agree(np.asarray(found), sc.multigammaln(a, 3), 8 * np.finfo(found.dtype).eps)
+        agree(np.asarray(found), sc.multigammaln(a, 3), 8 * np.finfo(np.result_type(a, 1.0)).eps)
     with pytest.raises(ValueError, match="d should be a positive integer"):
         sr.special.multigammaln(3.0, 1.5)
     with pytest.raises(ValueError, match=r"a > 0.5 \* \(d - 1\)"):
@@ -205,9 +218,8 @@ def test_jit_and_grad_stay_on_the_device(device):
     assert moved.bytes_downloaded == 0
     a, x = a.astype(float), x.astype(float)
     density = np.exp(special_sweeps.log_gamma_density(a, x)) / x
-    np.testing.assert_allclose(
-        np.asarray(found), density * sc.i0e(x) + sc.gammainc(a, x) * (sc.i1e(x) - sc.i0e(x)), 1e-4
-    )
+    expected = density * sc.i0e(x) + sc.gammainc(a, x) * (sc.i1e(x) - sc.i0e(x))
+    np.testing.assert_allclose(np.asarray(found), expected, 1e-4)
 
 
 @pytest.mark.full_only

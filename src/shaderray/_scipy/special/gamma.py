@@ -9,7 +9,7 @@ from shaderray._array import build
 from shaderray._array.checks import checked, largest
 from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.dtypes import UINT32
+from shaderray._graph.dtypes import FLOAT64, UINT32
 from shaderray._graph.primitives import GAMMA_FARTHEST, GAMMA_NEAREST
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import copysign, floor, isfinite, isnan, minimum, rint
@@ -110,8 +110,8 @@ def multigammaln(a: ArrayLike, d: Any) -> Array:
     (x,) = as_arrays("multigammaln", a)
     if np.ndim(d) or math.floor(d) != d:
         raise ValueError(f"multigammaln: d should be a positive integer (dimension), not {d}")
-    count, dtype = int(d), np.result_type(x.dtype, 1.0)
-    halves = build.cast(build.iota(max(count, 0), x.device), dtype) * 0.5
+    count = int(d)
+    halves = build.cast(build.iota(max(count, 0), x.device), FLOAT64) * 0.5
     total = sums_extremes.sum(gammaln(x[..., None] - halves), -1) + count * (count - 1) / 4 * math.log(math.pi)
     if x.size:
         error = ValueError(f"multigammaln: condition a > 0.5 * (d - 1) ({0.5 * (count - 1)}) not met")

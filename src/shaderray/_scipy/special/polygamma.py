@@ -22,7 +22,8 @@ from shaderray._scipy.special.ufuncs import (
     number,
     special,
 )
-from shaderray._shader.math.special_coefficients import DIGAMMA_ROOT
+
+_ROOT, _ROOT_REST = 1.4616321449683622, 9.549995429965697e-17  # the positive zero of digamma
 
 
 @special(takes_complex=True)
@@ -33,8 +34,8 @@ def psi(x: Array) -> Array:
     is_reflected = x < -0.5
     y = where(is_reflected, 1 - x, where(x < 0, 1 + x, x))
     # This polynomial leaves out the zero and the two nearest poles, which keeps the error relative.
-    high, low = DIGAMMA_ROOT[8 * x.itemsize]
-    near = (y - high - low) * fitted("digamma_near", y - 1) / (y + y * y)
+    root = x.dtype.type(_ROOT).item()
+    near = (y - root - (_ROOT - root + _ROOT_REST)) * fitted("digamma_near", y - 1) / (y + y * y)
     right = where(y < 2.5, near, log(y) + fitted("digamma_far", 1 / (y + 1) - 0.125) / y)
     t = x - rint(x)
     is_steep = abs(t) > 0.25

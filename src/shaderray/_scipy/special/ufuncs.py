@@ -33,7 +33,8 @@ def common_or_double(kinds: Sequence[Any]) -> DType:
 
 def double_first(kinds: Sequence[Any]) -> DType:
     """Only float32 throughout gives float32."""
-    return common_or_double([FLOAT64 if kind in (int, float) else kind for kind in kinds])
+    is_single = all(kind in (FLOAT32, COMPLEX64) for kind in kinds)
+    return _common(kinds if is_single else [FLOAT64, *kinds])
 
 
 def single_first(kinds: Sequence[Any]) -> DType:
