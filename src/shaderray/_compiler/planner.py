@@ -12,6 +12,7 @@ from shaderray._compiler.schedules.compaction import schedule_marks, schedule_pl
 from shaderray._compiler.schedules.correlate import schedule_correlate
 from shaderray._compiler.schedules.cpu import schedule_group
 from shaderray._compiler.schedules.custom import schedule_custom
+from shaderray._compiler.schedules.envelope import schedule_envelope
 from shaderray._compiler.schedules.fft import schedule_fft
 from shaderray._compiler.schedules.linalg.cholesky import schedule_cholesky
 from shaderray._compiler.schedules.linalg.hermitian import schedule_hermitian
@@ -40,6 +41,7 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.SORT: schedule_sort,
     primitives.SORTED: schedule_sort,
     primitives.SEARCH: schedule_search,
+    primitives.ENVELOPE: schedule_envelope,
     primitives.MARKS: schedule_marks,
     primitives.PLACES: schedule_places,
     primitives.MATMUL: schedule_matmul,

@@ -64,6 +64,9 @@ JACOBI = "jacobi"
 # (a,), small and not wide; attr: a `Spectrum`. The node's last axis holds the values in NumPy's order; each matrix of
 # vectors, reduced and in C order; and a flag that is not zero if the matrix is not finite, or did not converge.
 SPECTRUM = "spectrum"
+# (heights,), of uint32 or float64, none negative; attr: a `Distance`. For each place along an axis, as int32: the first
+# place on its line whose height and distance together are least.
+ENVELOPE = "envelope"
 CUSTOM = "kernel"  # a user's own WGSL; attr: a `Custom`
 # The steps of a function, which only the host sees as one node; attr: a `Body`, and its arguments.
 MACRO = "macro"
@@ -80,6 +83,7 @@ TALLY = "tally"  # (mask, x): x + 1j where the mask is true, and else 0. So one 
 TALLIED_MEAN = "tallied_mean"  # (such a sum,): its total over its count
 # (place, x), of at most 32 bits: a uint64 whose lower word is the place. It is least for the first extreme, or NaN.
 RANKED_PLACES = {"maximum": "place_of_maximum", "minimum": "place_of_minimum"}
+ORDER_STATISTIC = "order_statistic"  # (int32 rank, *real numbers): the one of that rank among them, with NaN last
 # For gradients, in which zero times anything is zero. Both take floats or complex numbers.
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
@@ -88,6 +92,7 @@ FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN,
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, STORED_MACRO, *FACTORISATIONS}
+STORED |= {ENVELOPE}
 MACROS = frozenset({MACRO, STORED_MACRO})
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 # These load each element of their inputs several times, or many elements in one thread.
@@ -102,6 +107,7 @@ SKIPPING_NAN = {"fmax": "maximum", "fmin": "minimum"}  # each with the fold that
 MARKED_TILE = 32 * 256  # elements: a word for each thread of a workgroup
 LARGEST_RADIX = 61
 MOST_TAPS = 1 << 15  # that one workgroup sums, within its limit of loop turns
+MOST_SITES = 1 << 15  # on a line of an `ENVELOPE`, which one thread may walk within its limit of loop turns
 MOST_REFLECTED_ROWS = 1 << 14  # one workgroup walks down a panel, within its limit of loop turns
 MOST_SMALL_COLUMNS, MOST_SMALL_ELEMENTS = 32, 2048  # of a matrix for `SPECTRUM`, which has one workgroup at most
 MOST_THREAD_COLUMNS = 4  # of a square matrix whose spectrum one thread finds
@@ -162,6 +168,12 @@ class Spectrum(NamedTuple):
     is_hermitian: bool  # eigenvalues, from the lower triangle; otherwise singular values
     has_vectors: bool
     is_complete: bool = True  # the columns of `U` past the rank must be orthonormal too
+
+
+class Distance(NamedTuple):
+    metric: str  # "euclidean", which is squared, "taxicab" or "chessboard"
+    axis: int  # negative
+    spacing: float  # 1 for integers
 
 
 class Custom(NamedTuple):

@@ -9,16 +9,17 @@ from shaderray._array import build
 from shaderray._array.assignment import as_value
 from shaderray._array.conversion import common_device, on_device
 from shaderray._array.ndarray import Array, ArrayLike, view_of
-from shaderray._graph.dtypes import FLOAT32, INT32, DType
+from shaderray._graph.dtypes import FLOAT32, DType
 from shaderray._image.resizing import between, pictures
 from shaderray._nn.operands import host_or_device_indices, per_axis, real_arrays, require_choice, require_fit
 from shaderray._numpy.custom_gradients import has_gradient
 from shaderray._numpy.indexing.gather import gather_elements, in_range
 from shaderray._numpy.indexing.where_clip import clip, where
 from shaderray._numpy.manipulation.shapes import moveaxis
-from shaderray._numpy.math.arithmetic import floor, isfinite, minimum
+from shaderray._numpy.math.arithmetic import isfinite, minimum
 from shaderray._numpy.math.transcendental import cos, sin
 from shaderray._numpy.unused_gradients import weighted
+from shaderray._scipy.ndimage.blending import blended, cell_of
 
 _FAR = 2.0**30  # int32 holds any pixel up to here, and its neighbour
 
@@ -39,13 +40,12 @@ _between = has_gradient(
 
 def _sampled(read: Callable[[Array, Array], Array], y: Array, x: Array, method: str) -> Array:
     """Return the values at the places (y, x), given how to `read` whole pixels."""
-    y, x = clip(y, -_FAR, _FAR), clip(x, -_FAR, _FAR)
-    top, left = build.cast(floor(y), INT32), build.cast(floor(x), INT32)
-    down, right = y - build.cast(top, y.dtype), x - build.cast(left, x.dtype)
+    (top, down), (left, right) = cell_of(clip(y, -_FAR, _FAR)), cell_of(clip(x, -_FAR, _FAR))
     if method == "nearest":
         return read(top + (down >= 0.5), left + (right >= 0.5))
-    upper, lower = (_between(read(row, left), read(row, left + 1), right) for row in (top, top + 1))
-    return _between(upper, lower, down)
+    rows, columns = (top, top + 1), (left, left + 1)
+    mixes = lambda low, high: _between(low, high, down), lambda low, high: _between(low, high, right)
+    return blended(lambda i, j: read(rows[i], columns[j]), 2, mixes)
 
 
 def _operands(operation: str, images: ArrayLike, method: str, fill_value: ArrayLike, *others: Any) -> Any:

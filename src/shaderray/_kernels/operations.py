@@ -36,6 +36,7 @@ from shaderray._shader.math import (
     logarithmic,
     long_power,
     long_products,
+    order_statistics,
     rejection,
     rounding,
     scaling,
@@ -278,6 +279,11 @@ def apply(op: str, args: Sequence[Element], source: DType, result: DType) -> Ele
             return _as_bits(draw(scalar(args[0]), float_format(result).float), float_format(result))
         case "place_of_maximum" | "place_of_minimum":
             return pack(U64, scalar(args[0]).bits, _rank(scalar(args[1]), source, op == "place_of_maximum"))
+        case primitives.ORDER_STATISTIC:
+            rank, *values = map(scalar, args)
+            if source.kind == "f":
+                return order_statistics.of_floats(float_format(source), rank, values)
+            return order_statistics.of_integers(rank, values)
         case primitives.IF_USED:
             return _zero_for_nan(args[1], is_nonzero(args[0], source), source)
         case primitives.TIMES:

@@ -54,6 +54,10 @@ def _ranked_place(descends: bool, place: Host, x: Host, out: Host) -> None:
     np.copyto(out, rank << 32 | place, casting="unsafe")
 
 
+def _order_statistic(rank: Host, *values: Host, out: Host) -> None:
+    np.copyto(out, np.take_along_axis(np.sort(np.stack(values, -1)), rank[..., None], -1)[..., 0])
+
+
 def _unless_complex(function: np.ufunc, of_complex: Callable[..., None]) -> Callable[..., None]:
     return lambda *args, out: (of_complex if out.dtype.kind == "c" else function)(*args, out=out)
 
@@ -68,6 +72,7 @@ _RULES: dict[str, Callable[..., None]] = {
     primitives.WHERE: lambda *args, out: np.copyto(out, np.where(*args)),
     primitives.COMPLEX: _complex,
     primitives.IF_USED: _if_used,
+    primitives.ORDER_STATISTIC: _order_statistic,
     primitives.TIMES: _times,
     primitives.FROM_BFLOAT16: lambda x, out: np.copyto(out, (x.astype(np.uint32) << 16).view(np.float32)),
     primitives.TALLY: lambda mask, x, out: _complex(np.where(mask, x, 0), mask, out),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shaderray._compiler.snapshot import Record
-from shaderray._devices.cpu import elementwise, factorisations, long_products
+from shaderray._devices.cpu import elementwise, envelope, factorisations, long_products
 from shaderray._devices.cpu.elementwise import Host
 from shaderray._graph import primitives
 
@@ -106,6 +106,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.SORT: lambda record, out, x: np.copyto(out, np.argsort(x, stable=True)),
     primitives.SORTED: lambda record, out, x: np.copyto(out, np.sort(x, stable=True)),
     primitives.SEARCH: lambda record, out, ordered, x: np.copyto(out, np.searchsorted(ordered, x, record.attr.side)),
+    primitives.ENVELOPE: envelope.nearest_sites,
     primitives.MATMUL: _matmul,
     primitives.CORRELATE: _correlate,
     primitives.FFT: _fft,

@@ -117,6 +117,7 @@ BATCHING: dict[str, Callable[..., Array]] = {
     **dict.fromkeys((primitives.REDUCE, primitives.SCAN, primitives.SORT, primitives.SORTED), with_leading_axis),
     **dict.fromkeys(primitives.FACTORISATIONS, with_leading_axis),
     **dict.fromkeys(primitives.WRITES, _of_write),
+    primitives.ENVELOPE: with_leading_axis,
     primitives.SOLVE: _of_solve,
     primitives.GATHER: _of_gather,
     primitives.SCATTER_REDUCE: _of_scatter_reduce,

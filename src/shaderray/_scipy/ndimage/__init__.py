@@ -1,0 +1,1 @@
+"""`scipy.ndimage`: filters, morphology, labels, measurements and splines, in any rank."""
