@@ -1,14 +1,32 @@
 """What the tests of `scipy.ndimage` share."""
 
 import numpy as np
+import pytest
 import scipy.ndimage
 
 import shaderray as sr
 from shaderray.scipy import ndimage
 
-from support import assert_close, assert_equal, counting
+from support import DEVICES, assert_close, assert_equal, counting
 
 MODES = "reflect", "constant", "nearest", "mirror", "wrap", "grid-mirror", "grid-constant", "grid-wrap"
+
+
+def on_devices(name, values, **usual):
+    """Run each value on every device; without --full, only on `cpu` and on the device whose `usual` list has it."""
+    cases = [
+        pytest.param(value, device, id=f"{value}-{device}", marks=() if is_usual else pytest.mark.full_only)
+        for value in values
+        for device in DEVICES
+        for is_usual in [device == "cpu" or value in usual.get(device.removeprefix("webgpu-"), ())]
+    ]
+    return pytest.mark.parametrize((name, "device"), cases, indirect=["device"])
+
+
+def seeds(count=6):
+    return pytest.mark.parametrize(
+        "seed", [0, *(pytest.param(k, marks=pytest.mark.full_only) for k in range(1, count))]
+    )
 
 
 def blobs(shape, seed=0, share=0.5, sigma=1.0):

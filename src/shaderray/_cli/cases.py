@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import shaderray as sr
 from shaderray._graph import dtypes
+from shaderray.scipy import ndimage
 
 _SHAPE = 128, 67  # too large for the interpreter, which has cases of its own
 _SIZE = _SHAPE[0] * _SHAPE[1]
@@ -126,6 +127,18 @@ def _permutation(xp: Any) -> Any:
         return xp.asarray(sr.random.default_rng(0).permutation(3 * _SIZE))
 
 
+def _medians(xp: Any, x: Any) -> Any:
+    if xp is np:
+        return np.sort(np.lib.stride_tricks.sliding_window_view(np.pad(x, 4, "wrap"), 9))[:, 4]
+    return ndimage.median_filter(x, 9, mode="wrap")
+
+
+def _distances(xp: Any, mask: Any) -> Any:
+    if xp is np:
+        return abs(np.argwhere(~mask)[..., None, None] - np.indices(mask.shape)).sum(axis=1).min(axis=0).astype("int32")
+    return ndimage.distance_transform_cdt(mask, "taxicab")
+
+
 def _families() -> Iterator[Case]:
     whole, long = _bits("int32"), np.tile(_bits("int32"), 9)
     small = (whole % 9).astype("float32").reshape(_SHAPE)  # their sums and products are exact
@@ -153,6 +166,8 @@ def _families() -> Iterator[Case]:
         yield Case(f"fft of {length}", lambda xp, z: xp.fft.fft(z), (_normal(rows, length, dtype="c8"),), 16, True)
     yield Case("rfft of 60", lambda xp, x: xp.fft.rfft(x), (_normal(150, 60),), 16, True)
     yield Case("convolve", lambda xp, x, w: xp.convolve(x, w), ((long % 9).astype("float32"), small[0]))
+    yield Case("median filter", _medians, (_normal(_SIZE),))
+    yield Case("distance transform", _distances, (whole.reshape(_SHAPE) % 199 != 0,))
     yield Case("random permutation", _permutation, ())
     yield Case("small steps", _small_steps, (whole[:64],))
     yield Case("sr.kernel", _of_own_kernel, (whole,))

@@ -61,6 +61,9 @@ _IMAGES = parted("""
     image.transform({x}, {matrix}, {size}, method='nearest', mode={mode}, fill_value=s)
     image.transform({x}, {matrix}, {size}, method='bilinear', mode={mode}, fill_value=s)
     ~image.rotate({x}, s + 0.5, mode={mode})
+    ndimage.median_filter({x}, (1, *{window}, 2), mode='mirror')   ndimage.maximum_filter({x}, (1, *{window}, 1))
+    ndimage.correlate1d({x}, [1, -2, 3], {axis}, mode='wrap')   ~ndimage.gaussian_filter({x}, 0.7, axes=(1, 2))
+    ndimage.distance_transform_cdt({x} < 3, 'taxicab')   xp.rint(ndimage.distance_transform_edt({x} < 3) ** 2)
 """)
 
 _SPECIAL = parted("""

@@ -20,6 +20,7 @@ import pytest
 
 import shaderray as sr
 import shaderray.accel.numpy as accel
+from shaderray.scipy import ndimage
 
 from accelerating import accelerated
 from generator import strangers
@@ -127,7 +128,7 @@ def _names(program, xp, seen, number, *arrays):
     names["estimates"] = []
     names["estimate"] = names["estimates"].append
     if xp is sr:
-        names |= {name: getattr(sr, name) for name in LIBRARIES}
+        names |= {name: ndimage if name == "ndimage" else getattr(sr, name) for name in LIBRARIES}
         return names | {"compute": sr.compute, "each": sr.vmap} | dict.fromkeys([*GUARDS, "apart"], lambda x, *_: x)
     names |= {name: x for name, x in strangers.NAMES.items() if not name.startswith("_")} | {"kept": []}
     names["held"] = lambda x: x[...] if isinstance(x, np.ndarray) else x

@@ -6,6 +6,7 @@ Pictures have the shape (batch, height, width, channels), and `padding` is a (be
 from types import SimpleNamespace
 
 import numpy as np
+import scipy.ndimage
 import scipy.special
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -141,6 +142,7 @@ _SPECIAL = "erf erfc erfinv expit gammaln logit logsumexp ndtr softmax xlogy".sp
 
 LIBRARIES = {
     "special": _library(**{name: getattr(scipy.special, name) for name in _SPECIAL}),
+    "ndimage": scipy.ndimage,
     "image": _library(resize, transform, rotate),
     "nn": _library(
         *(conv, conv_transpose, max_pool, avg_pool, argmax_pool, morphological_dilation, space_to_depth),

@@ -10,8 +10,9 @@ from shaderray._shader.math.order_statistics import _exchanges
 from shaderray.scipy import ndimage
 
 from chapters import on_cpu
-from images import MODES, agree, any_origin, any_shape
-from support import assert_close, assert_equal, counting, each, each_dtype, moderate, random_bits, whole
+from images import MODES, agree, any_origin, any_shape, on_devices, seeds
+from paths import binding
+from support import assert_close, assert_equal, counting, each, moderate, random_bits, whole
 
 DTYPES = "u1", "i2", "i4", "i8", "f4", "f8"
 CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 1]], bool)
@@ -54,19 +55,23 @@ def test_the_signature_is_scipys(name):
     ]
 
 
-@pytest.mark.sampled
-@each("name", *CALLS)
+@on_devices(
+    "name",
+    CALLS,
+    webgpu=["gaussian_filter", "percentile_filter"],
+    baseline=["minimum_filter"],
+    webgl=["convolve", "uniform_filter"],
+)
 def test_each_filter(name, device):
     agree(name, moderate((13, 18), "f4"), ulp=8, **CALLS[name])
 
 
-@pytest.mark.sampled("device")
-@each_dtype("biuf")
+@on_devices("dtype", "? i1 u2 i4 u4 i8 u8 f2 f4 f8".split(), webgpu=["f2", "i8"], baseline=["f8", "i1"], webgl=["f4"])
 def test_a_median_of_any_bits(dtype, device):
     """NaN comes last, as in a sort."""
     x = random_bits((300,), dtype)
-    x[::7] = np.nan if dtype.kind == "f" else x[::7]
-    x[::11] = -x[::11] if dtype.kind == "f" else x[::11]
+    if x.dtype.kind == "f":
+        x[::7], x[::11], x[::13], x[::17] = np.nan, -np.nan, np.inf, -np.inf
     expected = np.sort(np.lib.stride_tricks.sliding_window_view(np.pad(x, 3, "wrap"), 7))[:, 4]
     assert_equal(ndimage.rank_filter(sr.asarray(x), 4, 7, mode="wrap"), expected)
 
@@ -81,8 +86,7 @@ def test_the_network_sorts(count, device):
     np.testing.assert_array_equal(rows, expected)
 
 
-@pytest.mark.sampled("device")
-@each("name", "gaussian_filter1d", "uniform_filter", "sobel")
+@on_devices("name", ("gaussian_filter1d", "uniform_filter", "sobel"), webgpu=["gaussian_filter1d"], webgl=["sobel"])
 def test_integers_are_truncated_as_in_scipy(name, device):
     """On a flat stretch, the last bit of a sum decides."""
     x = np.repeat(np.arange(256, dtype="u1"), 6).reshape(32, 48)
@@ -90,7 +94,7 @@ def test_integers_are_truncated_as_in_scipy(name, device):
 
 
 @on_cpu
-@each("seed", *range(6))
+@seeds()
 def test_linear_filters_with_any_arguments(seed, device, full):
     rng = np.random.default_rng(seed)
     for _ in range(40 if full else 4):
@@ -112,7 +116,7 @@ def test_linear_filters_with_any_arguments(seed, device, full):
 
 
 @on_cpu
-@each("seed", *range(6))
+@seeds()
 def test_ordering_filters_with_any_arguments(seed, device, full):
     rng = np.random.default_rng(seed)
     for _ in range(40 if full else 4):
@@ -129,8 +133,7 @@ def test_ordering_filters_with_any_arguments(seed, device, full):
         agree(str(rng.choice(GREY)), x, footprint=footprint, structure=whole(window, "f8", seed), ulp=8, **options)
 
 
-@pytest.mark.sampled
-@each("window", (1, 101), (101, 1), (25, 5), (4, 30))
+@on_devices("window", ((1, 101), (101, 1), (25, 5), (4, 30)), webgpu=[(101, 1)])
 def test_long_weights(window, device):
     weights = whole(window) + 4
     weights[0, 0] = 0
@@ -151,6 +154,19 @@ def test_large_windows_are_sorted_in_slabs(device, monkeypatch):
     for shape in ((20, 13), (12, 50)):
         agree("median_filter", moderate(shape, "f8"), footprint=DISC)
         agree("median_filter", moderate(shape, "f8"), 9)
+
+
+@on_devices("name", CALLS)
+def test_a_large_array_twice(name, device):
+    """The first call records the steps as one node, and the second takes that."""
+    for seed in range(2):
+        agree(name, moderate((131, 129), "f4", seed), ulp=16, **CALLS[name])
+
+
+@on_devices("name", ("gaussian_filter", "median_filter", "minimum_filter"))
+def test_an_array_in_parts(name, device):
+    with binding(1 << 15):
+        agree(name, moderate((131, 129), "f4"), ulp=16, **CALLS[name])
 
 
 @on_cpu

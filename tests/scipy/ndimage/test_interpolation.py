@@ -6,7 +6,7 @@ import shaderray as sr
 from shaderray.scipy import ndimage
 
 from chapters import on_cpu
-from images import MODES, agree, any_shape
+from images import MODES, agree, any_shape, on_devices, seeds
 from support import assert_close, each, moderate
 
 CALLS = {
@@ -20,10 +20,15 @@ CALLS = {
 }
 
 
-@pytest.mark.sampled
-@each("name", *CALLS)
+@on_devices("name", CALLS, webgpu=["affine_transform"], baseline=["rotate"], webgl=["map_coordinates"])
 def test_each_function(name, device):
     agree(name, moderate((13, 18), "f4"), ulp=8, **CALLS[name])
+
+
+@on_devices("name", CALLS)
+def test_a_large_array_twice(name, device):
+    for seed in range(2):
+        agree(name, moderate((131, 129), "f4", seed), ulp=8, **CALLS[name])
 
 
 @on_cpu
@@ -39,7 +44,7 @@ def test_every_order_and_mode(order, mode, length, device):
 
 
 @on_cpu
-@each("seed", *range(6))
+@seeds()
 def test_transforms_with_any_arguments(seed, device, full):
     rng = np.random.default_rng(seed)
     for _ in range(20 if full else 1):

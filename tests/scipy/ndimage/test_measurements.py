@@ -6,7 +6,7 @@ import shaderray as sr
 from shaderray.scipy import ndimage
 
 from chapters import on_cpu
-from images import agree, blobs
+from images import agree, blobs, on_devices
 from support import assert_close, assert_equal, each, moderate
 
 VALUES = "sum sum_labels mean variance standard_deviation minimum maximum median".split()
@@ -19,8 +19,7 @@ def distinct(dtype):
     return (np.random.default_rng(0).permutation(LABELS.size).reshape(LABELS.shape) - 300).astype(dtype)
 
 
-@pytest.mark.sampled
-@each("name", *VALUES[1:], *POINTS)
+@on_devices("name", VALUES + POINTS, webgpu=["mean"], baseline=["maximum_position"])
 def test_each_measurement(name, device):
     agree(name, distinct("f4"), LABELS, ALL, ulp=16, downloads=32 * COUNT * (name in POINTS))
 
@@ -70,8 +69,9 @@ def test_nan_and_empty_groups(device):
         float(ndimage.maximum(sr.asarray(x), LABELS, 999))
 
 
-def test_objects(device):
-    agree("find_objects", LABELS * 2, downloads=32 * COUNT + 8)
+@on_devices("factor", (1, 2))
+def test_objects(factor, device):
+    agree("find_objects", LABELS * factor, downloads=32 * COUNT + 8)
 
 
 @on_cpu
@@ -81,8 +81,7 @@ def test_objects_in_any_rank(device):
             agree("find_objects", moderate(shape, "i1"), most, downloads=5000)
 
 
-@pytest.mark.sampled
-@each("index", None, 2, 999, (3, 999, 1))
+@on_devices("index", (None, 2, 999, (3, 999, 1)))
 def test_histograms(index, device):
     x = moderate(LABELS.shape, "i2")
     found, expected = (module.histogram(x, -50, 50, 4, LABELS, index) for module in (ndimage, scipy.ndimage))
@@ -93,8 +92,7 @@ def test_histograms(index, device):
             assert_equal(ours, theirs)
 
 
-@pytest.mark.sampled
-@each("ignored", None, 0)
+@on_devices("ignored", (None, 0))
 def test_value_indices(ignored, device):
     found, expected = (module.value_indices(LABELS % 3, ignore_value=ignored) for module in (ndimage, scipy.ndimage))
     assert list(found) == list(expected)
@@ -102,8 +100,7 @@ def test_value_indices(ignored, device):
         assert_equal(sr.stack(found[value]), np.stack(columns))
 
 
-@pytest.mark.sampled
-@each("index", None, 2, (3, 999, 1))
+@on_devices("index", (None, 2, (3, 999, 1)))
 def test_a_function_of_each_label(index, device):
     x = moderate(LABELS.shape, "i8")
     agree("labeled_comprehension", x, LABELS, index, lambda v, at: (v * at).sum(), "i8", -1, True, downloads=24)

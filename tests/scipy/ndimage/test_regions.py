@@ -9,8 +9,8 @@ from shaderray._graph import primitives
 from shaderray.scipy import ndimage
 
 from chapters import on_cpu
-from images import agree, any_origin, any_shape, blobs
-from support import assert_equal, counting, each
+from images import agree, any_origin, any_shape, blobs, on_devices, seeds
+from support import assert_equal, counting
 
 FLAGS = 200  # bytes: some counts, and a flag for each wait
 BINARY = "binary_erosion", "binary_dilation", "binary_opening", "binary_closing"
@@ -27,15 +27,16 @@ def spiral(size):
     return x
 
 
-@pytest.mark.sampled
-@each("name", *BINARY, "binary_hit_or_miss", "binary_propagation", "binary_fill_holes")
+@on_devices(
+    "name", (*BINARY, "binary_hit_or_miss", "binary_propagation", "binary_fill_holes"), webgl=["binary_opening"]
+)
 def test_each_binary_operation(name, device):
     options = {"mask": blobs((21, 30), 1)} if name == "binary_propagation" else {}
     agree(name, blobs((21, 30), sigma=0.6), downloads=FLAGS, **options)
 
 
 @on_cpu
-@each("seed", *range(6))
+@seeds()
 def test_binary_operations_with_any_arguments(seed, device, full):
     rng = np.random.default_rng(seed)
     for _ in range(40 if full else 4):
@@ -70,15 +71,14 @@ def test_structures(device):
         agree("iterate_structure", blobs((3, 5), sigma=0), count, (0, 1), downloads=15)
 
 
-@pytest.mark.sampled("device")
-@each("connectivity", 1, 2)
+@on_devices("connectivity", (1, 2), webgpu=[2])
 def test_labels(connectivity, device):
     structure = scipy.ndimage.generate_binary_structure(2, connectivity)
     agree("label", blobs((40, 50), sigma=0), structure, downloads=FLAGS)
 
 
 @on_cpu
-@each("seed", *range(6))
+@seeds()
 def test_labels_under_any_structure(seed, device, full):
     rng = np.random.default_rng(seed)
     for _ in range(60 if full else 8):
@@ -107,22 +107,20 @@ def test_the_output_of_label(device):
         agree("label", lone, downloads=FLAGS)
 
 
-@pytest.mark.sampled("device")
-@each("sampling", None, (1.5, 0.7))
+@on_devices("sampling", (None, (1.5, 0.7)), webgpu=[None])
 def test_euclidean_distances(sampling, device):
     x = blobs((23, 150), share=0.99, sigma=0)
     agree("distance_transform_edt", x, sampling, return_indices=sampling is None, ulp=1)
 
 
-@pytest.mark.sampled
-@each("metric", "taxicab", "chessboard")
+@on_devices("metric", ("taxicab", "chessboard"), webgl=["chessboard"])
 def test_distances_in_steps(metric, device):
     x = blobs((7, 20, 19), share=0.995, sigma=0)
     agree("distance_transform_cdt", x, metric)
 
 
 @on_cpu
-@each("seed", *range(6))
+@seeds()
 def test_distances_in_any_rank(seed, device, full):
     rng = np.random.default_rng(seed)
     for _ in range(40 if full else 4):
@@ -138,8 +136,7 @@ def test_distances_in_any_rank(seed, device, full):
                 np.testing.assert_array_equal(norm(abs(indices - np.indices(x.shape)), 0), distances)
 
 
-@pytest.mark.sampled
-@each("length", primitives.MOST_SITES, primitives.MOST_SITES + 9)
+@on_devices("length", (primitives.MOST_SITES, primitives.MOST_SITES + 9))
 def test_distances_along_a_long_line(length, device):
     x = np.ones((2, length), bool)
     x[0, 5] = x[1, -1] = False
