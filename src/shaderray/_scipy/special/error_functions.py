@@ -113,7 +113,7 @@ def erfinv(y: Array) -> Array:
 
 
 def _inverse_complement(y: Array) -> Array:
-    return copysign(_inverse(abs(1 - y), minimum(y, 2 - y)), 1 - y)
+    return copysign(_inverse(abs(1 - y), minimum(y, 2 - y)), -(y - 1))
 
 
 @special(promotion=single_first)
