@@ -1,8 +1,8 @@
 """Times `shaderray.scipy` beside `cupyx.scipy` and SciPy, and prints a Markdown table.
 
 All run in this process, in turn, so the GPU's clocks are the same for both. A time on the GPU is the best of three
-batches of about 40 ms, or one call if that takes over 0.2 s, after a first call. SciPy's is one call. Results are stored
-contiguously, and 5,000 of their elements are compared with SciPy's, or with CuPy's if SciPy is left out.
+batches of about 40 ms, or one call if that takes over 0.2 s, after a first call. SciPy's is one call. Results are
+stored contiguously, and 5,000 of their elements are compared with SciPy's, or with CuPy's if SciPy is left out.
 """
 
 import argparse

@@ -116,6 +116,17 @@ def debye(last):
     return [rows[k][j] for j in range(last, -1, -1) for k in range(last, j - 1, -1)]
 
 
+def weideman(terms, scale):
+    """Return twice the cosine coefficients of `exp(-t**2) * (scale**2 + t**2)`, for `t = scale * tan(angle / 2)`."""
+    angles = [mp.pi * (k + 0.5) / (4 * terms) for k in range(4 * terms)]
+    values = [mp.exp(-(t * t)) * (scale**2 + t * t) for t in (scale * mp.tan(angle / 2) for angle in angles)]
+    return [2 * mp.fdot(values, [mp.cos(n * angle) for angle in angles]) / len(angles) for n in range(terms, 0, -1)]
+
+
+def taylor_of_erf(terms):
+    return [2 / mp.sqrt(mp.pi) * (-1) ** n / (mp.factorial(n) * (2 * n + 1)) for n in reversed(range(terms))]
+
+
 def by_width(single, double):
     return {bits: tuple(rounded(number, bits) for number in numbers) for bits, numbers in ((32, single), (64, double))}
 
@@ -135,6 +146,8 @@ def main():
     tables = {
         "BERNOULLI": by_width(*([mp.bernoulli(2 * k) for k in range(1, count + 1)] for count in (4, 9))),
         "GAUSS_LEGENDRE": by_width(gauss_legendre(13), gauss_legendre(26)),
+        "ERFCX_SERIES": by_width(weideman(18, 3.5), weideman(42, 5.25)),
+        "ERF_SERIES": by_width(taylor_of_erf(10), taylor_of_erf(18)),
         "DEBYE": by_width(debye(7), debye(16)),
     }
     fits = gamma_polynomials() | error_polynomials() | bessel_polynomials(0) | bessel_polynomials(1)

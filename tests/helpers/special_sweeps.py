@@ -83,6 +83,16 @@ def plane(rng, count, info):
     return [parts[0] + 1j * parts[1]]
 
 
+def disc(rng, count, info):
+    """Its radius keeps `exp(z**2)` in range."""
+    radius = spread(rng, count, (1e-9, 1), (0, 3), (0, 0.95 * np.sqrt(np.log(info.max))))
+    return [radius * np.exp(1j * rng.uniform(-np.pi, np.pi, count))]
+
+
+def _complex_ndtr(z):
+    return mp.erfc(-z / mp.sqrt(2)) / 2
+
+
 def gamma_tails(a, x):
     if x > a + 1 and a < 100:
         upper = mp.gammainc(a, x, regularized=True)
@@ -179,6 +189,14 @@ def of_complex_gamma(exact, z):
     return 1 + np.abs(sc.loggamma(z)) + np.abs(z)
 
 
+def of_complex_erf(floor, exact, z):
+    return at_least(floor, exact) * (1 + np.abs(z) ** 2)
+
+
+def of_complex_erfcx(exact, z):
+    return np.where(z.real < 0, of_complex_erf(np.abs(sc.erfcx(-z)), exact, z), 1)
+
+
 def of_polygamma(exact, n, x):
     return at_least(np.where(x < 0, sc.gamma(n + 1) * 2 ** (n + 1), 0), exact)
 
@@ -267,6 +285,11 @@ REAL = {
     "kve": Entry(32, orders, bessel("k", rate=1), of_modified_order(sc.kve)),
 }
 COMPLEX = {
+    "erf": Entry(16, disc, mp.erf, lambda exact, z: of_complex_erf(np.minimum(np.abs(z), 1), exact, z)),
+    "erfc": Entry(16, disc, mp.erfc, lambda exact, z: of_complex_erf(z.real < 0, exact, z)),
+    "ndtr": Entry(16, disc, _complex_ndtr, lambda exact, z: of_complex_erf(z.real > 0, exact, z)),
+    "erfcx": Entry(16, disc, lambda z: mp.erfc(z) * mp.exp(z * z), of_complex_erfcx),
+    "log_ndtr": Entry(16, disc, lambda z: mp.log(_complex_ndtr(z)), lambda exact, z: of_complex_erf(1, exact, z)),
     "gamma": Entry(64, plane, mp.gamma, of_complex_gamma),
     "rgamma": Entry(64, plane, mp.rgamma, of_complex_gamma),
     "loggamma": Entry(64, plane, mp.loggamma, lambda exact, z: at_least(1 + np.abs(z), exact)),

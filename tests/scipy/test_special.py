@@ -43,8 +43,8 @@ def test_scipy_hands_its_ufuncs_to_us():
     assert_close(scipy.special.erf(sr.asarray(x, device="cpu")), scipy.special.erf(x))
 
 
-@pytest.mark.parametrize("name", UFUNCS[:-1])
-def test_only_xlogy_takes_complex_numbers(name):
+@pytest.mark.parametrize("name", ["erfinv", "expit", "gammaln", "logit"])
+def test_complex_numbers_are_taken_as_by_scipy(name):
     with sr.default_device("cpu"):
         agree_with_scipy("xlogy", np.array([0, 1j, 2]), np.array([0, 2 - 1j, -1]))
         with pytest.raises(TypeError, match=f"{name}.*complex128"):

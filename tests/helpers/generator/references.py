@@ -1,8 +1,9 @@
-"""What random programs expect of `nn`, `image` and `special`: SciPy, and plain definitions in NumPy.
+"""What random programs expect of `nn`, `image`, `special` and `scipy`: SciPy, and plain definitions in NumPy.
 
 Pictures have the shape (batch, height, width, channels), and `padding` is a (before, after) pair for each spatial axis.
 """
 
+from importlib import import_module
 from types import SimpleNamespace
 
 import numpy as np
@@ -140,7 +141,19 @@ def _library(*functions, **named):
 
 _SPECIAL = "erf erfc erfinv expit gammaln logit logsumexp ndtr softmax xlogy".split()
 
+
+class _Precise:
+    """One of SciPy's modules, with each function as `_precise` makes it."""
+
+    def __init__(self, name):
+        self._module = import_module(f"scipy.{name}")
+
+    def __getattr__(self, name):
+        return _precise(getattr(self._module, name))
+
+
 LIBRARIES = {
+    "scipy": SimpleNamespace(**{name: _Precise(name) for name in ("fft", "ndimage", "special")}),
     "special": _library(**{name: getattr(scipy.special, name) for name in _SPECIAL}),
     "ndimage": scipy.ndimage,
     "image": _library(resize, transform, rotate),

@@ -7,9 +7,9 @@ import numpy as np
 
 from generator import forms
 from generator.guards import require
-from generator.libraries import Libraries
 from generator.loops import Loops
 from generator.operands import resized
+from generator.scipy_forms import SciPyForms
 from support import DTYPES
 
 _IN_ORDER = ", order='C'"
@@ -21,7 +21,7 @@ class Line(NamedTuple):
     is_refusable: bool  # whether we must refuse it if NumPy does
 
 
-class Steps(Libraries, Loops):
+class Steps(SciPyForms, Loops):
     """Each method returns the text of an expression or a statement, given an array's name and its shape."""
 
     def __init__(self, rng, room, is_signed, is_jitted, is_brief):
@@ -34,7 +34,7 @@ class Steps(Libraries, Loops):
         self.batchable = [self.unary, self.binary, self.rearrange, self.pad, self.gather, self.reduce, self.normalize]
         self.batchable += [self.scan, self.sort, self.product, self.fft]
         self.writers = [self.assign, self.in_place, self.scatter, self.write, self.loop, self.fused_write, self.sweep]
-        self.libraries = [self.linalg, self.nn, self.image, self.special]
+        self.libraries = [self.linalg, self.nn, self.image, self.special, self.scipy]
         self.refusable = [*self.ordered, *self.batchable, *self.writers[:4], self.statistic, self.batch]
         self.refusable += [] if is_jitted else [self.select]
         # Uneven shares make the same few families meet again and again within one program.
@@ -46,6 +46,7 @@ class Steps(Libraries, Loops):
         """Return the kinds of lines, and their average shares."""
         dense = {self.fused: 16, self.fused_write: 4, self.chain: 0.4}
         libraries = {self.linalg: 0.8, self.nn: 2, self.image: 0.5, self.special: 0.5}  # each needs several shaders
+        libraries[self.scipy] = 0.8
         dense |= {kind: share / (2 if self.is_brief else 1) for kind, share in libraries.items()}
         dense |= {} if self.is_jitted else {self.sweep: 16 if self.is_brief else 4}
         if self.is_brief:

@@ -7,6 +7,7 @@ from shaderray._graph.dtypes import FLOAT32
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import copysign, maximum, minimum, rint, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p
+from shaderray._scipy.special import complex_erf
 from shaderray._scipy.special.ufuncs import fitted, single_first, special
 
 _ERF_CENTRE = 0.75  # the error function has one polynomial up to here, and its complement another beyond
@@ -50,9 +51,11 @@ def _complement(x: Array, rate: float = 1, weight: float = 1) -> Array:
     return where(abs(z) < _ERF_CENTRE, weight * (1 - z - _erf_excess(z)), where(x < 0, 2 * weight - tail, tail))
 
 
-@special()
+@special(takes_complex=True)
 def erf(x: Array) -> Array:
     """Return the error function."""
+    if x.dtype.kind == "c":
+        return complex_erf.erf(x)
     # Near underflow the excess is flushed, or rounded coarsely.
     size = abs(x)
     centre = where(size < 2.0**-30, x * (2 / math.sqrt(math.pi)), x + _erf_excess(x))
@@ -61,15 +64,19 @@ def erf(x: Array) -> Array:
     return where(size < _ERF_CENTRE, centre, copysign(tail, x))
 
 
-@special()
+@special(takes_complex=True)
 def erfc(x: Array) -> Array:
     """Return `1 - erf(x)`, accurately where that is tiny."""
+    if x.dtype.kind == "c":
+        return complex_erf.erfc(x)
     return _complement(x)
 
 
-@special()
+@special(takes_complex=True)
 def ndtr(x: Array) -> Array:
     """Return the distribution function of the standard normal distribution."""
+    if x.dtype.kind == "c":
+        return complex_erf.ndtr(x)
     return _complement(-x, rate=0.5, weight=0.5)
 
 
@@ -78,9 +85,11 @@ def _scaled_complement(size: Array) -> Array:
     return where(size < _ERF_CENTRE, near, fitted("erfcx_far", 1 / (size + 3) - 0.125) / size)
 
 
-@special()
+@special(takes_complex=True)
 def erfcx(x: Array) -> Array:
     """Return `exp(x**2) * erfc(x)`, which does not underflow."""
+    if x.dtype.kind == "c":
+        return complex_erf.erfcx(x)
     bounded = maximum(x, -_ERFC_END)
     short = _short(bounded)
     leading, rest = exp(short * short), expm1((bounded - short) * (bounded + short))
@@ -88,9 +97,11 @@ def erfcx(x: Array) -> Array:
     return where(x < 0, 2 * where(leading < math.inf, leading + leading * rest, leading) - mirrored, mirrored)
 
 
-@special()
+@special(takes_complex=True)
 def log_ndtr(x: Array) -> Array:
     """Return `log(ndtr(x))`, accurately in both tails."""
+    if x.dtype.kind == "c":
+        return complex_erf.log_ndtr(x)
     lower = log(0.5 * _scaled_complement(x * -math.sqrt(0.5))) - 0.5 * x * x
     return where(x < 0, lower, log1p(-_complement(x, rate=0.5, weight=0.5)))
 

@@ -1,0 +1,25 @@
+"""Lines of random programs that call `shaderray.scipy`, in the manner of `libraries.py`."""
+
+from generator.forms import parted
+from generator.libraries import Libraries
+
+# `x` and `y` are pictures, and `axis` is any of their axes. Between them these run every loop of `special`.
+_FORMS = parted("""
+    ~scipy.special.gamma({x} / 2 + 0.25)   ~scipy.special.digamma({x} + 0.25)   ~scipy.special.ndtri({x} / 32 + 0.5)
+    ~scipy.special.erfcx(abs({x}))   ~scipy.special.log_ndtr({x})   ~scipy.special.j1({x})   ~scipy.special.i0e({x})
+    ~scipy.special.gammainc(abs({x}) + 0.5, abs({y}))   ~scipy.special.gammaincc({x} + 2000, {y} * 8 + 2000)
+    ~scipy.special.betainc(abs({x}) + 0.5, abs({y}) + 0.5, {x} / 32 + 0.5)   ~scipy.special.jv(abs({x}) / 2, abs({y}))
+    ~scipy.special.kve({x} / 8, abs({y}) + 1)   ~scipy.special.polygamma(2, abs({x}) + 1)
+    ~abs(scipy.special.erf({x} / 4 + {y} / 8 * 1j))   ~scipy.fft.dct({x}, axis={axis}, norm='ortho')
+    xp.rint(scipy.fft.idstn(scipy.fft.dstn({x}, axes=(1, 2)), axes=(1, 2)))
+    scipy.ndimage.correlate1d({x}, [1, -2, 3], {axis}, mode={edge})   ~scipy.ndimage.uniform_filter({x}, 3, mode={edge})
+    scipy.ndimage.maximum_filter({x}, (1, 3, 2, 1), mode={edge})   scipy.ndimage.median_filter({x}, (1, 3, 3, 1))
+    ~scipy.ndimage.gaussian_filter({x}, (0, 1, 0.5, 0), mode={edge})   scipy.ndimage.label({x}[0, ..., 0] > 0)[0]
+    scipy.ndimage.binary_erosion({x}[0] > -2)   ~scipy.ndimage.shift({x}[0, ..., 0], (0.5, -1.25), mode='mirror')
+""")
+
+
+class SciPyForms(Libraries):
+    def scipy(self, x, shape):
+        edges = "reflect", "constant", "nearest", "mirror", "wrap"
+        return self.called(_FORMS, self.pictures(x, shape) | {"edge": lambda: repr(self.rng.choice(edges))})
