@@ -285,11 +285,11 @@ REAL = {
     "kve": Entry(32, orders, bessel("k", rate=1), of_modified_order(sc.kve)),
 }
 COMPLEX = {
-    "erf": Entry(16, disc, mp.erf, lambda exact, z: of_complex_erf(np.minimum(np.abs(z), 1), exact, z)),
-    "erfc": Entry(16, disc, mp.erfc, lambda exact, z: of_complex_erf(z.real < 0, exact, z)),
-    "ndtr": Entry(16, disc, _complex_ndtr, lambda exact, z: of_complex_erf(z.real > 0, exact, z)),
-    "erfcx": Entry(16, disc, lambda z: mp.erfc(z) * mp.exp(z * z), of_complex_erfcx),
-    "log_ndtr": Entry(16, disc, lambda z: mp.log(_complex_ndtr(z)), lambda exact, z: of_complex_erf(1, exact, z)),
+    "erf": Entry(32, disc, mp.erf, lambda exact, z: of_complex_erf(np.minimum(np.abs(z), 1), exact, z)),
+    "erfc": Entry(32, disc, mp.erfc, lambda exact, z: of_complex_erf(z.real < 0, exact, z)),
+    "ndtr": Entry(32, disc, _complex_ndtr, lambda exact, z: of_complex_erf(z.real > 0, exact, z)),
+    "erfcx": Entry(32, disc, lambda z: mp.erfc(z) * mp.exp(z * z), of_complex_erfcx),
+    "log_ndtr": Entry(32, disc, lambda z: mp.log(_complex_ndtr(z)), lambda exact, z: of_complex_erf(1, exact, z)),
     "gamma": Entry(64, plane, mp.gamma, of_complex_gamma),
     "rgamma": Entry(64, plane, mp.rgamma, of_complex_gamma),
     "loggamma": Entry(64, plane, mp.loggamma, lambda exact, z: at_least(1 + np.abs(z), exact)),
