@@ -1,0 +1,31 @@
+"""Convolutions, filters, resampling and spectra, as in `scipy.signal`. Design filters with SciPy's own functions."""
+
+import typing as _typing
+
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._scipy.signal.analytic import hilbert
+from shaderray._scipy.signal.convolution import (
+    convolve,
+    convolve2d,
+    correlate,
+    correlate2d,
+    correlation_lags,
+    fftconvolve,
+    oaconvolve,
+)
+from shaderray._scipy.signal.medians import medfilt, medfilt2d, order_filter
+from shaderray._scipy.signal.overlap_add import istft
+from shaderray._scipy.signal.recursive import filtfilt, lfilter, sosfilt, sosfiltfilt
+from shaderray._scipy.signal.resampling import decimate, resample, resample_poly, upfirdn
+from shaderray._scipy.signal.spectra import coherence, csd, periodogram, spectrogram, stft, welch
+from shaderray._scipy.signal.trends import detrend, savgol_filter
+
+__all__ = [
+    "coherence", "convolve", "convolve2d", "correlate", "correlate2d", "correlation_lags", "csd", "decimate", "detrend",
+    "fftconvolve", "filtfilt", "hilbert", "istft", "lfilter", "medfilt", "medfilt2d", "oaconvolve", "order_filter",
+    "periodogram", "resample", "resample_poly", "savgol_filter", "sosfilt", "sosfiltfilt", "spectrogram", "stft",
+    "upfirdn", "welch",
+]  # fmt: skip
+
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)
