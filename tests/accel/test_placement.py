@@ -60,6 +60,15 @@ def test_a_few_elements_come_alone_and_many_bring_the_array_back(thrifty):
     assert_array_equal(x, expected)
 
 
+def test_small_work_between_two_large_arrays_brings_each_back_once(thrifty):
+    x, y = smoothed(np), smoothed(np)
+    with counting(thrifty) as counts:
+        for row in range(1, SIDE):
+            y[row] = 2 * x[row] + y[row - 1] / 2 + y[row - 1] / 3
+    assert counts["bytes_uploaded"] < x.nbytes
+    assert counts["bytes_downloaded"] < 3 * x.nbytes
+
+
 def test_memory_stays_on_the_host_just_as_long_as_numpy_points_into_it(thrifty):
     x = smoothed(np)
     corner = numpy.asarray(x)[:2, :2]

@@ -1,6 +1,7 @@
 """Runs each call on the device or in NumPy, whichever is cheaper, counting the moves that it needs."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ class _Call:
             if memory.host is None:
                 balance += memory.lean
             elif memory.cell is None and not memory.is_blank:
-                balance += memory.lean - memory.price
+                balance += memory.lean - memory.price if gain > 0 else -inf  # a loss never pays for an upload
                 needed += memory.nbytes
         for memory in free:
             memory.lean_by(gain / len(free))
