@@ -87,7 +87,7 @@ x.setflags(write=False); np.asarray(x).flags.writeable, numpy.asarray(x).flags.w
 x.shape = 4, -1; x[1], x.shape
 x.dtype = np.int32; x + 1
 y = x.copy(); y.resize(40, refcheck=False); y
-x.view(np.uint8)[3::4] = 0; x.view(np.uint8).sum()
+x.view(np.recarray)[0] = 1; x.view(np.uint8)[3::4] = 0; x.view(np.uint8).sum()
 x.view([("a", "f"), ("b", "f")])["b"] = 0; x + 1
 z = x + 1j; z.imag = x; z.real[0] = 0; z, x.imag, z.conj()
 x.flat = [1, 2]; x.flat[3] = 9; x * 2

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cache, reduce
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -141,7 +141,9 @@ def routine_for(name: str, entry: tuple[Kind, Estimate], host: Callable[..., Any
 @cache
 def of_function(function: Callable[..., Any]) -> Routine:
     path = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
-    ours = reduce(lambda module, name: getattr(module, name, None), path.split("."), sys.modules["shaderray"])
+    ours: Any = sys.modules["shaderray"]
+    for name in path.split("."):
+        ours = getattr(ours, name, None)
     host = getattr(function, "_implementation", function)  # which does not dispatch again
     return routine_for(path, FUNCTIONS.get(path, _UNKNOWN), host, ours)
 

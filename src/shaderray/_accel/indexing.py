@@ -81,4 +81,4 @@ def setitem(x: AcceleratedArray, index: Any, value: Any) -> None:
 
 
 def iterate(x: AcceleratedArray) -> Iterator[Any]:
-    return map(x.__getitem__, range(x._view.shape[0])) if x.ndim > 1 else iter(x._lent())
+    return (getitem(x, row) for row in range(x._view.shape[0])) if x.ndim > 1 else iter(x._lent())

@@ -14,7 +14,7 @@ from shaderray._graph.view import Shape
 
 DTYPES = {dtype: dtype for dtype in ALL}
 _SIMPLE = frozenset(
-    {bool, int, float, complex, str, slice, range, type, NoneType, EllipsisType, type(np._NoValue)}  # type: ignore[attr-defined]
+    {bool, int, float, complex, str, slice, range, type, NoneType, EllipsisType, type(np._NoValue)}
     | {kind for dtype in ALL for kind in (dtype.type, type(dtype))}
 )
 _LONGEST_LIST = 1000  # of numbers, for a call on the device

@@ -82,7 +82,7 @@ class _Call:
         reason = "too little work to pay for moving the arrays" if gain > 0 else "NumPy is faster at this size"
         pinned = [memory for memory in operands.memories if gain > 0 and not memory.cell and memory.is_pinned()]
         free = [memory for memory in operands.memories if memory not in pinned]
-        copied = sum([x.nbytes for x in (*pinned, *operands.hosts)])  # anew for each call
+        copied = sum([x.nbytes for x in pinned] + [x.nbytes for x in operands.hosts])  # anew for each call
         if copied and 0 < gain <= costs.transfer(copied):
             reason = "an operand is NumPy's own array, or one points into it"
         gain -= costs.transfer(copied)
@@ -177,7 +177,7 @@ def _as_ours(x: AcceleratedArray, cell: Cell) -> Array:
 def _as_numpys(result: Any) -> Any:
     """Return a named tuple of ours as NumPy's of that name."""
     if isinstance(result, tuple) and type(result) is not tuple:
-        for module in (np.linalg._linalg, np.lib._arraysetops_impl):  # type: ignore[attr-defined]
+        for module in (np.linalg._linalg, np.lib._arraysetops_impl):
             if model := getattr(module, type(result).__name__, None):
                 return model(*result)
     return result

@@ -121,10 +121,8 @@ class Converting(Proxy):
     def _of_ours(self, x: Any, dtype: Any, order: str, copy: Any) -> Any:
         if copy not in (None, True):
             return None
-        if type(x) is not AcceleratedArray:
-            if any(
-                type(row) is not AcceleratedArray or (row.shape, row.dtype) != (x[0].shape, x[0].dtype) for row in x
-            ):
+        if isinstance(x, list | tuple):
+            if any(type(row) is not AcceleratedArray or row._view[:2] != x[0]._view[:2] for row in x):
                 return None
             x, order, copy = np.stack(x), "F" if order == "F" else "C", None
         return x.astype(x.dtype if dtype is None else dtype, order, copy=bool(copy)) if x.ndim else None

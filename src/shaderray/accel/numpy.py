@@ -1,9 +1,9 @@
 """All of NumPy, with large numeric work on the GPU: `import shaderray.accel.numpy as np`."""
 
 import sys
-import typing
+from typing import TYPE_CHECKING
 
-if typing.TYPE_CHECKING:
+if TYPE_CHECKING:
     from numpy import *  # noqa: F403
 else:
     import numpy
