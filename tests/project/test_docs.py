@@ -116,6 +116,9 @@ def _run(line, folder, full):
             timed["tables"]["peers"]["rows"]["slice"]["CuPy"] = 1.0
             Path(results).write_text(json.dumps(timed))
             subprocess.run([sys.executable, ROOT / words[1], results, chart], check=True)
+        case ["python", "-m", "shaderray.accel", *_]:
+            (folder / "script.py").write_text("import numpy as np\nassert np.ones(10**6).base is None")
+            subprocess.run([sys.executable, *words[1:]], check=True)
         case ["python", script, *arguments]:
             arguments = ["2" if word == "20000" else word for word in arguments]  # the number of random programs
             subprocess.run([sys.executable, ROOT / script, *arguments, *SHORTER.get(script, "").split()], check=True)
