@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import shaderray.accel.numpy as np
 from shaderray._accel import catalog, lines
 
-from accelerating import accelerated, is_on_device
+from accelerating import accelerated, assert_alike, is_on_device
 from generator.programs import check
 
 MODULES = {name: __import__(name) for name in "collections copy hashlib io numpy pickle sys".split()}
@@ -23,23 +23,6 @@ def on_device():
     x = np.array(DATA) * 1
     assert is_on_device(x)
     return x
-
-
-def assert_same(found, expected):
-    assert found.__class__ is type(expected)
-    if isinstance(expected, tuple | list):
-        for pair in zip(found, expected, strict=True):
-            assert_same(*pair)
-    elif isinstance(expected, numpy.ndarray | numpy.generic):
-        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
-        if expected.dtype.kind in "fc":
-            assert_allclose(
-                numpy.array(found), expected, rtol=2e-5, atol=2e-5 * numpy.abs(numpy.array(expected)).max(initial=0)
-            )
-        else:
-            assert_array_equal(numpy.array(found), expected)
-    else:
-        assert found == expected
 
 
 def outcome(text, xp, x):
@@ -121,14 +104,14 @@ BEHAVIOURS = USES + MISTAKES
 @pytest.mark.sampled
 @pytest.mark.parametrize("text", BEHAVIOURS)
 def test_behaviour(eager, text):
-    assert_same(outcome(text, np, on_device()), outcome(text, numpy, DATA.copy()))
+    assert_alike(outcome(text, np, on_device()), outcome(text, numpy, DATA.copy()))
 
 
 @pytest.mark.parametrize("text", BEHAVIOURS)
 def test_behaviour_while_memory_moves(text):
     for seed in range(4):
         with accelerated("cpu", large=8, seed=seed), numpy.errstate():
-            assert_same(outcome(text, np, np.array(DATA)), outcome(text, numpy, DATA.copy()))
+            assert_alike(outcome(text, np, np.array(DATA)), outcome(text, numpy, DATA.copy()))
 
 
 # Arguments of the functions in the catalog, where they are not one matrix.
@@ -181,7 +164,7 @@ def test_the_catalog_runs_on_the_device(name):
         lines.seen.clear()
         found = outcome(text, np, x)
         assert [line.reasons for line in lines.seen.values() if line.on_device] == [{}]
-        assert_same(found, outcome(text, numpy, DATA.copy()))
+        assert_alike(found, outcome(text, numpy, DATA.copy()))
 
 
 def test_all_of_numpys_names_are_there_and_small_things_are_numpys_own(thrifty):

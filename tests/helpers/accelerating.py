@@ -5,6 +5,9 @@ from contextlib import ExitStack, contextmanager
 from math import inf
 from unittest.mock import patch
 
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
 import shaderray as sr
 from shaderray._accel import costs, device
 from shaderray._devices import registry
@@ -41,3 +44,20 @@ def installed(source):
     names = {"__name__": "library", "__file__": "/site-packages/library.py"}
     exec(compile(source, names["__file__"], "exec"), names)
     return names
+
+
+def assert_alike(found, expected):
+    assert found.__class__ is type(expected)
+    if isinstance(expected, tuple | list):
+        for pair in zip(found, expected, strict=True):
+            assert_alike(*pair)
+    elif isinstance(expected, np.ndarray | np.generic):
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+        if expected.dtype.kind in "fc":
+            assert_allclose(
+                np.array(found), expected, rtol=2e-5, atol=2e-5 * np.abs(np.array(expected)).max(initial=0)
+            )
+        else:
+            assert_array_equal(np.array(found), expected)
+    else:
+        assert found == expected

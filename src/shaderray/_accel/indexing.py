@@ -55,6 +55,7 @@ def getitem(x: AcceleratedArray, index: Any) -> Any:
             return found
         with lock:
             return adopt_result(found, [x], 0.0, not lines.current().is_library)
+    del shortcut  # it would pin the memory
     view = _basic(x, index)
     if view is None or not view.size or not (view.shape or has_ellipsis(index)):
         found = run(_GET, (x, index), {}) if view is None or view.size else x._layout()[index].copy()
@@ -73,7 +74,7 @@ def setitem(x: AcceleratedArray, index: Any, value: Any) -> None:
     if shortcut is not None and type(value) is not AcceleratedArray and type(index) is not AcceleratedArray:
         shortcut[index] = value
         return
-    del shortcut  # it would pin the memory
+    del shortcut
     is_there = type(value) is AcceleratedArray and value._memory is x._memory and value._view == _basic(x, index)
     if not (is_there and x._writeable):  # as at the end of `x[1:] += 1`
         run(_SET, (x, index, value), {})

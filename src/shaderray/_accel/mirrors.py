@@ -21,9 +21,9 @@ _MAKING = frozenset(
 )
 _HEAVY = "tensordot sort argsort median unique cov corrcoef convolve correlate histogram histogram2d".split()
 _MEASURES = {
-    **dict.fromkeys(_HEAVY, proxies.larger),
+    **dict.fromkeys(_HEAVY, proxies.largest),
     **{
-        path: proxies.larger
+        path: proxies.largest
         for path, (kind, _) in catalog.FUNCTIONS.items()
         if "." in path and kind.name == "COMPUTING"
     },
@@ -86,7 +86,7 @@ def mirrored(module: Any) -> Any:
 def _stand_in(real: Any, path: str) -> Any:
     package, _, name = path.partition(".")
     if path in scipy_catalog.FUNCTIONS:
-        return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), proxies.larger)
+        return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), proxies.largest)
     if package != "numpy":
         is_function = callable(real) and inspect.isroutine(real) and not name.rpartition(".")[2].startswith("_")
         return (

@@ -5,6 +5,7 @@ All others are NumPy's own objects, and reach the accelerator by NumPy's dispatc
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, update_wrapper
+from math import prod
 from pkgutil import resolve_name
 from typing import Any
 
@@ -129,9 +130,11 @@ class Converting(Proxy):
 
 
 class Placing(Proxy):
-    """For those that may be worth the device even on NumPy's own arrays. `measure` sizes up two arguments."""
+    """For those that may be worth the device even on NumPy's own arrays. `measure` sizes up the arguments."""
 
-    def __init__(self, real: Any, path: str, find: Callable[[], Routine], measure: Callable[[Any, Any], int]) -> None:
+    def __init__(
+        self, real: Any, path: str, find: Callable[[], Routine], measure: Callable[[Sequence[Any]], int]
+    ) -> None:
         super().__init__(real, path)
         self._find, self._measure = find, measure
 
@@ -140,27 +143,23 @@ class Placing(Proxy):
         return self._find()
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        if args and self._measure(args[0], args[len(args) > 1]) >= costs.LARGE:
+        if args and self._measure(args) >= costs.LARGE:
             return run(self._routine, args, keywords)
         result = self._real(*args, **keywords)
         return result if type(result) is ndarray and result.size < costs.LARGE else _adopted(result, args)
 
 
-def larger(a: Any, b: Any) -> int:
-    if type(a) is ndarray and type(b) is ndarray:
-        return max(a.size, b.size)
-    return max(_size(a), _size(b))
+def largest(args: Sequence[Any]) -> int:
+    return max(map(_size, args))
 
 
-def product(a: Any, b: Any) -> int:
-    return _size(a) * _size(b)
+def product(args: Sequence[Any]) -> int:
+    return prod(map(_size, args))
 
 
-def of_shape(shape: Any, _: Any) -> int:
-    size = 1
-    for length in shape if type(shape) in (tuple, list) else (shape,):
-        size *= int(length) if isinstance(length, int | np.integer) else 0
-    return size
+def of_shape(args: Sequence[Any]) -> int:
+    lengths = args[0] if type(args[0]) in (tuple, list) else args[:1]
+    return prod([int(length) if isinstance(length, int | np.integer) else 0 for length in lengths])
 
 
 def _size(x: Any) -> int:

@@ -1,0 +1,72 @@
+"""Under the accelerator, SciPy's functions run on the device for large arrays, and give what SciPy's own give."""
+
+from pkgutil import resolve_name
+
+import numpy
+import pytest
+import scipy.ndimage
+import scipy.signal
+
+import shaderray.accel.numpy as np
+from shaderray._accel import lines, scipy_catalog
+from shaderray._accel.mirrors import mirrored
+
+from accelerating import accelerated, assert_alike, counting, is_on_device
+
+DATA = numpy.random.default_rng(0).random((20, 300))
+SOS = scipy.signal.butter(2, 0.3, output="sos")
+
+# The arguments, where they are not just the image.
+ARGUMENTS = {
+    "x, [1, 2]": "convolve1d correlate1d",
+    "x, 3": "gaussian_filter gaussian_filter1d gaussian_gradient_magnitude gaussian_laplace uniform_filter rotate "
+    "uniform_filter1d maximum_filter maximum_filter1d minimum_filter minimum_filter1d grey_closing grey_dilation "
+    "grey_erosion grey_opening black_tophat white_tophat morphological_gradient morphological_laplace median_filter "
+    "shift zoom resample decimate",
+    "x > 0.5": "binary_closing binary_dilation binary_erosion binary_opening binary_fill_holes distance_transform_edt label",
+    "x, 2, 3": "percentile_filter rank_filter resample_poly",
+    "x, w": "convolve correlate convolve2d correlate2d fftconvolve oaconvolve affine_transform",
+    "x, [x * 9, x * 99]": "map_coordinates",
+    "x, (x * 4).astype(int), [1, 2]": "mean sum_labels variance standard_deviation",
+    "[1, 2], [1, 0.5], x": "lfilter filtfilt",
+    "SOS, x": "sosfilt sosfiltfilt",
+    "x, 5, 2": "savgol_filter",
+    "[1, 2], x, 2, 3": "upfirdn",
+    "x, x * x": "csd",
+    "x, x * x, nperseg=32": "coherence",
+    "x + 1j": "istft",
+}
+CALLS = {name: arguments for arguments, names in ARGUMENTS.items() for name in names.split()}
+
+
+@pytest.mark.parametrize("path", scipy_catalog.FUNCTIONS)
+def test_the_catalog_runs_on_the_device(path):
+    module, _, name = path.rpartition(".")
+    text, names = f"module.{name}({CALLS.get(name, 'x')})", {"SOS": SOS, "w": DATA[:2, :2]}
+    expected = eval(text, {**names, "module": resolve_name(module), "x": DATA})
+    with accelerated("cpu", large=8):
+        lines.seen.clear()
+        found = eval(text, {**names, "module": mirrored(resolve_name(module)), "x": np.array(DATA)})
+        assert [line.reasons for line in lines.seen.values() if line.on_device] == [{}]
+        assert_alike(found, expected)
+
+
+def test_a_pipeline_stays_on_the_device_and_outputs_are_filled(eager):
+    def pipeline(xp, ndimage, special):
+        out = xp.empty(DATA.shape, "f")
+        ndimage.sobel(special.erf(xp.array(DATA, "f")), output=out)
+        return out
+
+    with counting(eager) as counts:
+        found = pipeline(np, mirrored(scipy).ndimage, mirrored(scipy).special)
+    assert is_on_device(found)
+    assert not counts["bytes_downloaded"]
+    assert_alike(found, pipeline(numpy, scipy.ndimage, scipy.special))
+
+
+def test_small_arrays_and_what_we_lack_go_to_scipy(thrifty):
+    ndimage, large = mirrored(scipy.ndimage), np.array(numpy.tile(DATA, (20, 1)))
+    with counting(thrifty) as counts:
+        assert type(ndimage.sobel(DATA)) is numpy.ndarray
+        assert_alike(ndimage.fourier_shift(large, 2), scipy.ndimage.fourier_shift(numpy.array(large), 2))
+    assert not counts["launches"]
