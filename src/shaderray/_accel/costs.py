@@ -54,7 +54,7 @@ def gain(work: Work, dtype: np.dtype[Any], has_float64: bool) -> float:
 
 def _broadcast(shapes: Shapes) -> int:
     first = shapes[0]
-    return prod(first if all(shape == first for shape in shapes) else np.broadcast_shapes(*shapes))
+    return prod(first if shapes.count(first) == len(shapes) else np.broadcast_shapes(*shapes))
 
 
 def elementwise(effort: float = 1.0, launches: int = 1) -> Estimate:

@@ -42,6 +42,10 @@ def give_up() -> None:
     _is_given_up = True
 
 
+def is_unlimited() -> bool:
+    return _most_bytes == inf
+
+
 def has_room(device: Device, nbytes: float) -> bool:
     return _most_bytes == inf or device._backend.stats().bytes_in_use + nbytes <= _most_bytes
 

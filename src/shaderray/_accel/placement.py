@@ -1,6 +1,6 @@
 """Runs each call on the device or in NumPy, whichever is cheaper, counting the moves that it needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any
 
@@ -20,10 +20,13 @@ from shaderray._runtime.backend import Device
 from shaderray._runtime.transfers import require_passed
 
 _QUIET = frozenset({"ignore", "warn"})
+_NUMBERS = frozenset({int, float, complex, np.float32, np.float64, np.int64})
 _FLOAT64 = np.dtype(np.float64)
 
 
 def run(routine: Routine, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    if routine.kind is Kind.ELEMENTWISE and not keywords and (found := _go_on(routine, args)) is not None:
+        return found
     call = _Call(routine, args, keywords)
     if routine.kind is Kind.LAYOUT:
         return call.on_layouts()
@@ -44,6 +47,46 @@ def run(routine: Routine, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
     result = call.line.call(routine.host, args, keywords)
     with lock:
         return each_result(result, call.from_host, np.ndarray)
+
+
+def _go_on(routine: Routine, args: Sequence[Any]) -> AcceleratedArray | None:
+    """Serve the commonest call in less than half the time: one that gains, on arrays that are on the device already."""
+    line, target = lines.current(), device.chosen()
+    is_usual = line.on_device and len(args) <= routine.out_position and device.is_unlimited() and _is_quiet()
+    if not is_usual or target is None or routine.device is None:
+        return None
+    with lock:
+        given, arrays = [], []
+        for x in args:
+            if type(x) is AcceleratedArray and (cell := x._memory.cell) is not None:
+                arrays.append(x)
+                given.append(_as_ours(x, cell))
+            elif type(x) in _NUMBERS:
+                given.append(x)
+            else:
+                return None
+        try:
+            work = routine.estimate([x._view[1] for x in arrays], args)
+            gain = costs.gain(work, arrays[0]._view[0], target._backend.target.float64)
+            result = routine.device(*given) if gain > 0 and work.elements >= costs.LARGE else None
+        except Exception:  # the general path meets it again
+            return None
+        if type(result) is not Array or result._base is not None or result is given[0] or result._cell.node.checks:
+            return None
+        for x in arrays:
+            x._memory.lean_by(gain)
+        line.on_device += 1
+        return _new(result)
+
+
+def _new(x: Array) -> AcceleratedArray:
+    node = x._cell.node
+    return wrap(Memory(None, x._cell, node.dtype, node.nbytes), x._view, x._mode == WRITEABLE, None)
+
+
+def _is_quiet() -> bool:
+    """Tell whether NumPy's settings let floating-point errors pass. The device reports none."""
+    return _QUIET.issuperset(np.geterr().values())
 
 
 class _Call:
@@ -102,13 +145,13 @@ class _Call:
                 return "too little work so far to pay for a shader"
         if balance <= 0:
             return reason
-        if not _QUIET.issuperset(np.geterr().values()):
+        if not _is_quiet():
             return "errstate asks for floating-point errors"
         return "" if device.has_room(target, needed) else "the device's memory ran out"
 
     def on_device(self, target: Device) -> Any:
         cells = {memory: memory.on_device(target) for memory in self.operands.memories}
-        args, keywords = swapped((self.args, self.keywords), lambda x: self._give(x, _as_ours(x, cells[x._memory])))
+        args, keywords = self._swapped(lambda x: _as_ours(x, cells[x._memory]))
         assert self.routine.device is not None
         with registry.using(target):
             result = self.routine.device(*args, **keywords)
@@ -120,9 +163,14 @@ class _Call:
         self.line.on_device += self.routine.kind is not Kind.VIEWING
         return _as_numpys(result)
 
-    def _give(self, x: AcceleratedArray, twin: Any) -> Any:
-        self.given[id(twin)] = twin, x
-        return twin
+    def _swapped(self, twin_of: Callable[[AcceleratedArray], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
+        def give(x: AcceleratedArray) -> Any:
+            twin = twin_of(x)
+            self.given[id(twin)] = twin, x
+            return twin
+
+        args = [give(x) if type(x) is AcceleratedArray else swapped(x, give) for x in self.args]
+        return args, self.keywords and swapped(self.keywords, give)
 
     def _from_device(self, x: Array, owners: dict[Cell, AcceleratedArray]) -> Any:
         if id(x) in self.given:
@@ -136,7 +184,7 @@ class _Call:
         if view.size < costs.LARGE and not (is_lazy and view.size > 1):
             return downloaded(cell, view)
         require_passed(cell.node.checks)
-        owners[cell] = wrap(Memory(None, cell, cell.node.dtype, cell.node.nbytes), view, x._mode == WRITEABLE, None)
+        owners[cell] = _new(x)
         return owners[cell]
 
     def for_host(self, reason: str) -> tuple[Sequence[Any], dict[str, Any]]:
@@ -154,10 +202,7 @@ class _Call:
             memory.lean = 0.0
         for x in self.operands.hosts:
             self.given[id(x)] = x, x
-        found: tuple[Sequence[Any], dict[str, Any]] = swapped(
-            (self.args, self.keywords), lambda x: self._give(x, x._lent() if x._memory in lent else x._read())
-        )
-        return found
+        return self._swapped(lambda x: x._lent() if x._memory in lent else x._read())
 
     def from_host(self, x: Any) -> Any:
         if id(x) in self.given:
@@ -165,7 +210,7 @@ class _Call:
         return adopt_result(x, self.operands.ours, self.leaning, not self.line.is_library)
 
     def on_layouts(self) -> Any:
-        result = self.line.call(self.routine.host, *swapped((self.args, self.keywords), AcceleratedArray._layout))
+        result = self.line.call(self.routine.host, *self._swapped(AcceleratedArray._layout))
         return adopt(result, is_blank=True) if type(result) is np.ndarray and not self.line.is_library else result
 
 

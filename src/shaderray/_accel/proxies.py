@@ -73,7 +73,7 @@ class Lending(Proxy):
     """For compiled functions that neither dispatch nor convert what they write to."""
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        return call_lending(self._real, args, keywords)
+        return call_lending(self._real, args, keywords) if args or keywords else self._real()
 
 
 def call_lending(function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -107,9 +107,8 @@ class Converting(Proxy):
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         first = args[0] if args else None
-        is_stack = type(first) in (list, tuple) and first and type(first[0]) is AcceleratedArray
-        is_plain = len(args) < 3 and keywords.keys() <= {"dtype", "order", "copy", "subok"}
-        if (is_stack or type(first) is AcceleratedArray) and is_plain:
+        kind = type(first[0]) if (type(first) is list or type(first) is tuple) and first else type(first)
+        if kind is AcceleratedArray and len(args) < 3 and keywords.keys() <= {"dtype", "order", "copy", "subok"}:
             self._real(np.empty(0), *args[1:], **{**keywords, "copy": None} if "copy" in keywords else keywords)
             dtype = args[1] if len(args) > 1 else keywords.get("dtype")
             found = self._of_ours(first, dtype, keywords.get("order") or self._order, keywords.get("copy", self._copy))
@@ -150,7 +149,7 @@ class Placing(Proxy):
 
 
 def largest(args: Sequence[Any]) -> int:
-    return max(map(_size, args))
+    return args[0].size if len(args) == 1 and type(args[0]) is ndarray else max(map(_size, args))
 
 
 def product(args: Sequence[Any]) -> int:
