@@ -9,7 +9,7 @@ import scipy.fft
 import shaderray as sr
 from shaderray.scipy import fft
 
-from support import assert_close, counting, each, each_dtype, moderate
+from support import SHADER_DEVICES, assert_close, counting, each, each_dtype, moderate
 
 NORMS = None, "ortho", "forward"
 
@@ -28,6 +28,9 @@ def test_the_signature_is_scipys(name):
 
 
 @pytest.mark.sampled
+@pytest.mark.parametrize(  # their kernels are those of `sr.fft`
+    "device", ["cpu", *(pytest.param(name, marks=pytest.mark.full_only) for name in SHADER_DEVICES)], indirect=True
+)
 @each("name", *"fft ifft rfft irfft hfft ihfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn".split())
 @each("norm", *NORMS)
 def test_fourier_transforms(device, name, norm):
@@ -35,7 +38,7 @@ def test_fourier_transforms(device, name, norm):
     agrees(name, x, norm=norm, **({"s": (3, 8)} if name[-1] in "2n" else {"n": 8}))
 
 
-@pytest.mark.sampled("name kind", "device")
+@pytest.mark.sampled
 @each("name", "dct", "dst")
 @each("kind", 1, 2, 3, 4)
 def test_cosine_and_sine_transforms(device, name, kind):

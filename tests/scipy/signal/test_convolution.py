@@ -15,15 +15,19 @@ SHAPES = [
     ((9,), (4,)), ((4,), (9,)), ((1,), (6,)), ((2000,), (31,)), ((30,), (1500,)), ((5, 8), (2, 3)), ((2, 3), (6, 7)),
     ((9, 4), (4, 1)), ((1, 5), (3, 9)), ((700, 600), (5, 4)), ((140, 150), (9, 10)), ((4, 5, 6), (2, 3, 4)),
 ]  # fmt: skip
+LONG_TO_COMPILE = [
+    pytest.param(pair, marks=pytest.mark.full_only) for pair in (((6, 9), (3, 2)), ((130, 140), (2, 40)))
+]
 
 
-@pytest.mark.sampled("device")
+@pytest.mark.sampled
 @each("name", "convolve", "correlate", "fftconvolve", "oaconvolve")
-@each("shapes", ((1500,), (30,)), ((6, 9), (3, 2)), ((140, 150), (3, 3)), ((130, 140), (2, 40)))
+@each("shapes", ((1500,), (30,)), ((140, 150), (3, 3)), *LONG_TO_COMPILE)
 def test_each_function(device, name, shapes):
     agrees(name, moderate(shapes[0], "f4"), moderate(shapes[1], "f4", seed=1), "same")
 
 
+@pytest.mark.sampled
 @each("mode", *MODES)
 @each("shapes", *SHAPES)
 def test_modes_and_shapes(on_cpu, mode, shapes):

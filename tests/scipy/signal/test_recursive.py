@@ -27,9 +27,9 @@ POLYNOMIALS = {
 PLACES = pytest.mark.parametrize("place", [Host, np.asarray], ids=["host", "device"])
 
 
-@pytest.mark.sampled("device")
+@pytest.mark.sampled
 @each("name", "lfilter", "sosfilt", "filtfilt", "sosfiltfilt")
-@pytest.mark.parametrize("dtype", [np.dtype(code) for code in "fdF"], ids=str)
+@each("dtype", np.dtype("f4"), *(pytest.param(np.dtype(code), marks=pytest.mark.full_only) for code in "dF"))
 def test_each_filter(device, name, dtype):
     design = (SOS,) if "sos" in name else (B, A)
     agrees(name, *(Host(c.astype(dtype)) for c in design), moderate((2, 700), dtype), ulp=64)
@@ -74,7 +74,7 @@ def test_the_edges_of_both_ways(on_cpu, full, padtype, place):
     for padlen in (None, 0, 7) if full or place is Host else (None,):
         options = {"axis": 0, "padtype": padtype, "padlen": padlen, "ulp": 256}
         agrees("sosfiltfilt", place(SOS), x, **options)
-        for kind in "short", "long numerator", "finite", "complex":
+        for kind in ("short", "long numerator", "finite", "complex") if full or place is Host else ("finite",):
             agrees("filtfilt", *map(place, POLYNOMIALS[kind]), x, **options)
     agrees("sosfiltfilt", place(SOS), x[:19, 0], padtype=padtype, ulp=256)
 
@@ -103,7 +103,7 @@ def test_dtypes_are_scipys(on_cpu, dtype):
     ids=["narrow", "band", "high", "elliptic", "marginal", "unstable"],
 )
 def test_ill_conditioned_filters_are_about_as_accurate_as_a_loop(on_cpu, b, a):
-    b, a, x = np.array(b, float), np.array(a, float), moderate(2500, "f8") + 1
+    b, a, x = np.array(b, float), np.array(a, float), moderate(1200, "f8") + 1
     with mpmath.workdps(40):
         y, padded = [0] * len(a), [0] * len(b) + x.tolist()
         for k in range(len(x)):

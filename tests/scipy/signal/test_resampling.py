@@ -22,7 +22,7 @@ CALLS = {
 }
 
 
-@pytest.mark.sampled("device")
+@pytest.mark.sampled
 @each("name", *CALLS)
 def test_each_function(device, name):
     agrees(name, moderate((2, 64), "f4"), *CALLS[name], axis=1, ulp=128)
@@ -39,7 +39,7 @@ def test_dtypes_are_scipys(on_cpu, name, dtype):
         agrees(name, x, *CALLS[name], axis=0, ulp=512)
 
 
-@pytest.mark.sampled("device")
+@pytest.mark.sampled
 @each("rates", *RATES)
 def test_upfirdn(device, rates):
     agrees("upfirdn", moderate(23, "f4", seed=1), moderate((2, 500), "f4"), *rates)

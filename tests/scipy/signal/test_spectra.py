@@ -26,7 +26,7 @@ def signals(name, shape, dtype):
     return [moderate(shape, dtype, seed) for seed in range(2 if name in ("csd", "coherence") else 1)]
 
 
-@pytest.mark.sampled("device")
+@pytest.mark.sampled
 @each("name", *NAMES, "istft")
 def test_each_function(device, name):
     if name == "istft":

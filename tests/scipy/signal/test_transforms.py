@@ -1,4 +1,4 @@
-"""Every function has SciPy's signature, and works under `jit`, `grad`, `vmap` and `export`."""
+"""Every function has SciPy's signature, and works under `jit`, `grad` and `vmap`."""
 
 import inspect
 
@@ -43,7 +43,7 @@ def test_the_signature_is_scipys(name):
     assert [(p.name, p.default) for p in ours] == [(p.name, p.default) for p in theirs]
 
 
-@each("name", *CALLS)
+@each("name", *(pytest.param(name, marks=[pytest.mark.full_only] * name.startswith("sosfiltfilt")) for name in CALLS))
 def test_jit_vmap_and_grad(on_cpu, name):
     call, (x, step) = CALLS[name], moderate((2, 80), "f8")
     jitted = sr.jit(lambda x: call(signal, x))
