@@ -48,6 +48,7 @@ def pattern(height, width):
     return pixels
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shape", [(5, 7, 3), (1, 37, 61, 4)], ids=str)
 def test_every_kind_of_source_gives_its_pixels(page, exported, backend, shape):
     height, width, channels = shape[-3:]

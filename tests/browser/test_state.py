@@ -152,6 +152,7 @@ def test_other_distributions_and_the_legacy_functions(page, exported, device):
     _assert_draws(page, url, [()] * 2, [function() for _ in range(2)], compare)
 
 
+@pytest.mark.full_only
 @pytest.mark.parametrize("device", ["cpu"], indirect=True)
 def test_a_seed_may_be_an_input(page, exported, device):
     def function(seed):
@@ -163,6 +164,7 @@ def test_a_seed_may_be_an_input(page, exported, device):
     assert run(page, url, body) == "RangeError: function: a seed must not be negative"
 
 
+@pytest.mark.parametrize("backend", ["webgl", pytest.param("webgpu", marks=pytest.mark.full_only)])
 @pytest.mark.parametrize("device", ["cpu"], indirect=True)
 def test_load_restarts_the_generators_from_a_seed(page, exported, backend, device):
     first, second = sr.random.default_rng(), sr.random.default_rng()

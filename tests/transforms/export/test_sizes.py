@@ -9,7 +9,7 @@ import shaderray as sr
 from tensorflowjs import PUBLISHED, published_job
 
 
-@pytest.mark.parametrize("name", ["antispoof", "blazepose-lite", "selfie"])
+@pytest.mark.parametrize("name", ["antispoof", "selfie", pytest.param("blazepose-lite", marks=pytest.mark.full_only)])
 def test_a_quantised_models_export_is_at_most_a_tenth_larger(tmp_path, name):
     path = PUBLISHED[name]
     shards = [
