@@ -125,7 +125,7 @@ def _precise(function):
     def narrowed(result, dtype):
         if isinstance(result, tuple):
             return tuple(narrowed(part, dtype) for part in result)
-        return result.astype(dtype) if result.dtype.kind == dtype.kind == "f" else result
+        return result.astype(dtype) if np.result_type(result).kind == dtype.kind == "f" else result
 
     def call(*arguments, **options):
         wide = [x.astype("f8") if getattr(x, "dtype", None) == "f4" else x for x in arguments]
