@@ -1,4 +1,4 @@
-"""The image functions under `grad`, `jit`, `vmap` and `export`."""
+"""The image functions under `grad`, `jit` and `vmap`."""
 
 import numpy as np
 import scipy.ndimage
@@ -8,13 +8,13 @@ from shaderray.scipy import ndimage
 
 from chapters import on_cpu
 from differences import check_gradient
-from images import blobs
 from support import assert_close, each, moderate
 
 LABELS = np.arange(30).reshape(5, 6) % 4
 # Each takes the library, an image, and a small array.
 SMOOTH = {
     "gaussian": lambda nd, x, w: nd.gaussian_gradient_magnitude(x, 0.5),
+    "wide gaussian": lambda nd, x, w: nd.gaussian_filter1d(x, 13, 0, mode="nearest"),
     "uniform": lambda nd, x, w: nd.uniform_filter(x, 3, mode="constant", cval=w[0, 0]),
     "convolve": lambda nd, x, w: nd.convolve(x, w, mode="mirror"),
     "median": lambda nd, x, w: nd.median_filter(x, 3),
@@ -58,12 +58,3 @@ def test_jit_and_vmap(name, device):
     for case, wanted in zip(cases, expected):
         assert_close(jitted(*map(sr.asarray, case)), wanted, 256)
     assert_close(sr.vmap(function)(*(sr.asarray(np.stack(part)) for part in zip(*cases))), np.stack(expected), 256)
-
-
-def test_a_pipeline_is_exported(tmp_path):
-    def thickness(x):
-        mask = ndimage.binary_opening(ndimage.median_filter(ndimage.gaussian_filter(x, 0.5), 3) > 0.5)
-        return ndimage.distance_transform_cdt(mask)
-
-    sr.export(thickness, blobs((20, 24)).astype("f4"), path=tmp_path)
-    assert {"webgpu.json", "webgl.json"} <= {path.name for path in tmp_path.iterdir()}

@@ -12,7 +12,7 @@ from shaderray._array.arguments import to_host
 from shaderray._array.assignment import require_writeable, write
 from shaderray._array.conversion import as_arrays, common_device, on_device
 from shaderray._array.ndarray import Array, ArrayLike, view_of
-from shaderray._graph.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, real_dtype, supported
+from shaderray._graph.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, real_dtype, supported
 from shaderray._graph.view import Shape
 from shaderray._scipy.lacking import lacking
 
@@ -105,6 +105,7 @@ def truncated(x: Array, dtype: DType) -> Array:
     """Cast as C does: towards zero, and then wrapping."""
     if x.dtype.kind == "f" and dtype.kind in "biu" and dtype.itemsize < 8:
         x = build.cast(x, INT32 if dtype.itemsize < 4 else INT64)
+        x = build.cast(x, UINT8) if dtype == BOOL else x
     return build.cast(x, dtype)
 
 
