@@ -222,7 +222,9 @@ def bessel(kind, order=None, rate=0):
     def exact(*inputs):
         v, x = inputs if order is None else (order, *inputs)
         v = abs(v) if kind == "i" and mp.isint(v) else v  # mpmath may fail on the negative one
-        return function(v, x) * mp.exp(rate * abs(x))
+        # Its K of a large order loses digits unawares.
+        with mp.extraprec(int(3 * x) if kind == "k" and abs(v) > 50 and x < 1000 else 0):
+            return function(v, x) * mp.exp(rate * abs(x))
 
     return exact
 
