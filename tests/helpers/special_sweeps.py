@@ -183,10 +183,12 @@ def of_plain_order(exact, v, x):
     return at_least(envelope, exact) * (1 + np.abs(v))
 
 
-def of_modified_order(scale):
-    return lambda exact, v, x: (
-        at_least(scale(np.abs(v), x), exact) * (1 + np.abs(v) * np.arcsinh(np.abs(v) / x).clip(1))
-    )
+def of_modified_order(function):
+    def slack(exact, v, x):
+        size = np.nan_to_num(function(np.abs(v), x), posinf=0)  # SciPy's overflows early
+        return at_least(size, exact) * (1 + np.abs(v) * np.arcsinh(np.abs(v) / x).clip(1))
+
+    return slack
 
 
 def of_complex_gamma(exact, z):

@@ -110,6 +110,11 @@ def test_the_survey_times_and_checks_its_calls():
     assert "geometric mean" in script("survey.py", "--device", "cpu", "--shrink", "100", "--only", "solve", "add_at")
 
 
+def test_scipys_calls_are_timed_and_checked(full):
+    only = [] if full else ["--only", "label", "sosfilt", "j0"]
+    assert "geometric mean" in script("scipy_calls.py", "--device", "cpu", "--shrink", "64", *only)
+
+
 @pytest.mark.full_only
 def test_large_arrays_are_timed_and_checked():
     assert "right at the seams" in script("large_arrays.py", "--device", "webgpu-baseline", "--mib", "8", "160")

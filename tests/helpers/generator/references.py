@@ -120,7 +120,7 @@ def rotate(images, angle, mode):
 
 
 def _precise(function):
-    """Compute in float64, and round the results to the dtype of the first argument."""
+    """Compute in float64, and round the results to the dtype of the first array."""
 
     def narrowed(result, dtype):
         if isinstance(result, tuple):
@@ -129,7 +129,7 @@ def _precise(function):
 
     def call(*arguments, **options):
         wide = [x.astype("f8") if getattr(x, "dtype", None) == "f4" else x for x in arguments]
-        return narrowed(function(*wide, **options), arguments[0].dtype)
+        return narrowed(function(*wide, **options), next(x.dtype for x in arguments if hasattr(x, "dtype")))
 
     return call
 
@@ -154,7 +154,7 @@ class _Precise:
 
 
 LIBRARIES = {
-    "scipy": SimpleNamespace(**{name: _Precise(name) for name in ("fft", "ndimage", "special")}),
+    "scipy": SimpleNamespace(**{name: _Precise(name) for name in ("fft", "ndimage", "signal", "special")}),
     "special": _library(**{name: getattr(scipy.special, name) for name in _SPECIAL}),
     "ndimage": scipy.ndimage,
     "image": _library(resize, transform, rotate),
