@@ -1,5 +1,6 @@
 """The operators that onnxruntime's optimiser and quantisers write give what onnxruntime gives."""
 
+import random
 from functools import partial
 
 import ml_dtypes
@@ -147,9 +148,18 @@ def written(folder, operator, inputs, attributes):
     return saved(model, folder), inputs[given]
 
 
-@pytest.mark.sampled
+SAMPLE = random.Random(0).sample(list(CASES), 12)
+
+
+@on_cpu
 @pytest.mark.parametrize("name", CASES)
 def test_an_operator_gives_onnxruntimes_results(device, tmp_path, name):
+    assert_as_onnxruntime(*written(tmp_path, *CASES[name]))
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("name", [x if x in SAMPLE else pytest.param(x, marks=pytest.mark.full_only) for x in CASES])
+def test_an_operators_shaders_give_onnxruntimes_results(shader_device, tmp_path, name):
     assert_as_onnxruntime(*written(tmp_path, *CASES[name]))
 
 
