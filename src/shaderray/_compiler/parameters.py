@@ -140,7 +140,20 @@ class Expression:
 
     def is_near_last_group(self) -> bool:
         """Tell whether neighbours in memory lie along the last group of axes."""
-        return all(layout.near >= len(self._axes) - len(self.shapes[-1]) for layout in self.layouts()[:1])
+        layouts = sorted(self.layouts(), key=lambda layout: -self._elements_read(layout))
+        return all(layout.near >= len(self._axes) - len(self.shapes[-1]) for layout in layouts[:1])
+
+    def _elements_read(self, layout: Layout) -> int:
+        """A gather of whole rows reads one for each of its indices."""
+        steps = [step for step in self._steps.values() if step.op != COORDINATE]
+        reached = set(steps[layout.step - len(self._axes)].args)
+        for number in reversed(self._steps):
+            if number in reached:
+                reached.update(self._steps[number].args)
+        is_gather = any(self._steps[number].op == PICK for number in reached)
+        if not is_gather or layout.strides[layout.near] != layout.dtype.itemsize:
+            return layout.size
+        return prod(size for axis, size in zip(self._axes, sum(self.shapes, ())) if axis in reached)
 
     def _crosses_memory(self, draws: bool) -> bool:
         """Threads follow the largest load through memory, but those that draw a map follow its last axis."""

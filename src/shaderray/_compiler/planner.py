@@ -17,7 +17,7 @@ from shaderray._compiler.schedules.fft import schedule_fft
 from shaderray._compiler.schedules.linalg.cholesky import schedule_cholesky
 from shaderray._compiler.schedules.linalg.hermitian import schedule_hermitian
 from shaderray._compiler.schedules.linalg.jacobi import schedule_jacobi, schedule_spectrum
-from shaderray._compiler.schedules.linalg.lu import schedule_solve
+from shaderray._compiler.schedules.linalg.lu import schedule_lu, schedule_solve, schedule_triangular
 from shaderray._compiler.schedules.linalg.qr import schedule_householder, schedule_orthogonal
 from shaderray._compiler.schedules.map import schedule_elementwise
 from shaderray._compiler.schedules.matmul import schedule_matmul
@@ -48,6 +48,8 @@ _FAMILIES: dict[str, Callable[[Schedule, int], int]] = {
     primitives.CORRELATE: schedule_correlate,
     primitives.FFT: schedule_fft,
     primitives.SOLVE: schedule_solve,
+    primitives.LU: schedule_lu,
+    primitives.TRIANGULAR: schedule_triangular,
     primitives.CHOLESKY: schedule_cholesky,
     primitives.HOUSEHOLDER: schedule_householder,
     primitives.ORTHOGONAL: schedule_orthogonal,

@@ -50,6 +50,9 @@ FFT = "fft"  # attr: a `Fourier`
 # `FLAG_BYTES`, which starts with a number that is not zero if any pivot is. With nothing to solve for, it has the
 # shape of the diagonals, and holds pivots whose products are the determinants.
 SOLVE = "solve"
+# (a,): the node's matrices have a row for each column of LAPACK's packed LU, and then one of its pivots' numbers.
+LU = "lu"
+TRIANGULAR = "triangular"  # (a, b): the solutions with the upper triangle of a
 CHOLESKY = "cholesky"  # (a,): the lower factor, from the lower triangle. A pivot below zero is left on the diagonal.
 # (a,); attr: the shape of a matrix. The node's last axis holds LAPACK's packed QR, by columns, and then the taus.
 HOUSEHOLDER = "householder"
@@ -88,7 +91,7 @@ ORDER_STATISTIC = "order_statistic"  # (int32 rank, *real numbers): the one of t
 IF_USED = "if_used"  # (cotangent, term): the term, with 0 for NaN where the cotangent is zero
 TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 
-FACTORISATIONS = frozenset({SOLVE, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
+FACTORISATIONS = frozenset({SOLVE, LU, TRIANGULAR, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
 STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, STORED_MACRO, *FACTORISATIONS}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Flag, auto
 from typing import TYPE_CHECKING, Self
 
@@ -89,6 +91,19 @@ class Trace:
     def __exit__(self, *exception: object) -> None:
         running.remove(self)
         _thread.stack.remove(self)
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """Set this thread's traces aside, for work on arrays that never change. Its results count as closed over."""
+    traces = _thread.stack.copy()
+    try:
+        for trace in reversed(traces):
+            Trace.__exit__(trace)
+        yield
+    finally:
+        for trace in traces[len(_thread.stack) :]:
+            Trace.__enter__(trace)
 
 
 def elsewhere() -> list[Trace]:

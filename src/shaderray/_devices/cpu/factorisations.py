@@ -7,27 +7,48 @@ from shaderray._devices.cpu.elementwise import Host
 from shaderray._graph.primitives import JACOBI_FLAGS
 
 
+def _eliminate(work: Host, steps: int, mends: bool = False) -> Host:
+    """Leave LAPACK's packed LU in a stack of matrices, and return the row that each was swapped with."""
+    each, partners = np.arange(len(work)), np.empty((len(work), steps), np.intp)
+    for k in range(steps):
+        partners[:, k] = best = k + np.argmax(abs(work[:, k:, k].real) + abs(work[:, k:, k].imag), axis=1)
+        work[each, best], work[:, k] = work[:, k].copy(), work[each, best]
+        pivots = work[:, k, k]
+        if mends:
+            pivots[pivots == 0] = np.finfo(work.dtype).eps
+        work[:, k + 1 :, k] /= np.where(pivots == 0, 1, pivots)[:, None]
+        work[:, k + 1 :, k + 1 :] -= work[:, k + 1 :, k, None] * work[:, None, k, k + 1 :]
+    return partners
+
+
+def _substitute(upper: Host, x: Host) -> None:
+    for k in reversed(range(x.shape[-2])):
+        x[..., k, :] -= (upper[..., None, k, k + 1 :] @ x[..., k + 1 :, :])[..., 0, :]
+        x[..., k, :] /= upper[..., k, k, None]
+
+
 def solve(record: Record, out: Host, a: Host, *b: Host) -> None:
     n, (inverts, mends) = a.shape[-1], record.attr
     work = np.concatenate([a, np.broadcast_to(np.eye(n, dtype=a.dtype), a.shape)] if inverts else [a, *b], axis=-1)
     work = work.reshape(-1, *work.shape[-2:])
-    each, signed = np.arange(len(work)), np.empty(work.shape[:2], a.dtype)
-    for k in range(n):
-        best = k + np.argmax(abs(work[:, k:, k].real) + abs(work[:, k:, k].imag), axis=1)
-        work[each, best], work[:, k] = work[:, k].copy(), work[each, best]
-        pivots = work[:, k, k]
-        if mends:
-            pivots[pivots == 0] = np.finfo(a.dtype).eps
-        signed[:, k] = np.where(best == k, pivots, -pivots)
-        factors = work[:, k + 1 :, k] / np.where(pivots == 0, 1, pivots)[:, None]
-        work[:, k + 1 :, k + 1 :] -= factors[..., None] * work[:, None, k, k + 1 :]
-    x = work[..., n:]
+    is_kept = _eliminate(work, n, mends) == np.arange(n)
+    pivots, x = np.diagonal(work, 0, 1, 2), work[..., n:]
     if not x.size:
-        out[...] = signed.reshape(out.shape)
+        out[...] = np.where(is_kept, pivots, -pivots).reshape(out.shape)
         return
-    for k in reversed(range(n)):
-        x[:, k] = (x[:, k] - (work[:, None, k, k + 1 : n] @ x[:, k + 1 :])[:, 0]) / work[:, k, k, None]
-    out[: x.size], out[x.size :] = x.reshape(-1), (signed == 0).any()
+    _substitute(work[..., :n], x)
+    out[: x.size], out[x.size :] = x.reshape(-1), (pivots == 0).any()
+
+
+def lu(record: Record, out: Host, a: Host) -> None:
+    stack, steps = out.reshape(-1, *out.shape[-2:]), min(a.shape[-2:])
+    out[..., :-1, :], out[..., -1, :] = a.mT, 0
+    stack[:, -1, :steps] = _eliminate(stack[:, :-1].mT, steps)
+
+
+def triangular(record: Record, out: Host, a: Host, b: Host) -> None:
+    out[...] = b
+    _substitute(a, out)
 
 
 def cholesky(record: Record, out: Host, a: Host) -> None:

@@ -111,6 +111,8 @@ _RULES: dict[str, Callable[..., Any]] = {
     primitives.CORRELATE: _correlate,
     primitives.FFT: _fft,
     primitives.SOLVE: factorisations.solve,
+    primitives.LU: factorisations.lu,
+    primitives.TRIANGULAR: factorisations.triangular,
     primitives.CHOLESKY: factorisations.cholesky,
     primitives.HOUSEHOLDER: factorisations.householder,
     primitives.ORTHOGONAL: factorisations.orthogonal,

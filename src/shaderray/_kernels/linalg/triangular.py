@@ -18,6 +18,7 @@ MOST_PARTS = 16
 
 Form: TypeAlias = Literal[
     "lower",  # with ones on the diagonal, after the swaps of rows that `extra` lists
+    "swaps",  # just those swaps
     "upper",
     "adjoint",  # of the upper triangle, whose diagonal is real
     # These turn the projections of columns on a panel's normals into the multiples of those to subtract. The triangle
@@ -84,6 +85,11 @@ def triangular_kernel(spec: Triangular, target: Target) -> Kernel:
             Matrix.of(spec.unknowns, buffers, dtype, number * parts),
             Matrix.of(spec.extra, buffers, dtype, number),
         )
+        if form == "swaps":
+            arriving = _swapped(unknowns, extra, size, width, column, is_real)
+            with when(is_real):
+                unknowns[row, column] = arriving
+            return
         staged = [team + first for first in range(0, width, at_once)]
         for j, x in zip(staged, summed(spec.triangle, number, [(row, minimum(j, size - 1)) for j in staged])):
             if form == "adjoint":

@@ -6,7 +6,7 @@ from math import prod
 from shaderray._array import build
 from shaderray._array.ndarray import Array, view_of
 from shaderray._graph import primitives
-from shaderray._graph.dtypes import real_dtype
+from shaderray._graph.dtypes import INT32, real_dtype
 from shaderray._graph.tracing import stack
 from shaderray._graph.view import View, contiguous
 from shaderray._numpy.linalg import sweeps
@@ -45,6 +45,23 @@ def pivots_of(a: Array, mends: bool = False) -> Array:
         return sweeps.eliminated(a, a[..., :0], mends)[1]
     wanted = primitives.Elimination(False, mends)
     return build.make(primitives.SOLVE, a.dtype, a.shape[:-1], a.device, [build.operand(a)], wanted)
+
+
+def packed_lu(a: Array) -> tuple[Array, Array]:
+    """Return both of LAPACK's factors in one matrix, and the row that each was swapped with."""
+    m, n = a.shape[-2:]
+    if not _has_kernels(a, m * (n + primitives.SOLVE_NOTES)) or m > primitives.MOST_REFLECTED_ROWS:
+        return sweeps.packed_lu(a)
+    both = build.make(primitives.LU, a.dtype, (*a.shape[:-2], n + 1, m), a.device, [build.operand(a)])
+    return both[..., :n, :].mT, build.cast(both[..., n, : min(m, n)].real, INT32)
+
+
+def substituted(upper: Array, b: Array) -> Array:
+    """Solve with the upper triangles of a stack, for one of the same batch shape. Nothing is checked."""
+    n, sides = b.shape[-2:]
+    if not b.size or not _has_kernels(upper, n * (n + sides)):
+        return sweeps.substituted(upper, b)
+    return build.make(primitives.TRIANGULAR, b.dtype, b.shape, b.device, map(build.operand, (upper, b)))
 
 
 def lower_factor(a: Array) -> Array:

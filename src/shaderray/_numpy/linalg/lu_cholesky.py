@@ -65,6 +65,11 @@ def inverted(a: Array) -> Array:
     return _with_gradient(a)[0]
 
 
+def unchecked_solutions(a: Array, b: Array) -> Array:
+    """Solve for a stack of the same batch shape, with no wait."""
+    return _with_gradient(a, b)[0]
+
+
 def _solved_or_raised(a: Array, b: Array | None, operation: str) -> Array:
     return unless_flagged(*_with_gradient(a, b), f"{operation}: Singular matrix, in an array of shape {a.shape}")
 

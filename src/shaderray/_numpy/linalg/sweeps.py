@@ -44,18 +44,36 @@ def _sweep(step: Callable[..., tuple[Array, ...]], numbers: Iterable[int], *stat
     return state
 
 
-def _eliminate(k: Array, work: Array) -> tuple[Array]:
-    """Bring the largest element of column `k` to the diagonal, and take its row from those below."""
-    rows, columns = numbering(work)
+def _pivoted(k: Array, work: Array) -> tuple[Array, Array, Array, Array]:
+    """Bring the largest element of column `k` to the diagonal. Also return where it was, its row, and the factors."""
+    rows, _ = numbering(work)
     best = build.cast(sums_extremes.argmax(where(rows >= k, rough_size(_column(work, k)), -1), axis=1), INT32)
     places = rows[:, 0]
     swapped = pick(work, 1, where(places == k, best, where(places == best, k, places)), batch_dims=1)
     pivot_row = pick(work, 1, best, batch_dims=1)
     pivot = _column(pivot_row, k)
-    factors = _column(swapped, k) / where(pivot == 0, 1, pivot)
+    return swapped, best, pivot_row, _column(swapped, k) / where(pivot == 0, 1, pivot)
+
+
+def _eliminate(k: Array, work: Array) -> tuple[Array]:
+    """Take the pivot's row from those below."""
+    (rows, columns), (swapped, best, pivot_row, factors) = numbering(work), _pivoted(k, work)
     # A swap that negates one of its rows changes neither the solution nor the determinant: no parity to keep.
     finished = where((rows == k) & (best[..., None] != k), -swapped, swapped)
     return (where((rows > k) & (columns > k), swapped - factors * pivot_row, finished),)
+
+
+def _decompose(k: Array, work: Array, partners: Array) -> tuple[Array, Array]:
+    """As `_eliminate`, but keep the factors where the zeros would be, and note the swap."""
+    (rows, columns), (swapped, best, pivot_row, factors) = numbering(work), _pivoted(k, work)
+    below = where(columns == k, factors, swapped - factors * pivot_row)
+    return where((rows > k) & (columns >= k), below, swapped), where(numbering(partners)[1] == k, best, partners)
+
+
+def packed_lu(a: Array) -> tuple[Array, Array]:
+    work, steps = flattened(a).copy(), min(a.shape[-2:])
+    work, partners = _sweep(_decompose, range(steps), work, zeros((len(work), steps), INT32, device=a.device))
+    return reshaped(work, a.shape), reshaped(partners, (*a.shape[:-2], steps))
 
 
 def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
@@ -64,15 +82,19 @@ def _substitute(upper: Array, k: Array, x: Array) -> tuple[Array]:
     return (where(numbering(x)[0] < k, x - coefficients * (_row(x, k) / _row(coefficients, k)), x),)
 
 
+def substituted(upper: Array, b: Array) -> Array:
+    (x,) = _sweep(partial(_substitute, upper), range(upper.shape[-1] - 1, 0, -1), b)
+    return x / diagonal(upper, 0, -2, -1)[..., None]
+
+
 def eliminated(a: Array, b: Array, mends: bool) -> tuple[Array, Array]:
     n = a.shape[-1]
     (work,) = _sweep(_eliminate, range(n - 1), concatenate([flattened(a), flattened(b)], axis=2))
     if mends:
         rows, columns = numbering(work)
         work = where((rows == columns) & (work == 0), float(np.finfo(a.dtype).eps), work)
-    (x,) = _sweep(partial(_substitute, work), range(n - 1, 0, -1), work[..., n:])
-    pivots = diagonal(work, 0, 1, 2)
-    return reshaped(x / pivots[..., None], b.shape), reshaped(pivots, a.shape[:-1])
+    x = substituted(work[..., :n], work[..., n:])
+    return reshaped(x, b.shape), reshaped(diagonal(work, 0, 1, 2), a.shape[:-1])
 
 
 def _deflate(k: Array, work: Array) -> tuple[Array]:

@@ -95,7 +95,7 @@ class Blocked:
     def fill(self, out: Window, rows: int, columns: int, element: Element) -> None:
         fusion = self.schedule.fusion((*self.stack, columns, rows))
         *stack, column, row = fusion.coordinates
-        place = out.position(self._number(stack), row, column)
+        place = out.position(self.number(stack), row, column)
         is_whole = not out.start and out.pitch == rows and out.step == rows * columns
         result = element(fusion, stack, row, column)
         launch_map(self.schedule, fusion, result, out.buffer, place=None if is_whole else place)
@@ -106,21 +106,24 @@ class Blocked:
     def zeros(self, fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
         return fusion.step(CAST, self.dtype, (compared(fusion, "less", row, Linear()),))
 
+    def copied(self, source: Window) -> Element:
+        return lambda fusion, stack, row, column: self.transposed(source)(fusion, stack, column, row)
+
     def transposed(self, source: Window) -> Element:
         return lambda fusion, stack, row, column: fusion.load(
-            source.buffer, self.dtype, source.position(self._number(stack), column, row)
+            source.buffer, self.dtype, source.position(self.number(stack), column, row)
         )
 
     def widened(self, source: Window) -> Element:
         """Read real numbers, of the precision of this dtype."""
 
         def element(fusion: Fusion, stack: list[Linear], row: Linear, column: Linear) -> int:
-            x = fusion.load(source.buffer, real_dtype(self.dtype), source.position(self._number(stack), row, column))
+            x = fusion.load(source.buffer, real_dtype(self.dtype), source.position(self.number(stack), row, column))
             return fusion.step(CAST, self.dtype, (x,)) if self.dtype.kind == "c" else x
 
         return element
 
-    def _number(self, stack: list[Linear]) -> Linear:
+    def number(self, stack: list[Linear]) -> Linear:
         return combine(0, [(at, prod(self.stack[axis + 1 :])) for axis, at in enumerate(stack)])
 
     def launch(

@@ -1,0 +1,1 @@
+"""What `scipy.linalg` adds to the linear algebra of NumPy."""

@@ -1,0 +1,1 @@
+"""Sparse arrays: a pattern that never changes, and a vector of values."""

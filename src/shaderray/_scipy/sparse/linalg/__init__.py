@@ -1,0 +1,1 @@
+"""Iterative solvers, which know a matrix only by its products."""

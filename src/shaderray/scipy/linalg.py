@@ -1,0 +1,17 @@
+"""`scipy.linalg` on the device, for stacks of matrices. No argument is ever overwritten."""
+
+import typing as _typing
+
+from numpy.linalg import LinAlgError
+
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._scipy.linalg.banded import solve_banded
+from shaderray._scipy.linalg.exponential import expm
+from shaderray._scipy.linalg.triangles import cho_factor, cho_solve, lu_factor, lu_solve, solve_triangular
+
+__all__ = [
+    "LinAlgError", "cho_factor", "cho_solve", "expm", "lu_factor", "lu_solve", "solve_banded", "solve_triangular",
+]  # fmt: skip
+
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)

@@ -1,0 +1,14 @@
+"""`scipy.sparse` on the device: arrays of two dimensions, in three formats. Their `get` returns SciPy's."""
+
+import typing as _typing
+
+from shaderray._array.missing_names import lazy_modules as _lazy_modules
+from shaderray._scipy.sparse.arrays import coo_array, csc_array, csr_array, issparse, sparray
+from shaderray._scipy.sparse.construction import diags_array, eye_array, kron
+
+__all__ = ["coo_array", "csc_array", "csr_array", "diags_array", "eye_array", "issparse", "kron", "sparray"]
+
+if _typing.TYPE_CHECKING:
+    from shaderray.scipy.sparse import linalg as linalg
+else:
+    __getattr__, __dir__ = _lazy_modules(__name__, ("linalg",))

@@ -1,0 +1,17 @@
+"""`scipy.sparse.linalg` on the device: iterative solvers, which wait for it only now and then."""
+
+import typing as _typing
+
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._scipy.sparse.linalg.conjugate_gradients import bicgstab, cg
+from shaderray._scipy.sparse.linalg.gmres import gmres
+from shaderray._scipy.sparse.linalg.least_squares import lsqr
+from shaderray._scipy.sparse.linalg.operators import LinearOperator, aslinearoperator
+from shaderray._scipy.sparse.linalg.spectra import ArpackNoConvergence, eigsh, svds
+
+__all__ = [
+    "ArpackNoConvergence", "LinearOperator", "aslinearoperator", "bicgstab", "cg", "eigsh", "gmres", "lsqr", "svds",
+]  # fmt: skip
+
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)
