@@ -95,7 +95,7 @@ def test_a_solver_seldom_waits_and_downloads_no_array(cpu, waits, name):
     a, products = sparse.csr_array(a - 0.83 * scipy.sparse.eye_array(900)), []
     counted = ours.LinearOperator(a.shape, lambda x: products.append(0) or a @ x, lambda x: a.T @ x, dtype=float)
     waits.clear()
-    getattr(ours, name)(counted, sr.asarray(b), **{"iter_lim": 99} if name == "lsqr" else {"rtol": 1e-12})
+    getattr(ours, name)(counted, sr.asarray(b), **{"atol": 0, "btol": 0} if name == "lsqr" else {"rtol": 1e-12})
     assert len(waits) < len(products) / 4
     assert max(waits) <= 16
 

@@ -8,7 +8,7 @@ from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.dtypes import FLOAT32
+from shaderray._graph.dtypes import FLOAT32, FLOAT64
 from shaderray._graph.tracing import stack
 from shaderray._numpy.math.arithmetic import isfinite
 
@@ -20,6 +20,10 @@ def floating(operation: str, *values: ArrayLike) -> list[Array]:
     arrays = as_arrays(operation, *values)
     dtype = np.result_type(*(np.promote_types(x.dtype, FLOAT32) for x in arrays))
     return [build.cast(x, dtype) for x in arrays]
+
+
+def inexact(x: Array) -> Array:
+    return x if x.dtype.kind in "fc" else build.cast(x, FLOAT64)
 
 
 def require_square(a: Array, operation: str) -> None:

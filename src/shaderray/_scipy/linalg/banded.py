@@ -11,6 +11,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from shaderray._array import build
+from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.custom_gradients import has_gradient
@@ -24,7 +25,7 @@ from shaderray._numpy.linalg.qr import q_and_r
 from shaderray._numpy.linalg.stacks import divided, numbering, rough_size
 from shaderray._numpy.manipulation.joining import concatenate, place, stack
 from shaderray._numpy.manipulation.shapes import reshaped
-from shaderray._scipy.linalg.arguments import floating, for_sides, not_finite, unless_faulty
+from shaderray._scipy.linalg.arguments import floating, for_sides, inexact, not_finite, unless_faulty
 
 _FEW_UNKNOWNS, _FEW_BLOCKS = 32, 4  # so few are solved as a dense system
 
@@ -123,7 +124,8 @@ def solve_banded(
     Array([2., 3.])
     """
     name = "solve_banded"
-    (lower, upper), (bands, right) = map(operator.index, l_and_u), floating(name, ab, b)
+    lower, upper = map(operator.index, l_and_u)
+    bands, right = floating(name, *map(inexact, as_arrays(name, ab, b)))
     if min(lower, upper) < 0 or bands.shape[-2:-1] != (lower + upper + 1,):
         raise ValueError(f"{name}: ab of shape {bands.shape} must have l + u + 1 rows, for l={lower} and u={upper}")
     faults = not_finite(name, check_finite, bands, right)

@@ -9,7 +9,7 @@ from shaderray._array import build
 from shaderray._array.arguments import unless
 from shaderray._array.conversion import asarray
 from shaderray._array.ndarray import Array, ArrayLike
-from shaderray._graph.dtypes import FLOAT64, INT32
+from shaderray._graph.dtypes import INT32
 from shaderray._graph.tracing import hiding
 from shaderray._numpy.custom_gradients import detached
 from shaderray._numpy.execution import compute
@@ -19,7 +19,7 @@ from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import identities
 from shaderray._numpy.math import transcendental
 from shaderray._numpy.math.arithmetic import ceil, isfinite, maximum
-from shaderray._scipy.linalg.arguments import floating
+from shaderray._scipy.linalg.arguments import floating, inexact
 
 # By the bits of a float: the degree of the approximant, and the norm up to which its error is below a rounding's.
 _APPROXIMANTS = {32: (7, 3.92), 64: (13, 4.25)}
@@ -65,8 +65,7 @@ def expm(A: ArrayLike) -> Array:
     >>> sr.scipy.linalg.expm([[0, 1], [0, 0]]).tolist()
     [[1.0, 1.0], [0.0, 1.0]]
     """
-    a = asarray(A)
-    (a,) = floating("expm", a if a.dtype.kind in "fc" else a.astype(FLOAT64))
+    (a,) = floating("expm", inexact(asarray(A)))
     a = a.reshape(1, 1) if a.size == 1 and a.ndim < 2 else a
     if a.ndim < 2 or a.shape[-2] != a.shape[-1]:
         raise LinAlgError(f"expm: the last 2 dimensions of an array of shape {a.shape} must be square")

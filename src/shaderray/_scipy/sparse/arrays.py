@@ -448,8 +448,8 @@ class sparray:
 
     def __truediv__(self, other: Any) -> Any:
         if _is_scalar(other):
-            data = self._data.astype(FLOAT64) if np.can_cast(self.dtype, FLOAT64) else self._data
-            return self._with(data / other)
+            wide = self.astype(FLOAT64, copy=False) if np.can_cast(self.dtype, FLOAT64) else self
+            return wide._with(wide._data / other)
         if issparse(other):
             raise lacking("divide", "division by a sparse array")
         if not _is_dense(other):

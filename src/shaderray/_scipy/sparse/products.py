@@ -45,11 +45,15 @@ class _Layout(NamedTuple):
     tables: tuple[Array, ...]
 
 
+def _power_below(number: int) -> int:
+    return 1 << max(number, 1).bit_length() - 1
+
+
 @derived
 def _layout(pattern: Pattern) -> _Layout:
     pointers, (lines, _), entries = pattern.major.places, pattern.shape, pattern.entries
     lengths = pointers[1:] - pointers[:-1]
-    longest, head = int(lengths.max()), -(-3 * entries // (2 * lines))
+    longest, head = int(lengths.max()), _power_below(2 * entries // lines)
     if lines * longest <= lines * head + entries + _SPARE_TERMS:
         return _Layout((longest,), ())
     spare = max(entries // 2, _SPARE_TERMS)
@@ -67,7 +71,7 @@ def _chunks(
     is_long = lengths > least
     long = true_places(is_long)
     starts, lengths = taken(starts, long), taken(lengths, long)
-    width = min(longest, max(_NARROWEST, 1 << max(spare // long.size, 1).bit_length() - 1))
+    width = min(longest, max(_NARROWEST, _power_below(spare // long.size)))
     counts = (lengths - 1) // width + 1
     pointers, owners, numbers = expanded(counts, "sparse")
     begins = taken(starts, owners) + numbers * width
