@@ -25,6 +25,7 @@ from shaderray._numpy.linalg.qr import q_and_r
 from shaderray._numpy.linalg.stacks import divided, numbering, rough_size
 from shaderray._numpy.manipulation.joining import concatenate, place, stack
 from shaderray._numpy.manipulation.shapes import reshaped
+from shaderray._scipy.lacking import lacking
 from shaderray._scipy.linalg.arguments import floating, for_sides, inexact, not_finite, unless_faulty
 
 _FEW_UNKNOWNS, _FEW_BLOCKS = 32, 4  # so few are solved as a dense system
@@ -124,6 +125,8 @@ def solve_banded(
     Array([2., 3.])
     """
     name = "solve_banded"
+    if any(map(np.ndim, l_and_u)):
+        raise lacking(name, "other numbers of bands for each matrix of a stack")
     lower, upper = map(operator.index, l_and_u)
     bands, right = floating(name, *map(inexact, as_arrays(name, ab, b)))
     if min(lower, upper) < 0 or bands.shape[-2:-1] != (lower + upper + 1,):

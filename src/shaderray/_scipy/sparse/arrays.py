@@ -347,8 +347,8 @@ class sparray:
         if not steps.size:
             return zeros(0, self.dtype, device=steps.device)
         if self._format != "coo" and self.has_canonical_format:
-            places = steps + max(-k, 0), steps + max(k, 0)
-            return entries.looked_up(self._turned(found), *places[:: -1 if self._format == "csc" else 1], "diagonal")
+            shift = -k if self._format == "csc" else k
+            return entries.looked_up(self._turned(found), steps + max(-shift, 0), steps + max(shift, 0), "diagonal")
         is_on = coordinates(self._pattern.T) - coordinates(self._pattern) == k
         pattern, data = self._turned(Entries(self._pattern, where(is_on, self._data, self.dtype.type(0))))
         return line_sums(data, pattern)[max(k if self._format == "csc" else -k, 0) :][: steps.size].copy()
@@ -456,7 +456,7 @@ class sparray:
             return NotImplemented
         return coo_array._of(Entries(self._pattern, self._data / self._at_entries(other, "divide")))
 
-    def __imul__(self, other: Any) -> Self:
+    def __imul__(self, other: Any) -> Self:  # type: ignore[misc]
         if not _is_scalar(other):
             return NotImplemented
         self._data *= other

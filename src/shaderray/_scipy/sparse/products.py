@@ -81,8 +81,8 @@ def _chunks(
         [constant(begins), constant(taken(starts + lengths, owners))],
     )
     if width < longest:
-        further, *more = _chunks(pointers[:-1], counts, 1, -(-longest // width), first + owners.size, spare)
-        slots, widths, bounds = where(counts > 1, further, slots), widths + more[0], bounds + more[1]
+        further, later, more = _chunks(pointers[:-1], counts, 1, -(-longest // width), first + owners.size, spare)
+        slots, widths, bounds = where(counts > 1, further, slots), widths + later, bounds + more
     ranks = scan("add", build.cast(is_long, slots.dtype)) - 1
     return where(is_long, taken(slots, ranks), 0), widths, bounds
 
@@ -167,7 +167,11 @@ def _of_data(cotangent: Array, result: Array, data: Array, x: Array, pattern: Pa
     return terms if x.ndim == 1 else terms.sum(axis=1)
 
 
-@has_gradient(_of_data, lambda cotangent, result, data, x, pattern: product(data, cotangent, pattern.T))
+def _of_operand(cotangent: Array, result: Array, data: Array, x: Array, pattern: Pattern) -> Array:
+    return product(data, cotangent, pattern.T)
+
+
+@has_gradient(_of_data, _of_operand)
 def product(data: Array, x: Array, pattern: Pattern) -> Array:
     """Multiply by a vector or a matrix, which has the dtype of the result. The lines are the rows."""
     return _sums(data, x, pattern)

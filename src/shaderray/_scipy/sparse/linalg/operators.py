@@ -79,8 +79,9 @@ class LinearOperator:
             self.dtype = self._known_dtype()
 
     def _known_dtype(self) -> DType:
-        if self.dtype is not None:
-            return np.dtype(self.dtype)
+        dtype: DType | None = self.dtype
+        if dtype is not None:
+            return np.dtype(dtype)
         try:
             return self.matvec(zeros(self.shape[1], np.int8, device=self._device)).dtype
         except OverflowError:

@@ -160,6 +160,9 @@ def eigsh(
 
     # Each mode has its operator, the metric in which that is Hermitian, and the way back from its eigenvalues.
     metric = M
+    outer: Product
+    first: Product
+    recovered: Product
     if sigma is None:
         outer = (lambda x: x) if M is None else _inverse(M, dtype) if Minv is None else Minv.matvec
         first, recovered = A.matvec, lambda nu: nu

@@ -53,12 +53,16 @@ def working_dtype(*dtypes: DType) -> DType:
     return np.result_type(*(dtype if dtype.kind in "fc" and dtype != FLOAT16 else FLOAT64 for dtype in dtypes))
 
 
-@has_gradient(lambda cotangent, result, b, solve, transposed: _linear(cotangent, transposed, solve))
+def _of_right_side(cotangent: Array, result: Array, b: Array, solve: Product, transposed: Product) -> Array:
+    return _linear(cotangent, transposed, solve)
+
+
+@has_gradient(_of_right_side)
 def _linear(b: Array, solve: Product, transposed: Product) -> Array:
     return solve(b)
 
 
-@has_gradient(lambda cotangent, result, residual, solve, transposed: _linear(cotangent, transposed, solve))
+@has_gradient(_of_right_side)
 def _correction(residual: Array, solve: Product, transposed: Product) -> Array:
     """The solution for a residual that is zero but for its derivatives."""
     return zeros_like(residual)
