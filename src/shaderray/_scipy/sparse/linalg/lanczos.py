@@ -1,7 +1,8 @@
 """A few eigenpairs of a Hermitian operator, by Lanczos' method with Wu and Simon's thick restarts.
 
-The host looks once for each restart. No step needs to know of a breakdown: each adds noise of a rounding error's size,
-which becomes the next direction when there is no other.
+The host looks only at each restart. No step needs to know of a breakdown: each adds noise of a rounding error's size,
+which becomes the next direction when there is no other. One pass against the whole basis keeps a vector orthogonal,
+unless that removes much of it. Then the cycle is done again, and from there on each step makes two.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from shaderray._numpy.creation.arrays import empty, zeros
 from shaderray._numpy.execution import compute
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg.stacks import rough_size
 from shaderray._numpy.linalg.svd_eig import eigh
 from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.math.arithmetic import maximum, minimum, sqrt
@@ -25,6 +27,7 @@ from shaderray._scipy.sparse.linalg.operators import Product
 
 SPARE_NOISE = 4096  # numbers beyond a vector's, so that each step can take another window of them
 _NOISE_STRIDE = 4  # which keeps the windows aligned alike
+_MOST_REMOVED = 1 / 64  # of a vector's length, along any one other, by a pass that needs no second
 _ROUNDINGS = 4  # of the operator's norm: no smaller residual can be told from zero
 
 # For ascending values and their places, keys that are least for those that are wanted most.
@@ -60,18 +63,19 @@ class _Basis:
         self._over_unit = 1 / self.unit
         self.vectors = empty((problem.room + 1, n), dtype, device=device)
         self._duals = self.vectors if problem.metric is None else empty(self.vectors.shape, dtype, device=device)
-        self._diagonals = zeros((problem.room, 2), unit.dtype, device=device)
+        self._diagonals = zeros((problem.room, 3), unit.dtype, device=device)  # and the most that a pass removed
         self._coupling = zeros(problem.room, unit.dtype, device=device)
         self._append(0, start)
+        self._passes = 2 if is_traced(self.unit) or is_traced(self.vectors) or problem.room == n else 1
         compute(
             self._noise_size, self.unit, self._over_unit, self._diagonals, self._coupling, self.vectors, self._duals
         )
 
-    def _append(self, place: int, w: Array) -> Array:
-        """Put `w` in a place, at length 1, and return the length that it had."""
+    def _append(self, place: int, w: Array, *readers: Array) -> Array:
+        """Put `w` in a place, at length 1, and return the length that it had. Pending `readers` of the basis go first."""
         dual = w if self._problem.metric is None else self._problem.metric(w)
         size = sqrt(abs(inner(w, dual).real))
-        compute(w, dual, size)
+        compute(w, dual, size, *readers)
         factor = ratio(1, size)
         self.vectors[place] = w * factor
         if dual is not w:
@@ -87,18 +91,27 @@ class _Basis:
             w = w - self._coupling[:j] @ self.vectors[:j]
         alpha, at = inner(self._duals[j], w).real, self._steps * _NOISE_STRIDE % SPARE_NOISE
         w = w - alpha * v + maximum(abs(alpha), 1) * self._noise_size * self._noise[at : at + v.size]
-        mark_reused(w._cell.node)
-        rest = inner(self._duals[: j + 1], w)
-        alpha = alpha + rest[j, ...].real
-        self._diagonals[j] = stack([alpha, self._append(j + 1, w - rest @ self.vectors[: j + 1])])
+        for _ in range(self._passes):
+            mark_reused(w._cell.node)
+            rest = inner(self._duals[: j + 1], w)
+            alpha, w = alpha + rest[j, ...].real, w - rest @ self.vectors[: j + 1]
+        numbers = stack([alpha, self._append(j + 1, w, rest, alpha), rough_size(rest).max()])
+        self._diagonals[j] = numbers
+
+    def _fill(self) -> None:
+        for j in range(self._kept, self._problem.room):
+            self._step(j)
+            compute(self.vectors, self._duals, self._diagonals)
+        _, betas, removed = self._diagonals[self._kept :].T
+        if self._passes == 1 and not (removed <= _MOST_REMOVED * betas).all():
+            self._passes = 2
+            self._fill()
 
     def filled(self) -> tuple[Array, Array, Array]:
         """Return the Ritz values, the most wanted first; their vectors in this basis, as rows; and their residuals."""
         problem = self._problem
-        for j in range(self._kept, problem.room):
-            self._step(j)
-            compute(self.vectors, self._duals, self._diagonals)
-        alphas, betas = self._diagonals.T
+        self._fill()
+        alphas, betas, _ = self._diagonals.T
         rows, columns = build.iota(problem.room, alphas.device)[:, None], build.iota(problem.room, alphas.device)
         kept = build.constant(self._kept, rows.dtype, rows.device)
         below = where(columns < kept, where(rows == kept, self._coupling, 0), where(rows == columns + 1, betas, 0))

@@ -242,6 +242,8 @@ def svds(
     ):
         if is_wrong:
             raise ValueError(f"svds: {message} The shape is {A.shape}")
+    if v0 is not None and np.shape(v0) != (n,):
+        raise ValueError(f"svds: `v0` must have shape {(n,)}, not {np.shape(v0)}")
     tall, dtype, k = A.H if is_wide else A, working_dtype(A._known_dtype()), int(k)
     forward, backward = (constant_product(function, dtype) for function in (tall.matvec, tall.rmatvec))
     room = min(max(2 * k + 1, 20) if ncv is None else int(ncv), n)
