@@ -6,11 +6,12 @@ import scipy.sparse
 import scipy.sparse.linalg as theirs
 
 import shaderray as sr
+from shaderray._scipy.sparse.linalg import replays
 from shaderray.scipy import sparse
 from shaderray.scipy.sparse import linalg as ours
 
 from differences import check_gradient
-from support import assert_close, counting, each, moderate
+from support import assert_close, assert_same, counting, each, moderate
 
 SOLVERS = ("cg", "bicgstab", "gmres")
 
@@ -98,6 +99,23 @@ def test_a_solver_seldom_waits_and_downloads_no_array(cpu, waits, name):
     getattr(ours, name)(counted, sr.asarray(b), **{"atol": 0, "btol": 0} if name == "lsqr" else {"rtol": 1e-12})
     assert len(waits) < len(products) / 4
     assert max(waits) <= 16
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("webgpu", marks=pytest.mark.full_only)], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("cg", {}), ("bicgstab", {}), ("gmres", {"restart": 2}), ("lsqr", {"iter_lim": 9}), ("svds", {"k": 1, "ncv": 3})],
+)
+def test_a_large_problem_is_replayed_to_the_same_bits(device, monkeypatch, name, options):
+    n, traces = replays.FEWEST_UNKNOWNS, []
+    diagonals = [np.full(n - 1, -0.5), np.r_[3, np.full(n - 1, 1.2)], np.full(n - 1, -0.5)]
+    a = sparse.diags_array(diagonals, offsets=[-1, 0, 1], format="csc", dtype="f4")
+    monkeypatch.setattr(replays.Replays, "jit", lambda step: traces.append(0) or sr.jit(step))
+    arguments = [] if name == "svds" else [moderate(n, "f4")]
+    plain = getattr(ours, name)(ours.LinearOperator(a.shape, a.dot, a.T.dot, dtype="f4"), *arguments, **options)
+    assert not traces
+    assert_same(getattr(ours, name)(a, *arguments, **options)[0], np.asarray(plain[0]))
+    assert traces
 
 
 @each("name", *SOLVERS)
@@ -191,6 +209,14 @@ def test_eigsh_goes_on_when_it_runs_out_of_directions(cpu, diagonal):
     values, vectors = ours.eigsh(sparse.diags_array(diagonal), 4, v0=np.eye(40)[0])
     np.testing.assert_allclose(values, np.sort(diagonal)[-4:], atol=1e-14 * (max(diagonal) or 1))
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(4), atol=1e-13)
+
+
+def test_svds_stays_orthogonal_where_the_values_dwindle(cpu):
+    u, _, vh = np.linalg.svd(moderate((30, 24), "f4"), full_matrices=False)
+    values = 10 ** -np.arange(24, dtype="f4")
+    _, found, right = ours.svds(u * values @ vh, 3, ncv=12)
+    assert_close(found, values[2::-1])
+    assert_close(right @ right.T, np.eye(3, dtype="f4"))
 
 
 def test_eigsh_waits_only_for_restarts_and_says_when_they_are_too_few(cpu, waits):

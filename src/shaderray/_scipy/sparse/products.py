@@ -8,6 +8,7 @@ same on every run.
 """
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple
 from weakref import ref
@@ -18,7 +19,7 @@ from shaderray._array.ndarray import Array, view_of
 from shaderray._compiler.reuse import mark_reused
 from shaderray._graph.dtypes import UINT32
 from shaderray._graph.node import in_use
-from shaderray._graph.tracing import running
+from shaderray._graph.tracing import running, untraced
 from shaderray._graph.view import View
 from shaderray._numpy.algorithms import scan
 from shaderray._numpy.creation.arrays import zeros
@@ -36,6 +37,8 @@ from shaderray._scipy.sparse.patterns import Pattern, constant, coordinates, der
 
 _SPARE_TERMS = 1 << 14  # of padding, which cost less than another launch
 _NARROWEST = 8  # of a chunk
+
+is_steady = ContextVar("is_steady", default=False)  # no data will change for as long as the present trace is replayed
 
 
 class _Layout(NamedTuple):
@@ -132,12 +135,13 @@ def _line_sums(
 
 def _reordered(data: Array, pattern: Pattern, order: Array | None) -> Array:
     """Return `data[order]`. It is kept while the data stay as they are, which halves the scattered loads."""
-    if order is None or running:
+    if order is None or (running and not is_steady.get()):
         return taken(data, order)
     key, kept = (ref(data._cell.node), data._view), pattern.major.kept.get("reordered")
     if kept is None or kept[0] != key:
-        kept = pattern.major.kept["reordered"] = key, taken(data, order)
-        compute(kept[1])
+        with untraced():
+            kept = pattern.major.kept["reordered"] = key, taken(data, order)
+            compute(kept[1])
     result: Array = kept[1]
     return result
 

@@ -35,7 +35,7 @@ def _by_cg(system: System) -> tuple[Array, Array]:
 
     one = build.constant(1, system.tolerance.dtype, system.b.device)
     start = _Conjugate(system.x, first_status(system), system.residual, zeros_like(system.x), one)
-    return iterate(step, start, system.limit, system.on_trace, system.callback)[:2]
+    return iterate(step, start, system.limit, system.replays, system.on_trace, system.callback)[:2]
 
 
 def cg(
@@ -97,7 +97,7 @@ def _by_bicgstab(system: System) -> tuple[Array, Array]:
 
     one, nothing = build.constant(1, shadow.dtype, shadow.device), zeros_like(shadow)
     start = _Stabilised(system.x, first_status(system), shadow, nothing, nothing, one, one, one)
-    return iterate(step, start, system.limit, system.on_trace, system.callback)[:2]
+    return iterate(step, start, system.limit, system.replays, system.on_trace, system.callback)[:2]
 
 
 def bicgstab(

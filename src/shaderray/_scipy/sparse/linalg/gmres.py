@@ -25,36 +25,42 @@ from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.math.arithmetic import minimum, sqrt
 from shaderray._scipy.linalg.triangles import with_upper
 from shaderray._scipy.sparse.linalg.iteration import RUNNING, inner, is_traced, length, ratio
+from shaderray._scipy.sparse.linalg.operators import Product
 from shaderray._scipy.sparse.linalg.systems import FAILED, System, solve_by
 
 _FIRST_LOOK = 4  # steps; the host looks again whenever their number has doubled, and after each cycle
 
 
+def _step(product: Product, preconditioner: Product | None, j: int, basis: Array, columns: Array) -> None:
+    """Add a vector and its column. Two passes of products keep it as orthogonal as a loop over the others would."""
+    known, w = basis[: j + 1], product(basis[j])
+    w = w if preconditioner is None else preconditioner(w)
+    first = inner(known, w)
+    w = w - first @ known
+    second = inner(known, w)
+    w = w - second @ known
+    size = length(w)
+    compute(w, size, first, second)
+    basis[j + 1], columns[j, : j + 2] = w * ratio(1, size), concatenate([first + second, size[None]])
+
+
 class _Cycle:
     """Arnoldi's basis for one residual. Row j of `_columns` holds the image of vector j, in that basis."""
 
-    def __init__(self, system: System, residual: Array, most: int) -> None:
-        start, dtype, device = system.preconditioned(residual), residual.dtype, residual.device
-        self._system, self._size, self.steps = system, length(start), 0
-        self._basis = empty((most + 1, residual.size), dtype, device=device)
+    def __init__(self, system: System, most: int) -> None:
+        self._system, dtype, device = system, system.b.dtype, system.b.device
+        self._basis = empty((most + 1, system.b.size), dtype, device=device)
         self._columns = zeros((most, most + 1), dtype, device=device)
+
+    def begin(self, residual: Array) -> None:
+        start = self._system.preconditioned(residual)
+        self._size, self.steps = length(start), 0
         self._basis[0] = start * ratio(1, self._size)
         compute(self._basis, self._columns, self._size)
 
-    def _image(self) -> tuple[Array, Array]:
-        """Return the next vector and its column. Two passes of products keep it as orthogonal as a loop would."""
-        known = self._basis[: self.steps + 1]
-        w = self._system.preconditioned(self._system.product(known[-1]))
-        first = inner(known, w)
-        w = w - first @ known
-        second = inner(known, w)
-        w = w - second @ known
-        size = length(w)
-        compute(w, size, first, second)
-        return w * ratio(1, size), concatenate([first + second, size[None]])
-
     def extend(self) -> None:
-        self._basis[self.steps + 1], self._columns[self.steps, : self.steps + 2] = self._image()
+        step = partial(_step, self._system.product, self._system.preconditioner, self.steps)
+        self._system.replays.run(self.steps, step, self._basis, self._columns)
         self.steps += 1
         compute(self._basis, self._columns)
 
@@ -91,11 +97,12 @@ def _by_gmres(restart: int, callback_type: str, system: System) -> tuple[Array, 
     status, share = system.status_for(length(residual)), build.constant(1, size.dtype, size.device)
     goal = length(system.preconditioned(system.b)) * minimum(share, ratio(system.tolerance, size))
     counts_steps, done, due = callback is not None and callback_type == "legacy", 0, _FIRST_LOOK
+    cycle = _Cycle(system, min(restart, x.size))
     for _ in range(system.limit):
         if (not is_traced(status) and int(status) != RUNNING) or (counts_steps and done >= system.limit):
             break
         most = min(restart, x.size, system.limit - done if counts_steps else restart)
-        cycle = _Cycle(system, residual, most)
+        cycle.begin(residual)
         while True:
             cycle.extend()
             if cycle.is_traced():

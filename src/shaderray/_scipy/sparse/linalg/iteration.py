@@ -17,6 +17,7 @@ from shaderray._numpy.execution import compute
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import sqrt
 from shaderray._scipy.sparse.linalg.operators import Product, conjugate
+from shaderray._scipy.sparse.linalg.replays import Replays
 
 RUNNING = 1 << 30  # a status
 _FEWEST_STEPS, _MOST_STEPS = 4, 32  # between two looks; within those, a quarter of the steps so far
@@ -47,11 +48,19 @@ def require_limit(limit: int | None, name: str, argument: str = "maxiter") -> No
         )
 
 
-def iterate(step: Callable[[_S], _S], state: _S, limit: int, on_trace: Callable[[], None], callback: Any = None) -> _S:
+def iterate(
+    step: Callable[[_S], _S],
+    state: _S,
+    limit: int,
+    replays: Replays,
+    on_trace: Callable[[], None],
+    callback: Any = None,
+) -> _S:
     """Step until the status is no longer `RUNNING`. The callback gets `x` after each step that leaves it so."""
+    kind: Callable[..., _S] = type(state)
     due, held = _FEWEST_STEPS, []
     for done in range(1, limit + 1):
-        state = step(state)
+        state = replays.run(None, lambda *arrays: step(kind(*arrays)), *state)
         compute(*state)
         if is_traced(state.status):
             on_trace()

@@ -6,6 +6,7 @@ unless that removes much of it. Then the cycle is done again, and from there on 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ from shaderray._numpy.linalg.svd_eig import eigh
 from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.math.arithmetic import maximum, minimum, sqrt
 from shaderray._scipy.sparse.linalg.iteration import inner, is_traced, length, ratio
-from shaderray._scipy.sparse.linalg.operators import Product
+from shaderray._scipy.sparse.linalg.operators import LinearOperator, Product
+from shaderray._scipy.sparse.linalg.replays import Replays
 
 SPARE_NOISE = 4096  # numbers beyond a vector's, so that each step can take another window of them
 _NOISE_STRIDE = 4  # which keeps the windows aligned alike
@@ -47,6 +49,7 @@ class Problem(NamedTuple):
     which: str
     room: int  # the vectors of the basis
     tolerance: float
+    operators: tuple[LinearOperator | None, ...]  # all that the products use
 
 
 class _Basis:
@@ -72,7 +75,7 @@ class _Basis:
         )
 
     def _append(self, place: int, w: Array, *readers: Array) -> Array:
-        """Put `w` in a place, at length 1, and return the length that it had. Pending `readers` of the basis go first."""
+        """Put `w` in a place, at length 1, and return the length that it had. `readers` of the basis go first."""
         dual = w if self._problem.metric is None else self._problem.metric(w)
         size = sqrt(abs(inner(w, dual).real))
         compute(w, dual, size, *readers)
@@ -82,15 +85,15 @@ class _Basis:
             self._duals[place] = dual * factor
         return size
 
-    def _step(self, j: int) -> None:
-        v, self._steps = self.vectors[j], self._steps + 1
+    def _step(self, j: int, noise: Array) -> None:
+        v = self.vectors[j]
         w = self._problem.product(v) * self._over_unit
         if j > self._kept:
             w = w - self._diagonals[j - 1, 1, ...] * self.vectors[j - 1]
         elif j:
             w = w - self._coupling[:j] @ self.vectors[:j]
-        alpha, at = inner(self._duals[j], w).real, self._steps * _NOISE_STRIDE % SPARE_NOISE
-        w = w - alpha * v + maximum(abs(alpha), 1) * self._noise_size * self._noise[at : at + v.size]
+        alpha = inner(self._duals[j], w).real
+        w = w - alpha * v + maximum(abs(alpha), 1) * self._noise_size * noise
         for _ in range(self._passes):
             mark_reused(w._cell.node)
             rest = inner(self._duals[: j + 1], w)
@@ -98,19 +101,21 @@ class _Basis:
         numbers = stack([alpha, self._append(j + 1, w, rest, alpha), rough_size(rest).max()])
         self._diagonals[j] = numbers
 
-    def _fill(self) -> None:
+    def _fill(self, replays: Replays) -> None:
         for j in range(self._kept, self._problem.room):
-            self._step(j)
+            self._steps += 1
+            noise = self._noise[self._steps * _NOISE_STRIDE % SPARE_NOISE :][: self.vectors.shape[1]]
+            replays.run((j, j > self._kept, self._passes), partial(self._step, j), noise)
             compute(self.vectors, self._duals, self._diagonals)
         _, betas, removed = self._diagonals[self._kept :].T
         if self._passes == 1 and not (removed <= _MOST_REMOVED * betas).all():
             self._passes = 2
-            self._fill()
+            self._fill(replays)
 
-    def filled(self) -> tuple[Array, Array, Array]:
+    def filled(self, replays: Replays) -> tuple[Array, Array, Array]:
         """Return the Ritz values, the most wanted first; their vectors in this basis, as rows; and their residuals."""
         problem = self._problem
-        self._fill()
+        self._fill(replays)
         alphas, betas, _ = self._diagonals.T
         rows, columns = build.iota(problem.room, alphas.device)[:, None], build.iota(problem.room, alphas.device)
         kept = build.constant(self._kept, rows.dtype, rows.device)
@@ -127,7 +132,7 @@ class _Basis:
             ritz, last = weights[:kept] @ rows[:room], rows[room].copy()
             compute(ritz, last)
             rows[:kept], rows[kept] = ritz, last
-        self._diagonals[:, 0], self._coupling = values, residuals
+        self._diagonals[:, 0], self._coupling[:] = values, residuals
         compute(self.vectors, self._duals, self._diagonals, self._coupling)
 
 
@@ -136,8 +141,9 @@ def eigenpairs(
 ) -> tuple[Array, Array, Array]:
     """Return the wanted values, their vectors as rows, and whether each has converged."""
     basis, k, eps = _Basis(problem, start, noise), problem.wanted, float(np.finfo(start.dtype).eps)
+    replays = Replays(*problem.operators)
     for done in range(1, restarts + 1):
-        values, weights, residuals = basis.filled()
+        values, weights, residuals = basis.filled(replays)
         floor = _ROUNDINGS * eps * maximum(abs(values).max(), 1)
         has_converged = abs(residuals[:k]) <= maximum(problem.tolerance * abs(values[:k]), floor)
         compute(values, weights, residuals, has_converged)

@@ -30,6 +30,7 @@ from shaderray._scipy.sparse.linalg.iteration import (
     squared_length,
 )
 from shaderray._scipy.sparse.linalg.operators import operators_of
+from shaderray._scipy.sparse.linalg.replays import Replays
 from shaderray._scipy.sparse.linalg.systems import working_dtype
 
 _LIMIT_REACHED = 7
@@ -190,7 +191,7 @@ def lsqr(
     state = _State(x, status, u, v, v * first.over_alpha, vector, none, variances)
     compute(*state, *given)
     limit = 2 * n if iter_lim is None else operator.index(iter_lim)
-    state = iterate(step, state, limit, partial(require_limit, iter_lim, "lsqr", "iter_lim"))
+    state = iterate(step, state, limit, Replays(A), partial(require_limit, iter_lim, "lsqr", "iter_lim"))
 
     last, damping = _Numbers.of(state.numbers), given[0] * given[0]
     stop = build.cast(where(last.stop == 0, _LIMIT_REACHED * (limit > 0), last.stop.clip(0)), INT32)

@@ -57,7 +57,7 @@ class LinearOperator:
         ):
             message = "LinearOperator subclass should implement at least one of _matvec and _matmat."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return super().__new__(_OfFunctions if cls is LinearOperator else cls)
+        return super().__new__(OfFunctions if cls is LinearOperator else cls)
 
     def __init__(self, dtype: DTypeLike, shape: Any) -> None:
         sizes = tuple(shape)
@@ -216,7 +216,7 @@ class LinearOperator:
         return _composed(self.shape, self.dtype, forward, backward, self)
 
 
-class _OfFunctions(LinearOperator):
+class OfFunctions(LinearOperator):
     def __init__(
         self,
         shape: Any,
@@ -247,7 +247,7 @@ class _OfFunctions(LinearOperator):
         return (self._functions[3] or super()._rmatmat)(x)
 
 
-class _OfMatrix(LinearOperator):
+class OfMatrix(LinearOperator):
     def __init__(self, matrix: Array | sparray) -> None:
         super().__init__(matrix.dtype, matrix.shape)
         self.A, self._device = matrix, (matrix if isinstance(matrix, Array) else matrix.data).device
@@ -289,7 +289,7 @@ def _common_dtype(a: LinearOperator, b: LinearOperator) -> DType:
 
 
 def _composed(shape: Any, dtype: Any, forward: Product, backward: Product, *parts: LinearOperator) -> LinearOperator:
-    result = _OfFunctions(shape, forward, backward, forward, dtype or np.int8, backward)
+    result = OfFunctions(shape, forward, backward, forward, dtype or np.int8, backward)
     result.dtype, result._device = dtype, next((part._device for part in parts if part._device), None)
     return result
 
@@ -303,17 +303,17 @@ def aslinearoperator(A: Any) -> LinearOperator:
     if isinstance(A, LinearOperator):
         return A
     if issparse(A):
-        return _OfMatrix(A if isinstance(A, sparray) else csr_array(A))
+        return OfMatrix(A if isinstance(A, sparray) else csr_array(A))
     if isinstance(A, Array | np.ndarray):
         if A.ndim > 2:
             raise ValueError(f"aslinearoperator: array must have ndim <= 2, not the shape {A.shape}")
-        return _OfMatrix(with_rank(asarray(A), 2))
+        return OfMatrix(with_rank(asarray(A), 2))
     if isinstance(A, getattr(sys.modules.get("scipy.sparse.linalg._interface"), "LinearOperator", ())):
         raise lacking("aslinearoperator", "SciPy's own LinearOperator, which computes on the host")
     if not (hasattr(A, "shape") and hasattr(A, "matvec")):
         raise TypeError(f"aslinearoperator: type not understood, {type(A).__name__}")
     optional = {name: getattr(A, name, None) for name in ("rmatvec", "rmatmat", "dtype")}
-    return _OfFunctions(A.shape, A.matvec, **optional)
+    return OfFunctions(A.shape, A.matvec, **optional)
 
 
 def operators_of(operation: str, matrices: list[Any], vectors: list[Any]) -> tuple[list[Any], Device]:

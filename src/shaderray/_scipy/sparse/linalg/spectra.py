@@ -29,7 +29,7 @@ from shaderray._scipy.lacking import lacking
 from shaderray._scipy.sparse.linalg.conjugate_gradients import cg
 from shaderray._scipy.sparse.linalg.iteration import constant_product, is_traced, require_limit
 from shaderray._scipy.sparse.linalg.lanczos import RANKINGS, SPARE_NOISE, Problem, eigenpairs
-from shaderray._scipy.sparse.linalg.operators import LinearOperator, Product, operators_of
+from shaderray._scipy.sparse.linalg.operators import LinearOperator, OfFunctions, OfMatrix, Product, operators_of
 from shaderray._scipy.sparse.linalg.systems import working_dtype
 
 _MOST_DENSE = 1 << 12  # unknowns of a shifted matrix that is inverted as a dense one
@@ -47,9 +47,8 @@ class ArpackNoConvergence(RuntimeError):
 
 def _noise(count: int, dtype: DType, rng: Any, device: Device) -> Array:
     """Without `rng` the numbers are always the same, and so is the result."""
-    seed = (
-        0 if rng is None else int((rng if isinstance(rng, Generator) else np.random.default_rng(rng)).integers(2**62))
-    )
+    source: Any = rng if rng is None or isinstance(rng, Generator) else np.random.default_rng(rng)
+    seed = 0 if source is None else int(source.integers(2**62))
     with untraced(), using(device):
         numbers = default_rng(seed).random(count + SPARE_NOISE, real_dtype(dtype)) * 2 - 1
         compute(numbers)
@@ -74,9 +73,8 @@ def _found(
 def _converged(values: Array, rows: Array, has_converged: Array, name: str) -> tuple[Array, Array]:
     message = f"{name}: No convergence in maxiter restarts; raise maxiter, ncv or tol"
     if is_traced(has_converged):
-        return unless(~has_converged, values, ArpackNoConvergence(message)), unless(
-            ~has_converged, rows, ArpackNoConvergence(message)
-        )
+        error = ArpackNoConvergence(message)
+        return unless(~has_converged, values, error), unless(~has_converged, rows, error)
     if not has_converged.all():
         raise ArpackNoConvergence(message, values[has_converged], rows[has_converged].T)
     return values, rows
@@ -89,24 +87,23 @@ def _without_gradient(vectors: Array, source: Array, name: str) -> Array:
     return tied(f"a vector of {name}", [None], vectors, [source])
 
 
-def _inverse(M: LinearOperator, dtype: DType) -> Product:
+def _inverse(M: LinearOperator, dtype: DType) -> LinearOperator:
     def solved(b: Array) -> Array:
         x, info = cg(M, b, rtol=float(np.finfo(dtype).eps))
         if info:
             raise ValueError("eigsh: conjugate gradients did not converge with M; it must be positive definite")
         return x
 
-    return solved
+    return OfFunctions(M.shape, solved, dtype=dtype)
 
 
-def _shifted_inverse(A: Any, M: Any, sigma: float, dtype: DType, device: Device) -> Product:
+def _shifted_inverse(A: Any, M: Any, sigma: float, dtype: DType, device: Device) -> LinearOperator:
     if A.shape[0] > _MOST_DENSE and not isinstance(getattr(A, "A", None), Array):
         raise lacking("eigsh", f"sparse factorisations, so past {_MOST_DENSE} unknowns sigma needs OPinv")
     identity = eye(A.shape[0], dtype=dtype, device=device)
     shifted = detached(A.matmat(identity) - sigma * (identity if M is None else M.matmat(identity)))
     inverse = inv(shifted)
-    inverse = (inverse + adjoint(inverse)) / 2
-    return lambda x: inverse @ x
+    return OfMatrix((inverse + adjoint(inverse)) / 2)
 
 
 def eigsh(
@@ -160,11 +157,10 @@ def eigsh(
 
     # Each mode has its operator, the metric in which that is Hermitian, and the way back from its eigenvalues.
     metric = M
-    outer: Product
     first: Product
     recovered: Product
     if sigma is None:
-        outer = (lambda x: x) if M is None else _inverse(M, dtype) if Minv is None else Minv.matvec
+        outer = _inverse(M, dtype) if M is not None and Minv is None else Minv
         first, recovered = A.matvec, lambda nu: nu
     else:
         modes: dict[str, tuple[Product, Product]] = {
@@ -175,9 +171,9 @@ def eigsh(
         if mode not in modes:
             raise ValueError(f"eigsh: unrecognized mode {mode!r}")
         (first, recovered), metric = modes[mode], A if mode == "buckling" else M
-        outer = _shifted_inverse(A, M, sigma, dtype, device) if OPinv is None else OPinv.matvec
-    product = constant_product(lambda x: outer(detached(first(x))), dtype)
-    problem = Problem(product, metric and constant_product(metric.matvec, dtype), k, which, room, tol)
+        outer = _shifted_inverse(A, M, sigma, dtype, device) if OPinv is None else OPinv
+    product = constant_product(first if outer is None else lambda x: outer.matvec(detached(first(x))), dtype)
+    problem = Problem(product, metric and constant_product(metric.matvec, dtype), k, which, room, tol, (A, M, outer))
     values, rows, has_converged = _found(problem, n, dtype, device, v0, rng, maxiter, "eigsh")
     values, rows = _converged(build.cast(recovered(values), real_dtype(dtype)), rows, has_converged, "eigsh")
 
@@ -247,10 +243,9 @@ def svds(
     tall, dtype, k = A.H if is_wide else A, working_dtype(A._known_dtype()), int(k)
     forward, backward = (constant_product(function, dtype) for function in (tall.matvec, tall.rmatvec))
     room = min(max(2 * k + 1, 20) if ncv is None else int(ncv), n)
-    problem = Problem(lambda x: backward(forward(x)), None, k, which, room, tol**2)
-    found = _found(
-        problem, n, dtype, device, v0, random_state if rng is None else rng, maxiter and int(maxiter), "svds"
-    )
+    problem = Problem(lambda x: backward(forward(x)), None, k, which, room, tol**2, (A,))
+    rng = random_state if rng is None else rng
+    found = _found(problem, n, dtype, device, v0, rng, maxiter and int(maxiter), "svds")
     basis = _converged(*found, "svds")[1].T
     # The values come from the images of the vectors, since the square of a small one has lost its digits.
     images = build.cast(tall.matmat(basis), dtype)

@@ -20,6 +20,7 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import isnan, maximum
 from shaderray._scipy.sparse.linalg.iteration import RUNNING, constant_product, is_traced, length, require_limit
 from shaderray._scipy.sparse.linalg.operators import Product, conjugated, operators_of
+from shaderray._scipy.sparse.linalg.replays import Replays
 
 FAILED = 1  # a status: more steps would not help
 
@@ -34,6 +35,7 @@ class System(NamedTuple):
     residual: Array
     tolerance: Array  # for the length of a residual
     limit: int
+    replays: Replays
     on_trace: Callable[[], None]  # raises if the solver cannot be traced
     callback: Any
 
@@ -115,11 +117,8 @@ def solve_by(
         x = zeros(n, dtype, device=device) if guess is None else where(size == 0, 0, guess)
         residual, tolerance = b.copy() if guess is None else b - product(x), maximum(atol, rtol * size)
         compute(x, residual, tolerance)
-        return method(
-            System(
-                product, M and product_of(M), b, x, residual, tolerance, limit, partial(on_trace, callback), callback
-            )
-        )
+        control = limit, Replays(A, M), partial(on_trace, callback), callback
+        return method(System(product, M and product_of(M), b, x, residual, tolerance, *control))
 
     x, status = solved(detached(right), False, None if guess is None else detached(guess).reshape(n), atol, callback)
     # Each step of Newton's method, which leaves the value as it is, makes one more order of derivative right.
