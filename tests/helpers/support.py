@@ -22,6 +22,12 @@ emulated_in_full_only = pytest.mark.parametrize(
 )
 
 
+def by_default_on(*names):
+    """Run a test on every device with --full, and otherwise only on these."""
+    cases = [pytest.param(name, marks=() if name in names else pytest.mark.full_only) for name in DEVICES]
+    return pytest.mark.parametrize("device", cases, indirect=True)
+
+
 def each(name, *values):
     return pytest.mark.parametrize(name, values, ids=str)
 

@@ -8,7 +8,7 @@ import shaderray as sr
 from shaderray.scipy.spatial.distance import cdist
 
 from differences import check_gradient
-from support import assert_close, counting, each, moderate
+from support import assert_close, by_default_on, counting, each, moderate
 
 SMOOTH = "braycurtis canberra chebyshev cityblock correlation cosine euclidean minkowski sqeuclidean".split()
 UNWEIGHTED = "jensenshannon mahalanobis seuclidean".split()
@@ -29,7 +29,7 @@ def agree(metric, **options):
     )
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("metric", *SMOOTH, *UNWEIGHTED, *BOOLEAN)
 def test_every_metric(device, metric):
     agree(metric)
@@ -41,6 +41,7 @@ def test_weights(metric):
         agree(metric, w=np.array([1, 0, 2.5, 1, 3]))
 
 
+@by_default_on("cpu", "webgpu")
 def test_equal_points_are_at_zero_and_no_pair_is_stored_by_coordinates(device):
     x = moderate((200, 30), "f8") + 1e6
     points = sr.asarray(x)

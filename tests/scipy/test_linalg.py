@@ -1,5 +1,6 @@
 """The dense solvers against SciPy's."""
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.linalg as theirs
@@ -8,7 +9,7 @@ import shaderray as sr
 from shaderray.scipy import linalg as ours
 
 from differences import check_gradient
-from support import assert_close, assert_equal, counting, each, each_dtype, moderate
+from support import assert_close, assert_equal, by_default_on, counting, each, each_dtype, moderate
 
 F4, F8, C8, C16 = map(np.dtype, ("f4", "f8", "c8", "c16"))
 
@@ -23,7 +24,7 @@ def dominant(shape, dtype):
     return (moderate(shape, dtype) / 3 + 2 * shape[-1] ** 0.5 * np.eye(shape[-1])).astype(dtype)
 
 
-@pytest.mark.sampled("device")
+@by_default_on("cpu")
 @each("shape", (1, 1), (2, 5, 5), (70, 70), (45, 34), (33, 50))
 @each("dtype", F4, F8, C8)
 def test_lu_factor_has_lapacks_factors_and_pivots(device, shape, dtype):
@@ -33,7 +34,17 @@ def test_lu_factor_has_lapacks_factors_and_pivots(device, shape, dtype):
     assert_close(lu, expected[0], ulp=256)
 
 
-@pytest.mark.sampled
+@by_default_on("webgpu", "webgl")
+def test_the_kernels_of_lu_and_of_triangles(device):
+    a, b = dominant((37, 37), F4)[::-1], moderate((37, 2), F4)
+    (lu, piv), expected = ours.lu_factor(a, check_finite=False), theirs.lu_factor(a)
+    assert_equal(piv, expected[1])
+    assert_close(lu, expected[0])
+    found = ours.solve_triangular(lu, b, check_finite=False)
+    assert_close(found, theirs.solve_triangular(expected[0], b))
+
+
+@by_default_on("cpu")
 @each("trans", 0, 1, 2)
 @each("shapes", [(37, 37), (37,)], [(2, 6, 6), (6, 3)])
 def test_lu_solve(device, shapes, trans):
@@ -42,7 +53,7 @@ def test_lu_solve(device, shapes, trans):
     assert_close(ours.lu_solve((lu, piv), b, trans), np.linalg.solve([a, a.mT, a.conj().mT][trans], b), ulp=32)
 
 
-@pytest.mark.sampled("device")
+@by_default_on("cpu")
 @each("trans", "N", "T", 2)
 @each("lower", False, True)
 @each("unit_diagonal", False, True)
@@ -54,7 +65,7 @@ def test_solve_triangular_reads_one_triangle(device, dtype, trans, lower, unit_d
     assert_close(ours.solve_triangular(a, b, **options), theirs.solve_triangular(a, b, **options), ulp=32)
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("lower", False, True)
 @each("dtype", F4, C8)
 def test_cholesky(device, dtype, lower):
@@ -76,12 +87,12 @@ def assert_banded(bands, n, dtype, sides=()):
     assert_close(ours.solve_banded(bands, ab, b), theirs.solve_banded(bands, ab, b), ulp=64)
 
 
-@pytest.mark.sampled("device")
-@each("n", 40)
-def test_solve_banded_on_every_device(device, n):
-    assert_banded((1, 1), n, F4)
+@by_default_on("cpu")
+def test_solve_banded_on_every_device(device):
+    assert_banded((1, 1), 40, F4)
 
 
+@pytest.mark.sampled
 @each("bands", (0, 0), (1, 1), (2, 0), (0, 1), (3, 2))
 @each("n", 2, 30, 64, 1002)
 @each("dtype", F8, C8)
@@ -96,13 +107,15 @@ def test_solve_banded_takes_launches_by_the_logarithm_of_its_size(cpu):
     assert moved.bytes_downloaded < 8 * (1 << 13) + 100
 
 
-@pytest.mark.sampled("device")
+@by_default_on("cpu")
 @each("scale", 0, 0.01, 5)
 @each("dtype", F4, F8, C8)
 def test_expm(device, dtype, scale):
     a = moderate((2, 4, 4), dtype) * np.array([scale, 0.3], F4)[:, None, None]
     a = a - a.conj().mT
-    assert_close(ours.expm(a), theirs.expm(a.astype(np.promote_types(dtype, F8))).astype(dtype), ulp=128)
+    with mpmath.workdps(40):  # SciPy's error here is a thousand units
+        exact = np.array([mpmath.expm(mpmath.matrix(x.tolist())).tolist() for x in a], dtype)
+    assert_close(ours.expm(a), exact, ulp=128)
 
 
 def test_expm_does_not_scale_more_than_it_needs_to(cpu):
@@ -110,6 +123,7 @@ def test_expm_does_not_scale_more_than_it_needs_to(cpu):
     np.testing.assert_allclose(ours.expm(a), theirs.expm(a), rtol=1e-13)
 
 
+@pytest.mark.sampled
 @each_dtype()
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_dtypes_are_scipys(cpu, dtype):
@@ -145,12 +159,12 @@ CALLS = {
 
 
 @each("name", *CALLS)
-def test_transforms(cpu, name):
+def test_transforms(cpu, full, name):
     a, b = dominant((4, 4), C16), moderate(4, C16)
     call, expected = CALLS[name], np.asarray(CALLS[name](sr.asarray(a), sr.asarray(b)))
     assert_close(sr.jit(call)(a, b), expected)
     assert_close(sr.vmap(call)(sr.stack([2 * a, a]), sr.stack([b, b]))[1], expected, ulp=32)
-    check_gradient(call, a, b, order=2)
+    check_gradient(call, a, b, order=1 + full)
 
 
 def test_a_zero_pivot_is_warned_of(cpu):

@@ -9,10 +9,12 @@ import pytest
 import scipy.sparse
 
 import shaderray as sr
+from shaderray._compiler.schedules import reduce
 from shaderray.scipy import sparse
 
 from differences import check_gradient
-from support import assert_close, assert_equal, counting, each, each_dtype, moderate, whole
+from planning import planning, stored
+from support import assert_close, assert_equal, by_default_on, counting, each, each_dtype, moderate, whole
 
 FORMATS = ("csr", "csc", "coo")
 
@@ -58,7 +60,7 @@ ROWS = {
 }
 
 
-@pytest.mark.sampled("device")
+@by_default_on("cpu")
 @each("rows", *ROWS)
 @each("columns", (), (3,))
 def test_products_for_rows_of_any_lengths(device, rows, columns):
@@ -68,7 +70,12 @@ def test_products_for_rows_of_any_lengths(device, rows, columns):
     assert_equal(sr.asarray(y) @ a, y @ theirs)
 
 
-@pytest.mark.sampled
+def test_an_uneven_product_on_every_device(device):
+    theirs, x = with_rows(ROWS["one long"], 50), whole(50)
+    assert_equal(ours_of(theirs) @ sr.asarray(x), theirs @ x)
+
+
+@by_default_on("cpu")
 @each_dtype("biufc")
 def test_products_of_every_dtype(device, dtype):
     theirs, x = with_rows([1] * 99 + [400], 9, "f4" if dtype == "f2" else dtype), whole(9, dtype)
@@ -92,6 +99,15 @@ def test_a_product_takes_few_launches_and_never_waits(rows, launches):
         with counting() as moved:
             explained = sr.explain(b - 2 * (a @ x))
         assert (len(explained.kernels), moved.bytes_downloaded, moved.bytes_uploaded) == (launches, 0, 0)
+
+
+@pytest.mark.parametrize(("columns", "is_columns"), [((), False), ((32,), True)])
+def test_neighbouring_threads_read_along_a_gathered_row(monkeypatch, columns, is_columns):
+    deal, found = reduce._deal, []
+    monkeypatch.setattr(reduce, "_deal", lambda *given: found.append(given[1]) or deal(*given))
+    with planning("webgpu"):
+        sr.compute(stored(1000, 64, *columns)[stored(100_000, dtype="u1")].sum(axis=1))
+    assert found == [is_columns]
 
 
 OPERATIONS = {
@@ -124,7 +140,7 @@ OPERATIONS = {
 }
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("format", *FORMATS)
 @each("name", *OPERATIONS)
 def test_operations_on_one_array(device, name, format):
@@ -132,6 +148,7 @@ def test_operations_on_one_array(device, name, format):
     assert_alike(OPERATIONS[name](ours_of(theirs)), OPERATIONS[name](theirs))
 
 
+@pytest.mark.sampled
 @each("format", *FORMATS)
 @each("dtype", "i1", "u8", "f8", "c8")
 @each("count", 0, 1, 30)
@@ -142,7 +159,7 @@ def test_operations_keep_scipys_dtypes(cpu, format, dtype, count):
     assert_close(ours_of(theirs).mean(axis=0), theirs.mean(axis=0))
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("formats", "csr csr", "csc coo", "coo csc")
 @pytest.mark.parametrize("operation", [add, sub, mul, matmul, ne, gt])
 def test_operations_on_two_arrays(device, operation, formats):
@@ -151,13 +168,14 @@ def test_operations_on_two_arrays(device, operation, formats):
     assert_alike(operation(ours_of(a), a), operation(a, a))
 
 
+@by_default_on("cpu")
 def test_coordinates_whose_product_passes_32_bits(device):
     a, b = (triplets((70_000, 90_000), seed=seed) for seed in (0, 1))
     found, expected = (ours_of(a) + ours_of(b)).get(), a + b
     assert (found.nnz, (found != expected).nnz) == (expected.nnz, 0)
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("format", "csr", "csc")
 @each(
     "index",
@@ -169,7 +187,7 @@ def test_indexing(device, format, index):
     assert_alike(ours_of(theirs)[index], theirs[index])
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("format", *FORMATS)
 def test_constructors(device, format):
     t, dense = triplets(), triplets().toarray()
@@ -181,7 +199,7 @@ def test_constructors(device, format):
     assert_alike(pickle.loads(pickle.dumps(ours(t))), theirs(t))
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("shape", None, (5, 5), (4, 7), (6, 3))
 def test_diagonals_and_kroneckers_product(device, shape):
     diagonals = [whole(4), [2.0], whole(6, seed=1)] if shape else [whole(4), np.float32(2), whole(3)]
@@ -194,6 +212,11 @@ def test_diagonals_and_kroneckers_product(device, shape):
     other = triplets(count=12).tocsr()
     assert_alike(sparse.kron(ours, ours_of(other)), scipy.sparse.kron(theirs, other, "coo"))
     assert sparse.kron(ours, other, "csr").get().has_canonical_format
+
+
+def test_booleans_subtract_as_scipys_do(cpu):
+    a, b = (triplets(dtype="?", seed=seed).tocsr() for seed in (0, 1))
+    assert_alike(ours_of(a) - ours_of(b), a - b)
 
 
 def test_methods_that_work_in_place(cpu):
@@ -244,7 +267,7 @@ def test_a_dropped_array_frees_its_memory_at_once(cpu):
     assert moved.bytes_in_use <= 0
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("format", *FORMATS)
 def test_jit_and_vmap_over_an_array_that_is_closed_over(device, format):
     theirs, x = with_rows([1] * 200 + [300], 201).asformat(format), whole((4, 201))
@@ -255,7 +278,7 @@ def test_jit_and_vmap_over_an_array_that_is_closed_over(device, format):
     assert_equal(sr.vmap(lambda v: ours @ v)(sr.asarray(x)), x @ theirs.T)
 
 
-@pytest.mark.sampled
+@by_default_on("cpu")
 @each("format", *FORMATS)
 def test_jit_with_indices_as_arguments(device, format):
     @sr.jit
@@ -275,9 +298,10 @@ def test_export(cpu, tmp_path):
     assert (tmp_path / "webgl.json").exists()
 
 
+@pytest.mark.sampled
 @each("format", *FORMATS)
 @each("dtype", "f8", "c16")
-def test_gradients_in_the_data_and_the_operand(cpu, format, dtype):
+def test_gradients_in_the_data_and_the_operand(cpu, full, format, dtype):
     theirs = with_rows([1] * 150 + [0, 200], 152).tocoo()
     like = ours_of(theirs)
 
@@ -285,7 +309,7 @@ def test_gradients_in_the_data_and_the_operand(cpu, format, dtype):
         a = sparse.coo_array((data, like.coords), like.shape).asformat(format)
         return a @ x, x[:, 0] @ a, a.sum(axis=1), (a + a.T).diagonal(), (a @ a).toarray()
 
-    check_gradient(results, moderate(theirs.nnz, dtype) / 9, moderate((152, 2), dtype), order=2)
+    check_gradient(results, moderate(theirs.nnz, dtype) / 9, moderate((152, 2), dtype), order=1 + full)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from shaderray.scipy import sparse
 from shaderray.scipy.sparse import linalg as ours
 
 from differences import check_gradient
-from support import assert_close, assert_same, counting, each, moderate
+from support import assert_close, assert_same, by_default_on, counting, each, moderate
 
 SOLVERS = ("cg", "bicgstab", "gmres")
 
@@ -43,7 +43,7 @@ def waits(monkeypatch):
     return found
 
 
-@pytest.mark.sampled("device")
+@by_default_on("cpu")
 @each("name", *SOLVERS)
 def test_solvers_on_every_device(device, name):
     a, b = system_for(name, 3, "f4")
@@ -52,6 +52,12 @@ def test_solvers_on_every_device(device, name):
     assert_close(x, getattr(theirs, name)(a, b, rtol=1e-4)[0], ulp=64)
 
 
+def test_cg_on_every_device(device):
+    a, b = sr.asarray([[2, 1], [1, 3]], "f4"), np.array([3, 4], "f4")
+    assert_close(ours.cg(a, b)[0], np.ones(2, "f4"))
+
+
+@pytest.mark.sampled
 @each("name", *SOLVERS)
 @each("dtype", "f8", "c16")
 @each("options", {}, {"maxiter": 3}, {"x0": "Mb", "rtol": 1e-9}, {"atol": 0.5, "x0": np.ones(100)})
@@ -101,7 +107,7 @@ def test_a_solver_seldom_waits_and_downloads_no_array(cpu, waits, name):
     assert max(waits) <= 16
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("webgpu", marks=pytest.mark.full_only)], indirect=True)
+@by_default_on("cpu")
 @pytest.mark.parametrize(
     ("name", "options"),
     [("cg", {}), ("bicgstab", {}), ("gmres", {"restart": 2}), ("lsqr", {"iter_lim": 9}), ("svds", {"k": 1, "ncv": 3})],
@@ -136,20 +142,21 @@ def test_solvers_under_jit_vmap_and_export(cpu, name, tmp_path):
 
 
 @each("name", *SOLVERS)
-def test_the_gradient_is_that_of_the_exact_solution(cpu, name):
+def test_the_gradient_is_that_of_the_exact_solution(cpu, full, name):
     a, b = system_for(name, 2, "c16")
     matrix = sparse.csr_array(a)
 
     def solved(shift, b):
         return getattr(ours, name)(matrix + sparse.diags_array(shift), b, rtol=1e-13)[0]
 
-    check_gradient(solved, np.linspace(0, 1, 4), b, order=2)
+    check_gradient(solved, np.linspace(0, 1, 4), b, order=1 + full)
     # One step solves this, and the gradient of that step would be wrong.
     gradient = sr.grad(lambda b: getattr(ours, name)(sr.diag(sr.asarray([1.0, 2.0])), b)[0].sum())(sr.eye(2)[0])
     assert_close(gradient, np.array([1, 0.5]))
 
 
 @pytest.mark.sampled
+@by_default_on("cpu")
 @each("options", {}, {"damp": 0.7, "calc_var": True}, {"iter_lim": 3, "x0": np.ones(12, "f4")}, {"conlim": 3})
 @each("dtype", np.dtype("f4"), np.dtype("f8"), np.dtype("c8"))
 def test_lsqr(device, dtype, options):
@@ -176,7 +183,7 @@ def assert_eigenpairs(a, m, values, vectors, expected, tolerance=1e-9):
     assert np.linalg.matrix_rank(vectors, tol=1e-3) == len(expected)
 
 
-@pytest.mark.sampled("device")
+@by_default_on("cpu")
 @each("name", "eigsh", "svds")
 def test_spectra_on_every_device(device, name):
     a = poisson(4, "f4")
@@ -187,6 +194,7 @@ def test_spectra_on_every_device(device, name):
         assert_close(ours.svds(sparse.csr_array(a), 1, ncv=6)[1], theirs.svds(a, 1)[1], ulp=32)
 
 
+@pytest.mark.sampled
 @each("dtype", "f8", "c16")
 @each("which", "LM", "SM", "LA", "SA", "BE")
 def test_eigsh_finds_each_end(cpu, which, dtype):
@@ -226,6 +234,7 @@ def test_eigsh_waits_only_for_restarts_and_says_when_they_are_too_few(cpu, waits
     assert len(waits) < 20
 
 
+@pytest.mark.sampled
 @each("shape", (30, 12), (12, 30))
 @each("dtype", "f8", "c16")
 @each("which", "LM", "SM")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import shaderray as sr
 from shaderray._graph import dtypes
-from shaderray.scipy import ndimage
+from shaderray.scipy import linalg, ndimage
 
 _SHAPE = 128, 67  # too large for the interpreter, which has cases of its own
 _SIZE = _SHAPE[0] * _SHAPE[1]
@@ -188,9 +188,16 @@ def _svd(xp: Any, a: Any) -> Any:
     return xp.concatenate([(u * values[..., None, :] @ vh).ravel(), values.ravel()])
 
 
+def _lu(xp: Any, a: Any) -> Any:
+    swapped = a[:, ::-1]
+    return np.linalg.solve(swapped, a) if xp is np else linalg.lu_solve(linalg.lu_factor(swapped), a)
+
+
 def _factorisations() -> Iterator[Case]:
     """Matrices are factored by a thread, by a team or by blocks, according to their size."""
     programs = {"solve": lambda xp, a: xp.linalg.solve(a, a.mT + 1), "cholesky": lambda xp, a: xp.linalg.cholesky(a)}
+    a = _normal(1, 70, 70)
+    yield Case("lu_factor 70 by 70", _lu, (a + np.eye(70, dtype=a.dtype) * 40,), 128, True)
     for name, program in (programs | {"qr": _qr, "eigh": _eigh, "svd": _svd}).items():
         for count, n in [(20, 3), *[(3, 12)] * (name in ("eigh", "svd")), (1, 70)]:
             a = _normal(count, n, n)

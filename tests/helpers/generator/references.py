@@ -153,8 +153,10 @@ class _Precise:
         return _precise(getattr(self._module, name))
 
 
+_EXACT = {name: _Precise(name)._module for name in ("linalg", "sparse")}  # their forms make whole numbers
+
 LIBRARIES = {
-    "scipy": SimpleNamespace(**{name: _Precise(name) for name in ("fft", "ndimage", "signal", "special")}),
+    "scipy": SimpleNamespace(**{name: _Precise(name) for name in ("fft", "ndimage", "signal", "special")}, **_EXACT),
     "special": _library(**{name: getattr(scipy.special, name) for name in _SPECIAL}),
     "ndimage": scipy.ndimage,
     "image": _library(resize, transform, rotate),

@@ -19,10 +19,18 @@ _FORMS = parted("""
     xp.rint(scipy.signal.fftconvolve({x}, {y}[:1, :3, :2, :1], 'same'))   ~scipy.signal.detrend({x}, 1)
     ~scipy.signal.lfilter([1, 0.5], [1, -0.5, 0.25], {x}, {axis}).astype('f4')
     ~scipy.signal.hilbert({x}, axis=2).imag.astype('f4')
+    xp.rint((lambda m: scipy.linalg.lu_solve(scipy.linalg.lu_factor(m), m @ {square}))({dominant}[::-1]))
+    xp.rint((lambda m: scipy.linalg.solve_triangular(m, xp.triu(m) @ {square}))({dominant}))
+    scipy.sparse.csr_array(({square}.ravel(), ({lines}, {lines})), ({n}, {n})) @ {square}
+    {square}[0] @ scipy.sparse.coo_array(({square}.ravel(), ({lines}, {lines})), ({n}, {n}))
 """)
 
 
 class SciPyForms(Libraries):
     def scipy(self, x, shape):
         edges = "reflect", "constant", "nearest", "mirror", "wrap"
-        return self.called(_FORMS, self.pictures(x, shape) | {"edge": lambda: repr(self.rng.choice(edges))})
+        n = self.rng.choice((3, 12) if self.is_brief else (3, 12, 33, 70))
+        blanks = {"edge": lambda: repr(self.rng.choice(edges)), "square": lambda: self.numbers(x, (n, n), "f4")}
+        blanks["dominant"] = lambda: f"({blanks['square']()} + {16 * n} * xp.eye({n}, dtype='f4'))"
+        blanks |= {"n": lambda: n, "lines": lambda: f"{blanks['square']()}.ravel().astype('i4') % {n}"}
+        return self.called(_FORMS, self.pictures(x, shape) | blanks)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from shaderray._array import build
+from shaderray._array.arguments import integers
 from shaderray._array.assignment import deliver
 from shaderray._array.conversion import as_arrays, asarray, common_device
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
@@ -62,7 +63,7 @@ def _read(given: Any, shape: tuple[int, int] | None, dtype: DType | None, format
         given = given.tocoo()
         return coo_array((given.data, given.coords), size)._in_format(format)
     if not isinstance(given, tuple):
-        x = asarray(given, dtype)
+        x = asarray(asarray(given), dtype)
         if not x.ndim:
             raise ValueError(f"{name}: sparse arrays are not made from a scalar")
         arguments.as_matrix_shape(x.shape, name)
@@ -283,7 +284,7 @@ class sparray:
 
     def transpose(self, axes: Any = None, copy: bool = False) -> sparray:
         """Return the transpose. That of a `csr_array` is a `csc_array` of the same entries."""
-        if axes is not None and tuple(axes) != (1, 0):
+        if axes is not None and integers(axes) != (1, 0):
             raise ValueError(f"transpose: a sparse array takes no axes but (1, 0), not {axes}")
         kind = CLASSES[{"csr": "csc", "csc": "csr"}.get(self._format, "coo")]
         return kind._of(Entries(self._pattern.T, self._data.copy() if copy else self._data))
@@ -487,7 +488,7 @@ class sparray:
         second = self._beside(other, "subtract")
         dtype = np.promote_types(self.dtype, second.dtype)
         if dtype.kind == "b":
-            return self._combined(arithmetic.subtract, second, "subtract")
+            return self._combined(arithmetic.not_equal, second, "subtract")
         return self._combined(arithmetic.add, second._with(-build.cast(second._data, dtype)), "subtract")
 
     def __rsub__(self, other: Any) -> Any:
@@ -498,6 +499,8 @@ class sparray:
         return other - self.toarray("C") if _is_dense(other) else NotImplemented
 
     def __neg__(self) -> Self:
+        if self.dtype.kind == "b":
+            raise NotImplementedError("negative: negating a boolean sparse array is not supported")
         return self._with(-self._data)
 
     def __abs__(self) -> Self:

@@ -50,8 +50,9 @@ def indexed(a: Entries, index: Any, by_columns: bool) -> Entries | Array:
     slices = [isinstance(item, slice) for item in items]
     is_block = rows.ndim == 2 and rows.shape[1] == 1 and columns.shape in ((columns.size,), (1, columns.size))
     if not any(slices) and not is_block:
-        if len(build.broadcast_shapes([rows.shape, columns.shape], "indexing", IndexError)) > 1:
-            raise lacking("indexing", "sparse results of index arrays that have several dimensions")
+        build.broadcast_shapes([rows.shape, columns.shape], "indexing", IndexError)
+        if rows.ndim != columns.ndim or rows.ndim > 1:
+            raise lacking("indexing", "sparse results of index arrays that are not both vectors")
         found = (a.T, columns, rows) if by_columns else (a, rows, columns)
         return build.as_result(entries.looked_up(*found, "indexing"))
     if any(slices) and (rows.ndim, columns.ndim) != (1, 1):
