@@ -6,6 +6,7 @@ import numpy
 import pytest
 import scipy.ndimage
 import scipy.signal
+import scipy.sparse.linalg
 
 import shaderray.accel.numpy as np
 from shaderray._accel import lines, scipy_catalog
@@ -23,7 +24,8 @@ ARGUMENTS = {
     "uniform_filter1d maximum_filter maximum_filter1d minimum_filter minimum_filter1d grey_closing grey_dilation "
     "grey_erosion grey_opening black_tophat white_tophat morphological_gradient morphological_laplace median_filter "
     "shift zoom resample decimate",
-    "x > 0.5": "binary_closing binary_dilation binary_erosion binary_opening binary_fill_holes distance_transform_edt label",
+    "x > 0.5": "binary_closing binary_dilation binary_erosion binary_opening binary_fill_holes "
+    "distance_transform_edt label",
     "x, 2, 3": "percentile_filter rank_filter resample_poly",
     "x, w": "convolve correlate convolve2d correlate2d fftconvolve oaconvolve affine_transform",
     "x, [x * 9, x * 99]": "map_coordinates",
@@ -35,6 +37,12 @@ ARGUMENTS = {
     "x, x * x": "csd",
     "x, x * x, nperseg=32": "coherence",
     "x + 1j": "istft",
+    "x @ x.T": "lu_factor cho_factor",
+    "x[:, :20] / 9": "expm",
+    "(x @ x.T, False), x": "cho_solve",
+    "(x @ x.T, np.arange(20, dtype='i')), x": "lu_solve",
+    "x @ x.T, x": "solve_triangular",
+    "x, x + 1": "cdist",
 }
 CALLS = {name: arguments for arguments, names in ARGUMENTS.items() for name in names.split()}
 
@@ -42,13 +50,22 @@ CALLS = {name: arguments for arguments, names in ARGUMENTS.items() for name in n
 @pytest.mark.parametrize("path", scipy_catalog.FUNCTIONS)
 def test_the_catalog_runs_on_the_device(path):
     module, _, name = path.rpartition(".")
-    text, names = f"module.{name}({CALLS.get(name, 'x')})", {"SOS": SOS, "w": DATA[:2, :2]}
+    text, names = f"module.{name}({CALLS.get(name, 'x')})", {"np": numpy, "SOS": SOS, "w": DATA[:2, :2]}
     expected = eval(text, {**names, "module": resolve_name(module), "x": DATA})
     with accelerated("cpu", large=8):
         lines.seen.clear()
         found = eval(text, {**names, "module": mirrored(resolve_name(module)), "x": np.array(DATA)})
         assert [line.reasons for line in lines.seen.values() if line.on_device] == [{}]
         assert_alike(found, expected)
+
+
+@pytest.mark.parametrize("name", ["cg", "bicgstab", "gmres"])
+def test_a_solver_takes_scipys_matrix_to_the_device(name):
+    matrix = scipy.sparse.diags_array([-1.0, 4.0, -1.0], offsets=[-1, 0, 1], shape=(300, 300))
+    with accelerated("cpu", large=8):
+        found = getattr(mirrored(scipy.sparse.linalg), name)(matrix, DATA[0], rtol=1e-9)
+        assert is_on_device(found[0])
+        assert_alike(found, getattr(scipy.sparse.linalg, name)(matrix, DATA[0], rtol=1e-9))
 
 
 def test_a_pipeline_stays_on_the_device_and_outputs_are_filled(eager):

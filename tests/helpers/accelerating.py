@@ -54,9 +54,7 @@ def assert_alike(found, expected):
     elif isinstance(expected, np.ndarray | np.generic):
         assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
         if expected.dtype.kind in "fc":
-            assert_allclose(
-                np.array(found), expected, rtol=2e-5, atol=2e-5 * np.abs(np.array(expected)).max(initial=0)
-            )
+            assert_allclose(np.array(found), expected, rtol=2e-5, atol=2e-5 * np.abs(np.array(expected)).max(initial=0))
         else:
             assert_array_equal(np.array(found), expected)
     else:

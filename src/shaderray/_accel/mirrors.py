@@ -86,7 +86,10 @@ def mirrored(module: Any) -> Any:
 def _stand_in(real: Any, path: str) -> Any:
     package, _, name = path.partition(".")
     if path in scipy_catalog.FUNCTIONS:
-        return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), proxies.largest)
+        measure = proxies.product if name.endswith("cdist") else proxies.largest
+        return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), measure)
+    if path in scipy_catalog.SOLVERS:
+        return proxies.Solving(real, path)
     if package != "numpy":
         is_function = callable(real) and inspect.isroutine(real) and not name.rpartition(".")[2].startswith("_")
         return (

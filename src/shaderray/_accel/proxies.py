@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from shaderray._accel import costs, lines
+from shaderray._accel import costs, lines, scipy_catalog
 from shaderray._accel.adoption import adopt
 from shaderray._accel.array import AcceleratedArray
 from shaderray._accel.catalog import Kind, Routine
@@ -94,6 +94,15 @@ class Handing(Proxy):
         return _adopted(lines.current().call(self._real, args, keywords), args)
 
 
+class Solving(Handing):
+    """For an iterative solver. A large sparse matrix is uploaded for the length of the call."""
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        if args and getattr(args[0], "nnz", 0) >= costs.LARGE and keywords.get("callback") is None:
+            return run(scipy_catalog.of_solver(self._path, self._real, args[0]), args[1:], keywords)
+        return super().__call__(*args, **keywords)
+
+
 def unwrapped(value: Any) -> Any:
     return value._real if issubclass(type(value), Proxy) else value
 
@@ -153,7 +162,7 @@ def largest(args: Sequence[Any]) -> int:
 
 
 def product(args: Sequence[Any]) -> int:
-    return prod(map(_size, args))
+    return prod(map(_size, args[:2]))
 
 
 def of_shape(args: Sequence[Any]) -> int:
@@ -162,5 +171,6 @@ def of_shape(args: Sequence[Any]) -> int:
 
 
 def _size(x: Any) -> int:
-    """Our arrays count as large, wherever they are."""
+    """Our arrays count as large, wherever they are. Factors come in a tuple."""
+    x = x[0] if type(x) is tuple and x else x
     return x.size if type(x) is ndarray else max(x.size, costs.LARGE) if type(x) is AcceleratedArray else 0

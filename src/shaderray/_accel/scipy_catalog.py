@@ -1,17 +1,28 @@
 """What the accelerator knows of SciPy's functions. `scipy.special` needs no entry, since its ufuncs dispatch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from importlib import import_module
+from functools import partial
+from math import prod
+from pkgutil import resolve_name
 from typing import Any
 
 from shaderray._accel import costs
 from shaderray._accel.catalog import Kind, Routine, routine_for
-from shaderray._accel.costs import Estimate, passes
+from shaderray._accel.costs import Estimate, Shapes, Work, factorisation, passes
 
 
 def _each(module: str, names: str, estimate: Estimate) -> dict[str, Estimate]:
     return {f"scipy.{module}.{name}": estimate for name in names.split()}
+
+
+def _substitution(shapes: Shapes, _: Sequence[Any]) -> Work:
+    side = max(shapes[0])
+    return Work(prod(shapes[0]), 3, float(side * prod(shapes[-1])), launches=10 + side // 8, waits=1)
+
+
+def _pairs(shapes: Shapes, _: Sequence[Any]) -> Work:
+    return Work(prod(shapes[0]) * shapes[1][0], launches=4)
 
 
 _FORWARD = "fft fft2 fftn rfft rfft2 rfftn dct dctn dst dstn"
@@ -36,14 +47,27 @@ FUNCTIONS = {
     **_each("signal", "lfilter sosfilt filtfilt sosfiltfilt savgol_filter detrend", passes(10, 40)),
     **_each("signal", "resample_poly upfirdn decimate", passes(15, 40)),
     **_each("signal", "welch periodogram csd coherence spectrogram stft istft", passes(25, 30, waits=1)),
+    **_each("special", "logsumexp softmax", passes(12, 10, waits=1)),
+    **_each("linalg", "lu_factor cho_factor", factorisation(0.7, 0.3)),
+    **_each("linalg", "expm", factorisation(8, 0.4)),
+    **_each("linalg", "lu_solve cho_solve solve_triangular", _substitution),
+    **_each("spatial.distance", "cdist", _pairs),
 }
+SOLVERS = {f"scipy.sparse.linalg.{name}" for name in ("cg", "bicgstab", "gmres")}
+_ITERATIONS = 50  # that a solver is taken to need
 
 
 def of_function(path: str, real: Callable[..., Any]) -> Routine:
-    module, _, name = path.rpartition(".")
-    ours = getattr(import_module(f"shaderray.{module}"), name)
+    ours = resolve_name(f"shaderray.{path}")
     routine = routine_for(path, (Kind.COMPUTING, FUNCTIONS[path]), real, ours)
-    return replace(routine, device=_with_python_integers(ours)) if name == "label" else routine
+    return replace(routine, device=_with_python_integers(ours)) if path == "scipy.ndimage.label" else routine
+
+
+def of_solver(path: str, real: Callable[..., Any], matrix: Any) -> Routine:
+    """Return the routine that takes the arguments after a sparse matrix of SciPy's."""
+    work = Work(_ITERATIONS * matrix.nnz, 1.2, launches=10 * _ITERATIONS, waits=10)
+    ours = partial(resolve_name(f"shaderray.{path}"), matrix)
+    return Routine(path, Kind.COMPUTING, partial(real, matrix), ours, lambda *_: work)
 
 
 def _with_python_integers(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,8 +1,8 @@
 """Tells a program's own modules from installed libraries."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
-from pathlib import PurePath
 from typing import Any
 
 _LIBRARIES = ("numpy", "scipy", "shaderray")  # even where they are not installed in the usual place
@@ -16,5 +16,5 @@ def is_users(names: Mapping[str, Any]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_installed(name: str, file: str) -> bool:
-    is_in_library_folder = not {"site-packages", "dist-packages"}.isdisjoint(PurePath(file).parts)
+    is_in_library_folder = re.search(r"(^|[\\/])(site|dist)-packages[\\/]", file) is not None
     return is_in_library_folder or name.partition(".")[0] in _LIBRARIES

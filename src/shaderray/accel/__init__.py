@@ -8,8 +8,11 @@ import typing as _typing
 from shaderray._accel import imports as _imports
 from shaderray._accel.mirrors import mirrored as _mirrored
 from shaderray._accel.reporting import report
+from shaderray._pickled import name_publicly as _name_publicly
 
 __all__ = ["load_ipython_extension", "report", "unload_ipython_extension"]
+
+_name_publicly(globals(), __name__)
 
 
 def load_ipython_extension(shell: _typing.Any) -> None:

@@ -3,6 +3,7 @@
 import typing as _typing
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.ndimage.binary_morphology import (
     binary_closing,
     binary_dilation,
@@ -70,6 +71,8 @@ __all__ = [
     "prewitt", "rank_filter", "rotate", "shift", "sobel", "spline_filter", "spline_filter1d", "standard_deviation",
     "sum", "sum_labels", "uniform_filter", "uniform_filter1d", "value_indices", "variance", "white_tophat", "zoom",
 ]  # fmt: skip
+
+_name_publicly(globals(), __name__)
 
 if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

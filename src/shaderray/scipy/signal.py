@@ -3,6 +3,7 @@
 import typing as _typing
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.signal.analytic import hilbert
 from shaderray._scipy.signal.convolution import (
     convolve,
@@ -26,6 +27,8 @@ __all__ = [
     "periodogram", "resample", "resample_poly", "savgol_filter", "sosfilt", "sosfiltfilt", "spectrogram", "stft",
     "upfirdn", "welch",
 ]  # fmt: skip
+
+_name_publicly(globals(), __name__)
 
 if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -147,7 +147,6 @@ class _Precise:
 
     def __init__(self, name):
         self._module = import_module(f"scipy.{name}")
-        import_module(f"shaderray.scipy.{name}")
 
     def __getattr__(self, name):
         return _precise(getattr(self._module, name))

@@ -42,7 +42,7 @@ _NO_NODE = np.iinfo(np.int32).max  # a minimum spends no atomic on this
 class _Forest(NamedTuple):
     runs: Array  # for each element, or 0
     roots: Array  # for each run
-    count: Array  # of the runs; `roots` may be longer
+    last: Array  # the number of the last run; `roots` may be longer
 
 
 def is_hidden(x: Array) -> bool:

@@ -50,7 +50,8 @@ class Groups:
 
     def __init__(self, name: str, input: ArrayLike, labels: ArrayLike, index: Any) -> None:
         x = image(name, input, labels, index)
-        self.name, self.count, self._wanted = name, 1, None
+        self.name, self.count = name, 1
+        self._wanted: Array | None = None
         self.slots, self.is_member = build.constant(0, INT32, x.device), build.constant(True, BOOL, x.device)
         self.shape: Shape = x.shape
         if labels is not None:

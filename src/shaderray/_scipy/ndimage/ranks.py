@@ -54,7 +54,8 @@ def _in_registers(
 def _by_sorting(padded: Array, rank: int, footprint: Any, shape: Shape) -> Array:
     corners = [from_host(at.astype(INT32), padded.device, "rank_filter") for at in footprint.nonzero()]
     result = build.stretch(build.constant(0, padded.dtype, padded.device), shape).copy()
-    room, slab = max(_SLAB_BYTES // 8 // corners[0].size, 1), []
+    room = max(_SLAB_BYTES // 8 // corners[0].size, 1)
+    slab: list[int] = []
     for size in reversed(shape):
         slab.insert(0, min(size, room))
         room //= slab[0]

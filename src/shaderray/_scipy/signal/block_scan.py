@@ -16,7 +16,7 @@ from shaderray._numpy import algorithms
 from shaderray._numpy.fft.lengths import resized
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.manipulation.joining import concatenate
-from shaderray._numpy.math.comparisons import isfinite
+from shaderray._numpy.math.arithmetic import isfinite
 from shaderray._runtime.backend import Device
 from shaderray._scipy.signal.coefficients import Numbers, joined, uploaded
 from shaderray._scipy.signal.edges import frames, with_zeros
@@ -108,7 +108,9 @@ def scanned(b: Numbers, a: Numbers, x: Array, delays: Array | None = None) -> tu
     pair = np.stack([b, a]).astype(np.result_type(b, a, FLOAT64))
     sizes = block, blocks, (n - 1) % block + 1, x.dtype, device
     is_host = isinstance(pair, np.ndarray)
-    found = _kept_tables(pair.tobytes(), pair.shape, pair.dtype, *sizes) if is_host else _tables(*pair, *sizes)
+    found = (
+        _kept_tables(pair.tobytes(), pair.shape, pair.dtype, *sizes) if is_host else _tables(pair[0], pair[1], *sizes)
+    )
     tables = _Tables(*found[:4])
 
     # A NaN spoils all later results, and no earlier one. In a product it would spoil its whole block.

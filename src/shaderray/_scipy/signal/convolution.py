@@ -66,7 +66,8 @@ def _by_transforms(name: str, x: Array, y: Array, mode: str, axes: Any = None) -
             y = section(y, axis, (y.shape[axis] - 1) // 2, (y.shape[axis] + 1) // 2)
     if not chosen:
         return x * y
-    part = _part(name, *(tuple(each.shape[axis] for axis in chosen) for each in (x, y)), mode)
+    first, second = (tuple(each.shape[axis] for axis in chosen) for each in (x, y))
+    part = _part(name, first, second, mode)
     dtype = np.result_type(as_floats(x).dtype, as_floats(y).dtype)
     x, y = sorted((x, y), key=lambda each: -prod(each.shape[axis] for axis in chosen))
     return by_transforms(build.cast(x, dtype), build.cast(y, dtype), chosen, *part)

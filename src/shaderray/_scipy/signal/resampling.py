@@ -3,7 +3,7 @@
 import math
 import operator
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -84,7 +84,7 @@ def resample_poly(
     if padtype not in (*STATISTICS, *MODES):
         raise ValueError(f"{name}: padtype must be one of {(*STATISTICS, *MODES)}, not {padtype!r}")
     if up == down:
-        return x.copy()
+        return cast("Array", x).copy()
     up, down = (rate // math.gcd(up, down) for rate in (up, down))
     if not isinstance(window, list | np.ndarray | Array):
         window = _low_pass(name, 20 * max(up, down), max(up, down), frozen(window))

@@ -3,10 +3,13 @@
 import typing as _typing
 
 from shaderray._array.missing_names import lazy_modules as _lazy_modules
+from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.sparse.arrays import coo_array, csc_array, csr_array, issparse, sparray
 from shaderray._scipy.sparse.construction import diags_array, eye_array, kron
 
 __all__ = ["coo_array", "csc_array", "csr_array", "diags_array", "eye_array", "issparse", "kron", "sparray"]
+
+_name_publicly(globals(), __name__)
 
 if _typing.TYPE_CHECKING:
     from shaderray.scipy.sparse import linalg as linalg

@@ -3,6 +3,7 @@
 import typing as _typing
 
 from shaderray._array.missing_names import missing_attribute as _missing_attribute
+from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.sparse.linalg.conjugate_gradients import bicgstab, cg
 from shaderray._scipy.sparse.linalg.gmres import gmres
 from shaderray._scipy.sparse.linalg.least_squares import lsqr
@@ -16,6 +17,8 @@ __all__ = [
 ]  # fmt: skip
 
 _Replays.jit = _jit
+
+_name_publicly(globals(), __name__)
 
 if not _typing.TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)
