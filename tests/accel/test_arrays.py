@@ -85,7 +85,10 @@ np.copyto(dst=x, src=2); np.place(x, DATA > 5, [1, 3]); x.put([0], 5); x * 2
 np.nan_to_num(x, copy=False) is x, np.asarray(x) is x, np.array(x) is x, np.ascontiguousarray(x.T).strides
 np.array([x, x + 1]), np.array((x, DATA), int), np.array(x, ndmin=3), np.asfortranarray(x).strides
 x.astype(str), x.astype(object) + 1, np.where(x > 3, "a", "b"), x.astype("m8[s]"), x.astype(">f4") + 1
-np.concatenate(collections.deque([x, x])), np.vectorize(round)(x), np.apply_along_axis(np.sum, 0, x), np.frompyfunc(abs, 1, 1)(x)
+np.concatenate(collections.deque([x, x])), np.vectorize(round)(x), np.apply_along_axis(np.sum, 0, x)
+np.frompyfunc(abs, 1, 1)(x), np.ma.log(x).mean(), str(np.ma.sqrt(x)), x.__array_wrap__(x + 1)
+rows = [x + k for k in range(5)]; np.random.default_rng(0).shuffle(rows); rows, np.asarray(x, copy=False) is x
+np.meshgrid(x[0], x[1], copy=False, sparse=True)[0][0, 0] = 5; np.random.default_rng(0).random(6, "f", x[2]), x + 1
 x + np.ma.masked_less(DATA, 3), np.ma.masked_less(DATA, 3) * x, np.ma.array(x).sum(), np.shares_memory(x, x[1])
 [row for row in x], list(x[0]), list(reversed(x)), sum(x), max(x[0]), list(np.ndenumerate(x))
 for row in x: row[0] = 0; x * 1

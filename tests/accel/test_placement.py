@@ -69,6 +69,13 @@ def test_small_work_between_two_large_arrays_brings_each_back_once(thrifty):
     assert counts["bytes_downloaded"] < 3 * x.nbytes
 
 
+def test_a_chain_of_small_results_soon_leaves_the_device(thrifty):
+    small = smoothed(np)[0, :3] * 2
+    for _ in range(20):
+        small = small * 0.99
+    assert type(small) is numpy.ndarray
+
+
 def test_memory_stays_on_the_host_just_as_long_as_numpy_points_into_it(thrifty):
     x = smoothed(np)
     corner = numpy.asarray(x)[:2, :2]

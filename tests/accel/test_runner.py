@@ -46,6 +46,11 @@ def test_tracebacks(tmp_path, text):
     assert "Error: " in both(tmp_path, "fails.py")[2]
 
 
+@pytest.mark.parametrize("words", [["-c", "import sys; print(sys.argv, sys.path[0])", "-x"], ["-mthis"]])
+def test_pythons_other_ways_to_name_a_program(tmp_path, words):
+    assert both(tmp_path, *words)[1]
+
+
 def test_only_the_users_files_are_accelerated(tmp_path):
     (tmp_path / "site-packages").mkdir()
     for file in ("site-packages/library.py", "own.py"):
@@ -77,7 +82,8 @@ def test_multiprocessing(tmp_path):
 
 def test_other_libraries_read_and_write(tmp_path):
     text = """
-        import hashlib, io, matplotlib.figure, pandas, PIL.Image, scipy.ndimage, scipy.sparse, scipy.stats, sklearn.cluster
+        import hashlib, io, matplotlib.figure, pandas, PIL.Image, joblib, sklearn.cluster
+        import scipy.ndimage, scipy.sparse.linalg, scipy.stats
         import skimage.draw, skimage.measure, skimage.morphology, skimage.transform, torch
 
         def fresh():
@@ -97,9 +103,15 @@ def test_other_libraries_read_and_write(tmp_path):
         show(sklearn.cluster.KMeans(2, random_state=0).fit_predict(fresh()))
         out = fresh(); frame = pandas.DataFrame(out, copy=False); frame.iloc[0] = 7; show(out + 1, (out - frame).sum())
         series = pandas.Series(fresh().ravel()); show(series[fresh().ravel() > 130], series * fresh().ravel())
+        v = fresh().ravel(); show(pandas.cut(v, 4).codes, series.isin(fresh().ravel()), pandas.unique(fresh().ravel()))
+        show(pandas.DataFrame({"a": v}, index=np.arange(v.size)).loc[3], series.groupby(fresh().ravel()).sum())
+        show(pandas.to_timedelta(fresh().ravel(), unit="s").seconds, matplotlib.colors.LightSource().hillshade(fresh()))
+        show(scipy.sparse.linalg.splu(scipy.sparse.eye_array(700, format="csc")).solve(fresh()))
+        joblib.dump({"x": fresh()}, "saved"); print(type(joblib.load("saved", mmap_mode="r")["x"]))
         show(PIL.Image.fromarray(fresh().astype(np.uint8)).rotate(9), PIL.Image.fromarray(fresh().T > 130))
         figure, file = matplotlib.figure.Figure(), io.BytesIO()
-        figure.subplots().imshow(fresh()).axes.plot(fresh()[0]); figure.savefig(file, format="raw"); show(file.getbuffer())
+        figure.subplots().imshow(fresh()).axes.plot(fresh()[0])
+        figure.savefig(file, format="raw"); show(file.getbuffer())
     """
     (tmp_path / "libraries.py").write_text(WARM + dedent(text))
     assert both(tmp_path, "libraries.py")[0] == 0

@@ -1,6 +1,7 @@
 """What another library writes to a fresh array arrives. An array that holds values gives snapshots."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import ndimage
@@ -79,3 +80,18 @@ def test_a_loan_that_is_not_written_uploads_nothing(device):
     np.asarray(x)
     assert float(x.sum()) == 0
     assert sr.stats().bytes_uploaded == before
+
+
+def test_two_loans_share_their_memory_and_jit_collects_them(device):
+    x = sr.zeros(4, sr.float32)
+    tail, whole = np.asarray(x[2:]), np.asarray(x)
+    tail[0], whole[1] = 2, 1
+    assert sr.jit(lambda y: y + x)(sr.ones(4, sr.float32)).tolist() == [1, 2, 3, 1]
+    assert x.tolist() == whole.tolist() == [0, 1, 2, 0]
+
+
+def test_pandas_makes_its_own_copy(device):
+    x = sr.zeros(3)
+    series = pd.Series(x)
+    series[0] = 1
+    assert x.tolist() == [0, 0, 0]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from shaderray._accel import lines
+from shaderray._accel.callers import replace_in_libraries
 from shaderray._accel.memory import Memory, lock
 from shaderray._graph.view import Shape, View
 
@@ -35,10 +38,16 @@ class AcceleratedArray:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
+        self._note_asker()
         return np.ndarray
+
+    def _note_asker(self) -> None:
+        """For a property by which a library may conclude that this is NumPy's array."""
+        replace_in_libraries(sys._getframe(1).f_back, self, self._handed_over)
 
     @property
     def ndim(self) -> int:
+        self._note_asker()
         return len(self._view.shape)
 
     @property
@@ -69,6 +78,11 @@ class AcceleratedArray:
         """Return the real memory, which stays on the host while any NumPy array points into it."""
         with lock:
             return self._guarded(self._memory.lend(self._view))
+
+    def _handed_over(self) -> NDArray[Any]:
+        lines.responsible().reasons["a library or a function of NumPy's has taken the array"] += 1
+        self._memory.lean = 0.0
+        return self._lent()
 
     def _read(self) -> NDArray[Any]:
         with lock:

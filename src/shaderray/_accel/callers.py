@@ -1,6 +1,6 @@
-"""Puts NumPy's real array in the variables of a library that has asked whether ours is one.
+"""Puts NumPy's real array in the variables of a library that has asked for the class or the layout of ours.
 
-Having heard yes, it would skip its conversion, and might keep our array or hand it to compiled code.
+Content with the answer, it would skip its conversion, and might keep our array or hand it to compiled code.
 """
 
 import ctypes
@@ -10,14 +10,14 @@ from inspect import CO_OPTIMIZED
 from types import FrameType
 from typing import Any
 
-from shaderray._array.libraries import is_users
+from shaderray._accel.lines import is_users_code
 
 
 def _is_librarys(frame: FrameType) -> bool:
     """Of NumPy only the masked arrays count. The rest converts, or else needs no values, as `isscalar` does."""
     name = str(frame.f_globals.get("__name__"))
     is_exempt = name.partition(".")[0] in ("shaderray", "numpy") and not name.startswith("numpy.ma.")
-    return not is_exempt and not is_users(frame.f_globals) and bool(frame.f_code.co_flags & CO_OPTIMIZED)
+    return not is_exempt and bool(frame.f_code.co_flags & CO_OPTIMIZED) and not is_users_code(frame.f_globals)
 
 
 def replace_in_libraries(frame: FrameType | None, array: Any, real: Callable[[], Any]) -> None:

@@ -104,7 +104,7 @@ FUNCTIONS = {
     ),
     **_each(
         "item tolist tobytes tofile dump dumps save savez savez_compressed savetxt array2string array_repr array_str "
-        "argpartition delete insert meshgrid polyfit nanmedian nanpercentile nanquantile linalg.eig linalg.eigh "
+        "argpartition delete insert polyfit nanmedian nanpercentile nanquantile linalg.eig linalg.eigh "
         "linalg.eigvals linalg.eigvalsh linalg.svd linalg.svdvals linalg.qr linalg.lstsq linalg.pinv linalg.cond",
         Kind.READING,
     ),

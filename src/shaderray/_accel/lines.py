@@ -14,13 +14,25 @@ _GIVEN_BY_HAND = ("shaderray._accel.mirrors", "shaderray._accel.proxies")
 _CALL = (lambda function, args, keywords: function(*args, **keywords)).__code__
 
 
+_is_by_hand: dict[Any, bool] = {}
+
+
+def is_users_code(names: dict[str, Any]) -> bool:
+    """An installed module counts too, if it has imported the accelerated module by hand."""
+    if is_users(names):
+        return True
+    module = names.get("__name__")
+    if module not in _is_by_hand:
+        _is_by_hand[module] = any(type(value).__module__ in _GIVEN_BY_HAND for value in [*names.values()])
+    return _is_by_hand[module]
+
+
 class Line:
     """`call` runs a function as if from this line, so that NumPy's warnings name it."""
 
     def __init__(self, file: str, number: int, names: dict[str, Any]) -> None:
         self.file, self.number = file, number
-        is_by_hand = any(type(value).__module__ in _GIVEN_BY_HAND for value in [*names.values()])
-        self.is_library = not is_users(names) and not is_by_hand
+        self.is_library = not is_users_code(names)
         self.call = FunctionType(_CALL.replace(co_filename=file, co_firstlineno=number, co_name=STAND_IN), names)
         self.forgone = 0.0  # nanoseconds that the device would have saved here
         self.on_device = self.on_host = self.uploaded = self.downloaded = 0

@@ -8,12 +8,13 @@ import operator
 import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._accel import catalog, indexing, lines
+from shaderray._accel import catalog, indexing
 from shaderray._accel.adoption import as_accelerated
 from shaderray._accel.array import AcceleratedArray
 from shaderray._accel.catalog import Kind, Routine
@@ -66,17 +67,10 @@ def _assign(x: AcceleratedArray, name: str, value: Any) -> None:
         setattr(x._lent(), name, value)
 
 
-def _handing_over(x: AcceleratedArray) -> NDArray[Any]:
-    line = lines.responsible()
-    line.reasons["a library or a function of NumPy's has taken the array"] += 1
-    x._memory.lean = 0.0
-    return x._lent()
-
-
 def _with_address(name: str) -> property:
     def get(x: AcceleratedArray) -> Any:
         x._memory.is_kept = True  # nothing tells us when the address is no longer used
-        return getattr(_handing_over(x), name)
+        return getattr(x._handed_over(), name)
 
     return property(get)
 
@@ -97,6 +91,7 @@ def _become(x: AcceleratedArray, data: NDArray[Any]) -> None:
 class _Methods:
     @property
     def shape(self: AcceleratedArray) -> Shape:
+        self._note_asker()
         return self._view.shape
 
     @shape.setter
@@ -108,6 +103,7 @@ class _Methods:
 
     @property
     def dtype(self: AcceleratedArray) -> DType:
+        self._note_asker()
         return self._view.dtype
 
     @dtype.setter
@@ -129,10 +125,10 @@ class _Methods:
         return shape[0] if shape else len(self._layout())
 
     def __array__(self: AcceleratedArray, dtype: Any = None, /, *, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(_handing_over(self), dtype, copy=copy)
+        return np.array(self._handed_over(), dtype, copy=copy)
 
     def __buffer__(self: AcceleratedArray, flags: int) -> memoryview:
-        return _handing_over(self).data
+        return self._handed_over().data
 
     def __array_ufunc__(self: AcceleratedArray, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         return run(catalog.of_ufunc(ufunc, method), inputs, keywords)
@@ -144,10 +140,14 @@ class _Methods:
             return run(catalog.of_function(function), args, keywords)
         return run(Routine(function.__name__, Kind.UNKNOWN, function), args, keywords)
 
-    def __array_wrap__(self: AcceleratedArray, *args: Any) -> Any:
-        return self._layout().__array_wrap__(*args)
+    def __array_wrap__(self: AcceleratedArray, array: Any, *args: Any) -> Any:
+        return array if type(array) is AcceleratedArray else self._layout().__array_wrap__(array, *args)
 
     def __array_namespace__(self: AcceleratedArray, /, *, api_version: Any = None) -> Any:
+        """A copy of array-api-compat has its own namespace for NumPy's arrays, and lets no other mix with that."""
+        before, compat, _ = str(sys._getframe(1).f_globals.get("__name__")).partition("array_api_compat.")
+        if compat:
+            return import_module(f"{before}{compat}numpy")
         return self._layout().__array_namespace__(api_version=api_version)
 
     def __copy__(self: Any) -> Any:
@@ -174,7 +174,7 @@ class _Methods:
     __getitem__, __setitem__, __iter__ = indexing.getitem, indexing.setitem, indexing.iterate
     T, mT, real, imag = map(_viewing, ("T", "mT", "real", "imag"))
     __array_interface__, ctypes = _with_address("__array_interface__"), _with_address("ctypes")
-    data = property(lambda x: _handing_over(x).data)
+    data = property(lambda x: x._handed_over().data)
     flat = property(lambda x: x._lent().flat, lambda x, value: _assign(x, "flat", value))
 
     __bool__, __int__, __float__, __complex__ = map(_on_host, (bool, int, float, complex))
@@ -224,4 +224,4 @@ for _name in dir(np.ndarray):
 if sys.version_info < (3, 12):
     from shaderray._accel.buffers import export_buffers
 
-    export_buffers(AcceleratedArray, _handing_over)
+    export_buffers(AcceleratedArray, AcceleratedArray._handed_over)

@@ -12,8 +12,8 @@ from shaderray._accel import catalog, generators, proxies, scipy_catalog
 _NUMPYS = ("numpy", "numpy.linalg", "numpy.fft", "numpy.random")
 # Libraries whose compiled code takes only NumPy's own arrays, in all their modules; and such functions of others.
 _COMPILED = ("scipy", "skimage", "cv2")
-_COMPILED_FUNCTIONS = ("torch.from_numpy", "torch.as_tensor", "torch.tensor")
-PACKAGES = ("numpy", *_COMPILED, "torch")
+_COMPILED_FUNCTIONS = ("torch.from_numpy", "torch.as_tensor", "torch.tensor", "joblib.dump")
+PACKAGES = ("numpy", *_COMPILED, "torch", "joblib")
 _MAKING = frozenset(
     "arange linspace logspace geomspace eye identity tri indices meshgrid fromfunction fromiter fromfile load loadtxt "
     "genfromtxt ones_like full_like copy tile repeat pad concatenate stack hstack vstack dstack column_stack block "
@@ -80,7 +80,7 @@ def _mirror(module: ModuleType) -> Mirror:
 def mirrored(module: Any) -> Any:
     """Return the mirror of a module, or the module itself if nothing in it needs a proxy."""
     name = module.__name__ if type(module) is ModuleType else ""
-    return _mirror(module) if name in (*_NUMPYS, "torch") or name.partition(".")[0] in _COMPILED else module
+    return _mirror(module) if name in (*_NUMPYS, *PACKAGES) or name.partition(".")[0] in _COMPILED else module
 
 
 def _stand_in(real: Any, path: str) -> Any:
@@ -90,6 +90,8 @@ def _stand_in(real: Any, path: str) -> Any:
         return proxies.Placing(real, path, partial(scipy_catalog.of_function, path, real), measure)
     if path in scipy_catalog.SOLVERS:
         return proxies.Solving(real, path)
+    if path in scipy_catalog.FACTORISATIONS:
+        return proxies.Factoring(real, path)
     if package != "numpy":
         is_function = callable(real) and inspect.isroutine(real) and not name.rpartition(".")[2].startswith("_")
         return (
@@ -109,6 +111,8 @@ def _stand_in(real: Any, path: str) -> Any:
         return generators.accelerated(real)
     if name == "random.default_rng":
         return generators.Seeding(real, path)
-    if name == "nditer" or (name.startswith("random.") and callable(real) and not isinstance(real, type)):
+    if name == "nditer":
+        return proxies.Handing(real, path)
+    if name.startswith("random.") and callable(real) and not isinstance(real, type):
         return proxies.Lending(real, path)
     return proxies.Proxy(real, path) if name in _MAKING else real

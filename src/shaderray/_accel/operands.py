@@ -70,7 +70,8 @@ def swapped(value: Any, swap: Callable[[AcceleratedArray], Any]) -> Any:
         items = [swapped(x, swap) for x in value]
         return value if all(new is old for new, old in zip(items, value)) else kind(items)
     if kind is dict and value:
-        return {name: swapped(x, swap) for name, x in value.items()}
+        values = [*value.values()]
+        return value if (new := swapped(values, swap)) is values else dict(zip(value, new))
     return value
 
 

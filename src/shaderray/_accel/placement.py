@@ -185,6 +185,9 @@ class _Call:
             return downloaded(cell, view)
         require_passed(cell.node.checks)
         owners[cell] = _new(x)
+        if view.size < costs.LARGE:  # or the losses of a chain of small results would never add up
+            memory = owners[cell]._memory
+            memory.lean = min([memory.lean, *(y.lean for y in self.operands.memories if y.host is None)])
         return owners[cell]
 
     def for_host(self, reason: str) -> tuple[Sequence[Any], dict[str, Any]]:

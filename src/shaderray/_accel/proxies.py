@@ -77,7 +77,8 @@ class Lending(Proxy):
 
 
 def call_lending(function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    if keywords.get("out") is not None or (args and type(args[0]) in (AcceleratedArray, list)):
+    """A list stays as it is, since it may be the thing to shuffle."""
+    if AcceleratedArray in map(type, args) or (keywords and AcceleratedArray in map(type, keywords.values())):
         return run(Routine(function.__name__, Kind.UNKNOWN, function), args, keywords)
     result = function(*args, **keywords)
     return result if type(result) is not ndarray or result.size < costs.LARGE else _adopted(result, args)
@@ -101,6 +102,18 @@ class Solving(Handing):
         if args and getattr(args[0], "nnz", 0) >= costs.LARGE and keywords.get("callback") is None:
             return run(scipy_catalog.of_solver(self._path, self._real, args[0]), args[1:], keywords)
         return super().__call__(*args, **keywords)
+
+
+class Factoring(Handing):
+    """For `splu` and its kin, whose result is a compiled solver."""
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        found = super().__call__(*args, **keywords)
+        if callable(found):
+            return Handing(found, self._path)
+        solver = Proxy(found, self._path)
+        vars(solver)["solve"] = Handing(found.solve, self._path)
+        return solver
 
 
 def unwrapped(value: Any) -> Any:
@@ -129,7 +142,8 @@ class Converting(Proxy):
 
     def _of_ours(self, x: Any, dtype: Any, order: str, copy: Any) -> Any:
         if copy not in (None, True):
-            return None
+            is_same = type(x) is AcceleratedArray and order == "K" and (dtype is None or dtype == x._view.dtype)
+            return x if is_same else None
         if isinstance(x, list | tuple):
             if any(type(row) is not AcceleratedArray or row._view[:2] != x[0]._view[:2] for row in x):
                 return None

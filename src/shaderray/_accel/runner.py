@@ -19,20 +19,24 @@ from shaderray._errors import DeviceError
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m shaderray.accel",
-        usage="%(prog)s [--report] (script.py | -m module) [ARGS]",
+        usage="%(prog)s [--report] (script.py | -m module | -c code) [ARGS]",
         description="Run a NumPy program unchanged, with its large numeric work on the GPU.",
     )
     parser.add_argument("--report", action="store_true", help="print at the end what ran where, by line")
     parser.add_argument("-m", action="store_true", dest="is_module", help="run a module, as `python -m` does")
+    parser.add_argument("-c", action="store_true", dest="is_code", help="run some code, as `python -c` does")
     parser.add_argument("program", metavar="script.py")
     return parser
 
 
 def main() -> None:
     parser, given = _parser(), sys.argv[1:]
+    first = given[:1] == ["--report"]
+    if len(given) > first and given[first][:2] in ("-m", "-c") and given[first][2:]:
+        given[first : first + 1] = given[first][:2], given[first][2:]
     end = next((place + 1 for place, word in enumerate(given) if not word.startswith("-")), len(given))
     options = parser.parse_args(given[:end])
-    if not options.is_module and not os.path.exists(options.program):
+    if not (options.is_module or options.is_code) and not os.path.exists(options.program):
         parser.error(f"there is no file {options.program!r}")
     try:
         imports.install()
@@ -46,6 +50,9 @@ def main() -> None:
     vars(module).update(__builtins__=builtins, __annotations__={})
     if options.is_module:
         _run_module(options.program)
+    elif options.is_code:
+        sys.argv[0], sys.path[: not sys.flags.safe_path] = "-c", [""] * (not sys.flags.safe_path)
+        exec(compile(options.program, "<string>", "exec", dont_inherit=True), vars(module))
     else:
         _run_path(options.program, module)
 

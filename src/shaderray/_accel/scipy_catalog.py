@@ -54,6 +54,7 @@ FUNCTIONS = {
     **_each("spatial.distance", "cdist", _pairs),
 }
 SOLVERS = {f"scipy.sparse.linalg.{name}" for name in ("cg", "bicgstab", "gmres")}
+FACTORISATIONS = {f"scipy.sparse.linalg.{name}" for name in ("splu", "spilu", "factorized")}
 _ITERATIONS = 50  # that a solver is taken to need
 
 

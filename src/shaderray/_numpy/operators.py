@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from shaderray._array import build, loans, ufuncs
 from shaderray._array.extending import extends
-from shaderray._array.libraries import is_users
 from shaderray._array.ndarray import (
     _ANY_USE,
     SCALAR,
@@ -89,7 +88,7 @@ class Operators:
         caller = sys._getframe().f_back
         if as_strided.is_numpys_as_strided(caller):
             return as_strided.within_its_memory(self._cell, self._view)
-        data = None if copy else loans.lend(self, caller is None or is_users(caller.f_globals))
+        data = None if copy else loans.lend(self, caller.f_globals if caller else {})
         if data is None:
             data = download(self._cell, self._view, "conversion to NumPy", _ANY_USE)
         return data if dtype is None else data.astype(dtype, copy=False)
