@@ -54,6 +54,7 @@ class Operands:
                     self.obstacle = "an operand is a long list"
             elif kind not in _SIMPLE:
                 self.obstacle = f"an operand is of type {kind.__name__}"
+                self._add(x.values() if kind is dict else ())
 
     def _add_array(self, dtype: DType, shape: Shape) -> None:
         self.shapes.append(shape)
