@@ -232,7 +232,8 @@ class Storing:
         is_reread = any(self.graph[reader].op in REREADING for reader, _ in readers)
         if is_reread and record.op == COPY and self._route(position, 0) and prod(record.shape) >= SMALL:
             return True  # a reshape that no view could make: each load would divide, and perhaps cross memory
-        if record.reused and len(readers) > 1 and not self.graph[readers[0][0]].reused:
+        is_windowed = record.reused and len({self._route(*reader) for reader in readers}) > 1
+        if is_windowed and not self.graph[readers[0][0]].reused:
             return True  # it would be stored later in any case, by when its readers had been cut for its weight
         is_cheap = weight.cost.size <= _CHEAP_SIZE and weight.loads <= _CHEAP_LOADS
         is_cheap = is_cheap or (all(self.graph[p].op == MATMUL for p, _ in readers) and self._unpacks(position))
