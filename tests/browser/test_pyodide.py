@@ -1,19 +1,22 @@
 """shaderray under Pyodide, in a page and in a worker. What runs there is in helpers/pyodide_side."""
 
+import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 from base64 import b64decode
 from functools import cache
+from hashlib import sha256
 
 import numpy as np
 import pytest
 from playwright.sync_api import Error, expect
 
-from pages import ROOT
-from pyodide_sessions import PLACES, Session, lay_out_for_tests
+from pages import ROOT, snippets_in
+from pyodide_sessions import PLACES, Session, lay_out, lay_out_for_tests
 
 _NO_JSPI = "delete WebAssembly.Suspending; delete WebAssembly.promising;"
 _NO_WEBGL = "OffscreenCanvas.prototype.getContext = () => null;"
@@ -67,6 +70,10 @@ def test_a_gradient(there, backend):
     assert there.call("results", "gradient", backend) == []
 
 
+def test_the_accelerators_module(there, place):
+    there.call("results", "accelerator", {"page": "webgl", "worker": "webgpu"}[place])
+
+
 def test_random_programs(there, place, backend, full):
     first = 100 * PLACES.index(place)
     assert there.call("results", "random_programs", backend, [*range(first, first + (100 if full else 3))]) == []
@@ -113,6 +120,30 @@ def test_the_default_of_a_lesser_browser(browser, base, preamble, kind):
         found, warned = session.call("behaviour", "default")
     assert found == kind
     assert kind == "webgl" or "found no GPU" in warned[0]
+
+
+@pytest.mark.full_only
+def test_the_wheel_installs_as_the_docs_say(browser, folder, tmp_path):
+    lay_out(folder, ["micropip==0.11.1"])
+    lock = json.loads((folder / "pyodide-lock.json").read_text())
+    for wheel in folder.glob("*.whl"):  # these stand for the packages of Pyodide's own distribution
+        name, version, *_ = wheel.name.split("-")
+        facts = {"file_name": wheel.name, "version": version, "sha256": sha256(wheel.read_bytes()).hexdigest()}
+        lock["packages"][name] |= facts
+    (folder / "pyodide-lock.json").write_text(json.dumps(lock))
+    shutil.copytree(ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    offline = "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"
+    subprocess.run([sys.executable, "-m", "pip", "wheel", *offline, "--wheel-dir", folder, tmp_path], check=True)
+    (snippet,) = snippets_in("js", ROOT / "docs" / "pyodide.md")
+    (folder / "main.js").write_text(f'import {{ loadPyodide }} from "./pyodide.mjs";\n{snippet}export default total;')
+    (folder / "index.html").write_text("<!doctype html>")
+    with browser.new_page() as page:
+        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        page.goto(f"/{folder.name}/index.html")
+        total = page.evaluate("async () => (await import('./main.js')).default")
+    assert total == pytest.approx(np.tanh(np.arange(100_000)).sum(), rel=1e-6)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Every snippet in the README and the docs. Those in JavaScript run in browser/test_pages.py."""
+"""Every snippet in the README and the docs. Those in JavaScript run in tests/browser."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def test_the_links_and_the_scripts_of_a_page_exist(page):
 
 @each_page
 def test_no_snippet_is_in_a_language_that_nothing_runs(page):
-    allowed = {"python", "sh", "text", *["js"] * (page.name == "export.md")}  # text is what a program prints
+    allowed = {"python", "sh", "text", *["js"] * (page.stem in ("export", "pyodide"))}  # text is printed output
     assert {language for language, _ in snippets(page)} <= allowed
 
 
@@ -106,6 +106,8 @@ def _run(line, folder, full):
                 _start_workers(line)
         case ["python", "examples/hillshade_cluster.py", "--kill"]:
             pass  # dask/test_worker.py runs just this, on a smaller grid
+        case ["python", "examples/playground.py"]:
+            pass  # it never ends; browser/test_pyodide.py runs it
         case ["shaderray", *arguments]:
             _provide_models(folder)
             assert main(arguments) == 0

@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 
 import shaderray as sr
+import shaderray.accel.numpy as accelerated
 from shaderray._cli import cases, main
 
 import absent
@@ -112,6 +113,20 @@ def casts(device):
     for dtype in ("u4", "i8"):
         with sr.default_device(device):
             agree(lambda xp, x: x.astype("f4"), random_bits(20_000, dtype))
+
+
+def accelerator(device):
+    """It keeps its device, so one interpreter can try only one."""
+
+    def program(xp):
+        x = xp.tanh(xp.linspace(-3, 3, 2_000_000, dtype="f4"))
+        return [(x > 0.5).sum(), x[::500_000]]
+
+    before = sr.stats(device).launches
+    with mock.patch.dict("os.environ", SHADERRAY_DEVICE=device):
+        for found, expected in zip(program(accelerated), program(np)):
+            np.testing.assert_allclose(found, expected, rtol=1e-5, strict=True)
+    assert sr.stats(device).launches > before
 
 
 def gradient(device):
