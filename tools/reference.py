@@ -13,6 +13,7 @@ from types import ModuleType
 import numpy as np
 
 import shaderray as sr
+import shaderray.accel.numpy
 
 TARGET = Path(__file__).parents[1] / "docs" / "reference.md"
 ON_HOST = "Computes on the host."
@@ -108,6 +109,8 @@ def signature(value):
 
 
 def summary(value):
+    if value is shaderray.accel.numpy:
+        return "All of NumPy, under [the accelerator](accelerator.md)."
     if is_numpys(value) and not isinstance(value, property):
         return "NumPy's own."
     doc = " ".join((inspect.getdoc(value) or "").replace("\n\n", " ¶ ").split())

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import shaderray.accel.numpy as np
+from shaderray import accel
 from shaderray._accel import costs
-from shaderray.accel import report
 
 from accelerating import accelerated, counting, is_on_device
 
@@ -124,13 +124,13 @@ def test_work_goes_on_when_the_device_runs_out_of_memory(shader_device, room):
     with accelerated(shader_device, large=8), patch.object(backend.pool, "_create", create_within_limit):
         for found, expected in zip(program(np), program(numpy), strict=True):
             assert_allclose(numpy.array(found), expected, rtol=1e-5)
-        assert "the device's memory ran out" in report() or room
+        assert "the device's memory ran out" in accel.report() or room
 
 
 def test_the_report_names_lines_places_bytes_and_reasons(thrifty):
     x = smoothed(np)
     np.linalg.eigvalsh(x[:400, :400])
-    rows = report().splitlines()
+    rows = accel.report().splitlines()
     (loop,) = [row.split() for row in rows if row.endswith("x[1:-1] = (x[2:] + x[:-2]) / 2")]
     assert int(loop[1]) > 50
     assert loop[4] == "MB"

@@ -136,8 +136,10 @@ def test_ipython():
         for cell in ["import numpy as np", "%load_ext shaderray.accel", "from numpy import zeros"]:
             shell.run_cell(cell)
         shell.run_cell("print(type(np.ones(10**6)).__name__, type(zeros(10**6)).__name__)")
+        for cell in ["%unload_ext shaderray.accel", "import numpy as np; print(type(np.ones(10**6)).__name__)"]:
+            shell.run_cell(cell)
     """
-    assert python(code, SHADERRAY_DEVICE="cpu") == "AcceleratedArray AcceleratedArray\n"
+    assert python(code, SHADERRAY_DEVICE="cpu") == "AcceleratedArray AcceleratedArray\nndarray\n"
 
 
 def test_a_missing_script_or_device_is_named(tmp_path):

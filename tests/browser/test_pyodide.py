@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from base64 import b64decode
@@ -147,14 +146,18 @@ def test_the_wheel_installs_as_the_docs_say(browser, folder, tmp_path):
 
 
 @pytest.fixture
-def playground(browser):
+def playground(browser, tmp_path):
     command = sys.executable, ROOT / "examples" / "playground.py", "--port", "0"
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, browser.new_page() as page:
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server,
+        browser.new_page() as page,
+    ):
         try:
             page.goto(re.search(r"http\S+", server.stdout.readline())[0])
             yield page
         finally:
-            server.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
+            server.terminate()  # a job in the background ignores SIGINT
 
 
 def test_the_playground_draws_what_numpy_computes(playground):

@@ -337,3 +337,12 @@ def test_gradients_in_the_data_and_the_operand(cpu, full, format, dtype):
 def test_bad_arguments_are_named(cpu, call, error, message):
     with pytest.raises(error, match=message):
         call(ours_of(triplets().tocsr()))
+
+
+@pytest.mark.parametrize("kind", [scipy.sparse.csr_array, scipy.sparse.csc_array])
+def test_indices_are_sorted_in_a_copy(cpu, kind):
+    theirs = kind(([1.0, 2.0, 3.0, 4.0], [2, 0, 1, 0], [0, 2, 2, 4]), (3, 3))
+    ours = ours_of(theirs).sorted_indices()
+    assert isinstance(ours, sparse.sparray)
+    assert_equal(ours.indices, theirs.sorted_indices().indices.astype("i4"))
+    assert_equal(ours.data, theirs.sorted_indices().data)

@@ -272,6 +272,9 @@ def test_operators_compose_as_matrices_do(cpu):
         assert_close(composed @ x, dense @ x)
         assert_close(composed.rmatvec(x[:, 0]), dense.conj().T @ x[:, 0])
         assert_close(x.T @ composed, x.T @ dense)
+        assert_close(composed.matmat(x), dense @ x)
+        for found in (composed.rmatmat(x), composed.adjoint() @ x):
+            assert_close(found, dense.conj().T @ x)
 
 
 @pytest.mark.parametrize(

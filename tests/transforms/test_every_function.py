@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("on_cpu")
 
 reference = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "tools" / "reference.py")))
 CALLS = [(name, call, kind) for name, calls in CASES.items() for call in calls for kind in call[2]]
-TESTED_APART = "sr.nn.", "sr.image.", "sr.models.", "sr.scipy."
+TESTED_APART = "sr.nn.", "sr.image.", "sr.models.", "sr.scipy.", "sr.accel."
 PUBLIC = {
     name.removeprefix("sr."): value
     for members in reference.sections().values()

@@ -10,7 +10,7 @@ from shaderray._accel.mirrors import mirrored as _mirrored
 from shaderray._accel.reporting import report
 from shaderray._pickled import name_publicly as _name_publicly
 
-__all__ = ["load_ipython_extension", "report", "unload_ipython_extension"]
+__all__ = ["load_ipython_extension", "numpy", "report", "unload_ipython_extension"]
 
 _name_publicly(globals(), __name__)
 

@@ -1,5 +1,6 @@
 """Random programs, and every public function, replayed on arguments that lie elsewhere than when they were traced."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -49,13 +50,18 @@ def test_random_programs(device, data, dtype):
             assert_same(one, other)
 
 
+_IS_LONG = re.compile(r"special\.(betainc.|gammainc.*inv|[jyi]ve$|[yik]v$|yn)")  # betainc and jv stand for their kin
+
+
 def _within(x, start):
     """Return `x` as a view of more memory."""
     x = np.asarray(x)
     return sr.asarray(np.pad(x.ravel(), (start, 2 * start)))[start : start + x.size].reshape(x.shape)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.full_only] if _IS_LONG.match(name) else []) for name in CASES]
+)
 def test_every_function_gives_the_same_bits_or_says_why_not(device, name, full):
     function, shapes, kinds, within = CASES[name][0]
 
