@@ -98,6 +98,7 @@ def test(arguments):
     if not has_browser():
         install_system("Chromium, Chrome or Edge, or its path in CHROMIUM", dict.fromkeys(INSTALLERS, "chromium"))
     install_program("git")
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # each core has a process, and idle threads of BLAS would spin
     run(PYTHON, "-m", "pytest", "-q", "-n", "auto", *arguments, cwd=ROOT)
 
 

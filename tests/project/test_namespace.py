@@ -81,7 +81,7 @@ def test_a_name_that_we_lack_says_so(owner, name, model):
 def test_the_names_of_an_excluded_kind_say_which_it_is():
     for kind, names in EXCLUDED.items():
         for name in set(names.split()) & set(dir(np)):
-            with pytest.raises(AttributeError, match=rf"lacks numpy\.{name}; it has no {kind}; .*numpy\.asarray"):
+            with pytest.raises(AttributeError, match=rf"lacks numpy\.{name}; it has no {kind}; .*shaderray\.accel"):
                 getattr(sr, name)
     with pytest.raises(TypeError, match=r"dtype <U1 is not supported.*numpy\.asarray"):
         sr.asarray(["a"])
