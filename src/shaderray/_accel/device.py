@@ -47,7 +47,7 @@ def is_unlimited() -> bool:
 
 
 def has_room(device: Device, nbytes: float) -> bool:
-    return _most_bytes == inf or device._backend.stats().bytes_in_use + nbytes <= _most_bytes
+    return is_unlimited() or device._backend.stats().bytes_in_use + nbytes <= _most_bytes
 
 
 def ran_out(device: Device) -> None:

@@ -25,7 +25,7 @@ _MEASURES = {
     **{
         path: proxies.largest
         for path, (kind, _) in catalog.FUNCTIONS.items()
-        if "." in path and kind.name == "COMPUTING"
+        if "." in path and kind is catalog.Kind.COMPUTING
     },
     **dict.fromkeys(("outer", "kron"), proxies.product),
     **dict.fromkeys(("ones", "full"), proxies.of_shape),

@@ -34,6 +34,8 @@ class Operands:
         self._add(args)
         if keywords:
             self._add(keywords.values())
+            if any(name.startswith("overwrite") and value for name, value in keywords.items()):
+                self.obstacle = "it may overwrite its input"
         self.memories: list[Memory] = [*{x._memory: None for x in self.ours}]
 
     def _add(self, values: Any) -> None:

@@ -15,13 +15,13 @@ from shaderray._accel.operands import Operands, each_result, swapped
 from shaderray._array.dtype_views import reinterpret
 from shaderray._array.ndarray import READ_ONLY, SCALAR, WRITEABLE, Array, new_array
 from shaderray._devices import registry
+from shaderray._graph.dtypes import FLOAT64
 from shaderray._graph.node import Cell
 from shaderray._runtime.backend import Device
 from shaderray._runtime.transfers import require_passed
 
 _QUIET = frozenset({"ignore", "warn"})
 _NUMBERS = frozenset({int, float, complex, np.float32, np.float64, np.int64})
-_FLOAT64 = np.dtype(np.float64)
 
 
 def run(routine: Routine, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -108,8 +108,6 @@ class _Call:
             return "a library has the array"
         if self.routine.device is None:
             return "only NumPy does this"
-        if any(name.startswith("overwrite") and value for name, value in self.keywords.items()):
-            return "it may overwrite its input"
         for x in self.written:
             if type(x) is not AcceleratedArray or x._memory.is_pinned():
                 return "it writes to memory that a NumPy array points into"
@@ -120,8 +118,8 @@ class _Call:
         operands, line = self.operands, self.line
         if self.routine.kind is Kind.VIEWING:
             return "" if len(operands.shapes) == 1 and operands.memories[0].cell else "the array is on the host"
-        work = self.routine.estimate(operands.shapes, self.args)
-        gain = costs.gain(work, operands.dtype or _FLOAT64, target._backend.target.float64)
+        work, dtype = self.routine.estimate(operands.shapes, self.args), operands.dtype or FLOAT64
+        gain = costs.gain(work, dtype, target._backend.target.float64)
         reason = "too little work to pay for moving the arrays" if gain > 0 else "NumPy is faster at this size"
         pinned = [memory for memory in operands.memories if gain > 0 and not memory.cell and memory.is_pinned()]
         free = [memory for memory in operands.memories if memory not in pinned]
@@ -129,7 +127,7 @@ class _Call:
         if copied and 0 < gain <= costs.transfer(copied):
             reason = "an operand is NumPy's own array, or one points into it"
         gain -= costs.transfer(copied)
-        balance, needed = gain, work.elements * (operands.dtype or _FLOAT64).itemsize
+        balance, needed = gain, work.elements * dtype.itemsize
         for memory in free:
             if memory.host is None:
                 balance += memory.lean
@@ -193,7 +191,7 @@ class _Call:
     def for_host(self, reason: str) -> tuple[Sequence[Any], dict[str, Any]]:
         """Return the arguments with NumPy's arrays for ours."""
         kind = self.routine.kind
-        is_exposed = kind in (Kind.UNKNOWN, Kind.VIEWING) or self.operands.obstacle or "overwrite" in reason
+        is_exposed = kind in (Kind.UNKNOWN, Kind.VIEWING) or self.operands.obstacle
         lent = (
             self.operands.memories if is_exposed else [x._memory for x in self.written if type(x) is AcceleratedArray]
         )

@@ -28,8 +28,7 @@ class Proxy:
         update_wrapper(self, real, updated=())
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        result = self._real(*args, **keywords)
-        return result if type(result) is ndarray and result.size < costs.LARGE else _adopted(result, args)
+        return _adopted(self._real(*args, **keywords), args)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._real, name)
@@ -51,6 +50,8 @@ class Proxy:
 
 
 def _adopted(result: Any, args: Sequence[Any]) -> Any:
+    if type(result) is ndarray and result.size < costs.LARGE:
+        return result
     return each_result(result, lambda x: x if any(x is given for given in args) else adopt(x), ndarray)
 
 
@@ -167,8 +168,7 @@ class Placing(Proxy):
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         if args and self._measure(args) >= costs.LARGE:
             return run(self._routine, args, keywords)
-        result = self._real(*args, **keywords)
-        return result if type(result) is ndarray and result.size < costs.LARGE else _adopted(result, args)
+        return _adopted(self._real(*args, **keywords), args)
 
 
 def largest(args: Sequence[Any]) -> int:

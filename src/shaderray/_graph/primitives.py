@@ -94,8 +94,7 @@ TIMES = "times"  # (a, b): the product, with 0 for NaN where either is zero
 FACTORISATIONS = frozenset({SOLVE, LU, TRIANGULAR, CHOLESKY, HOUSEHOLDER, ORTHOGONAL, HERMITIAN, JACOBI, SPECTRUM})
 # These have kernels of their own, so their results are always in memory.
 STORED = frozenset({DATA, EMPTY, UPDATE, SCATTER, REDUCE, SCAN, SORT, SORTED, SEARCH, MATMUL, FFT, CUSTOM})
-STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, STORED_MACRO, *FACTORISATIONS}
-STORED |= {ENVELOPE}
+STORED |= {SCATTER_REDUCE, MARKS, PLACES, CORRELATE, ENVELOPE, STORED_MACRO, *FACTORISATIONS}
 MACROS = frozenset({MACRO, STORED_MACRO})
 WRITES = frozenset({UPDATE, SCATTER})  # these may take over the memory of their first input
 # These load each element of their inputs several times, or many elements in one thread.
