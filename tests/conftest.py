@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import tempfile
 
 import numpy as np
@@ -16,6 +17,7 @@ from support import DEVICES, SHADER_DEVICES
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, as it is imported
 os.environ.setdefault("XDG_RUNTIME_DIR", "/tmp")  # without it, Mesa prints an error as adapters are listed
+sys.modules["triton"] = None  # PyTorch does without it, and it crashes once Mesa's OpenGL is loaded
 
 
 def pytest_addoption(parser):

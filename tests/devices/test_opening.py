@@ -14,7 +14,9 @@ from shaderray._devices.webgl import backend as webgl
 from shaderray._devices.webgpu import backend as webgpu
 
 from adapters import APPLE, NVIDIA_D3D12, NVIDIA_VULKAN, WINDOWS_LAPTOP, adapter, miscompile, pretend
+from children import python
 from support import assert_same, moderate
+from systems import on_linux
 
 
 def unopened(kind):
@@ -178,3 +180,17 @@ def test_the_driver_is_named_on_every_back_end(monkeypatch):
     monkeypatch.setattr("platform.mac_ver", lambda: ("15.5", "", "arm64"))
     drivers = [registry.find(f"webgpu:{index}")._backend.driver for index in range(3)]
     assert drivers == ["Vulkan, NVIDIA 580.1", "D3D12, 32.0.15.8010", "Metal, macOS 15.5"]
+
+
+@on_linux("a driver that shares its LLVM")
+def test_webgpu_shows_no_llvm_to_later_libraries():
+    code = """
+        import ctypes, shaderray as sr
+        print(int(sr.ones(2, "i4", device="webgpu").sum()), hasattr(ctypes.CDLL(None), "LLVMContextCreate"))
+    """
+    assert python(code) == "2 False\n"
+
+
+def test_a_program_may_have_started_wgpu():
+    code = "import wgpu, shaderray as sr; wgpu.gpu.enumerate_adapters_sync(); print(sr.ones(1, 'i4', device='webgpu'))"
+    assert python(code) == "[1]\n"

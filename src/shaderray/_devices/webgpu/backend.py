@@ -53,6 +53,7 @@ _SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which b
 def _adapters() -> list[Any]:
     """Return the adapters, the best first. wgpu's OpenGL ones are left to the webgl device."""
     wgpu_native.parse_types()
+    wgpu_native.leave_opengl_unloaded()
     found = [adapter for adapter in wgpu.gpu.enumerate_adapters_sync() if adapter.info["backend_type"] != "OpenGL"]
     return sorted(found, key=lambda adapter: _ADAPTER_TYPES.index(adapter.info["adapter_type"]))
 

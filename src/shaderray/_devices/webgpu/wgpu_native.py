@@ -4,6 +4,7 @@ An error inside a submit or a poll aborts the process, so all that can fail is `
 released when it is dropped, by no Python code, so that a Ctrl-C neither leaks it nor is swallowed.
 """
 
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,7 @@ from wgpu import GPUError
 from wgpu.backends.wgpu_native._api import GPUShaderModule
 from wgpu.backends.wgpu_native._api import libf as checked
 from wgpu.backends.wgpu_native._ffi import ffi, lib
+from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from shaderray._runtime.process import keep_forever
 from shaderray._runtime.threads import Action, together
@@ -27,8 +29,8 @@ Copy: TypeAlias = tuple[Any, int, Any, int, int]  # source and its offset, desti
 _STRUCTS = """
     AdapterInfo BindGroupDescriptor BindGroupLayoutDescriptor BindGroupLayoutEntry BufferBindingLayout BufferDescriptor
     BufferMapCallbackInfo ChainedStruct ComputePipelineDescriptor ComputeState DeviceDescriptor DeviceExtras
-    DeviceLostCallbackInfo InstanceDescriptor Limits NativeLimits PipelineLayoutDescriptor QueueDescriptor
-    RequestDeviceCallbackInfo ShaderModuleDescriptor ShaderSourceWGSL UncapturedErrorCallbackInfo
+    DeviceLostCallbackInfo InstanceDescriptor InstanceExtras Limits NativeLimits PipelineLayoutDescriptor
+    QueueDescriptor RequestDeviceCallbackInfo ShaderModuleDescriptor ShaderSourceWGSL UncapturedErrorCallbackInfo
 """
 _ARRAYS = "Adapter BindGroupEntry BindGroupLayout BindGroupLayoutEntry FeatureName"
 _OTHER_TYPES = "char []", "uint32_t[1]", "WGPUBufferMapCallback", "WGPUChainedStruct * "
@@ -52,6 +54,13 @@ def parse_types() -> None:
     with suppress(AttributeError, CDefError):
         for name, pointer in zip([*names, *_CALLBACKS], ffi.typeof(f"void(*)({', '.join(pointers)})").args):
             ffi._parsed_types.setdefault(name, (pointer.item, name in _CALLBACKS))
+
+
+def leave_opengl_unloaded() -> None:
+    """Mesa's OpenGL driver shows its LLVM to libraries that are loaded later, and PyTorch's Triton crashes on that."""
+    if sys.platform == "linux":
+        with suppress(RuntimeError):  # the program has started wgpu already
+            set_instance_extras(["Vulkan"])
 
 
 def shader_module(device: Any, source: str, is_trusted: bool, loops_end: bool = False) -> Any:
