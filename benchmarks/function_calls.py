@@ -282,8 +282,9 @@ LEFT_OUT = {
     "CuPy lacks it": """
         bitwise_count spacing polyder polydiv polyint Array.byteswap Array.getfield Array.resize Array.setfield
         block einsum_path errstate geomspace geterr histogram_bin_edges insert matvec nanpercentile nanquantile seterr
-        unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer linalg.svdvals
-        linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice Generator.normal
+        minmax top_k unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer
+        linalg.svdvals linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice
+        Generator.normal
         Generator.bytes Generator.gumbel Generator.laplace Generator.logistic Generator.lognormal Generator.multinomial
         Generator.multivariate_hypergeometric Generator.multivariate_normal Generator.negative_binomial
         Generator.noncentral_chisquare Generator.noncentral_f Generator.pareto Generator.permuted Generator.rayleigh

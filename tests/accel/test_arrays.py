@@ -14,6 +14,7 @@ from shaderray._accel import catalog, lines
 
 from accelerating import accelerated, assert_alike, is_on_device
 from generator.programs import check
+from support import despite_deprecation
 
 MODULES = {name: __import__(name) for name in "collections copy hashlib io numpy pickle sys".split()}
 DATA = numpy.random.default_rng(0).integers(1, 9, (6, 6)).astype(numpy.float32) + 9 * numpy.eye(6, dtype="f")
@@ -106,11 +107,13 @@ BEHAVIOURS = USES + MISTAKES
 
 @pytest.mark.sampled
 @pytest.mark.parametrize("text", BEHAVIOURS)
+@despite_deprecation("Setting the")
 def test_behaviour(eager, text):
     assert_alike(outcome(text, np, on_device()), outcome(text, numpy, DATA.copy()))
 
 
 @pytest.mark.parametrize("text", BEHAVIOURS)
+@despite_deprecation("Setting the")
 def test_behaviour_while_memory_moves(text):
     for seed in range(4):
         with accelerated("cpu", large=8, seed=seed), numpy.errstate():
@@ -155,11 +158,14 @@ CALLS = {name: f"np.{name}({arguments})" for arguments, names in ARGUMENTS.items
 CALLS |= {name: f"np.{name}(x, axis=0)" for name in ("cumulative_sum", "cumulative_prod")}
 CALLS |= {"fill": "x.fill(2)", "flatten": "x.flatten()"}
 ON_DEVICE = [
-    name for name, (kind, _) in catalog.FUNCTIONS.items() if kind.name in ("ELEMENTWISE", "COMPUTING", "WRITING")
+    name
+    for name, (kind, _) in catalog.FUNCTIONS.items()
+    if kind.name in ("ELEMENTWISE", "COMPUTING", "WRITING") and (name != "minmax" or hasattr(numpy, name))
 ]
 
 
 @pytest.mark.parametrize("name", ON_DEVICE)
+@despite_deprecation("numpy.fix")
 def test_the_catalog_runs_on_the_device(name):
     text = CALLS.get(name, f"np.{name}(x)")
     with accelerated("cpu", large=8):
@@ -206,3 +212,12 @@ def test_random_programs(device, first, full):
         check(seed, [str(device)], device.kind != "cpu", is_accelerated=True) for seed in range(first, first + count)
     ]
     assert not [report for fault in faults for report in fault.values()]
+
+
+def test_match_sees_what_it_sees_in_numpys_array(eager):
+    def rest(x):
+        match x:
+            case [_, *others]:
+                return len(others)
+
+    assert rest(on_device()) == rest(DATA)

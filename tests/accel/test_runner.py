@@ -1,6 +1,7 @@
 """A program under `python -m shaderray.accel` behaves as it does under `python`."""
 
 import os
+import re
 import subprocess
 import sys
 from textwrap import dedent
@@ -115,6 +116,18 @@ def test_other_libraries_read_and_write(tmp_path):
     """
     (tmp_path / "libraries.py").write_text(WARM + dedent(text))
     assert both(tmp_path, "libraries.py")[0] == 0
+
+
+def test_special_functions_have_the_installed_scipys_dtypes(tmp_path):
+    text = """
+        from scipy import special
+        u, f = (x * 9).astype("u1"), x.astype("f")
+        print(special.erf(u).dtype, special.gamma(u).dtype, special.gammainc(2.0, f).dtype)
+    """
+    (tmp_path / "dtypes.py").write_text(WARM + dedent(text))
+    _, output, report = run(tmp_path, "-m", "shaderray.accel", "--report", "dtypes.py")
+    assert output == run(tmp_path, "dtypes.py")[1]
+    assert re.search(r" 3 +- .*special\.erf", report)  # three on the device, and none in NumPy
 
 
 def test_with_no_gpu_it_is_numpy_and_says_so_once():

@@ -56,6 +56,8 @@ def test_the_catalog_runs_on_the_device(path):
         lines.seen.clear()
         found = eval(text, {**names, "module": mirrored(resolve_name(module)), "x": np.array(DATA)})
         assert [line.reasons for line in lines.seen.values() if line.on_device] == [{}]
+        if name == "cho_factor":  # SciPy's versions differ in the unused triangle, and in the type of the flag
+            expected = numpy.triu(expected[0]), bool(expected[1])
         assert_alike(found, expected)
 
 

@@ -92,7 +92,7 @@ def test_require(device):
 
     for wanted in (None, "C", "f", "W", ["OWNDATA", "A", "E"]):
         assert flags(sr, wanted) == flags(np, wanted)
-    assert_both_raise(ValueError, lambda xp: xp.require([1], None, "CF"))
+    assert_both_raise(ValueError, lambda xp: xp.require([1], None, ["C", "F"]))
     assert_both_raise(KeyError, lambda xp: xp.require([1], None, "Q"))
 
 

@@ -171,7 +171,7 @@ case("extract", call=lambda f, x: f(MASK, x))
 
 # Reductions and statistics
 for axis in (None, 0):
-    case("sum prod max min mean std var ptp cumsum cumprod median average", call=with_args(axis=axis))
+    case("sum prod max min minmax mean std var ptp cumsum cumprod median average", call=with_args(axis=axis))
     case("special.softmax special.logsumexp", call=with_args(axis=axis))
     case("nansum nanprod nanmax nanmin nanmean nanstd nanvar nancumsum nancumprod nanmedian", call=with_nan(axis=axis))
 case("amax amin Array.sum Array.prod Array.max Array.min Array.mean Array.std Array.var Array.cumsum Array.cumprod")
@@ -193,7 +193,7 @@ case("histogram_bin_edges", kinds="f")
 
 # Sorting and sets
 case("sort sort_complex unique unique_all unique_counts unique_inverse unique_values")
-case("partition", call=with_args(1))
+case("partition top_k", call=with_args(1))
 case("Array.sort", call=in_place())
 case("Array.partition", call=in_place(1))
 case("union1d setdiff1d setxor1d", (4,), (3,))
@@ -302,6 +302,7 @@ for module, prefix in BASES.items():
     case(of_basis("fit"), (4,), (4,), call=with_args(1))
     case(of_basis("val2d grid2d"), (2,), (2,), (2, 2))
     case(of_basis("val3d grid3d"), (1,), (1,), (1,), (2, 1, 2))
+    case(of_basis("valnd"), (2, 2), (2, 2))
     case(of_basis("vander2d"), (2,), (2,), call=with_args([1, 2]))
     case(of_basis("vander3d"), (1,), (1,), (1,), call=with_args([1, 2, 1]))
     if prefix != "poly":

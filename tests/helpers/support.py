@@ -201,3 +201,8 @@ def counting():
     for name in ("launches", "compiles", "plans", "bytes_in_use", "bytes_uploaded", "bytes_downloaded"):
         setattr(moved, name, after[name] - before[name])
     moved.peak_bytes = after.peak_bytes - before.bytes_in_use
+
+
+def despite_deprecation(*messages):
+    """Mark a test of calls that we keep, and that newer versions of NumPy warn of."""
+    return pytest.mark.filterwarnings(*(f"ignore:{message}:DeprecationWarning" for message in messages))

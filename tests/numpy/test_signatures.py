@@ -69,9 +69,10 @@ def test_methods_take_what_numpys_signatures_leave_out(device, tmp_path):
     def calls(xp, x):
         x.tofile(file=tmp_path / "x")
         read = xp.asarray(np.fromfile(tmp_path / "x", x.dtype))
-        return read, x.dot(b=x), x.conj(None), x.conj(xp.empty_like(x)), x.all(dtype=bool), x.any(dtype=bool)
+        return read, x.dot(b=x), x.conj(None), x.conj(xp.empty_like(x))
 
     agree(calls, moderate(5, "i4"))
+    assert not sr.arange(2).all(dtype=bool) and sr.arange(2).any(dtype=bool)  # as before NumPy 2.6
 
 
 @pytest.mark.parametrize("mode", [0, 1, np.int8(2)])

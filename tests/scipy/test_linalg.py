@@ -73,7 +73,7 @@ def test_cholesky(device, dtype, lower):
     np.fill_diagonal(a, 9)
     found, expected = ours.cho_factor(a, lower), theirs.cho_factor(a, lower)
     assert found[1] is lower
-    assert_close(found[0], expected[0])
+    assert_close(found[0], theirs.cholesky(a, lower))
     assert_close(ours.cho_solve(found, b), theirs.cho_solve(expected, b))
 
 

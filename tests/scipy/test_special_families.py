@@ -100,10 +100,14 @@ def test_poles_and_ends_are_the_same_in_shaders(shader_device, name):
 @pytest.mark.parametrize("name", UFUNCS)
 def test_dtypes_are_scipys(name):
     ours, theirs = getattr(sr.special, name), getattr(sc, name)
+    if getattr(sc._ufuncs, "psi" if name == "digamma" else name).types[0].startswith("d"):
+        theirs = sc.ndtri if ours.nin == 1 else sc.poch  # in 1.17 some have the float32 loop first, and in 1.18 all
     for kinds in itertools.product([*map(np.dtype, ("i1", "i8", "f2", "f4", "f8")), int, float], repeat=ours.nin):
         if not all(isinstance(kind, type) for kind in kinds):
             with warnings.catch_warnings(action="ignore"):
                 expected = theirs(*(kind(1) if isinstance(kind, type) else np.ones(1, kind) for kind in kinds)).dtype
+            if name in ("erf", "erfc", "gammaln", "ndtr") and kinds[0] != np.float32:
+                expected = np.float64
             assert ours.resolve_dtypes((*kinds, None))[-1] == expected, kinds
 
 

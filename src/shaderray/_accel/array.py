@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from abc import ABC
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,15 @@ class AcceleratedArray:
 
     def _viewed(self, view: View, is_writeable: bool) -> AcceleratedArray:
         return wrap(self._memory, view, is_writeable, self if self._base is None else self._base)
+
+
+class _Matched(ABC):  # noqa: B024
+    """From NumPy 2.5, `match` takes an array for a sequence, though `isinstance` does not."""
+
+    __abc_tpflags__ = np.ndarray.__flags__ & 1 << 5  # Py_TPFLAGS_SEQUENCE
+
+
+_Matched.register(AcceleratedArray)
 
 
 def wrap(memory: Memory, view: View, is_writeable: bool, base: AcceleratedArray | None) -> AcceleratedArray:

@@ -41,12 +41,10 @@ class Routine:
     out_name: str = "out"
 
     def written(self, args: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
-        found = [*args[: self.kind is Kind.WRITING], *args[self.out_position : self.out_position + 1]]
-        if keywords:
-            out = keywords.get(self.out_name)
-            found += out if type(out) is tuple else [out]
-            if self.kind is Kind.WRITING and not args:
-                found += keywords.values()
+        out = args[self.out_position] if len(args) > self.out_position else keywords.get(self.out_name)
+        found = [*out] if type(out) is tuple else [out]
+        if self.kind is Kind.WRITING:
+            found += args[:1] or keywords.values()
         return [x for x in found if isinstance(x, np.ndarray | list)]
 
 
@@ -67,6 +65,7 @@ FUNCTIONS = {
     **_each("angle sinc isclose i0", Kind.ELEMENTWISE, elementwise(10, 3)),
     **_computing("ones full", costs.filling),
     **_computing("sum prod max min amax amin any all mean argmax argmin count_nonzero ptp vdot", passes(0.6, waits=1)),
+    **_computing("minmax", passes(0.8, 4, waits=2)),
     **_computing("array_equal linalg.norm linalg.vector_norm", passes(1, 4, waits=1)),
     **_computing("var std average trapezoid allclose", passes(4, 4, waits=1)),
     **_computing("nansum nanprod nanmax nanmin nanmean nanvar nanstd nanargmax nanargmin", passes(4, 8, waits=1)),
@@ -104,7 +103,7 @@ FUNCTIONS = {
     ),
     **_each(
         "item tolist tobytes tofile dump dumps save savez savez_compressed savetxt array2string array_repr array_str "
-        "argpartition delete insert polyfit nanmedian nanpercentile nanquantile linalg.eig linalg.eigh "
+        "argpartition top_k delete insert polyfit nanmedian nanpercentile nanquantile linalg.eig linalg.eigh "
         "linalg.eigvals linalg.eigvalsh linalg.svd linalg.svdvals linalg.qr linalg.lstsq linalg.pinv linalg.cond",
         Kind.READING,
     ),
@@ -161,8 +160,18 @@ def of_ufunc(ufunc: np.ufunc, method: str) -> Routine:
     if method == "__call__" and getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc:
         ours = getattr(import_module("shaderray.scipy.special"), ufunc.__name__, None)
         if ours is not None:
-            return Routine(ufunc.__name__, Kind.ELEMENTWISE, ufunc, ours, elementwise(20, 2))
+            return Routine(ufunc.__name__, Kind.ELEMENTWISE, ufunc, _in_dtype_of(ufunc, ours), elementwise(20, 2))
     return Routine(ufunc.__name__, Kind.UNKNOWN, getattr(ufunc, method))
+
+
+def _in_dtype_of(ufunc: np.ufunc, ours: Callable[..., Any]) -> Callable[..., Any]:
+    """SciPy's versions choose different loops for the same operands."""
+
+    def call(*args: Any, **keywords: Any) -> Any:
+        kinds = [getattr(x, "dtype", type(x)) for x in args]
+        return ours(*args, **{"dtype": ufunc.resolve_dtypes((*kinds, None))[-1], **keywords})
+
+    return call
 
 
 @cache

@@ -47,7 +47,7 @@ def main() -> None:
     sys.argv = given[end - 1 :]
     sys.excepthook = _print_without_us
     module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(__builtins__=builtins, __annotations__={})
+    vars(module).update({"__annotations__": {}} if sys.version_info < (3, 14) else {}, __builtins__=builtins)
     if options.is_module:
         _run_module(options.program)
     elif options.is_code:
@@ -71,7 +71,7 @@ def _run_path(path: str, module: ModuleType) -> None:
         return
     file = os.path.join(os.getcwd(), path)
     loader = SourceFileLoader("__main__", file)
-    vars(module).update(__file__=file, __cached__=None, __loader__=loader)
+    vars(module).update({"__cached__": None} if sys.version_info < (3, 15) else {}, __file__=file, __loader__=loader)
     exec(compile(loader.get_data(file), file, "exec", dont_inherit=True), vars(module))
 
 

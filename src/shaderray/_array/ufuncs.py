@@ -34,6 +34,7 @@ _NUMBERS = (int, float, complex)
 _NUMBER_KINDS: dict[type, Any] = {kind: kind for kind in _NUMBERS} | {d.type: d for d in ALL} | {bool: BOOL}
 _KNOWN = (Array, np.generic, np.ndarray, TracedNumber)
 _WEAK = (*_NUMBERS, WeakNumber)
+_IS_OUTER_WEAK = np.add.outer(1, np.int8(1)).dtype == np.int8  # as from NumPy 2.6
 
 
 class ufunc(_Extended):
@@ -114,6 +115,8 @@ class ufunc(_Extended):
         """
         if self.nin != 2:
             raise ValueError(f"{self.__name__}.outer: the function must take two operands, not {self.nin}")
+        if _IS_OUTER_WEAK and (type(A) in _WEAK or type(B) in _WEAK):
+            return self(A, B, **keywords)
         first, second = as_arrays(f"{self.__name__}.outer", A, B)
         return self(first[(..., *(None,) * second.ndim)], second, **keywords)
 

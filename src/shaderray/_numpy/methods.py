@@ -212,9 +212,16 @@ class Methods:
         """Return the indices that sort the array."""
         return sorts.argsort(self, axis, kind, order, stable=stable, descending=descending)
 
-    def argpartition(self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
+    def argpartition(
+        self,
+        kth: Any,
+        axis: int | None = -1,
+        kind: str = "introselect",
+        order: None = None,
+        descending: bool | None = False,
+    ) -> Array:
         """Return indices that put element `kth` in its sorted place, with no larger one before it."""
-        return sorts.argpartition(self, kth, axis, kind, order)
+        return sorts.argpartition(self, kth, axis, kind, order, descending)
 
     @property
     def flags(self: Array) -> Flags:
@@ -305,9 +312,16 @@ class Methods:
             self, sorts.sort(self, operator.index(axis), kind, order, stable=stable, descending=descending), "sort"
         )
 
-    def partition(self: Array, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
+    def partition(
+        self: Array,
+        kth: Any,
+        axis: int = -1,
+        kind: str = "introselect",
+        order: None = None,
+        descending: bool | None = False,
+    ) -> None:
         """Move element `kth` to its sorted place, with no larger one before it and no smaller one after."""
-        assignment.write(self, sorts.partition(self, kth, operator.index(axis), kind, order), "partition")
+        assignment.write(self, sorts.partition(self, kth, operator.index(axis), kind, order, descending), "partition")
 
     def item(self: Array, *index: Any) -> Any:
         """Return one element as a Python number."""

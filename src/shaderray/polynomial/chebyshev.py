@@ -19,8 +19,8 @@ __all__ = [
     "Chebyshev", "cheb2poly", "chebadd", "chebcompanion", "chebder", "chebdiv", "chebdomain", "chebfit",
     "chebfromroots", "chebgauss", "chebgrid2d", "chebgrid3d", "chebint", "chebinterpolate", "chebline", "chebmul",
     "chebmulx", "chebone", "chebpow", "chebpts1", "chebpts2", "chebroots", "chebsub", "chebtrim", "chebval",
-    "chebval2d", "chebval3d", "chebvander", "chebvander2d", "chebvander3d", "chebweight", "chebx", "chebzero",
-    "poly2cheb",
+    "chebval2d", "chebval3d", "chebvalnd", "chebvander", "chebvander2d", "chebvander3d", "chebweight", "chebx",
+    "chebzero", "poly2cheb",
 ]  # fmt: skip
 
 _BASIS = _Chebyshevs("cheb", __name__)
@@ -48,6 +48,7 @@ chebsub = _publish(_BASIS.sub)
 chebval = _publish(_BASIS.val)
 chebval2d = _publish(_BASIS.val2d)
 chebval3d = _publish(_BASIS.val3d)
+chebvalnd = _publish(_BASIS.valnd)
 chebvander = _publish(_BASIS.vander)
 chebvander2d = _publish(_BASIS.vander2d)
 chebvander3d = _publish(_BASIS.vander3d)

@@ -17,7 +17,7 @@ from shaderray._numpy.polynomial.series import Series as _Series
 __all__ = [
     "Hermite", "herm2poly", "hermadd", "hermcompanion", "hermder", "hermdiv", "hermdomain", "hermfit", "hermfromroots",
     "hermgauss", "hermgrid2d", "hermgrid3d", "hermint", "hermline", "hermmul", "hermmulx", "hermone", "hermpow",
-    "hermroots", "hermsub", "hermtrim", "hermval", "hermval2d", "hermval3d", "hermvander", "hermvander2d",
+    "hermroots", "hermsub", "hermtrim", "hermval", "hermval2d", "hermval3d", "hermvalnd", "hermvander", "hermvander2d",
     "hermvander3d", "hermweight", "hermx", "hermzero", "poly2herm",
 ]  # fmt: skip
 
@@ -43,6 +43,7 @@ hermsub = _publish(_BASIS.sub)
 hermval = _publish(_BASIS.val)
 hermval2d = _publish(_BASIS.val2d)
 hermval3d = _publish(_BASIS.val3d)
+hermvalnd = _publish(_BASIS.valnd)
 hermvander = _publish(_BASIS.vander)
 hermvander2d = _publish(_BASIS.vander2d)
 hermvander3d = _publish(_BASIS.vander3d)

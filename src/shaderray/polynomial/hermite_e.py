@@ -17,7 +17,7 @@ from shaderray._numpy.polynomial.series import Series as _Series
 __all__ = [
     "HermiteE", "herme2poly", "hermeadd", "hermecompanion", "hermeder", "hermediv", "hermedomain", "hermefit",
     "hermefromroots", "hermegauss", "hermegrid2d", "hermegrid3d", "hermeint", "hermeline", "hermemul", "hermemulx",
-    "hermeone", "hermepow", "hermeroots", "hermesub", "hermetrim", "hermeval", "hermeval2d", "hermeval3d",
+    "hermeone", "hermepow", "hermeroots", "hermesub", "hermetrim", "hermeval", "hermeval2d", "hermeval3d", "hermevalnd",
     "hermevander", "hermevander2d", "hermevander3d", "hermeweight", "hermex", "hermezero", "poly2herme",
 ]  # fmt: skip
 
@@ -43,6 +43,7 @@ hermesub = _publish(_BASIS.sub)
 hermeval = _publish(_BASIS.val)
 hermeval2d = _publish(_BASIS.val2d)
 hermeval3d = _publish(_BASIS.val3d)
+hermevalnd = _publish(_BASIS.valnd)
 hermevander = _publish(_BASIS.vander)
 hermevander2d = _publish(_BASIS.vander2d)
 hermevander3d = _publish(_BASIS.vander3d)

@@ -17,8 +17,8 @@ from shaderray._numpy.polynomial.series import Series as _Series
 __all__ = [
     "Laguerre", "lag2poly", "lagadd", "lagcompanion", "lagder", "lagdiv", "lagdomain", "lagfit", "lagfromroots",
     "laggauss", "laggrid2d", "laggrid3d", "lagint", "lagline", "lagmul", "lagmulx", "lagone", "lagpow", "lagroots",
-    "lagsub", "lagtrim", "lagval", "lagval2d", "lagval3d", "lagvander", "lagvander2d", "lagvander3d", "lagweight",
-    "lagx", "lagzero", "poly2lag",
+    "lagsub", "lagtrim", "lagval", "lagval2d", "lagval3d", "lagvalnd", "lagvander", "lagvander2d", "lagvander3d",
+    "lagweight", "lagx", "lagzero", "poly2lag",
 ]  # fmt: skip
 
 _BASIS = _Basis("lag", __name__)
@@ -43,6 +43,7 @@ lagsub = _publish(_BASIS.sub)
 lagval = _publish(_BASIS.val)
 lagval2d = _publish(_BASIS.val2d)
 lagval3d = _publish(_BASIS.val3d)
+lagvalnd = _publish(_BASIS.valnd)
 lagvander = _publish(_BASIS.vander)
 lagvander2d = _publish(_BASIS.vander2d)
 lagvander3d = _publish(_BASIS.vander3d)

@@ -17,8 +17,8 @@ from shaderray._numpy.polynomial.series import Series as _Series
 __all__ = [
     "Legendre", "leg2poly", "legadd", "legcompanion", "legder", "legdiv", "legdomain", "legfit", "legfromroots",
     "leggauss", "leggrid2d", "leggrid3d", "legint", "legline", "legmul", "legmulx", "legone", "legpow", "legroots",
-    "legsub", "legtrim", "legval", "legval2d", "legval3d", "legvander", "legvander2d", "legvander3d", "legweight",
-    "legx", "legzero", "poly2leg",
+    "legsub", "legtrim", "legval", "legval2d", "legval3d", "legvalnd", "legvander", "legvander2d", "legvander3d",
+    "legweight", "legx", "legzero", "poly2leg",
 ]  # fmt: skip
 
 _BASIS = _Basis("leg", __name__)
@@ -43,6 +43,7 @@ legsub = _publish(_BASIS.sub)
 legval = _publish(_BASIS.val)
 legval2d = _publish(_BASIS.val2d)
 legval3d = _publish(_BASIS.val3d)
+legvalnd = _publish(_BASIS.valnd)
 legvander = _publish(_BASIS.vander)
 legvander2d = _publish(_BASIS.vander2d)
 legvander3d = _publish(_BASIS.vander3d)

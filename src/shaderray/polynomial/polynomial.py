@@ -17,8 +17,8 @@ from shaderray._numpy.polynomial.series import Series as _Series
 __all__ = [
     "Polynomial", "polyadd", "polycompanion", "polyder", "polydiv", "polydomain", "polyfit", "polyfromroots",
     "polygrid2d", "polygrid3d", "polyint", "polyline", "polymul", "polymulx", "polyone", "polypow", "polyroots",
-    "polysub", "polytrim", "polyval", "polyval2d", "polyval3d", "polyvalfromroots", "polyvander", "polyvander2d",
-    "polyvander3d", "polyx", "polyzero",
+    "polysub", "polytrim", "polyval", "polyval2d", "polyval3d", "polyvalfromroots", "polyvalnd", "polyvander",
+    "polyvander2d", "polyvander3d", "polyx", "polyzero",
 ]  # fmt: skip
 
 _BASIS = _Powers("poly", __name__)
@@ -42,6 +42,7 @@ polysub = _publish(_BASIS.sub)
 polyval = _publish(_BASIS.val)
 polyval2d = _publish(_BASIS.val2d)
 polyval3d = _publish(_BASIS.val3d)
+polyvalnd = _publish(_BASIS.valnd)
 polyvalfromroots = _publish(_BASIS.valfromroots)
 polyvander = _publish(_BASIS.vander)
 polyvander2d = _publish(_BASIS.vander2d)

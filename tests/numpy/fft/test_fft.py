@@ -207,7 +207,6 @@ def test_shifts(device, name, axes):
         (TypeError, lambda xp: xp.fft.fft(xp.ones(4), out=xp.ones(4))),
         (IndexError, lambda xp: xp.fft.fft(xp.ones(()))),
         (IndexError, lambda xp: xp.fft.fft2(xp.ones(4))),
-        (IndexError, lambda xp: xp.fft.rfftn(xp.ones(4), axes=())),
         (IndexError, lambda xp: xp.fft.fftshift(xp.ones(4), 1)),
     ],
 )
@@ -215,3 +214,10 @@ def test_errors_are_numpys(device, error, call):
     for xp in (np, sr):
         with pytest.raises(error):
             call(xp)
+
+
+@on_cpu
+def test_a_real_transform_needs_an_axis(device):
+    """NumPy raised this up to 2.5, and now warns that it will raise again."""
+    with pytest.raises(IndexError):
+        sr.fft.rfftn(sr.ones(4), axes=())

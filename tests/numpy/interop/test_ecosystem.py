@@ -85,7 +85,8 @@ def test_ridge(compare):
         ridge = Ridge(solver="svd").fit(x, y)
         return ridge.predict(x), ridge.coef_
 
-    compare(regress, DIGITS, LABELS, ulp=FITTED_ULP, decomposed_bytes=DIGITS.nbytes)
+    pixels = DIGITS[:, DIGITS.any(0)]  # the weight of a blank pixel is rounding noise, which differs between LAPACKs
+    compare(regress, pixels, LABELS, ulp=FITTED_ULP, decomposed_bytes=pixels.nbytes)
 
 
 @pytest.mark.sampled

@@ -4,7 +4,7 @@ import pytest
 import shaderray as sr
 
 from chapters import on_cpu
-from support import agree, assert_close, assert_same, counting, each_dtype, moderate, random_bits
+from support import agree, assert_close, assert_same, counting, despite_deprecation, each_dtype, moderate, random_bits
 
 
 def whole(shape, seed=0, dtype=np.float32):
@@ -126,6 +126,7 @@ CALLS = [
 @pytest.mark.parametrize("dtypes", [("f4", "f4"), ("c8", "c16"), ("i1", "u1")], ids=str)
 @pytest.mark.parametrize(("name", "left", "right", "options"), CALLS, ids=str)
 @on_cpu
+@despite_deprecation("numpy.dot received")
 def test_shapes_and_keywords(device, name, left, right, options, dtypes):
     a, b = whole(left, 0, dtypes[0]), whole(right, 1, dtypes[1])
     expected = getattr(np, name)(a, b, **options)

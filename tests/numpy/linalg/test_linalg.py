@@ -1,5 +1,7 @@
 import inspect
+from unittest.mock import patch
 
+import mpmath
 import numpy as np
 import pytest
 from matrices import each_float, positive, tame
@@ -34,7 +36,8 @@ def test_the_names_and_their_parameters_are_numpys():
     assert sr.linalg.LinAlgError is LinAlgError
     for name in set(sr.linalg.__all__) - {"LinAlgError"}:
         ours, theirs = (inspect.signature(getattr(xp.linalg, name)).parameters.values() for xp in (sr, np))
-        assert [(p.name, p.kind) for p in ours] == [(p.name, p.kind) for p in theirs], name
+        assert [p.kind for p in ours] == [p.kind for p in theirs], name
+        assert [p.name for p in ours if p.kind] == [p.name for p in theirs if p.kind], name
 
 
 @on_cpu
@@ -298,15 +301,23 @@ def test_norms_of_vectors(device, order, keepdims, dtype):
             same_as_numpy("vector_norm", x, axis=axis, **options)
 
 
+def exact_singular_values(stack, compute_uv):
+    with mpmath.workdps(30):
+        found = [mpmath.svd(mpmath.matrix(m.tolist()), compute_uv=False) for m in stack.reshape(-1, *stack.shape[-2:])]
+    return np.array([[*values] for values in found], stack.real.dtype).reshape(*stack.shape[:-2], -1)
+
+
 @on_cpu
 @pytest.mark.parametrize("dtype", ["i1", "f4", "c16"])
 @pytest.mark.parametrize("keepdims", [False, True])
 @pytest.mark.parametrize("order", [None, "fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf])
 def test_norms_of_matrices(device, order, keepdims, dtype):
-    x, options = moderate((2, 3, 4), dtype), {"ord": order, "keepdims": keepdims, "ulp": 4}
-    same_as_numpy("norm", x[0], **options)
-    same_as_numpy("norm", x, axis=(2, 0), **options)
-    same_as_numpy("matrix_norm", x, **options)
+    x = moderate((2, 3, 4), dtype)
+    for name, given, axes in (("norm", x[0], {}), ("norm", x, {"axis": (2, 0)}), ("matrix_norm", x, {})):
+        options = {"ord": order, "keepdims": keepdims, **axes}
+        with patch.object(np.linalg._linalg, "svd", exact_singular_values):  # LAPACK's error differs between builds
+            expected = getattr(np.linalg, name)(given, **options)
+        assert_close(getattr(sr.linalg, name)(given, **options), expected, ulp=4)
 
 
 @on_cpu

@@ -25,12 +25,13 @@ def test_a_window_is_symmetric(device):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize(("dtype", "top"), [("f4", 88), pytest.param("f8", 709, marks=pytest.mark.full_only)])
+@pytest.mark.parametrize(("dtype", "top"), [("f4", 91), pytest.param("f8", 713, marks=pytest.mark.full_only)])
 def test_i0_is_accurate_on_both_sides_of_its_seam(device, dtype, top):
     x = np.r_[np.linspace(-25, 25, 401), np.linspace(25, top, 50)].astype(dtype)
     with mpmath.workdps(30):
         exact = np.array([np.longdouble(str(mpmath.besseli(0, float(value)))) for value in x])
     assert_within_ulp(sr.i0(x), exact, 12)
+    assert sr.isposinf(sr.i0(np.array([top + 2, -np.inf], dtype))).all()
 
 
 @on_cpu

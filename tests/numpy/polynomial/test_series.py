@@ -51,8 +51,9 @@ def arguments(dtype):
 @each("dtype", "f8", *in_full_only("i4", "f4", "c16"))
 def test_every_function(device, module, dtype):
     ours, theirs, calls = getattr(sr.polynomial, module), getattr(np.polynomial, module), arguments(dtype)
-    assert sorted(ours.__all__) == sorted(theirs.__all__)
-    for name in ours.__all__:
+    valnd = f"{BASES[module]}valnd"  # new in NumPy 2.5
+    assert {*ours.__all__} == {*theirs.__all__, valnd}
+    for name in sorted({*ours.__all__} - {valnd}):
         function = getattr(ours, name)
         if isinstance(function, type | np.ndarray):
             continue
@@ -60,10 +61,24 @@ def test_every_function(device, module, dtype):
         for given in calls[name.replace(BASES[module], "", 1)]:
             found = function(*(sr.asarray(x) if isinstance(x, np.ndarray) else x for x in given))
             expected = getattr(theirs, name)(*given)
+            if name.endswith("roots") and dtype != "c16":  # NumPy 2.5 leaves real ones complex, in some bases
+                expected = np.real_if_close(expected)
             for one, other in zip(found, expected) if isinstance(found, tuple) else [(found, expected)]:
                 assert one.shape == np.shape(other), (name, given)
                 assert one.dtype == other.dtype or dtype == "f4", (name, given)
                 np.testing.assert_allclose(one, other, *[1e-3 if dtype == "f4" else 1e-10] * 2, err_msg=name)
+
+
+@on_cpu
+@each("module", *BASES)
+def test_a_series_in_any_number_of_variables(device, module):
+    valnd, vander = getattr(getattr(sr.polynomial, module), BASES[module] + "valnd"), BASES[module] + "vander"
+    points, c = moderate((4, 5), float) / 9, moderate((3, 3, 3, 3, 2), float)
+    terms = getattr(getattr(np.polynomial, module), vander)(points, 2)
+    for given in (sr.asarray(points), list(points)):
+        np.testing.assert_allclose(valnd(given, c), np.einsum("pi,pj,pk,pl,ijklm->mp", *terms, c), 1e-10)
+    with pytest.raises(ValueError, match="incompatible"):
+        valnd([1, 2, 3, [4, 5]], c)
 
 
 @pytest.mark.sampled

@@ -109,6 +109,20 @@ def test_out(device, name, keepdims):
 
 
 @on_cpu
+def test_minmax(device):
+    host = moderate((3, 4), "i2")
+    x, options = sr.asarray(host), {"keepdims": True, "where": host > 0}
+    low, high = sr.minmax(x, 1, initial=(5, 7), **options)
+    assert_same(low, host.min(1, initial=5, **options))
+    assert_same(high, host.max(1, initial=7, **options))
+    sr.minmax(x, 0, (x[0], x[1]))
+    assert_same(x[:2], np.stack([host.min(0), host.max(0)]))
+    for error, bad in ((TypeError, {"out": x[0]}), (ValueError, {"initial": (1, 2, 3)})):
+        with pytest.raises(error, match="minmax"):
+            sr.minmax(x, 0, **bad)
+
+
+@on_cpu
 def test_ddof_correction_and_a_known_mean(device):
     def spreads(xp, x):
         centre = xp.mean(x, 1, keepdims=True)

@@ -155,3 +155,8 @@ def test_reduceat_needs_an_associative_function(device):
 )
 def test_errors_are_numpys(device, error, call):
     assert_both_raise(error, call)
+
+
+@on_cpu
+def test_outer_types_a_python_number_as_the_installed_numpy_does(device):
+    agree(lambda xp, x: (xp.subtract.outer(2, x), xp.subtract.outer(x, 0.5)), moderate((2, 3), "f4"))

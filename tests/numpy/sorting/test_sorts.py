@@ -49,6 +49,36 @@ def test_a_partition_parts_at_each_kth(device):
         assert np.array_equal(np.sort(parted), np.sort(host))
 
 
+@on_cpu
+def test_a_descending_partition_keeps_nan_last(device):
+    x = sr.asarray([1, np.nan, 3, 2], "f4")
+    assert x.argpartition(1, descending=True).tolist()[:2] == [2, 3]
+    x.partition(1, descending=True)
+    assert_same(x[1::2], np.array([2, np.nan], "f4"))
+
+
+@pytest.mark.sampled("device mode", "dtype axis")
+@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f4"])
+@pytest.mark.parametrize("axis", [None, 0, -1])
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+def test_top_k(device, mode, axis, dtype):
+    host = moderate((5, 7), dtype)
+    if dtype == "f4":
+        host[::2, 1:] = np.nan
+    order = np.argsort(host.astype(float) * (-1 if mode == "largest" else 1), axis, stable=True)
+    for k in (0, 3):
+        values, positions = sr.top_k(host, k, axis=axis, mode=mode)
+        assert_same(positions, order.take(range(k), axis))
+        assert_same(values, np.take_along_axis(host, order, axis).take(range(k), axis))
+
+
+@on_cpu
+@pytest.mark.parametrize(("k", "mode"), [(-1, "largest"), (3, "largest"), (1, "best")])
+def test_top_k_refuses(device, k, mode):
+    with pytest.raises(ValueError, match=r"top_k: (k|mode)"):
+        sr.top_k([1, 2], k, mode=mode)
+
+
 @pytest.mark.sampled
 def test_lexsort(device):
     def orders(xp, keys, last):

@@ -36,6 +36,11 @@ class Archive(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self.files)
 
+    @property
+    def f(self) -> Any:
+        """The arrays as attributes."""
+        return type(self._archive.f)(self)
+
     def close(self) -> None:
         self._archive.close()
 

@@ -37,7 +37,13 @@ def sliding_window_view(
 
 
 def as_strided(
-    x: ArrayLike, shape: Any = None, strides: Any = None, subok: bool = False, writeable: bool = True
+    x: ArrayLike,
+    shape: Any = None,
+    strides: Any = None,
+    subok: bool = False,
+    writeable: bool = True,
+    *,
+    check_bounds: bool | None = None,
 ) -> Array:
     """Return a view with any shape and strides, in bytes, within the memory of `x`. It is read-only if it may overlap.
 

@@ -10,7 +10,7 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import FLOAT64
 from shaderray._numpy.creation.arrays import arange, ones, zeros
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.math.arithmetic import sqrt
+from shaderray._numpy.math.arithmetic import minimum, sqrt
 from shaderray._numpy.math.transcendental import cos, exp
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "i0", "kaiser"]
@@ -18,6 +18,7 @@ __all__ = ["bartlett", "blackman", "hamming", "hanning", "i0", "kaiser"]
 # By the bytes of a float: the argument up to which the power series serves, its terms, and those of the asymptotic
 # series beyond. The first term that is left out of either is below the rounding error.
 _SERIES = {4: (9.0, 16, 9), 8: (20.0, 36, 23)}
+_PAST_OVERFLOW = 1000
 
 
 def _horner(x: Array, coefficients: list[float]) -> Array:
@@ -34,10 +35,11 @@ def _bessel(given: Array) -> Array:
     seam, near_terms, far_terms = _SERIES[x.itemsize]
     is_near = abs(x) <= seam
     # Each series sees only arguments of its own, so that neither puts an infinity into a gradient.
-    small, large = where(is_near, x, 0), where(is_near, seam, abs(x))
+    small, large = where(is_near, x, 0), where(is_near, seam, minimum(abs(x), _PAST_OVERFLOW))
     near = _horner(small * small * 0.25, [1 / math.factorial(k) ** 2 for k in range(near_terms)])
     far = _horner(1 / large, [math.comb(2 * k, k) ** 2 * math.factorial(k) / 32**k for k in range(far_terms)])
-    return build.cast(where(is_near, near, exp(large) * (far / sqrt(large * math.tau))), given.dtype)
+    root = exp(0.5 * large)  # the whole would overflow before the result does
+    return build.cast(where(is_near, near, root * (far / sqrt(large * math.tau)) * root), given.dtype)
 
 
 def i0(x: ArrayLike) -> Array:

@@ -194,19 +194,23 @@ class Basis:
             raise IndexError(f"{self.prefix}val: there is no coefficient")
         return build.as_result(recurrences.values(self.prefix, points, series))
 
-    def _at_points(self, c: ArrayLike, *coordinates: ArrayLike) -> Array:
-        series, first, *others = as_arrays(f"{self.prefix}val{len(coordinates)}d", c, *coordinates)
+    def valnd(self, pts: Any, c: ArrayLike) -> Array:
+        """Return a series in several variables at points, of which `pts` has the coordinates for each variable."""
+        if not len(pts):
+            raise IndexError(f"{self.prefix}valnd: there are no coordinates")
+        series, first, *others = as_arrays(f"{self.prefix}val{len(pts)}d", c, *pts)
         if any(x.shape != first.shape for x in others):
-            raise ValueError(f"{', '.join('xyz'[: len(coordinates)])} are incompatible: their shapes differ")
+            names = ", ".join("xyz"[: len(pts)]) if len(pts) <= 3 else "the coordinates"
+            raise ValueError(f"{names} are incompatible: their shapes differ")
         return reduce(lambda total, x: self.val(x, total, tensor=False), others, self.val(first, series))
 
     def val2d(self, x: ArrayLike, y: ArrayLike, c: ArrayLike) -> Array:
         """Return a series in two variables at the points `(x, y)`."""
-        return self._at_points(c, x, y)
+        return self.valnd((x, y), c)
 
     def val3d(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, c: ArrayLike) -> Array:
         """Return a series in three variables at the points `(x, y, z)`."""
-        return self._at_points(c, x, y, z)
+        return self.valnd((x, y, z), c)
 
     def grid2d(self, x: ArrayLike, y: ArrayLike, c: ArrayLike) -> Array:
         """Return a series in two variables at every pair of an `x` and a `y`."""

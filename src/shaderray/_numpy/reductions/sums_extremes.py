@@ -15,7 +15,9 @@ from shaderray._numpy.manipulation.shapes import reshaped
 from shaderray._numpy.math.arithmetic import add, isnan, logical_and, logical_or, maximum, minimum, multiply, subtract
 from shaderray._numpy.reductions.reduce import axes_of, finish, fold, length_along, reduce_by, restore_axes
 
-__all__ = ["all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "max", "min", "prod", "ptp", "sum"]
+__all__ = [
+    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "max", "min", "minmax", "prod", "ptp", "sum",
+]  # fmt: skip
 
 
 def sum(
@@ -85,6 +87,32 @@ def min(
 
 
 amax, amin = max, min
+
+
+def minmax(
+    a: ArrayLike,
+    axis: Any = None,
+    out: tuple[Array | None, Array | None] | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
+) -> tuple[Array, Array]:
+    """Return the smallest and the largest element along some axes. `out` is a pair, and `initial` may be one.
+
+    >>> sr.minmax([[1, 5], [3, 4]], axis=0)
+    (Array([1, 4]), Array([3, 5]))
+    """
+    if not isinstance(out, tuple | None):
+        raise TypeError(f"minmax: out must be a tuple of two arrays, not {type(out).__name__}")
+    outs, initials = (x if isinstance(x, tuple) else (x, x) for x in (out, initial))
+    if len(outs) != 2 or len(initials) != 2:
+        raise ValueError(f"minmax: has two results, but {len(outs)} of out and {len(initials)} of initial")
+    x = as_arrays("minmax", a)[0].copy("K")  # or writing the first result might change the second
+    low, high = (
+        reduce_by(function, "minmax", x, axis, None, into, keepdims, start, where)
+        for function, into, start in zip((minimum, maximum), outs, initials)
+    )
+    return low, high
 
 
 def any(

@@ -1,5 +1,6 @@
 """Sorting. There is one algorithm, and it is stable."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,7 +22,7 @@ from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.manipulation.shapes import moveaxis, reshaped
 from shaderray._numpy.reductions.cumulative import along_axis
 
-__all__ = ["argpartition", "argsort", "lexsort", "partition", "searchsorted", "sort", "sort_complex"]
+__all__ = ["argpartition", "argsort", "lexsort", "partition", "searchsorted", "sort", "sort_complex", "top_k"]
 
 
 def order_of(rows: Array, descending: bool | None = False) -> Array:
@@ -126,22 +127,58 @@ def argsort(
     return _positions(*_prepared("argsort", a, axis, kind=kind, order=order, stable=stable), descending)
 
 
-def partition(a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
+def partition(
+    a: ArrayLike,
+    kth: Any,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+    descending: bool | None = False,
+) -> Array:
     """Return a copy in which the elements at `kth` part the smaller from the larger. It is wholly sorted.
 
     >>> sr.partition([3, 4, 1, 2], 1)[:2]
     Array([1, 2])
     """
-    return along_axis(sorted_rows, *_prepared("partition", a, axis, kth, kind=kind, order=order))
+    x, axis = _prepared("partition", a, axis, kth, kind=kind, order=order)
+    return along_axis(lambda rows: sorted_rows(rows, descending), x, axis)
 
 
-def argpartition(a: ArrayLike, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None) -> Array:
+def argpartition(
+    a: ArrayLike,
+    kth: Any,
+    axis: int | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+    descending: bool | None = False,
+) -> Array:
     """Return the positions that partition an axis at `kth`. They sort it wholly.
 
     >>> sr.argpartition([3, 4, 1, 2], 1)[:2]
     Array([2, 3])
     """
-    return _positions(*_prepared("argpartition", a, axis, kth, kind=kind, order=order))
+    return _positions(*_prepared("argpartition", a, axis, kth, kind=kind, order=order), descending)
+
+
+def top_k(
+    a: ArrayLike, k: int, /, *, axis: int | None = -1, mode: str = "largest", sorted: bool = True
+) -> tuple[Array, Array]:
+    """Return the `k` largest or smallest elements along an axis, in order, and their positions. NaN counts last.
+
+    >>> sr.top_k([1, 5, 3, 5], 3)
+    (Array([5, 5, 3]), Array([1, 3, 2]))
+    """
+    if mode not in ("largest", "smallest"):
+        raise ValueError(f"top_k: mode must be 'largest' or 'smallest', not {mode!r}")
+    (x,), k = as_arrays("top_k", a), operator.index(k)
+    x = reshaped(x, (x.size,)) if axis is None else x
+    axis = normalize_axis_index(axis or 0, x.ndim, "top_k")
+    if k < 0 or (x.size and k > x.shape[axis]):
+        raise ValueError(f"top_k: k={k} is out of bounds for an axis of size {x.shape[axis]}")
+    rows = moveaxis(x, axis, -1)
+    positions = order_of(rows, mode == "largest")[..., :k]
+    values = algorithms.permute_last(rows, positions)
+    return moveaxis(values, -1, axis), moveaxis(build.cast(positions, INTP), -1, axis)
 
 
 def lexsort(keys: Any, axis: int = -1) -> Array:

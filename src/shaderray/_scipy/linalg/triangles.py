@@ -88,17 +88,15 @@ def solve_triangular(
 def cho_factor(
     a: ArrayLike, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, bool]:
-    """Return Cholesky's factor in one triangle of `a`, and `lower`. It waits to see if `a` is positive definite.
+    """Return Cholesky's factor, and `lower`. It waits to see if `a` is positive definite.
 
     >>> sr.scipy.linalg.cho_factor([[4, 2], [2, 10]])[0].tolist()
-    [[2.0, 1.0], [2.0, 3.0]]
+    [[2.0, 1.0], [0.0, 3.0]]
     """
     (x,) = floating("cho_factor", a)
     x = x.reshape(1, -1) if x.ndim < 2 else x
     require_square(x, "cho_factor")
-    x, (rows, columns) = unless_faulty(x, not_finite("cho_factor", check_finite, x)), numbering(x)
-    is_factor = rows >= columns if decide(lower) else rows <= columns
-    return where(is_factor, cholesky(x, upper=not decide(lower)), x), lower
+    return cholesky(unless_faulty(x, not_finite("cho_factor", check_finite, x)), upper=not decide(lower)), lower
 
 
 def cho_solve(c_and_lower: Any, b: ArrayLike, overwrite_b: bool = False, check_finite: bool = True) -> Array:

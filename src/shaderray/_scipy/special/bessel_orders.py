@@ -22,7 +22,6 @@ from shaderray._scipy.special.ufuncs import (
     looped_pair,
     negated_where,
     number,
-    single_first,
     special,
     whole_first,
 )
@@ -182,25 +181,25 @@ def _k(order: Array, x: Array, is_scaled: bool) -> Array:
     )
 
 
-@special(promotion=single_first)
+@special()
 def jv(v: Array, z: Array) -> Array:
     """Return the Bessel function of the first kind and of order `v`."""
     return _plain_with_ends(v, z)[0]
 
 
-@special(promotion=single_first)
+@special()
 def jve(v: Array, z: Array) -> Array:
     """Return `jv(v, z)`, whose scale is 1 for a real number."""
     return _plain_with_ends(v, z)[0]
 
 
-@special(promotion=single_first)
+@special()
 def yv(v: Array, z: Array) -> Array:
     """Return the Bessel function of the second kind and of order `v`."""
     return _plain_with_ends(v, z)[1]
 
 
-@special(promotion=single_first)
+@special()
 def yve(v: Array, z: Array) -> Array:
     """Return `yv(v, z)`, whose scale is 1 for a real number."""
     return _plain_with_ends(v, z)[1]
@@ -212,25 +211,25 @@ def yn(n: Array, x: Array) -> Array:
     return _plain_with_ends(trunc(n), x)[1]
 
 
-@special(promotion=single_first)
+@special()
 def iv(v: Array, z: Array) -> Array:
     """Return the modified Bessel function of the first kind and of order `v`."""
     return _i(v, z, is_scaled=False)
 
 
-@special(promotion=single_first)
+@special()
 def ive(v: Array, z: Array) -> Array:
     """Return `exp(-abs(z)) * iv(v, z)`."""
     return _i(v, z, is_scaled=True)
 
 
-@special(promotion=single_first)
+@special()
 def kv(v: Array, z: Array) -> Array:
     """Return the modified Bessel function of the second kind and of order `v`."""
     return _k(v, z, is_scaled=False)
 
 
-@special(promotion=single_first)
+@special()
 def kve(v: Array, z: Array) -> Array:
     """Return `exp(z) * kv(v, z)`."""
     return _k(v, z, is_scaled=True)

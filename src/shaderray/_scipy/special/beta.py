@@ -9,7 +9,7 @@ from shaderray._numpy.math.arithmetic import isfinite, isnan, maximum, minimum
 from shaderray._numpy.math.transcendental import exp, log, log1p, sin_of_half_turns
 from shaderray._scipy.special.gamma import as_quotient, gammaln, is_modest, is_pole, sign_of_gamma
 from shaderray._scipy.special.stirling import log_excess
-from shaderray._scipy.special.ufuncs import is_odd, is_whole, looped, negated_where, number, single_first, special
+from shaderray._scipy.special.ufuncs import is_odd, is_whole, looped, negated_where, number, special
 
 _MOST_FACTORS = 400  # a product of more has overflowed
 
@@ -69,7 +69,7 @@ def betaln(a: Array, b: Array) -> Array:
     return where(found.is_direct, log(abs(found.quotient)), found.logarithm)
 
 
-@special(promotion=single_first)
+@special()
 def poch(z: Array, m: Array) -> Array:
     """Return the rising factorial, `gamma(z + m) / gamma(z)`."""
     count = minimum(abs(m), _MOST_FACTORS)

@@ -8,7 +8,7 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import copysign, maximum, minimum, rint, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p
 from shaderray._scipy.special import complex_erf
-from shaderray._scipy.special.ufuncs import fitted, single_first, special
+from shaderray._scipy.special.ufuncs import common_or_double, fitted, special
 
 _ERF_CENTRE = 0.75  # the error function has one polynomial up to here, and its complement another beyond
 _ERF_END, _ERFC_END = 6, 28  # past these they are 1 and 0 in every dtype
@@ -51,7 +51,7 @@ def _complement(x: Array, rate: float = 1, weight: float = 1) -> Array:
     return where(abs(z) < _ERF_CENTRE, weight * (1 - z - _erf_excess(z)), where(x < 0, 2 * weight - tail, tail))
 
 
-@special(takes_complex=True)
+@special(takes_complex=True, promotion=common_or_double)
 def erf(x: Array) -> Array:
     """Return the error function."""
     if x.dtype.kind == "c":
@@ -64,7 +64,7 @@ def erf(x: Array) -> Array:
     return where(size < _ERF_CENTRE, centre, copysign(tail, x))
 
 
-@special(takes_complex=True)
+@special(takes_complex=True, promotion=common_or_double)
 def erfc(x: Array) -> Array:
     """Return `1 - erf(x)`, accurately where that is tiny."""
     if x.dtype.kind == "c":
@@ -72,7 +72,7 @@ def erfc(x: Array) -> Array:
     return _complement(x)
 
 
-@special(takes_complex=True)
+@special(takes_complex=True, promotion=common_or_double)
 def ndtr(x: Array) -> Array:
     """Return the distribution function of the standard normal distribution."""
     if x.dtype.kind == "c":
@@ -117,7 +117,7 @@ def _inverse(size: Array, rest: Array, is_deep: bool = True) -> Array:
     return where(w < 5, centre, root + excess)
 
 
-@special()
+@special(promotion=common_or_double)
 def erfinv(y: Array) -> Array:
     """Return the inverse of the error function."""
     return copysign(_inverse(abs(y), 1 - abs(y), is_deep=False), y)
@@ -127,13 +127,13 @@ def _inverse_complement(y: Array) -> Array:
     return copysign(_inverse(abs(1 - y), minimum(y, 2 - y)), -(y - 1))
 
 
-@special(promotion=single_first)
+@special()
 def erfcinv(y: Array) -> Array:
     """Return the inverse of `erfc`."""
     return _inverse_complement(y)
 
 
-@special(promotion=single_first)
+@special()
 def ndtri(p: Array) -> Array:
     """Return the inverse of `ndtr`: the quantiles of the standard normal distribution."""
     return 0 - math.sqrt(2) * _inverse_complement(2 * p)

@@ -17,7 +17,17 @@ from shaderray._numpy.math.transcendental import exp, log, sin_of_half_turns
 from shaderray._numpy.reductions import sums_extremes
 from shaderray._scipy.special import complex_gamma
 from shaderray._scipy.special.stirling import reciprocal_factorial, remainder
-from shaderray._scipy.special.ufuncs import by_width, fitted, is_odd, is_whole, looped, negated_where, number, special
+from shaderray._scipy.special.ufuncs import (
+    by_width,
+    common_or_double,
+    fitted,
+    is_odd,
+    is_whole,
+    looped,
+    negated_where,
+    number,
+    special,
+)
 
 
 def is_pole(x: Array) -> Array:
@@ -74,7 +84,7 @@ def gammasgn(x: Array) -> Array:
     return where(x == 0, copysign(1, x), where(is_pole(x) | isnan(x), math.nan, sign_of_gamma(x)))
 
 
-@special()
+@special(promotion=common_or_double)
 def gammaln(x: Array) -> Array:
     """Return the logarithm of the magnitude of the gamma function."""
     size = abs(x)

@@ -11,7 +11,7 @@ from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import hypot, isnan, maximum, minimum, sqrt
 from shaderray._numpy.math.transcendental import exp, expm1, log, log1p
 from shaderray._scipy.special.stirling import log_factorial, log_poisson, log_rising
-from shaderray._scipy.special.ufuncs import by_width, elementwise, looped, negated_where, number, single_first, special
+from shaderray._scipy.special.ufuncs import by_width, elementwise, looped, negated_where, number, special
 
 _NARROW = 1000  # from this curvature of the logarithm of the density, sums are too long, and the tail is integrated
 
@@ -128,13 +128,13 @@ def _of_beta(a: Array, b: Array, x: Array, is_upper: bool) -> Array:
     return where(is_undefined, math.nan, result)
 
 
-@special(promotion=single_first)
+@special()
 def betainc(a: Array, b: Array, x: Array) -> Array:
     """Return the regularised incomplete beta function: the distribution function of beta numbers."""
     return _of_beta(a, b, x, is_upper=False)
 
 
-@special(promotion=single_first)
+@special()
 def betaincc(a: Array, b: Array, x: Array) -> Array:
     """Return `1 - betainc(a, b, x)`, accurately where that is tiny."""
     return _of_beta(a, b, x, is_upper=True)

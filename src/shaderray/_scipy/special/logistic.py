@@ -7,14 +7,14 @@ from shaderray._numpy.math.transcendental import exp, log, log1p
 from shaderray._scipy.special.ufuncs import common_or_double, special
 
 
-@special()
+@special(promotion=common_or_double)
 def expit(x: Array) -> Array:
     """Return the logistic function, `1 / (1 + exp(-x))`."""
     small = exp(-abs(x))
     return where(x < 0, small, 1) / (1 + small)
 
 
-@special()
+@special(promotion=common_or_double)
 def logit(p: Array) -> Array:
     """Return `log(p / (1 - p))`, the inverse of `expit`."""
     lead = 2 * p - 1

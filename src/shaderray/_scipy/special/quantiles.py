@@ -21,7 +21,7 @@ from shaderray._scipy.special.error_functions import ndtri
 from shaderray._scipy.special.incomplete import Tail, beta_tail, gamma_tail
 from shaderray._scipy.special.logistic import expit
 from shaderray._scipy.special.stirling import log_excess
-from shaderray._scipy.special.ufuncs import by_width, negated_where, single_first, special
+from shaderray._scipy.special.ufuncs import by_width, negated_where, special
 
 
 def _within(x: Array, low: Array | float, high: Array | float) -> Array:
@@ -112,13 +112,13 @@ def _of_beta(a: Array, b: Array, p: Array, q: Array) -> Array:
     return where(is_undefined, math.nan, where(p == 0, 0, where(q == 0, 1, x)))
 
 
-@special(promotion=single_first)
+@special()
 def betaincinv(a: Array, b: Array, y: Array) -> Array:
     """Return the `x` for which `betainc(a, b, x)` is `y`."""
     return _of_beta(a, b, y, 1 - y)
 
 
-@special(promotion=single_first)
+@special()
 def betainccinv(a: Array, b: Array, y: Array) -> Array:
     """Return the `x` for which `betaincc(a, b, x)` is `y`."""
     return _of_beta(a, b, 1 - y, y)

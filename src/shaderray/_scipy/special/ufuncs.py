@@ -27,14 +27,9 @@ def _common(kinds: Sequence[Any]) -> DType:
 
 
 def common_or_double(kinds: Sequence[Any]) -> DType:
+    """Narrow integers and float16 give float64, as up to SciPy 1.17. Programs rely on that for our oldest functions."""
     common = _common(kinds)
     return common if common.kind == "c" or common == FLOAT32 else FLOAT64
-
-
-def double_first(kinds: Sequence[Any]) -> DType:
-    """Only float32 throughout gives float32."""
-    is_single = all(kind in (FLOAT32, COMPLEX64) for kind in kinds)
-    return _common(kinds if is_single else [FLOAT64, *kinds])
 
 
 def single_first(kinds: Sequence[Any]) -> DType:
@@ -79,7 +74,7 @@ def elementwise(body: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def special(
-    takes_complex: bool = False, promotion: Promotion = double_first
+    takes_complex: bool = False, promotion: Promotion = single_first
 ) -> Callable[[Callable[..., Array]], ufunc]:
     """Make a ufunc of the decorated body, with its name and docstring."""
 
