@@ -8,6 +8,7 @@ they can be. Elements are small whole numbers, so every result is exact.
 
 import numpy as np
 import pytest
+import scipy.ndimage
 
 import shaderray as sr
 
@@ -81,6 +82,10 @@ def transformed(xp, x, dtype, k):
     return xp.rint(xp.fft.ifft(xp.fft.fft(z)).real + 1)
 
 
+def ndimage(xp):
+    return (sr.scipy if xp is sr else scipy).ndimage
+
+
 FAMILIES = {
     "map": lambda xp, x, dtype, k: as_type(x, dtype),
     "comparison": lambda xp, x, dtype, k: as_type(x, dtype) != 1,
@@ -104,6 +109,8 @@ FAMILIES = {
     "fft": transformed,
     "real fft": lambda xp, x, dtype, k: as_type(xp.rint(xp.fft.irfft(xp.fft.rfft(x.real.astype("f4")))) + 1, dtype),
     "convolution": lambda xp, x, dtype, k: as_type(xp.convolve(x.real.ravel(), weights(xp, 1, 9)[0]), dtype),
+    "median": lambda xp, x, dtype, k: as_type(ndimage(xp).median_filter(x.real, (1, 5)), dtype),
+    "envelope": lambda xp, x, dtype, k: as_type(ndimage(xp).distance_transform_cdt(x.real > 0, "taxicab") % 99, dtype),
 }
 
 

@@ -16,6 +16,8 @@ _FORMS = parted("""
     scipy.ndimage.maximum_filter({x}, (1, 3, 2, 1), mode={edge})   scipy.ndimage.median_filter({x}, (1, 3, 3, 1))
     ~scipy.ndimage.gaussian_filter({x}, (0, 1, 0.5, 0), mode={edge})   scipy.ndimage.label({x}[0, ..., 0] > 0)[0]
     scipy.ndimage.binary_erosion({x}[0] > -2)   ~scipy.ndimage.shift({x}[0, ..., 0], (0.5, -1.25), mode='mirror')
+    xp.rint(scipy.ndimage.distance_transform_edt({x}[0] > -6) ** 2)   scipy.ndimage.distance_transform_cdt({x}[0] > -6)
+    scipy.ndimage.rank_filter({x}, 1, (1, 2, 3, 1), mode={edge})   scipy.ndimage.binary_fill_holes({x}[0, ..., 0] > -3)
     xp.rint(scipy.signal.fftconvolve({x}, {y}[:1, :3, :2, :1], 'same'))   ~scipy.signal.detrend({x}, 1)
     ~scipy.signal.lfilter([1, 0.5], [1, -0.5, 0.25], {x}, {axis}).astype('f4')
     ~scipy.signal.hilbert({x}, axis=2).imag.astype('f4')
