@@ -169,12 +169,13 @@ class Trial:
 class AcceleratedTrial(Trial):
     """The first call has its inputs on the host, and ends with all results there too.
 
-    A later call has each input on the side where the call before has used it, as it would be in a program's loop.
+    A later call has each input as the call before has left it, as in a program's loop: on that side, and with the gain
+    that it has counted towards a move.
     """
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.moved = set()
+        self.moved, self.leans = set(), {}
 
     def _fresh(self, name, data):
         if not isinstance(data, np.ndarray):
@@ -183,6 +184,8 @@ class AcceleratedTrial(Trial):
         if name in self.moved:
             x._memory.on_device(self.runner.device)
             x._memory.written_on_device()
+        elif name in self.leans:
+            x._memory.lean_by(self.leans[name])
         return x
 
     def _end_call(self, results, which):
@@ -190,6 +193,7 @@ class AcceleratedTrial(Trial):
 
         cells = {name: x._memory.cell for name, x in results.items() if hasattr(x, "_memory") and x._memory.cell}
         self.moved = set(cells)
+        self.leans = {name: x._memory.lean for name, x in results.items() if hasattr(x, "_memory")}
         compute(self.runner.device, [cell.node for cell in cells.values()])
         for name in cells if which == "first" else ():
             results[name]._memory._fetch()
