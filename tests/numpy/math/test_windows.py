@@ -13,7 +13,7 @@ def windows(xp, count):
 
 
 @on_cpu
-@each("count", -1, 0, 1, 2, 11, 64, np.uint8(5), 4.0)
+@each("count", -1, 0, 1, 2, 11, 64, np.uint8(5), 4.0, 4.7, 9001)
 def test_windows(device, count):
     agree(lambda xp: windows(xp, count), check=assert_close, ulp=16)
 

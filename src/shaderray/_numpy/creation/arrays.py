@@ -11,6 +11,7 @@ from shaderray._array.arguments import as_shape, axis_order, refuse, to_host
 from shaderray._array.assignment import fitted
 from shaderray._array.conversion import WEAK, as_arrays, asarray, common_device, on_device
 from shaderray._array.loans import fresh
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike, DeviceLike, DTypeLike
 from shaderray._array.traced_numbers import decide, on_host
 from shaderray._devices.registry import resolve
@@ -214,13 +215,17 @@ def arange(
     first, second = head.astype(FLOAT32) if wanted == FLOAT16 else head
     with np.errstate(all="ignore"):
         difference = second - first
-    places = build.iota(size, place)
-    numbers = build.cast(places, first.dtype)
-    if first != 0 or difference != 1:
-        numbers = numbers * difference + first
-    if wanted.kind in "fc":
-        numbers = where(places == 0, first, where(places == 1, second, numbers))
-    return build.cast(numbers, wanted)
+    if first == 0 and difference == 1 and wanted.kind != "c" and math.copysign(1, first) > 0:
+        return build.cast(build.cast(build.iota(size, place), first.dtype), wanted)
+    first, second, difference = (build.constant(x, first.dtype, place) for x in (first, second, difference))
+    return build.cast(_progression(first, second, difference, shape=(size,)), wanted)
+
+
+@macro
+def _progression(first: Array, second: Array, difference: Array, shape: Shape) -> Array:
+    places = build.iota(shape[0], first.device)
+    numbers = build.cast(places, first.dtype) * difference + first
+    return where(places == 0, first, where(places == 1, second, numbers)) if first.dtype.kind in "fc" else numbers
 
 
 @overload

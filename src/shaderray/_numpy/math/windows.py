@@ -1,6 +1,7 @@
 """The windows that taper a signal, and the Bessel function on which Kaiser's rests."""
 
 import math
+from collections.abc import Callable
 
 from shaderray._array import build
 from shaderray._array.arguments import as_float
@@ -8,7 +9,8 @@ from shaderray._array.conversion import as_arrays, common_device, on_device, wid
 from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._graph.dtypes import FLOAT64
-from shaderray._numpy.creation.arrays import arange, ones, zeros
+from shaderray._graph.view import Shape
+from shaderray._numpy.creation.arrays import ones
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import minimum, sqrt
 from shaderray._numpy.math.transcendental import cos, exp
@@ -54,12 +56,46 @@ def i0(x: ArrayLike) -> Array:
     return _bessel(given if given.dtype.kind == "f" else build.cast(given, FLOAT64))
 
 
-def _positions(count: ArrayLike, operation: str, *others: ArrayLike) -> Array:
-    """Return evenly spaced points from -1 to 1. A single one is in the middle."""
+def _window(operation: str, formula: Callable[..., Array], count: ArrayLike, *others: ArrayLike) -> Array:
     length, device = as_float(count, operation), common_device((count, *others), operation)
     if length <= 1:
-        return zeros(int(length == 1), device=device)
-    return arange(1 - length, length, 2, device=device) / (length - 1)
+        return ones(int(length == 1), device=device)
+    if not math.isfinite(length):
+        raise ValueError(f"{operation}: cannot make a window of {length} points")
+    operands = [on_device(x, device, operation, FLOAT64) for x in (length - 1, *others)]
+    return formula(*operands, shape=(math.ceil(length - 0.5),))
+
+
+def _positions(span: Array, shape: Shape) -> Array:
+    """Return points from -1 to 1, in `span` steps."""
+    return (2 * build.cast(build.iota(shape[0], span.device), FLOAT64) - span) / span
+
+
+@macro
+def _bartlett(span: Array, shape: Shape) -> Array:
+    return 1 - abs(_positions(span, shape))
+
+
+@macro
+def _hanning(span: Array, shape: Shape) -> Array:
+    return 0.5 + 0.5 * cos(math.pi * _positions(span, shape))
+
+
+@macro
+def _hamming(span: Array, shape: Shape) -> Array:
+    return 0.54 + 0.46 * cos(math.pi * _positions(span, shape))
+
+
+@macro
+def _blackman(span: Array, shape: Shape) -> Array:
+    angles = math.pi * _positions(span, shape)
+    return 0.42 + 0.5 * cos(angles) + 0.08 * cos(2 * angles)
+
+
+@macro
+def _kaiser(span: Array, width: Array, shape: Shape) -> Array:
+    points = _positions(span, shape)
+    return i0(width * sqrt(1 - points * points)) / i0(width)
 
 
 def bartlett(M: int) -> Array:
@@ -68,7 +104,7 @@ def bartlett(M: int) -> Array:
     >>> sr.bartlett(5)
     Array([0. , 0.5, 1. , 0.5, 0. ])
     """
-    return 1 - abs(_positions(M, "bartlett"))
+    return _window("bartlett", _bartlett, M)
 
 
 def hanning(M: int) -> Array:
@@ -77,7 +113,7 @@ def hanning(M: int) -> Array:
     >>> sr.hanning(5)
     Array([0. , 0.5, 1. , 0.5, 0. ])
     """
-    return 0.5 + 0.5 * cos(math.pi * _positions(M, "hanning"))
+    return _window("hanning", _hanning, M)
 
 
 def hamming(M: int) -> Array:
@@ -86,7 +122,7 @@ def hamming(M: int) -> Array:
     >>> sr.hamming(3)
     Array([0.08, 1.  , 0.08])
     """
-    return 0.54 + 0.46 * cos(math.pi * _positions(M, "hamming"))
+    return _window("hamming", _hamming, M)
 
 
 def blackman(M: int) -> Array:
@@ -95,8 +131,7 @@ def blackman(M: int) -> Array:
     >>> sr.blackman(5)[1:4]
     Array([0.34, 1.  , 0.34])
     """
-    angles = math.pi * _positions(M, "blackman")
-    return ones(1, device=angles.device) if angles.size == 1 else 0.42 + 0.5 * cos(angles) + 0.08 * cos(2 * angles)
+    return _window("blackman", _blackman, M)
 
 
 def kaiser(M: int, beta: ArrayLike) -> Array:
@@ -105,10 +140,4 @@ def kaiser(M: int, beta: ArrayLike) -> Array:
     >>> sr.kaiser(3, 1).round(4)
     Array([0.7898, 1.    , 0.7898])
     """
-    points = _positions(M, "kaiser", beta)
-    return _kaiser(points, on_device(beta, points.device, "kaiser", FLOAT64))
-
-
-@macro
-def _kaiser(points: Array, width: Array) -> Array:
-    return i0(width * sqrt(1 - points * points)) / i0(width)
+    return _window("kaiser", _kaiser, M, beta)
