@@ -75,7 +75,11 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
     """Return LAPACK's packed QR, its taus, and the first `columns` of Q. These may be views of larger arrays."""
     batch, (m, n) = a.shape[:-2], a.shape[-2:]
     size = m * n + min(m, n)
-    if m > primitives.MOST_REFLECTED_ROWS or not _has_kernels(a, max(size, (m + min(m, n)) * columns)):
+    if (
+        takes_plain_sweeps(a)
+        or m > primitives.MOST_REFLECTED_ROWS
+        or not _has_kernels(a, max(size, (m + min(m, n)) * columns))
+    ):
         return sweeps.reflections(a, columns)
     both = build.make(primitives.HOUSEHOLDER, a.dtype, (*batch, size), a.device, [build.operand(a)], (m, n))
     q = build.make(primitives.ORTHOGONAL, a.dtype, (*batch, columns, m), a.device, [build.operand(both)], (m, n))
@@ -83,7 +87,7 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
 
 
 def takes_plain_sweeps(a: Array) -> bool:
-    """With emulated float64, FXC takes over 15 s for a kernel of rotations."""
+    """With emulated float64, FXC takes over 15 s for a kernel of rotations, and 6 s for those of reflections."""
     target = a.device._backend.target
     return target.draws or (target.tuning.is_fxc and real_dtype(a.dtype).itemsize == 8)
 
