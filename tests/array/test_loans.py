@@ -10,6 +10,7 @@ import shaderray as sr
 
 from accelerating import installed
 from children import python
+from support import counting
 
 IMAGE = np.random.default_rng(0).random((12, 10)).astype(np.float32)
 FILL = installed("import numpy as np\ndef fill(x, value): np.asarray(x)[...] = value")["fill"]
@@ -95,3 +96,12 @@ def test_pandas_makes_its_own_copy(device):
     series = pd.Series(x)
     series[0] = 1
     assert x.tolist() == [0, 0, 0]
+
+
+def test_an_output_for_ndimage_takes_no_download(device):
+    library = {"__name__": "library", "__file__": ndimage.__file__, "ndimage": ndimage, "np": np}
+    x = sr.asarray(IMAGE).T + 1
+    with counting() as moved:
+        made = eval("np.full_like(x, 2)", library, {"x": x})
+    assert (type(made), made.flags.f_contiguous, moved.bytes_downloaded) == (np.ndarray, True, 0)
+    assert_array_equal(made, np.full_like(IMAGE.T, 2), strict=True)

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from shaderray._array.arguments import MOST_DIMENSIONS
 from shaderray._array.conversion import arrays_within
@@ -84,6 +85,11 @@ def _on_host(x: Any) -> Any:
     return np.array(x) if type(x) is Array else x
 
 
+def _layout(x: Any) -> Any:
+    """Return NumPy's array of the same dtype, shape and strides, whose elements must not be touched."""
+    return as_strided(np.empty(1, x.dtype), x.shape, x.strides) if type(x) is Array else x
+
+
 _LIKE = (np.empty_like, np.zeros_like, np.ones_like, np.full_like)
 
 
@@ -105,7 +111,7 @@ def call_ours(
     if function is np.copyto and args and type(args[0]) is np.ndarray:  # as in `host += ours`
         return function(*map(_on_host, args), **{name: _on_host(x) for name, x in keywords.items()})
     if function in _LIKE and _is_for_ndimage(sys._getframe(2).f_globals):
-        return function(*map(_on_host, args), **keywords)
+        return function(*map(_layout, args[:1]), *map(_on_host, args[1:]), **keywords)
     module, name = getattr(function, "__module__", "numpy"), function.__name__
     ours: Any = sys.modules["shaderray"]
     for part in f"{module}.{name}".removeprefix("numpy.").split("."):  # some modules load only now
