@@ -1,6 +1,7 @@
 """Programs that reach each family of kernels in its largest forms, and each math function."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,19 @@ def _scatter(xp, x):
     return total
 
 
+def _scipy(xp, module):
+    return import_module(f"scipy.{module}" if xp is np else f"shaderray.scipy.{module}")
+
+
+def _by_lu(xp, x):
+    linalg = _scipy(xp, "linalg")
+    return linalg.lu_solve(linalg.lu_factor(_definite(xp, x)), x)
+
+
+def _smoothed(xp, x):
+    return _scipy(xp, "signal").lfilter(*np.array([[1, 0.5, 0], [1, -0.5, 0.25]], x.dtype), x)
+
+
 def _factorisations(size, *stack):
     shape = (*stack, size, size)
     return [
@@ -106,6 +120,16 @@ _ARRAYS = _each_dtype(
     ]
 )
 FAMILIES = _ARRAYS + _each_dtype(row for at in ((4, 300), (6, 300), (24, 3), (300,)) for row in _factorisations(*at))
+FAMILIES += _each_dtype(
+    [
+        ("lu_solve", _by_lu, (300, 300), "f4 f8"),
+        ("median_filter", lambda xp, x: _scipy(xp, "ndimage").median_filter(x, 5), (200, 200), "f4"),
+        ("distances", lambda xp, x: _scipy(xp, "ndimage").distance_transform_cdt(x > -2), (200, 200), "f4"),
+        ("lfilter", _smoothed, (4, 20_000), "f4"),
+        ("gammainc", lambda xp, x: _scipy(xp, "special").gammainc(abs(x) + 1, abs(x[::-1])), (20_000,), "f4"),
+        ("jv", lambda xp, x: _scipy(xp, "special").jv(abs(x), abs(x[::-1]) * 9), (20_000,), "f4"),
+    ]
+)
 # Under a trace, the plain form of a factorisation takes many launches for each column.
 EXPORTED = _ARRAYS + [case for case in _each_dtype(_factorisations(4, 300)) if case.dtype == "f4"]
 
