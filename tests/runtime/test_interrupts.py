@@ -26,8 +26,9 @@ def _unguarded(code):
     """Return the offsets at which a `with` block is being entered or left. Python takes no signal there."""
     steps, found = list(dis.get_instructions(code)), set()
     for number, step in enumerate(steps):
-        if [(each.opname, each.argval) for each in steps[number : number + 3]] == [("LOAD_CONST", None)] * 3:
-            found.update(each.offset for each in steps[number - 1 : number + 5])
+        if [("CONST" in each.opname, each.argrepr) for each in steps[number : number + 3]] == [(True, "None")] * 3:
+            first = number - 1 - (steps[number - 2].opname == "SWAP")  # from 3.14, a returned value takes two
+            found.update(each.offset for each in steps[first : number + 5])
         if step.opname == "NOP":  # what is left of `try:`, which belongs to no block
             found.add(step.offset)
     return found
@@ -169,6 +170,7 @@ def test_an_interrupt_at_any_place_leaves_arrays_right_and_leaks_nothing(device,
         if interrupt is None:
             break
         del action, interrupt
+        assert not device._backend.lock._is_owned()
         assert sr.stats().bytes_in_use <= in_use
         assert pool.bytes_in_use == sum(storage.nbytes for storage in pool._lent.values())
         assert pool._owned == {*pool._idle, *pool._lent.values()}
