@@ -281,18 +281,17 @@ LEFT_OUT = {
     "it is a download, which `Array.tobytes` times": "asnumpy Array.get",
     "CuPy lacks it": """
         bitwise_count spacing polyder polydiv polyint Array.byteswap Array.getfield Array.resize Array.setfield
-        block einsum_path errstate geomspace geterr histogram_bin_edges insert matvec nanpercentile nanquantile seterr
-        minmax top_k unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer
+        block einsum_path errstate geomspace geterr histogram_bin_edges insert matvec nanpercentile nanquantile
+        seterr minmax top_k unstack vecdot vecmat linalg.diagonal linalg.matrix_norm linalg.multi_dot linalg.outer
         linalg.svdvals linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm Generator.choice
-        Generator.normal
-        Generator.bytes Generator.gumbel Generator.laplace Generator.logistic Generator.lognormal Generator.multinomial
-        Generator.multivariate_hypergeometric Generator.multivariate_normal Generator.negative_binomial
-        Generator.noncentral_chisquare Generator.noncentral_f Generator.pareto Generator.permuted Generator.rayleigh
-        Generator.spawn Generator.standard_cauchy Generator.standard_t Generator.triangular Generator.vonmises
-        Generator.wald Generator.weibull Generator.zipf random.get_state random.set_state
-        Generator.permutation Generator.shuffle Array.is_integer Array.setflags special.betaincc
-        special.betainccinv special.jv special.jve special.yv special.yve special.iv special.ive special.kv special.kve
-        special.kn""",
+        Generator.normal Generator.bytes Generator.gumbel Generator.laplace Generator.logistic Generator.lognormal
+        Generator.multinomial Generator.multivariate_hypergeometric Generator.multivariate_normal
+        Generator.negative_binomial Generator.noncentral_chisquare Generator.noncentral_f Generator.pareto
+        Generator.permuted Generator.rayleigh Generator.spawn Generator.standard_cauchy Generator.standard_t
+        Generator.triangular Generator.vonmises Generator.wald Generator.weibull Generator.zipf random.get_state
+        random.set_state Generator.permutation Generator.shuffle Array.is_integer Array.setflags special.betaincc
+        special.betainccinv special.jv special.jve special.yv special.yve special.iv special.ive special.kv
+        special.kve special.kn""",
     "it is our own, and no part of NumPy": """
         compute default_device devices explain export free_memory gather grad jit kernel pad_to profile stats
         stop_gradient synchronize value_and_grad vjp vmap Array.to_device""",

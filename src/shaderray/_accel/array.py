@@ -7,13 +7,12 @@ from abc import ABC
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from shaderray._accel import lines
 from shaderray._accel.callers import replace_in_libraries
 from shaderray._accel.memory import Memory, lock
-from shaderray._graph.view import Shape, View
+from shaderray._graph.view import Shape, View, host_layout
 
 
 class AcceleratedArray:
@@ -95,8 +94,7 @@ class AcceleratedArray:
         return data
 
     def _layout(self) -> NDArray[Any]:
-        """Return an array of this shape, dtype and strides, whose elements must not be touched."""
-        return as_strided(np.empty(1, self._view.dtype), self._view.shape, self.strides)
+        return host_layout(self._view)
 
     def _viewed(self, view: View, is_writeable: bool) -> AcceleratedArray:
         return wrap(self._memory, view, is_writeable, self if self._base is None else self._base)

@@ -82,7 +82,7 @@ def call_lending(function: Callable[..., Any], args: Sequence[Any], keywords: di
     if AcceleratedArray in map(type, args) or (keywords and AcceleratedArray in map(type, keywords.values())):
         return run(Routine(function.__name__, Kind.UNKNOWN, function), args, keywords)
     result = function(*args, **keywords)
-    return result if type(result) is not ndarray or result.size < costs.LARGE else _adopted(result, args)
+    return _adopted(result, args) if type(result) is ndarray else result
 
 
 class Handing(Proxy):

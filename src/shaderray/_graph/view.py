@@ -6,6 +6,7 @@ from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from shaderray._graph.dtypes import DType, real_dtype
@@ -167,3 +168,8 @@ def host_view(memory: NDArray[Any], view: View, moved_bytes: int = 0) -> NDArray
     size = view.dtype.itemsize
     strides = [stride * size for stride in view.strides]
     return np.ndarray(view.shape, view.dtype, memory, view.offset * size + moved_bytes, strides)
+
+
+def host_layout(view: View) -> NDArray[Any]:
+    """Return a NumPy array of this dtype, shape and strides, whose elements must not be touched."""
+    return as_strided(np.empty(1, view.dtype), view.shape, [stride * view.dtype.itemsize for stride in view.strides])

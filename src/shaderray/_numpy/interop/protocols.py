@@ -11,7 +11,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from shaderray._array.arguments import MOST_DIMENSIONS
 from shaderray._array.conversion import arrays_within
@@ -28,6 +27,7 @@ from shaderray._array.ufuncs import dispatch
 from shaderray._devices import registry
 from shaderray._graph.dtypes import DType
 from shaderray._graph.tracing import Purpose
+from shaderray._graph.view import host_layout
 from shaderray._numpy.creation.from_data import asarray
 from shaderray._runtime.backend import Device
 
@@ -86,8 +86,7 @@ def _on_host(x: Any) -> Any:
 
 
 def _layout(x: Any) -> Any:
-    """Return NumPy's array of the same dtype, shape and strides, whose elements must not be touched."""
-    return as_strided(np.empty(1, x.dtype), x.shape, x.strides) if type(x) is Array else x
+    return host_layout(x._view) if type(x) is Array else x
 
 
 _LIKE = (np.empty_like, np.zeros_like, np.ones_like, np.full_like)

@@ -87,7 +87,7 @@ def reflections(a: Array, columns: int) -> tuple[Array, Array, Array]:
 
 
 def takes_plain_sweeps(a: Array) -> bool:
-    """With emulated float64, FXC takes over 15 s for a kernel of rotations, and 6 s for those of reflections."""
+    """With emulated float64, FXC takes over 15 s for a kernel of rotations, and 3 s for a panel of QR alone."""
     target = a.device._backend.target
     return target.draws or (target.tuning.is_fxc and real_dtype(a.dtype).itemsize == 8)
 
