@@ -257,6 +257,7 @@ def test_files_are_numpys(device, tmp_path):
         with sr.load(tmp_path / "two.npz") as archive:
             assert (sorted(archive), len(archive), "named" in archive) == (["arr_0", "named"], 2, True)
             assert_same(archive["arr_0"], host.T)
+            assert_same(archive["named"], host[0, 0])
             assert_same(archive.f.named, host[0, 0])
     sr.savetxt(text := io.StringIO(), x, delimiter=",")
     assert_same(sr.loadtxt(text.getvalue().splitlines(), "f4", delimiter=","), host)

@@ -9,7 +9,7 @@ import shaderray as sr
 from shaderray.lib.stride_tricks import as_strided
 
 from chapters import assert_both_raise, on_cpu
-from support import agree, assert_same, each, each_dtype, moderate, random_bits
+from support import agree, assert_same, despite_deprecation, each, each_dtype, moderate, random_bits
 
 
 def test_as_strided_reaches_all_the_memory_beneath(device):
@@ -84,6 +84,7 @@ def test_resize_needs_memory_of_its_own(device):
 
 
 @on_cpu
+@despite_deprecation("Passing several requirements")
 def test_require(device):
     def flags(xp, wanted):
         x = xp.ones((2, 3), "f4")
@@ -92,7 +93,7 @@ def test_require(device):
 
     for wanted in (None, "C", "f", "W", ["OWNDATA", "A", "E"]):
         assert flags(sr, wanted) == flags(np, wanted)
-    assert_both_raise(ValueError, lambda xp: xp.require([1], None, ["C", "F"]))
+    assert_both_raise(ValueError, lambda xp: xp.require([1], None, "CF"))
     assert_both_raise(KeyError, lambda xp: xp.require([1], None, "Q"))
 
 

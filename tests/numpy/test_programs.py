@@ -94,7 +94,7 @@ def assert_programs_agree(name, seeds, is_brief, has_seams=False):
 @pytest.mark.parametrize("name", DEVICES)
 def test_brief_fused_programs(name, chunk, full):
     assert_programs_agree(
-        name, islice(filter(is_fused, seeds_of(name)), chunk, 1000 if full else 120, 4), is_brief=True
+        name, islice(filter(is_fused, seeds_of(name)), chunk, 1000 if full else 200, 4), is_brief=True
     )
 
 

@@ -52,7 +52,7 @@ def arguments(dtype):
 def test_every_function(device, module, dtype):
     ours, theirs, calls = getattr(sr.polynomial, module), getattr(np.polynomial, module), arguments(dtype)
     valnd = f"{BASES[module]}valnd"  # new in NumPy 2.5
-    assert {*ours.__all__} == {*theirs.__all__, valnd}
+    assert sorted(ours.__all__) == sorted({*theirs.__all__, valnd})
     for name in sorted({*ours.__all__} - {valnd}):
         function = getattr(ours, name)
         if isinstance(function, type | np.ndarray):
