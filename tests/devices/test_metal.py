@@ -9,7 +9,6 @@ from shaderray._devices.webgpu import backend as webgpu
 
 from adapters import APPLE, pretend
 from planning import LARGE_TARGETS, planning
-from support import assert_same, moderate
 
 LIMITS = {"max-storage-buffers-per-shader-stage": 8, "max-compute-workgroup-storage-size": 32768}
 _BYTES = {"vec2u": 8, "vec4u": 16, "u64": 8, "i64": 8}
@@ -34,9 +33,3 @@ def test_no_workgroup_is_wider_or_larger_than_metal_always_runs(monkeypatch):
         sizes = [_BYTES.get(element, 4) * int(length) + 15 & -16 for element, length in arrays]  # as wgpu pads them
         assert (kernel.threads <= 256, len(sizes) <= 31, sum(sizes) <= 32768) == (True,) * 3, kernel.name
     assert "QR panel float32" in {launch.kernel.name for launch in launches}
-
-
-def test_transfers_that_poll_before_they_wait_are_right(monkeypatch):
-    device = _apple(monkeypatch)
-    for size in (3, 3 << 20):
-        assert_same(sr.asarray(data := moderate(size, "i4"), device=device), data)

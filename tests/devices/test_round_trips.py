@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 import shaderray as sr
+from shaderray._devices import registry
 from shaderray._devices.webgpu import wgpu_native
 from shaderray._devices.webgpu.staging import CHUNK_BYTES
 
-from support import assert_same
+from adapters import NVIDIA_VULKAN, pretend
+from support import assert_same, moderate
 
 DATA = np.arange(1 << 16, dtype="i4")
 
@@ -90,3 +92,18 @@ def test_the_two_stages_of_a_large_upload_do_not_fill_a_block_of_wgpus(calls, mo
     stages = [size for size, usage in sizes if "MapWrite" in usage]
     assert len(stages) == 2
     assert sum(stages) % (64 << 20)
+
+
+@pytest.mark.parametrize("seconds", [1e-6, 10])
+@pytest.mark.parametrize("size", [3, 3 << 20, CHUNK_BYTES // 2 + 5])
+def test_a_wait_that_polls_first_gives_the_same_values(monkeypatch, seconds, size):
+    pretend(monkeypatch, NVIDIA_VULKAN)
+    monkeypatch.setattr("shaderray._devices.webgpu.backend._SPIN_SECONDS", seconds)
+    x = sr.asarray(data := moderate(size, "i4"), device=registry.find("webgpu"))
+    for _ in range(3):
+        sr.compute(x := x[::-1] + 1)
+        x.device._backend.flush()
+    assert_same(x, data[::-1] + 3)
+    sr.compute(x := x * 2)
+    x.device._backend.synchronize()
+    assert_same(x, 2 * data[::-1] + 6)

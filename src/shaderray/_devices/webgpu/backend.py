@@ -45,7 +45,8 @@ _BASELINE_LIMITS = {
 _FEATURES = {"shader-int64", "shader-f64", "subgroup", "timestamp-query"}
 _ADAPTER_TYPES = ["DiscreteGPU", "IntegratedGPU", "Unknown", "CPU"]
 _MOST_BINDINGS = 24
-_METAL_SPIN = 0.002  # seconds for which a read polls, since wgpu's wait there sleeps a millisecond at a time
+# A wait polls first, as CUDA's does. A thread that sleeps wakes 0.1 to 0.3 ms late, and on Metal up to 1 ms.
+_SPIN_SECONDS = 0.004
 _SUBMISSIONS_AHEAD = 16  # the host waits rather than run further ahead, which bounds the driver's memory
 
 
@@ -120,10 +121,10 @@ class WebGpuBackend(BatchingBackend):
         self._adapter, self._features, self._limits = adapter, features, limits
         limits = {**adapter.limits, **limits}
         widest = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
-        self._is_metal = adapter.info["backend_type"] == "Metal"
+        is_hardware, is_metal = adapter.info["adapter_type"] != "CPU", adapter.info["backend_type"] == "Metal"
         tuning = tuning_for(adapter.info, adapter.features)
         # Software runs idle threads too. Metal allows a long shader fewer threads, and silently drops a launch of more.
-        is_wide = widest >= tuning.threads and adapter.info["adapter_type"] != "CPU" and not self._is_metal
+        is_wide = widest >= tuning.threads and is_hardware and not is_metal
         target = Target(
             "wgsl",
             max_bytes=min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 31) & -256,
@@ -135,7 +136,8 @@ class WebGpuBackend(BatchingBackend):
             threads=tuning.threads if is_wide else WORKGROUP_SIZE,
             tuning=tuning,
         )
-        super().__init__(target, adapter.info["adapter_type"] != "CPU", _driver(adapter.info))
+        super().__init__(target, is_hardware, _driver(adapter.info))
+        self._spin_seconds = _SPIN_SECONDS if is_hardware else 0  # a software driver needs the core
         self._layouts: dict[tuple[int, int], tuple[Any, Any]] = {}
         self._bind_groups: Cache[tuple[Storage | int, ...], Any] = Cache(4096)
         self._tickets: deque[int] = deque()
@@ -157,7 +159,7 @@ class WebGpuBackend(BatchingBackend):
 
     @cached_property
     def _staging(self) -> Staging:
-        return Staging(self._gpu, partial(self._allocate, self._create), _METAL_SPIN if self._is_metal else 0)
+        return Staging(self._gpu, partial(self._allocate, self._create), self._spin_seconds)
 
     def _forget_driver(self) -> None:
         keep_forever(vars(self).get("_gpu"))  # releasing it would poll it, and an error in that aborts
@@ -298,11 +300,14 @@ class WebGpuBackend(BatchingBackend):
             self._wanted_copy = None
             raise
         ticket = self._tickets[-1] if self._is_copy_sent else wgpu_native.submit_copy(self._gpu, copy)
+        if len(self._tickets) > 1:
+            wgpu_native.spin(self._gpu, self._spin_seconds)
         self._catch_up(1)
         return ticket
 
     def _wait(self) -> None:
         if not self._is_idle and "_gpu" in vars(self):
+            wgpu_native.spin(self._gpu, self._spin_seconds)
             self._catch_up(1)
             wgpu_native.wait(self._gpu)
             self._tickets.clear()

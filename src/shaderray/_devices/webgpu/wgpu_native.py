@@ -5,7 +5,7 @@ released when it is dropped, by no Python code, so that a Ctrl-C neither leaks i
 """
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from contextlib import suppress
 from functools import partial
 from time import perf_counter
@@ -148,6 +148,13 @@ def wait(device: Any, ticket: int | None = None) -> None:
     lib.wgpuDevicePoll(device._internal, True, ffi.NULL if ticket is None else [ticket])
 
 
+def spin(device: Any, seconds: float, until: Sized = ()) -> None:
+    """Poll for so long at most, until all submissions are done or `until` has an item."""
+    deadline = perf_counter() + seconds
+    while not until and perf_counter() < deadline and not lib.wgpuDevicePoll(device._internal, False, ffi.NULL):
+        pass
+
+
 def submit_copy(device: Any, copy: Copy) -> int:
     encoder = _encoder(device)
     lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, *copy)
@@ -171,9 +178,7 @@ class Mapper:
         mode = lib.WGPUMapMode_Write if for_writing else lib.WGPUMapMode_Read
         self._statuses.clear()
         checked.wgpuBufferMapAsync(buffer, mode, 0, nbytes, self._request[0])
-        deadline = perf_counter() + self._spin_seconds
-        while not self._statuses and perf_counter() < deadline:
-            lib.wgpuDevicePoll(self._device._internal, False, ffi.NULL)
+        spin(self._device, self._spin_seconds, until=self._statuses)
         wait(self._device, ticket)
         while not self._statuses:  # a Ctrl-C kept a ticket from being noted, or another thread has polled
             wait(self._device)
