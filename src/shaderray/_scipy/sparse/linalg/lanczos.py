@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shaderray._array import build
+from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array
 from shaderray._compiler.reuse import mark_reused
 from shaderray._numpy.algorithms import argsort
@@ -21,7 +22,6 @@ from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.linalg.stacks import rough_size
 from shaderray._numpy.linalg.svd_eig import eigh
-from shaderray._numpy.manipulation.joining import stack
 from shaderray._numpy.math.arithmetic import maximum, minimum, sqrt
 from shaderray._scipy.sparse.linalg.iteration import inner, is_traced, length, ratio
 from shaderray._scipy.sparse.linalg.operators import LinearOperator, Product
@@ -52,6 +52,26 @@ class Problem(NamedTuple):
     operators: tuple[LinearOperator | None, ...]  # all that the products use
 
 
+@macro
+def _recurred(product: Array, scale: Array, beta: Array, before: Array) -> Array:
+    return product * scale - beta * before
+
+
+@macro
+def _stirred(w: Array, alpha: Array, v: Array, noise_size: Array, noise: Array) -> Array:
+    return w - alpha * v + maximum(abs(alpha), 1) * noise_size * noise
+
+
+@macro
+def _length(w: Array, dual: Array) -> Array:
+    return sqrt(abs(inner(w, dual).real))
+
+
+@macro
+def _shortened(w: Array, size: Array) -> Array:
+    return w * ratio(1, size)
+
+
 class _Basis:
     """Orthonormal rows. In them the operator is tridiagonal, but for the row that couples those kept at a restart."""
 
@@ -66,7 +86,8 @@ class _Basis:
         self._over_unit = 1 / self.unit
         self.vectors = empty((problem.room + 1, n), dtype, device=device)
         self._duals = self.vectors if problem.metric is None else empty(self.vectors.shape, dtype, device=device)
-        self._diagonals = zeros((problem.room, 3), unit.dtype, device=device)  # and the most that a pass removed
+        self._diagonals = zeros((problem.room, 2), unit.dtype, device=device)
+        self._removed = zeros((problem.room, problem.room), dtype, device=device)  # by each step's last pass
         self._coupling = zeros(problem.room, unit.dtype, device=device)
         self._append(0, start)
         self._passes = 2 if is_traced(self.unit) or is_traced(self.vectors) or problem.room == n else 1
@@ -77,37 +98,36 @@ class _Basis:
     def _append(self, place: int, w: Array, *readers: Array) -> Array:
         """Put `w` in a place, at length 1, and return the length that it had. `readers` of the basis go first."""
         dual = w if self._problem.metric is None else self._problem.metric(w)
-        size = sqrt(abs(inner(w, dual).real))
+        size = _length(w, dual)
         compute(w, dual, size, *readers)
-        factor = ratio(1, size)
-        self.vectors[place] = w * factor
+        self.vectors[place] = _shortened(w, size)
         if dual is not w:
-            self._duals[place] = dual * factor
+            self._duals[place] = _shortened(dual, size)
         return size
 
     def _step(self, j: int, noise: Array) -> None:
         v = self.vectors[j]
-        w = self._problem.product(v) * self._over_unit
+        w = self._problem.product(v)
         if j > self._kept:
-            w = w - self._diagonals[j - 1, 1, ...] * self.vectors[j - 1]
-        elif j:
-            w = w - self._coupling[:j] @ self.vectors[:j]
+            w = _recurred(w, self._over_unit, self._diagonals[j - 1, 1, ...], self.vectors[j - 1])
+        else:
+            w = w * self._over_unit - self._coupling[:j] @ self.vectors[:j] if j else w * self._over_unit
         alpha = inner(self._duals[j], w).real
-        w = w - alpha * v + maximum(abs(alpha), 1) * self._noise_size * noise
+        w = _stirred(w, alpha, v, self._noise_size, noise)
         for _ in range(self._passes):
             mark_reused(w._cell.node)
             rest = inner(self._duals[: j + 1], w)
             alpha, w = alpha + rest[j, ...].real, w - rest @ self.vectors[: j + 1]
-        numbers = stack([alpha, self._append(j + 1, w, rest, alpha), rough_size(rest).max()])
-        self._diagonals[j] = numbers
+        beta = self._append(j + 1, w, rest, alpha)
+        self._diagonals[j, 0], self._diagonals[j, 1], self._removed[j, : j + 1] = alpha, beta, rest
 
     def _fill(self, replays: Replays) -> None:
         for j in range(self._kept, self._problem.room):
             self._steps += 1
             noise = self._noise[self._steps * _NOISE_STRIDE % SPARE_NOISE :][: self.vectors.shape[1]]
             replays.run((j, j > self._kept, self._passes), partial(self._step, j), noise)
-            compute(self.vectors, self._duals, self._diagonals)
-        _, betas, removed = self._diagonals[self._kept :].T
+            compute(self.vectors, self._duals, self._diagonals, self._removed)
+        betas, removed = self._diagonals[self._kept :, 1:], rough_size(self._removed[self._kept :])
         if self._passes == 1 and not (removed <= _MOST_REMOVED * betas).all():
             self._passes = 2
             self._fill(replays)
@@ -116,7 +136,7 @@ class _Basis:
         """Return the Ritz values, the most wanted first; their vectors in this basis, as rows; and their residuals."""
         problem = self._problem
         self._fill(replays)
-        alphas, betas, _ = self._diagonals.T
+        alphas, betas = self._diagonals.T
         rows, columns = build.iota(problem.room, alphas.device)[:, None], build.iota(problem.room, alphas.device)
         kept = build.constant(self._kept, rows.dtype, rows.device)
         below = where(columns < kept, where(rows == kept, self._coupling, 0), where(rows == columns + 1, betas, 0))
