@@ -76,6 +76,16 @@ def test_a_chain_of_small_results_soon_leaves_the_device(thrifty):
     assert type(small) is numpy.ndarray
 
 
+@pytest.mark.parametrize(("size", "ends_on_device"), [(150_000, False), (3_000_000, True)])
+def test_the_wait_for_a_sum_counts_against_the_work_before_it(thrifty, size, ends_on_device):
+    x = np.random.rand(size)
+    for turn in range(120 if size < SIDE**2 else 12):
+        with counting(thrifty) as counts:
+            total = (x * turn).sum()
+    assert_allclose(total, turn * numpy.array(x).sum())
+    assert bool(counts["launches"]) == ends_on_device
+
+
 def test_memory_stays_on_the_host_just_as_long_as_numpy_points_into_it(thrifty):
     x = smoothed(np)
     corner = numpy.asarray(x)[:2, :2]

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 LARGE = 100_000  # elements; a smaller array is NumPy's own
-LAUNCH = 25_000.0  # Python's time for one operation on the device
-WAIT = 150_000.0  # for a value
-FIRST_USE = 2_000_000.0  # planning, and loading shaders, for a line that has not run on the device yet
+LAUNCH = 35_000.0  # Python's time for one operation on the device
+WAIT = 250_000.0  # for a value, with the launch that makes it
+FIRST_USE = 5_000_000.0  # planning, and loading shaders, for a line that has not run on the device yet
 
 _LINK, _HOST_BYTES, _DEVICE_BYTES = 12.0, 6.0, 200.0  # bytes in a nanosecond
+_CACHE, _CACHED_BYTES = 1 << 22, 11.0  # the host passes faster over the first so many bytes of an array
 _BLAS_FLOPS, _LOOP_FLOPS = 200.0, 1.0  # on the host, in single precision; double takes twice as long
 _SINGLE_FLOPS, _DOUBLE_FLOPS, _EMULATED_FLOPS = 4000.0, 1000.0, 50.0  # on the device
 _EMULATED_PASS = 6.0  # how much longer a pass over emulated float64 takes
@@ -43,7 +44,7 @@ def gain(work: Work, dtype: np.dtype[Any], has_float64: bool) -> float:
     is_double = dtype.char in "dD"
     is_emulated = is_double and not has_float64
     nbytes = work.elements * dtype.itemsize
-    host = nbytes * work.effort / _HOST_BYTES
+    host = (min(nbytes, _CACHE) / _CACHED_BYTES + max(nbytes - _CACHE, 0) / _HOST_BYTES) * work.effort
     device: float = nbytes * (_EMULATED_PASS * work.effort if is_emulated else work.effort**0.5) / _DEVICE_BYTES
     if work.flops:
         flops = work.flops * (4 if dtype.kind == "c" else 1)
@@ -89,7 +90,7 @@ def product(shapes: Shapes, _: Sequence[Any]) -> Work:
         return Work(prod(a) * prod(b))
     rows, columns = a[-2] if len(a) > 1 else 1, b[-1] if len(b) > 1 else 1
     results = max(prod(a[:-2]), prod(b[:-2])) * rows * columns
-    return Work(prod(a) + prod(b) + results, 0.4, 2.0 * results * a[-1], launches=2)
+    return Work(prod(a) + prod(b) + results, 0.4, 2.0 * results * a[-1], launches=2, waits=results < LARGE)
 
 
 def contraction(shapes: Shapes, args: Sequence[Any]) -> Work:

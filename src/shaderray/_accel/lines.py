@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from types import FrameType, FunctionType
 from typing import Any
 
@@ -27,6 +27,12 @@ def is_users_code(names: dict[str, Any]) -> bool:
     return _is_by_hand[module]
 
 
+class Debt:
+    """What the reader of a call's last result has lost by that lying on the device, as a sum does by its wait."""
+
+    nanoseconds = 0.0
+
+
 class Line:
     """`call` runs a function as if from this line, so that NumPy's warnings name it."""
 
@@ -35,6 +41,7 @@ class Line:
         self.is_library = not is_users_code(names)
         self.call = FunctionType(_CALL.replace(co_filename=file, co_firstlineno=number, co_name=STAND_IN), names)
         self.forgone = 0.0  # nanoseconds that the device would have saved here
+        self.debts: defaultdict[str, Debt] = defaultdict(Debt)  # of each routine that it calls
         self.on_device = self.on_host = self.uploaded = self.downloaded = 0
         self.reasons: Counter[str] = Counter()
 

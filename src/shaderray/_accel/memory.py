@@ -31,6 +31,7 @@ class Memory:
     __slots__ = (
         "__weakref__",
         "cell",
+        "debt",
         "dtype",
         "host",
         "is_blank",
@@ -47,6 +48,7 @@ class Memory:
         self.is_kept = False  # its address has been given out, so it stays on the host for good
         self.returns = 0  # how often it has come back to the host
         self.lean = self.price if cell else 0.0
+        self.debt: lines.Debt | None = None  # of the call that has made it on the device
         self.shortcuts: list[ref[Any]] = []  # the arrays that keep a NumPy view of it, to index quickly
         if cell:
             _on_device.add(self)
@@ -76,6 +78,8 @@ class Memory:
                 array._shortcut = None
 
     def lean_by(self, gain: float) -> None:
+        if self.debt and self.host is None:
+            self.debt.nanoseconds = max(-gain, 0.0)
         self.lean = min(max(self.lean + gain, 0.0), self.price)
         if self.lean:
             self.drop_shortcuts()

@@ -56,7 +56,7 @@ def _go_on(routine: Routine, args: Sequence[Any]) -> AcceleratedArray | None:
     if not is_usual or target is None or routine.device is None:
         return None
     with lock:
-        given, arrays = [], []
+        given, arrays, debt = [], [], line.debts[routine.name]
         for x in args:
             if type(x) is AcceleratedArray and (cell := x._memory.cell) is not None:
                 arrays.append(x)
@@ -67,7 +67,7 @@ def _go_on(routine: Routine, args: Sequence[Any]) -> AcceleratedArray | None:
                 return None
         try:
             work = routine.estimate([x._view[1] for x in arrays], args)
-            gain = costs.gain(work, arrays[0]._view[0], target._backend.target.float64)
+            gain = costs.gain(work, arrays[0]._view[0], target._backend.target.float64) - debt.nanoseconds
             result = routine.device(*given) if gain > 0 and work.elements >= costs.LARGE else None
         except Exception:  # the general path meets it again
             return None
@@ -76,12 +76,13 @@ def _go_on(routine: Routine, args: Sequence[Any]) -> AcceleratedArray | None:
         for x in arrays:
             x._memory.lean_by(gain)
         line.on_device += 1
-        return _new(result)
+        return _new(result, debt)
 
 
-def _new(x: Array) -> AcceleratedArray:
-    node = x._cell.node
-    return wrap(Memory(None, x._cell, node.dtype, node.nbytes), x._view, x._mode == WRITEABLE, None)
+def _new(x: Array, debt: lines.Debt) -> AcceleratedArray:
+    memory = Memory(None, x._cell, x._cell.node.dtype, x._cell.node.nbytes)
+    memory.debt = debt
+    return wrap(memory, x._view, x._mode == WRITEABLE, None)
 
 
 def _is_quiet() -> bool:
@@ -119,7 +120,7 @@ class _Call:
         if self.routine.kind is Kind.VIEWING:
             return "" if len(operands.shapes) == 1 and operands.memories[0].cell else "the array is on the host"
         work, dtype = self.routine.estimate(operands.shapes, self.args), operands.dtype or FLOAT64
-        gain = costs.gain(work, dtype, target._backend.target.float64)
+        gain = costs.gain(work, dtype, target._backend.target.float64) - line.debts[self.routine.name].nanoseconds
         reason = "too little work to pay for moving the arrays" if gain > 0 else "NumPy is faster at this size"
         pinned = [memory for memory in operands.memories if gain > 0 and not memory.cell and memory.is_pinned()]
         free = [memory for memory in operands.memories if memory not in pinned]
@@ -182,7 +183,7 @@ class _Call:
         if view.size < costs.LARGE and not (is_lazy and view.size > 1):
             return downloaded(cell, view)
         require_passed(cell.node.checks)
-        owners[cell] = _new(x)
+        owners[cell] = _new(x, self.line.debts[self.routine.name])
         if view.size < costs.LARGE:  # or the losses of a chain of small results would never add up
             memory = owners[cell]._memory
             memory.lean = min([memory.lean, *(y.lean for y in self.operands.memories if y.host is None)])
