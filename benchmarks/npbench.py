@@ -122,7 +122,7 @@ class Run:
                 self.results["programs"][name][library]["failure"] = f"NumPy's results are missing: {error}"
 
     def start(self, place):
-        if version := self.step(place, "start", os.path.join(self.options.caches or self.folder, *place)):
+        if version := self.step(place, "start", os.path.join(self.folder, *place)):
             self.results["libraries"][place[1]] = version
 
     def time(self, place):
@@ -225,7 +225,6 @@ def main():
     parser.add_argument("--device", default="webgpu", help="default: %(default)s")
     parser.add_argument("--limit", type=float, default=60, help="seconds a call; default: %(default)s")
     parser.add_argument("--peers-from", type=Path, metavar="FILE", help="saved results, for the libraries not run")
-    parser.add_argument("--caches", type=Path, metavar="FOLDER", help="keep the caches here, warm for the next run")
     parser.add_argument("--output", type=Path, default=Path("npbench.json"), help="default: %(default)s")
     options = parser.parse_args()
     known = sorted(path.stem for path in options.checkout.glob("bench_info/*.json"))

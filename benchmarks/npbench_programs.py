@@ -68,8 +68,11 @@ class Program:
         return found | {name: value for name, value in arguments.items() if isinstance(self.inputs[name], np.ndarray)}
 
     def run_reference(self):
+        """Keep NumPy's results, and return the seconds of its call."""
         arguments = {name: x.copy("K") if isinstance(x, np.ndarray) else x for name, x in self.inputs.items()}
-        self.expected = self.results(self.function("numpy"), arguments)
+        function, start = self.function("numpy"), time.perf_counter()
+        self.expected = self.results(function, arguments)
+        return time.perf_counter() - start
 
     def require_match(self, name, found):
         """Apply NPBench's rule: all elements are close, or the norm of the error is small."""
@@ -134,7 +137,7 @@ class Trial:
     def _counts(self):
         return {name: self.runner.xp.stats()[name] for name in COUNTERS} if self.library in (OURS, ACCELERATOR) else {}
 
-    def _call(self, which):
+    def call(self, which):
         self.kept.pop(which, None)
         arguments, self.arguments = self.arguments or self._fresh_arguments(), None
         before = self._counts()
@@ -147,10 +150,10 @@ class Trial:
     def time(self):
         """Return the figures of the first call, and of the best later one."""
         try:
-            first, later = self._call("first"), []
+            first, later = self.call("first"), []
             most = LATER_CALLS if first["ms"] < 1e3 * LONG_SECONDS else 0
             while len(later) < most and sum(call["ms"] for call in later) < 1e3 * LATER_SECONDS:
-                later.append(self._call("last"))
+                later.append(self.call("last"))
         finally:
             self.runner.wait(None)
         return {"first": first, "best": min(later or [first], key=lambda call: call["ms"])}

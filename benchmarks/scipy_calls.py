@@ -31,7 +31,7 @@ CALLS = {
     "sobel": "ndimage.sobel(image)",
     "maximum_filter_3d": "ndimage.maximum_filter(volume, 5)",
     "median_filter": "ndimage.median_filter(image, 5)",
-    "binary_opening": "ndimage.binary_opening(blobs, iterations=2)",
+    "binary_opening": "ndimage.binary_opening(blobs, iterations=2, brute_force=True)",
     "binary_fill_holes": "ndimage.binary_fill_holes(blobs)",
     "label": "ndimage.label(blobs)[0]",
     "mean_by_label": "ndimage.mean(image, tiles, tile_numbers)",

@@ -106,6 +106,13 @@ def test_npbench_times_checks_and_limits_each_program(tmp_path):
     assert json.loads(second.read_text())["programs"]["scaled"]["NumPy"] == rows["scaled"]["NumPy"]
 
 
+@needs_fork
+def test_the_accelerators_first_calls_are_timed_and_checked(tmp_path):
+    fake_npbench(tmp_path)
+    printed = script("npbench_first.py", tmp_path, "--device", "cpu", "--preset", "M", "--only", "scaled")
+    assert "as fast as NumPy, in the geometric mean of 1" in printed
+
+
 def test_the_survey_times_and_checks_its_calls():
     assert "geometric mean" in script("survey.py", "--device", "cpu", "--shrink", "100", "--only", "solve", "add_at")
 
