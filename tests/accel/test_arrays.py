@@ -86,6 +86,8 @@ np.copyto(dst=x, src=2); np.place(x, DATA > 5, [1, 3]); x.put([0], 5); x * 2
 np.nan_to_num(x, copy=False) is x, np.asarray(x) is x, np.array(x) is x, np.ascontiguousarray(x.T).strides
 np.array([x, x + 1]), np.array((x, DATA), int), np.array(x, ndmin=3), np.asfortranarray(x).strides
 x.astype(str), x.astype(object) + 1, np.where(x > 3, "a", "b"), x.astype("m8[s]"), x.astype(">f4") + 1
+(x + 1).astype(">f4").tobytes(), (x + 1).astype(np.dtype(">i2")).tobytes(), (x + 1).view(">u2").tolist()
+np.array(x + 1, ">f4").tobytes(), np.ones(9, ">u2").tobytes(), np.add(x, 1).cumsum(dtype="f8").view(">u8").tolist()
 np.concatenate(collections.deque([x, x])), np.vectorize(round)(x), np.apply_along_axis(np.sum, 0, x)
 np.frompyfunc(abs, 1, 1)(x), np.ma.log(x).mean(), str(np.ma.sqrt(x)), x.__array_wrap__(x + 1)
 rows = [x + k for k in range(5)]; np.random.default_rng(0).shuffle(rows); rows, np.asarray(x, copy=False) is x

@@ -212,6 +212,35 @@ def test_eigsh_of_generalised_and_shifted_problems(cpu, options):
     assert_eigenpairs(a, m, *ours.eigsh(a, 2, m, **options), theirs.eigsh(a, 2, m, **options)[0])
 
 
+def laplacian(n, dtype):
+    edges = np.triu(np.random.default_rng(0).random((n, n)) < 0.2, 1) * np.random.default_rng(1).random((n, n))
+    edges += edges.T
+    return (np.diag(edges.sum(0)) - edges).astype(dtype)
+
+
+@pytest.mark.parametrize(("dtype", "sigma", "tolerance"), [("f8", 0, 1e-11), ("f8", 1e-9, 1e-9), ("f4", 1e-6, 1e-4)])
+@each("scale", 1, 1e6)
+def test_a_shift_onto_an_eigenvalue_finds_the_others_too(cpu, dtype, sigma, tolerance, scale):
+    a = laplacian(60, dtype)
+    values, vectors = ours.eigsh(sparse.csr_array(a * scale), 4, sigma=sigma * scale)
+    assert_eigenpairs(a, np.eye(60), values / scale, vectors, np.linalg.eigvalsh(a.astype("f8"))[:4], tolerance)
+
+
+def test_a_shift_that_has_lost_the_other_values_says_so(cpu):
+    a = laplacian(60, "f8")
+    with pytest.raises(ValueError, match="sigma is too near an eigenvalue"):
+        np.asarray(ours.eigsh(a, 4, np.diag(np.tile([1.0, 2.0], 30)), sigma=0)[0])
+
+
+@pytest.mark.parametrize("maxiter", [2, 10])
+def test_a_basis_of_the_whole_space_is_not_restarted_under_jit(cpu, maxiter):
+    x = moderate((40, 8), "f8")
+    found = sr.jit(lambda x: (ours.svds(x, 2, maxiter=maxiter)[1], ours.eigsh(x.T @ x, 2, maxiter=maxiter)[0]))(x)
+    expected = np.linalg.svdvals(x)[1::-1]
+    assert_close(found[0], expected, ulp=100)
+    assert_close(found[1], expected**2, ulp=100)
+
+
 @each("diagonal", [1.0] * 40, [0.0] * 37 + [1, 1, 2], [0.0] * 40, [1e-150] * 39 + [3e-150])
 def test_eigsh_goes_on_when_it_runs_out_of_directions(cpu, diagonal):
     values, vectors = ours.eigsh(sparse.diags_array(diagonal), 4, v0=np.eye(40)[0])
@@ -296,3 +325,8 @@ def test_operators_compose_as_matrices_do(cpu):
 def test_bad_arguments_are_named(cpu, call, error, message):
     with pytest.raises(error, match=message):
         call(np.eye(4))
+
+
+def test_numpys_functions_name_a_sparse_array_as_the_cause(cpu):
+    with pytest.raises(TypeError, match="sum: takes no sparse array"):
+        sr.sum(sparse.eye_array(3), axis=0)

@@ -57,6 +57,8 @@ class Operands:
             elif kind not in _SIMPLE:
                 self.obstacle = f"an operand is of type {kind.__name__}"
                 self._add(x.values() if kind is dict else ())
+            elif x.startswith(">") if kind is str else getattr(x, "isnative", True) is False:
+                self.obstacle = "a dtype has the other byte order"
 
     def _add_array(self, dtype: DType, shape: Shape) -> None:
         self.shapes.append(shape)

@@ -13,7 +13,7 @@ from shaderray._array.labels import is_labelled, warn_of_labels
 from shaderray._array.ndarray import SCALAR, Array, ArrayLike, DeviceLike, DTypeLike, new_array, view_of
 from shaderray._array.traced_numbers import TracedNumber, WeakNumber, decide
 from shaderray._devices.registry import resolve
-from shaderray._graph.dtypes import FLOAT16, FLOAT32, DType, supported
+from shaderray._graph.dtypes import FLOAT16, FLOAT32, DType, native, supported
 from shaderray._graph.node import Cell, in_use
 from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import contiguous, inverse_permutation
@@ -60,7 +60,7 @@ def common_device(values: Iterable[Any], operation: str, device: DeviceLike = No
 
 def from_host(data: NDArray[Any], device: Device, operation: str) -> Array:
     """Return a snapshot of `data`, in the same memory order."""
-    dtype = supported(data.dtype, operation)
+    dtype = native(data.dtype, operation)
     if not data.ndim:
         return build.constant(data, dtype, device)
     order = tuple(range(data.ndim))
@@ -86,6 +86,8 @@ def on_device(value: ArrayLike, device: Device, operation: str, dtype: DType | N
         raise TypeError(f"{operation}: a masked array would lose its mask; pass its .filled() or its .data")
     data = np.asarray(value, dtype)
     if type(value) not in WEAK:
+        if data.dtype.kind == "O" and hasattr(value, "toarray"):
+            raise TypeError(f"{operation}: takes no sparse array; use its own methods, or its .toarray()")
         if is_labelled(value):
             warn_of_labels(value)
         for trace in stack():

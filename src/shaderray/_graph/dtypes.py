@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from shaderray._errors import ADVICE
+from shaderray._errors import ADVICE, warn_user
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -18,14 +18,26 @@ INTP = INT64 if np.dtype(np.intp).itemsize == 8 else INT32  # NumPy's default in
 _NATIVE = {variant: dtype for dtype in ALL for variant in (dtype, dtype.newbyteorder())}
 
 
-def supported(dtype: Any, operation: str) -> DType:
-    """Return `dtype` as one of the 14, in native byte order."""
-    found = _NATIVE.get(np.dtype(dtype))
+def native(dtype: DType, operation: str) -> DType:
+    """Return the one of the 14 that holds the values of `dtype`, in the machine's byte order."""
+    found = _NATIVE.get(dtype)
     if found is None:
         raise TypeError(
-            f"{operation}: dtype {np.dtype(dtype)} is not supported; arrays hold bool, integers, "
+            f"{operation}: dtype {dtype} is not supported; arrays hold bool, integers, "
             f"float16 to float64, complex64 or complex128; {ADVICE}"
         )
+    return found
+
+
+def supported(dtype: Any, operation: str, reads_bytes: bool = False) -> DType:
+    """As `native`, for a dtype that was asked for. The other byte order is dropped, unless it `reads_bytes`."""
+    wanted = np.dtype(dtype)
+    found = native(wanted, operation)
+    if not wanted.isnative:
+        message = f"{operation}: arrays have the machine's byte order, so the bytes are those of {found}, not {wanted}"
+        if reads_bytes:
+            raise TypeError(f"{message}; take that dtype, and then byteswap()")
+        warn_user(f"{message}; the values are the same. To write the other order, use byteswap()", UserWarning)
     return found
 
 

@@ -278,7 +278,7 @@ class Methods:
         if dtype is Array or dtype is np.ndarray:
             dtype, type = ..., dtype
         arguments.refuse("view", type=None if type is Array else type)
-        return dtype_views.view_as(self, self.dtype if dtype is ... else supported(dtype, "view"))
+        return dtype_views.view_as(self, self.dtype if dtype is ... else supported(dtype, "view", True))
 
     def setflags(self: Array, write: bool | None = None, align: None = None, uic: None = None) -> None:
         """Allow or forbid writing through this array."""
@@ -351,12 +351,14 @@ class Methods:
 
     def getfield(self: Array, dtype: DTypeLike, offset: int = 0) -> Array:
         """Return a view of `dtype`, at `offset` bytes into each element."""
-        return raw_memory.field(self, supported(dtype, "getfield"), offset, "getfield")
+        return raw_memory.field(self, supported(dtype, "getfield", True), offset, "getfield")
 
     def setfield(self: Array, val: ArrayLike, /, dtype: DTypeLike, offset: int = 0) -> None:
         """Write `val` as `dtype`, at `offset` bytes into each element."""
         assignment.require_writeable(self, "setfield")
-        assignment.write(raw_memory.field(self, supported(dtype, "setfield"), offset, "setfield"), val, "setfield")
+        assignment.write(
+            raw_memory.field(self, supported(dtype, "setfield", True), offset, "setfield"), val, "setfield"
+        )
 
     def dumps(self) -> bytes:
         """Return a pickle of the array."""

@@ -94,3 +94,16 @@ def test_conversion_to_python(device):
     assert (float(x[0, 0]), int(x[0, 0]), complex(x[1, 1]), bool(x[0, 1]), x.item(2)) == (1.5, 1, 4, True, 3)
     assert [row.tolist() for row in x] == x.tolist() == [[1.5, 2], [3, 4]]
     assert (len(x), x.size, x.nbytes, f"{x[0, 0]:.2f}", "abc"[sr.asarray(1)]) == (2, 4, 16, "1.50", "b")
+
+
+def test_the_other_byte_order_is_read_rightly_and_never_dropped_in_silence(device):
+    data = np.array([1, 258], ">i4")
+    for found in (sr.ndarray(2, ">i4", data.tobytes()), sr.frombuffer(data.tobytes(), ">i4"), sr.asarray(data)):
+        assert found.tolist() == [1, 258]
+    assert found.byteswap().tobytes() == data.tobytes()
+    for make in (found.astype, lambda dtype: sr.array([1, 258], dtype), lambda dtype: sr.arange(1, 259, 257, dtype)):
+        with pytest.warns(UserWarning, match="the machine's byte order"):
+            assert make(">i4").tolist() == [1, 258]
+    for view in (found.view, found.getfield, lambda dtype: sr.ndarray(2, dtype, found)):
+        with pytest.raises(TypeError, match="the machine's byte order"):
+            view(">i4")

@@ -27,13 +27,13 @@ def _made(shape: Any, dtype: DTypeLike, buffer: Any, offset: int, strides: Any, 
     if order not in (None, *"CFAKcfak"):
         raise ValueError(f"ndarray: order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
     sizes, order = as_shape(shape, "ndarray"), "F" if order in ("F", "f") else "C"
-    dtype = supported(float if dtype is None else dtype, "ndarray")
+    if buffer is not None and not isinstance(buffer, Array):
+        return asarray(np.ndarray(sizes, dtype, buffer, offset, strides, "F" if order == "F" else "C"), order="K")
+    dtype = supported(float if dtype is None else dtype, "ndarray", reads_bytes=buffer is not None)
     if buffer is None and strides is None:
         return empty(sizes, dtype, order)
     if buffer is None:
         buffer, offset = empty(sizes, dtype), 0
-    elif not isinstance(buffer, Array):
-        return asarray(np.ndarray(sizes, dtype, buffer, offset, strides, "F" if order == "F" else "C"), order="K")
     view = (
         contiguous(dtype, sizes) if order == "C" else contiguous(dtype, sizes[::-1]).transpose(range(len(sizes))[::-1])
     )

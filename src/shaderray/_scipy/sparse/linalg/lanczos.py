@@ -162,6 +162,7 @@ def eigenpairs(
     """Return the wanted values, their vectors as rows, and whether each has converged."""
     basis, k, eps = _Basis(problem, start, noise), problem.wanted, float(np.finfo(start.dtype).eps)
     replays = Replays(*problem.operators)
+    restarts = 1 if problem.room == start.size else restarts  # a basis of the whole space has no next direction
     for done in range(1, restarts + 1):
         values, weights, residuals = basis.filled(replays)
         floor = _ROUNDINGS * eps * maximum(abs(values).max(), 1)

@@ -21,18 +21,21 @@ from shaderray._numpy.execution import compute
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.linalg.gradients import adjoint
 from shaderray._numpy.linalg.lu_cholesky import inv
+from shaderray._numpy.linalg.norms import norm
 from shaderray._numpy.linalg.qr import q_and_r
 from shaderray._numpy.linalg.svd_eig import eigh, svd
+from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.random.generator import Generator, default_rng
 from shaderray._runtime.backend import Device
 from shaderray._scipy.lacking import lacking
 from shaderray._scipy.sparse.linalg.conjugate_gradients import cg
-from shaderray._scipy.sparse.linalg.iteration import constant_product, is_traced, require_limit
+from shaderray._scipy.sparse.linalg.iteration import constant_product, is_traced, ratio, require_limit
 from shaderray._scipy.sparse.linalg.lanczos import RANKINGS, SPARE_NOISE, Problem, eigenpairs
 from shaderray._scipy.sparse.linalg.operators import LinearOperator, OfFunctions, OfMatrix, Product, operators_of
 from shaderray._scipy.sparse.linalg.systems import working_dtype
 
 _MOST_DENSE = 1 << 12  # unknowns of a shifted matrix that is inverted as a dense one
+_WORST_RESIDUAL = 1e-3  # of an eigenpair that was found through a shift, over the matrix's norm
 
 
 class ArpackNoConvergence(RuntimeError):
@@ -106,6 +109,25 @@ def _shifted_inverse(A: Any, M: Any, sigma: float, dtype: DType, device: Device)
     return OfMatrix((inverse + adjoint(inverse)) / 2)
 
 
+def _residual(A: Any, M: Any, values: Array, rows: Array) -> Array:
+    """Return the largest residual of the eigenpairs, over an estimate of the norms."""
+    probe = build.cast(_noise(A.shape[0], rows.dtype, None, rows.device)[: A.shape[0]], rows.dtype)
+    vectors = concatenate([rows, probe[None]]).T
+    vectors = vectors / norm(vectors, axis=0)
+    left, right = (detached(vectors if x is None else x.matmat(vectors)) for x in (A, M))
+    sizes = norm(left[:, -1]) + abs(values) * norm(right[:, -1])
+    return ratio(norm(left[:, :-1] - values * right[:, :-1], axis=0), sizes).max()
+
+
+def _nearest(A: Any, sigma: float, which: str, k: int, dtype: DType, device: Device) -> tuple[Array, Array]:
+    """Choose as a shift does, among all the eigenpairs of the dense matrix."""
+    values, vectors = eigh(detached(A.matmat(eye(A.shape[0], dtype=dtype, device=device))))
+    ascending = argsort(inverses := 1 / (values - sigma))
+    keys = RANKINGS[which](pick(inverses, 0, ascending), build.iota(values.size, device))
+    chosen = pick(ascending, 0, argsort(keys)[:k])
+    return pick(values, 0, chosen), pick(vectors.T, 0, chosen)
+
+
 def eigsh(
     A: Any,
     k: int = 6,
@@ -176,6 +198,13 @@ def eigsh(
     problem = Problem(product, metric and constant_product(metric.matvec, dtype), k, which, room, tol, (A, M, outer))
     values, rows, has_converged = _found(problem, n, dtype, device, v0, rng, maxiter, "eigsh")
     values, rows = _converged(build.cast(recovered(values), real_dtype(dtype)), rows, has_converged, "eigsh")
+    if sigma is not None:  # on an eigenvalue, the inverse has rounded all the others away
+        residual, eps = _residual(A, M, values, rows), float(np.finfo(dtype).eps)
+        if M is not None or OPinv is not None or mode != "normal" or is_traced(residual):
+            error = ValueError("eigsh: sigma is too near an eigenvalue to find the others, or OPinv is wrong; move it")
+            values, rows = (unless(~(residual <= _WORST_RESIDUAL + 10 * tol), x, error) for x in (values, rows))
+        elif not residual <= eps ** (2 / 3) + 10 * tol:
+            values, rows = _nearest(A, sigma, which, k, dtype, device)
 
     order = argsort(values if return_eigenvectors else _order_without_vectors(values, which, sigma))
     values, vectors = pick(values, 0, order), pick(rows, 0, order).T
