@@ -18,6 +18,7 @@ from support import despite_deprecation
 
 MODULES = {name: __import__(name) for name in "collections copy hashlib io numpy pickle sys".split()}
 DATA = numpy.random.default_rng(0).integers(1, 9, (6, 6)).astype(numpy.float32) + 9 * numpy.eye(6, dtype="f")
+DECLINING = {"__array_ufunc__": None, "__rdivmod__": lambda *_: "its own"}
 
 
 def on_device():
@@ -28,7 +29,7 @@ def on_device():
 
 def outcome(text, xp, x):
     *steps, last = text.split("; ")
-    names = {**MODULES, "DATA": DATA, "np": xp, "x": x}
+    names = {**MODULES, "DATA": DATA, "DECLINING": DECLINING, "np": xp, "x": x}
     try:
         exec("\n".join(steps), names)
         return [eval(last, names), x]
@@ -85,6 +86,7 @@ x.sort(); x.partition(2, axis=0); np.add.at(x, [0, 0], 1); np.fill_diagonal(x, 0
 np.copyto(dst=x, src=2); np.place(x, DATA > 5, [1, 3]); x.put([0], 5); x * 2
 np.nan_to_num(x, copy=False) is x, np.asarray(x) is x, np.array(x) is x, np.ascontiguousarray(x.T).strides
 np.array([x, x + 1]), np.array((x, DATA), int), np.array(x, ndmin=3), np.asfortranarray(x).strides
+np.random.default_rng(x.astype(int)[0]).random(2), divmod(x, type("T", (), DECLINING)()), divmod(x, [2] * 6)
 x.astype(str), x.astype(object) + 1, np.where(x > 3, "a", "b"), x.astype("m8[s]"), x.astype(">f4") + 1
 (x + 1).astype(">f4").tobytes(), (x + 1).astype(np.dtype(">i2")).tobytes(), (x + 1).view(">u2").tolist()
 np.array(x + 1, ">f4").tobytes(), np.ones(9, ">u2").tobytes(), np.add(x, 1).cumsum(dtype="f8").view(">u8").tolist()

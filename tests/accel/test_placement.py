@@ -5,13 +5,15 @@ from unittest.mock import patch
 
 import numpy
 import pytest
+import scipy.ndimage
 from numpy.testing import assert_allclose, assert_array_equal
 
 import shaderray.accel.numpy as np
 from shaderray import accel
 from shaderray._accel import costs
+from shaderray._accel.mirrors import mirrored
 
-from accelerating import accelerated, counting, is_on_device
+from accelerating import accelerated, assert_alike, counting, is_on_device
 
 SIDE = 1000
 
@@ -37,6 +39,44 @@ def test_one_cheap_operation_and_small_arrays_stay_in_numpy(thrifty):
         for _ in range(100):
             np.sin(np.ones(costs.LARGE - 1)).sum()
     assert not any(counts.values())
+
+
+LOOKUPS = {
+    "searchsorted": lambda x, k: np.searchsorted(x, k),
+    "interp": lambda x, k: np.interp(k, x, x),
+    "digitize": lambda x, k: np.digitize([k], x),
+    "put": lambda x, k: np.put(x, [k], k),
+    "at": lambda x, k: np.add.at(x, numpy.arange(8), 1),
+    "take_along_axis": lambda x, k: np.take_along_axis(x, numpy.arange(8), 0),
+    "fill_diagonal": lambda x, k: np.fill_diagonal(x.reshape(SIDE, SIDE), k),
+    "map_coordinates": lambda x, k: mirrored(scipy.ndimage).map_coordinates(x, [[k]], order=1),
+}
+
+
+@pytest.mark.parametrize("name", LOOKUPS)
+def test_a_few_lookups_in_a_large_array_stay_in_numpy(thrifty, name):
+    x = np.arange(SIDE**2, dtype=float)
+    with counting(thrifty) as counts:
+        for k in range(40):
+            LOOKUPS[name](x, k)
+    assert not any(counts.values())
+
+
+def test_an_array_of_few_bytes_is_numpys_own(thrifty):
+    assert type(np.zeros((500, 500), "u1")) is numpy.ndarray
+    assert type(np.zeros((500, 500), "f4")) is not numpy.ndarray
+
+
+@pytest.mark.parametrize("dtype", ["f", "F"])
+@pytest.mark.parametrize("name", ["solve", "inv", "cholesky", "slogdet"])
+def test_single_precision_is_factored_in_double_as_numpy_does(name, dtype):
+    t = numpy.linspace(0, 1, 60)
+    matrix = (numpy.exp(-10 * (t[:, None] - t) ** 2) + 1e-4 * numpy.eye(60)).astype(dtype)
+    others = [numpy.sin(6 * t, dtype="f")] if name == "solve" else []
+    with accelerated("cpu", large=8) as chosen, counting(chosen) as counts:
+        found = getattr(np.linalg, name)(np.array(matrix), *others)
+        assert_alike(found, getattr(numpy.linalg, name)(matrix, *others))
+    assert counts["launches"]
 
 
 def test_zeros_are_not_uploaded(thrifty):

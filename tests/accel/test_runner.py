@@ -99,6 +99,7 @@ def test_other_libraries_read_and_write(tmp_path):
         out = fresh(); skimage.draw.set_color(out, skimage.draw.disk((9, 9), 5), 0); show(out + 1)
         show(skimage.morphology.dilation(fresh()), skimage.measure.label(fresh() > 130), scipy.stats.rankdata(fresh()))
         show(skimage.transform.hough_line(fresh() > 150)[0], torch.from_numpy(fresh()).numpy())
+        show(torch.asarray(fresh()).numpy(), torch.asarray(fresh(), dtype=torch.float32).numpy())
         out = fresh().astype(np.int32); scipy.ndimage.label(fresh() > 130, output=out); show(out + 1)
         show(scipy.sparse.eye_array(700) @ fresh(), (fresh() @ scipy.sparse.csr_array(fresh() > 150)))
         show(sklearn.cluster.KMeans(2, random_state=0).fit_predict(fresh()))

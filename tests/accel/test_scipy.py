@@ -89,3 +89,17 @@ def test_small_arrays_and_what_we_lack_go_to_scipy(thrifty):
         assert type(ndimage.sobel(DATA)) is numpy.ndarray
         assert_alike(ndimage.fourier_shift(large, 2), scipy.ndimage.fourier_shift(numpy.array(large), 2))
     assert not counts["launches"]
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_distance_transform_fills_the_arrays_that_it_is_given(by_name):
+    def filled(xp, ndimage):
+        outputs = {"distances": xp.zeros(DATA.shape), "indices": xp.zeros((2, *DATA.shape), "i4")}
+        given = () if by_name else outputs.values()
+        ndimage.distance_transform_edt(
+            xp.arange(6000).reshape(20, 300), None, True, True, *given, **outputs if by_name else {}
+        )
+        return [x.tolist() for x in outputs.values()]
+
+    with accelerated("cpu", large=8):
+        assert filled(np, mirrored(scipy.ndimage)) == filled(numpy, scipy.ndimage)

@@ -22,7 +22,8 @@ def accelerated(name, large=None, seed=None):
         if large:
             rng = random.Random(seed)
             gains = [1e9] if seed is None else [1e9, 1e9, 1e9, 1e4, -1e5, -1e9]
-            stack.enter_context(patch.multiple(costs, LARGE=large, FIRST_USE=0, gain=lambda *_: rng.choice(gains)))
+            thresholds = {"LARGE": large, "LARGE_BYTES": 0, "FIRST_USE": 0}
+            stack.enter_context(patch.multiple(costs, **thresholds, gain=lambda *_: rng.choice(gains)))
         yield chosen
 
 

@@ -15,7 +15,8 @@ from shaderray._graph.view import View, new_view
 
 def adopt(data: NDArray[Any], leaning: float = 0.0, is_blank: bool = False) -> Any:
     """Return a large numeric array as an accelerated one, and any other as it is. `leaning` is from 0 to 1."""
-    if data.size < costs.LARGE or device.chosen() is None or (array := as_accelerated(data)) is None:
+    is_small = data.size < costs.LARGE or data.nbytes < costs.LARGE_BYTES
+    if is_small or device.chosen() is None or (array := as_accelerated(data)) is None:
         return data
     array._memory.lean, array._memory.is_blank = leaning * array._memory.price, is_blank
     return array

@@ -16,8 +16,16 @@ from typing import Any
 import numpy as np
 
 from shaderray._accel import costs
-from shaderray._accel.costs import Estimate, elementwise, factorisation, passes
+from shaderray._accel.costs import Estimate, elementwise, factorisation, lookups, passes
+from shaderray._accel.operands import each_result
+from shaderray._array.conversion import as_arrays
+from shaderray._array.ndarray import Array
 from shaderray._array.ufuncs import BY_NAME
+
+_BY_KEYWORD = ((sys.maxsize, "out"),)
+_FIRST, _OTHERS = slice(1), slice(1, None)
+_IN_DOUBLE = "linalg.cholesky linalg.solve linalg.det linalg.slogdet linalg.inv".split()
+_SINGLE = str.maketrans("dD", "fF")
 
 
 class Kind(Enum):
@@ -37,12 +45,13 @@ class Routine:
     host: Callable[..., Any]
     device: Callable[..., Any] | None = None
     estimate: Estimate = passes()  # noqa: RUF009
-    out_position: int = sys.maxsize
-    out_name: str = "out"
+    outputs: tuple[tuple[int, str], ...] = _BY_KEYWORD  # the positions and names of what it may fill
 
     def written(self, args: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
-        out = args[self.out_position] if len(args) > self.out_position else keywords.get(self.out_name)
-        found = [*out] if type(out) is tuple else [out]
+        found: list[Any] = []
+        for position, name in self.outputs:
+            out = args[position] if len(args) > position else keywords.get(name)
+            found += out if type(out) is tuple else [out]
         if self.kind is Kind.WRITING:
             found += args[:1] or keywords.values()
         return [x for x in found if isinstance(x, np.ndarray | list)]
@@ -74,9 +83,11 @@ FUNCTIONS = {
     **_computing("flatten roll pad tile repeat diff tril triu fft.fftshift fft.ifftshift", passes(1.5, 4)),
     **_computing("gradient cross linalg.cross select choose polyval unwrap", passes(4, 12)),
     **_computing("nonzero flatnonzero argwhere extract compress bincount", passes(3, 6, waits=2)),
-    **_computing("take_along_axis", passes(2, 3, waits=1)),
+    **_computing("take_along_axis", lookups(_OTHERS, 4, 3, waits=1)),
     **_computing("take", costs.gathering),
-    **_computing("searchsorted digitize interp isin", passes(20, 6)),
+    **_computing("searchsorted", lookups(_OTHERS, 20, 6)),
+    **_computing("digitize interp", lookups(_FIRST, 20, 6)),
+    **_computing("isin", passes(20, 6)),
     **_computing("histogram histogram2d histogramdd", passes(12, 20, waits=3)),
     **_computing("sort", passes(12, 8)),
     **_computing("argsort lexsort", passes(50, 10)),
@@ -87,14 +98,16 @@ FUNCTIONS = {
     **_computing("cov corrcoef", costs.gram),
     **_computing("convolve correlate", costs.convolution),
     **_computing("linalg.matrix_power", factorisation(2, 0)),
-    **_computing("linalg.cholesky", factorisation(0.5, 0.15)),
-    **_computing("linalg.solve linalg.det linalg.slogdet", factorisation(1, 0.3)),
-    **_computing("linalg.inv", factorisation(3, 0.4)),
+    **_computing("linalg.cholesky", factorisation(0.5, 0.15, is_double=True)),
+    **_computing("linalg.solve linalg.det linalg.slogdet", factorisation(1, 0.3, is_double=True)),
+    **_computing("linalg.inv", factorisation(3, 0.4, is_double=True)),
     **_computing(
         " ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", 2, "n")), costs.fourier
     ),
     **_each("copyto fill putmask", Kind.WRITING, elementwise()),
-    **_each("put put_along_axis place fill_diagonal", Kind.WRITING, passes(0.5, 4, waits=1)),
+    **_each("put put_along_axis", Kind.WRITING, lookups(_OTHERS, 2, 6, waits=1)),
+    **_each("place", Kind.WRITING, passes(0.5, 4, waits=1)),
+    **_each("fill_diagonal", Kind.WRITING, costs.diagonal),
     **_each(
         "reshape ravel transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis squeeze expand_dims flip "
         "fliplr flipud rot90 diag diagonal broadcast_to atleast_1d atleast_2d atleast_3d real imag view split "
@@ -124,7 +137,7 @@ _UFUNC_METHODS = {
     "accumulate": (Kind.COMPUTING, passes(3)),
     "reduceat": (Kind.COMPUTING, passes(2, 6, waits=1)),
     "outer": (Kind.COMPUTING, costs.outer),
-    "at": (Kind.WRITING, passes(2, 4, waits=1)),
+    "at": (Kind.WRITING, lookups(_OTHERS, 2, 4, waits=1)),
 }
 
 
@@ -133,8 +146,9 @@ def routine_for(name: str, entry: tuple[Kind, Estimate], host: Callable[..., Any
     if ours is None or kind in (Kind.READING, Kind.LAYOUT, Kind.UNKNOWN):
         return Routine(name, kind if kind in (Kind.READING, Kind.LAYOUT) else Kind.UNKNOWN, host)
     positional = [p.name for p in inspect.signature(ours).parameters.values() if p.kind < p.VAR_POSITIONAL]
-    out = "output" if "output" in positional else "out"
-    return Routine(name, kind, host, ours, estimate, positional.index(out) if out in positional else sys.maxsize, out)
+    names = ("distances", "indices") if "distances" in positional else ("out", "output")
+    outputs = [(position, out) for position, out in enumerate(positional) if out in names]
+    return Routine(name, kind, host, ours, estimate, tuple(outputs) or _BY_KEYWORD)
 
 
 @cache
@@ -144,7 +158,23 @@ def of_function(function: Callable[..., Any]) -> Routine:
     for name in path.split("."):
         ours = getattr(ours, name, None)
     host = getattr(function, "_implementation", function)  # which does not dispatch again
-    return routine_for(path, FUNCTIONS.get(path, _UNKNOWN), host, ours)
+    routine = routine_for(path, FUNCTIONS.get(path, _UNKNOWN), host, ours)
+    return replace(routine, device=_in_double(ours)) if path in _IN_DOUBLE else routine
+
+
+def _in_double(ours: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy factors single precision in double, which shows in every digit where the matrix is ill-conditioned."""
+
+    def call(*args: Any, **keywords: Any) -> Any:
+        matrix, *others = arrays = as_arrays(ours.__name__, *args)
+        if matrix.dtype.char not in "fF":
+            return ours(*args, **keywords)
+        found = ours(matrix.astype(np.promote_types(matrix.dtype, "d")), *others, **keywords)
+        if any(x.dtype.char not in "fF" for x in arrays):
+            return found
+        return each_result(found, lambda x: x.astype(x.dtype.char.translate(_SINGLE)), Array)
+
+    return call
 
 
 @cache

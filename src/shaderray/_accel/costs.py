@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 LARGE = 100_000  # elements; a smaller array is NumPy's own
+LARGE_BYTES = 800_000  # so is one that NumPy makes of fewer, which it passes over sooner than we place a call
 LAUNCH = 35_000.0  # Python's time for one operation on the device
 WAIT = 250_000.0  # for a value, with the launch that makes it
 FIRST_USE = 5_000_000.0  # planning, and loading shaders, for a line that has not run on the device yet
@@ -29,6 +30,7 @@ class Work(NamedTuple):
     flops: float = 0.0  # in matrix products
     launches: int = 1
     waits: int = 0
+    is_double: bool = False  # whatever the operands are
 
 
 # From the shapes of a call's operands, and all of its positional arguments.
@@ -41,7 +43,7 @@ def transfer(nbytes: float) -> float:
 
 def gain(work: Work, dtype: np.dtype[Any], has_float64: bool) -> float:
     """Return how much sooner the device is done than NumPy, if both have the operands. It may be negative."""
-    is_double = dtype.char in "dD"
+    is_double = work.is_double or dtype.char in "dD"
     is_emulated = is_double and not has_float64
     nbytes = work.elements * dtype.itemsize
     host = (min(nbytes, _CACHE) / _CACHED_BYTES + max(nbytes - _CACHE, 0) / _HOST_BYTES) * work.effort
@@ -65,6 +67,19 @@ def elementwise(effort: float = 1.0, launches: int = 1) -> Estimate:
 def passes(effort: float = 1.0, launches: int = 2, waits: int = 0) -> Estimate:
     """For a function that goes over each of its operands."""
     return lambda shapes, _: Work(sum(map(prod, shapes)), effort, launches=launches, waits=waits)
+
+
+def lookups(which: slice, effort: float, launches: int, waits: int = 0) -> Estimate:
+    """For a function that goes over some of its arguments, and touches only as much of the others."""
+
+    def elements(x: Any) -> int:
+        return sum(map(elements, x)) if type(x) in (tuple, list) else getattr(x, "size", 1)
+
+    return lambda _, args: Work(elements(args[which]), effort, launches=launches, waits=waits)
+
+
+def diagonal(shapes: Shapes, _: Sequence[Any]) -> Work:
+    return Work(min(shapes[0]), launches=4)
 
 
 def gathering(shapes: Shapes, _: Sequence[Any]) -> Work:
@@ -104,14 +119,14 @@ def gram(shapes: Shapes, _: Sequence[Any]) -> Work:
     return Work(prod(shapes[0]), 3, 2.0 * prod(shapes[0]) * min(shapes[0]), launches=10)
 
 
-def factorisation(products: float, launches_per_row: float) -> Estimate:
+def factorisation(products: float, launches_per_row: float, is_double: bool = False) -> Estimate:
     """For one that takes NumPy as long as so many matrix products of its size."""
 
     def estimate(shapes: Shapes, _: Sequence[Any]) -> Work:
         shape = shapes[0]
         side = min(shape[-2:])
         flops = 2.0 * products * prod(shape) * side
-        return Work(prod(shape), 20, flops, launches=10 + int(side * launches_per_row), waits=1)
+        return Work(prod(shape), 20, flops, launches=10 + int(side * launches_per_row), waits=1, is_double=is_double)
 
     return estimate
 

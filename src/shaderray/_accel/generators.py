@@ -37,5 +37,5 @@ class Seeding(Proxy):
     """For `default_rng`."""
 
     def __call__(self, /, seed: Any = None) -> Any:
-        made = self._real(seed)
+        made = call_lending(self._real, (seed,), {})
         return made if made is seed else accelerated(np.random.Generator)(made.bit_generator)

@@ -57,16 +57,16 @@ def getitem(x: AcceleratedArray, index: Any) -> Any:
             return adopt_result(found, [x], 0.0, not lines.current().is_library)
     del shortcut  # it would pin the memory
     view = _basic(x, index)
+    if view is not None and view.size < costs.LARGE and x._memory.is_settled:
+        _take_shortcut(x)
+        if (shortcut := x._shortcut) is not None:
+            return shortcut[index]
     if view is None or not view.size or not (view.shape or has_ellipsis(index)):
         found = run(_GET, (x, index), {}) if view is None or view.size else x._layout()[index].copy()
         _take_shortcut(x)
         return found
     found = x._viewed(view, x._writeable)
-    if view.size < costs.LARGE and x._memory.is_settled:
-        _take_shortcut(x)
-    elif not lines.current().is_library:
-        return found
-    return found._lent()
+    return found._lent() if lines.current().is_library else found
 
 
 def setitem(x: AcceleratedArray, index: Any, value: Any) -> None:

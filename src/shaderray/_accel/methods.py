@@ -203,7 +203,11 @@ class _Methods:
     __abs__, __invert__ = _operator("abs", np.absolute), _operator("invert", np.invert)
 
     def __divmod__(self: Any, other: Any) -> Any:
-        return np.divmod(self, other)
+        return (
+            np.divmod(self, other)
+            if _is_plain(other) or type(other) is AcceleratedArray
+            else divmod(self._lent(), other)
+        )
 
     def __rdivmod__(self: Any, other: Any) -> Any:
         return np.divmod(other, self)

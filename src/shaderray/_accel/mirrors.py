@@ -12,7 +12,7 @@ from shaderray._accel import catalog, generators, proxies, scipy_catalog
 _NUMPYS = ("numpy", "numpy.linalg", "numpy.fft", "numpy.random")
 # Libraries whose compiled code takes only NumPy's own arrays, in all their modules; and such functions of others.
 _COMPILED = ("scipy", "skimage", "cv2")
-_COMPILED_FUNCTIONS = ("torch.from_numpy", "torch.as_tensor", "torch.tensor", "joblib.dump")
+_COMPILED_FUNCTIONS = ("torch.from_numpy", "torch.asarray", "torch.as_tensor", "torch.tensor", "joblib.dump")
 PACKAGES = ("numpy", *_COMPILED, "torch", "joblib")
 _MAKING = frozenset(
     "arange linspace logspace geomspace eye identity tri indices meshgrid fromfunction fromiter fromfile load loadtxt "

@@ -52,7 +52,7 @@ def run(routine: Routine, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
 def _go_on(routine: Routine, args: Sequence[Any]) -> AcceleratedArray | None:
     """Serve the commonest call in less than half the time: one that gains, on arrays that are on the device already."""
     line, target = lines.current(), device.chosen()
-    is_usual = line.on_device and len(args) <= routine.out_position and device.is_unlimited() and _is_quiet()
+    is_usual = line.on_device and len(args) <= routine.outputs[0][0] and device.is_unlimited() and _is_quiet()
     if not is_usual or target is None or routine.device is None:
         return None
     with lock:

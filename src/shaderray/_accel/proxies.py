@@ -126,10 +126,12 @@ class Converting(Proxy):
 
     def __init__(self, real: Any, path: str, order: str = "K", copy: bool | None = None) -> None:
         super().__init__(real, path)
-        self._order, self._copy = order, copy
+        self._order, self._copy, self._is_bare = order, copy, order == "K" and not copy
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         first = args[0] if args else None
+        if type(first) is AcceleratedArray and len(args) == 1 and not keywords and self._is_bare:
+            return first
         kind = type(first[0]) if (type(first) is list or type(first) is tuple) and first else type(first)
         if kind is AcceleratedArray and len(args) < 3 and keywords.keys() <= {"dtype", "order", "copy", "subok"}:
             self._real(np.empty(0), *args[1:], **{**keywords, "copy": None} if "copy" in keywords else keywords)
