@@ -62,6 +62,14 @@ def test_a_few_lookups_in_a_large_array_stay_in_numpy(thrifty, name):
     assert not any(counts.values())
 
 
+def test_selections_by_a_mask_from_a_few_megabytes_stay_in_numpy(thrifty):
+    x, mask = np.random.rand(300_000), numpy.arange(300_000) > 9
+    with counting(thrifty) as counts:
+        for _ in range(100):
+            assert len(x[mask]) == len(x) - 10
+    assert not any(counts.values())
+
+
 def test_an_array_of_few_bytes_is_numpys_own(thrifty):
     assert type(np.zeros((500, 500), "u1")) is numpy.ndarray
     assert type(np.zeros((500, 500), "f4")) is not numpy.ndarray

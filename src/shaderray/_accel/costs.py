@@ -82,9 +82,18 @@ def diagonal(shapes: Shapes, _: Sequence[Any]) -> Work:
     return Work(min(shapes[0]), launches=4)
 
 
-def gathering(shapes: Shapes, _: Sequence[Any]) -> Work:
-    """The array comes first, and each index takes one of its rows. A mask takes as many as it has, at the most."""
+def is_mask(index: Any) -> bool:
+    return isinstance(index, np.ndarray) and index.dtype.kind == "b"
+
+
+def gathering(shapes: Shapes, args: Sequence[Any]) -> Work:
+    """The array comes first, and each index takes one of its rows.
+
+    NumPy is quick with a mask that is mostly true or mostly false, while the device must count it, and wait for that.
+    """
     first, *indices = shapes
+    if len(args) > 1 and is_mask(args[1]):
+        return Work(prod(first), launches=6, waits=2)
     if not indices:  # they are in lists
         return Work(prod(first[1:]), 3, launches=3)
     axes = max(len(indices), len(indices[0]) if first[: len(indices[0])] == indices[0] else 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from weakref import ref
 
-from numpy import ndarray
+from numpy import isscalar, ndarray
 
 from shaderray._accel import costs, lines
 from shaderray._accel.adoption import adopt_result
@@ -30,7 +30,9 @@ def _reading(shapes: Shapes, args: Sequence[Any]) -> Work:
 
 
 def _writing(shapes: Shapes, args: Sequence[Any]) -> Work:
-    x, index, _ = args
+    x, index, value = args
+    if costs.is_mask(index) and isscalar(value):  # which needs no count
+        return Work(x.size, launches=2)
     view = _basic(x, index)
     return Work(view.size) if view else costs.gathering(shapes[: 1 + len(index) if type(index) is tuple else 2], args)
 

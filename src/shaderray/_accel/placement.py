@@ -160,6 +160,7 @@ class _Call:
         owners = {cells[x._memory]: x for x in self.operands.ours}
         result = each_result(result, lambda x: self._from_device(x, owners), Array)
         self.line.on_device += self.routine.kind is not Kind.VIEWING
+        self.line.uploaded += sum([x.nbytes for x in self.operands.hosts])
         return _as_numpys(result)
 
     def _swapped(self, twin_of: Callable[[AcceleratedArray], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
