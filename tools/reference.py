@@ -69,6 +69,10 @@ def is_numpys(value):
     return not home.startswith("shaderray")
 
 
+def is_scipys(value):
+    return (value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")).startswith("scipy.")
+
+
 def chapters():
     """Return the title of the chapter of each name that a private module lists in its `__all__`."""
     homes = sorted((f"shaderray.{home}.", title) for title, homes in CHAPTERS.items() for home in homes.split())
@@ -111,6 +115,8 @@ def signature(value):
 def summary(value):
     if value is shaderray.accel.numpy:
         return "All of NumPy, under [the accelerator](accelerator.md)."
+    if is_scipys(value):
+        return "SciPy's own."
     if is_numpys(value) and not isinstance(value, property):
         return "NumPy's own."
     doc = " ".join((inspect.getdoc(value) or "").replace("\n\n", " ¶ ").split())
@@ -119,10 +125,10 @@ def summary(value):
 
 
 def table(members):
-    """Return a row for each object, with all its names. NumPy's own objects share the last."""
+    """Return a row for each object, with all its names. NumPy's or SciPy's own objects share the last."""
     names = defaultdict(list)
     for name, value in members.items():
-        is_shared = summary(value) == "NumPy's own."
+        is_shared = summary(value) in ("NumPy's own.", "SciPy's own.")
         names[None if is_shared else id(value)].append(name)
     rows = ["| name | summary |", "|---|---|"]
     for key in sorted(names, key=lambda key: key is None):

@@ -1,9 +1,10 @@
-"""Convolutions, filters, resampling and spectra, as in `scipy.signal`. Design filters with SciPy's own functions."""
+"""Convolutions, filters, resampling and spectra, as in `scipy.signal`. Filter design is SciPy's own."""
 
 import typing as _typing
 
 from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.lacking import missing_attribute as _missing_attribute
+from shaderray._scipy.signal import design as _design
 from shaderray._scipy.signal.analytic import hilbert
 from shaderray._scipy.signal.convolution import (
     convolve,
@@ -27,8 +28,15 @@ __all__ = [
     "periodogram", "resample", "resample_poly", "savgol_filter", "sosfilt", "sosfiltfilt", "spectrogram", "stft",
     "upfirdn", "welch",
 ]  # fmt: skip
+__all__ += _design.available()
 
 _name_publicly(globals(), __name__)
+_missing = _missing_attribute(__name__)
 
-if not _typing.TYPE_CHECKING:
-    __getattr__ = _missing_attribute(__name__)
+
+def __getattr__(name: str) -> _typing.Any:
+    return _design.scipys(name) if name in _design.NAMES else _missing(name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

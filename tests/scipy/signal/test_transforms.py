@@ -7,6 +7,7 @@ import pytest
 import scipy.signal
 
 import shaderray as sr
+from shaderray._scipy.signal import design
 from shaderray.scipy import signal
 
 from support import assert_close, each, moderate
@@ -37,7 +38,7 @@ CALLS = {
 }
 
 
-@each("name", *signal.__all__)
+@each("name", *(name for name in signal.__all__ if name not in design.NAMES))
 def test_the_signature_is_scipys(name):
     ours, theirs = (inspect.signature(getattr(module, name)).parameters.values() for module in (signal, scipy.signal))
     assert [(p.name, p.default) for p in ours] == [(p.name, p.default) for p in theirs]
