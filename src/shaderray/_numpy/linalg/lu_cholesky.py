@@ -9,6 +9,7 @@ from shaderray._array import build
 from shaderray._array.conversion import asarray
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
+from shaderray._graph.dtypes import DType
 from shaderray._numpy.creation.diagonals import diagonal
 from shaderray._numpy.custom_gradients import has_gradient, is_differentiated
 from shaderray._numpy.indexing.where_clip import where
@@ -141,7 +142,8 @@ def det(a: ArrayLike) -> Array:
     >>> float(sr.linalg.det([[1, 2], [4, 4]]))
     -4.0
     """
-    return _det(as_matrices(a, "det", square=True))
+    x = as_matrices(a, "det", square=True)
+    return determinants(x, x.dtype)
 
 
 def _of_cofactors(cotangent: Array, cofactors: Array, a: Array) -> Array:
@@ -160,9 +162,10 @@ def _cofactors(a: Array) -> Array:
     return (_product(pivots * scale[..., 0])[..., None, None] * divided(inverse, scale)).mT
 
 
-@has_gradient(stacked(lambda cotangent, result, a: cotangent[..., None, None] * _cofactors(a)))
-def _det(a: Array) -> Array:
-    return _product(pivots_of(a))
+@has_gradient(stacked(lambda cotangent, result, a, dtype: cotangent[..., None, None] * _cofactors(a)))
+def determinants(a: Array, dtype: DType) -> Array:
+    """The pivots are multiplied in `dtype`, which may be wider than they are."""
+    return _product(build.cast(pivots_of(a), dtype))
 
 
 def _product(pivots: Array) -> Array:

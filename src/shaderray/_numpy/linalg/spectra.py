@@ -28,7 +28,7 @@ INVERTING = "pinv", "lstsq"  # these have no use for the vectors past the rank
 _FEW_COLUMNS = 12  # with more, a QR factorisation sets the small values apart first, which can save most sweeps
 
 
-def _near_one(a: Array) -> tuple[Array, Array]:
+def near_one(a: Array) -> tuple[Array, Array]:
     """Return each matrix over the power of two that brings its largest part near 1, and that power."""
     sizes = maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
     largest = sums_extremes.max(sizes, axis=(-2, -1), initial=float(np.finfo(a.dtype).tiny))[..., None]
@@ -58,7 +58,7 @@ def eigenpairs(a: Array, has_vectors: bool, operation: str) -> tuple[Array, ...]
     failure = f"{operation}: Eigenvalues did not converge, in an array of shape {a.shape}; is it finite?"
     if has_small_spectrum(a):
         return tuple(small_spectrum(a, Spectrum(True, has_vectors), failure))
-    a, unit = _near_one(from_lower(a))
+    a, unit = near_one(from_lower(a))
     a = checked(a, ~isfinite(unit), failure)
     if takes_plain_sweeps(a):
         values, vectors = _swept_eigenpairs(a, has_vectors, failure)
@@ -71,7 +71,7 @@ def _of_square(a: Array, wanted: Spectrum, failure: str) -> list[Array]:
     """Return the singular values, and perhaps `U` and `Vh`. It is the rows that are made orthogonal."""
     if has_small_spectrum(a):
         return small_spectrum(a, wanted, failure)
-    a, unit = _near_one(a)
+    a, unit = near_one(a)
     swept, left = rotated(adjoint(a), wanted.has_vectors, ~isfinite(unit), failure)
     lengths = sqrt(sums_extremes.sum(squared_size(swept), axis=-2))
     order = algorithms.argsort(-lengths)

@@ -116,7 +116,7 @@ def _eigh(x: Array, triangle: str) -> tuple[Array, ...]:
 
 
 @has_gradient(of_pinv)
-def _as_pseudo_inverse(a: Array, inverse: Array) -> Array:
+def as_pseudo_inverse(a: Array, inverse: Array) -> Array:
     return inverse
 
 
@@ -198,7 +198,7 @@ def _exceeds(values: Array, tolerance: ArrayLike, operation: str, is_relative: b
     return greater(values, tolerance * values[..., :1] if is_relative else tolerance)
 
 
-def _solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None = None) -> Array:
+def least_solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None = None) -> Array:
     """Return the pseudo-inverse from the singular values that count, or its product with `b`."""
     scaled = where(counts, 1 / s, 0)[..., None] * (adjoint(u) if b is None else multiplied(adjoint(u), b))
     return multiplied(adjoint(vh), scaled)
@@ -216,7 +216,8 @@ def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol
     if rcond is None:
         rcond = 1e-15 if rtol is _UNSET else _noise(x) if rtol is None else rtol
     u, s, vh = _svd(detached(x), "pinv", hermitian)
-    return _as_pseudo_inverse(as_read(x) if decide(hermitian) else x, _solution(u, s, vh, _exceeds(s, rcond, "pinv")))
+    inverse = least_solution(u, s, vh, _exceeds(s, rcond, "pinv"))
+    return as_pseudo_inverse(as_read(x) if decide(hermitian) else x, inverse)
 
 
 def matrix_rank(A: ArrayLike, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> Array:
@@ -260,9 +261,9 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
     counts = _exceeds(s, cutoff, "lstsq")
     rank = sums_extremes.sum(counts, dtype=INT32)
     if is_differentiated(matrix):
-        x = multiplied(_as_pseudo_inverse(matrix, detached(_solution(u, s, vh, counts))), right)
+        x = multiplied(as_pseudo_inverse(matrix, detached(least_solution(u, s, vh, counts))), right)
     else:
-        x = _solution(u, s, vh, counts, right)
+        x = least_solution(u, s, vh, counts, right)
     is_rank_hidden = hiding(in_use(rank._cell).node) is not None  # and then it cannot decide a shape
     if len(matrix) > matrix.shape[1] and (is_rank_hidden or int(rank) == matrix.shape[1]):
         residuals = sums_extremes.sum(squared_size(right - multiplied(matrix, x)), axis=0)

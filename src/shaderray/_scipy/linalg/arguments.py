@@ -31,6 +31,12 @@ def require_square(a: Array, operation: str) -> None:
         raise ValueError(f"{operation}: expected square matrix, not an array of shape {a.shape}")
 
 
+def require_sides(a: Array, b: Array, operation: str, axis: int = -1) -> None:
+    """Require that `b` has a row for each place along that `axis` of `a`."""
+    if (b.shape if b.ndim == 1 else b.shape[-2:-1]) != (a.shape[axis],):
+        raise ValueError(f"{operation}: shapes of a {a.shape} and b {b.shape} are incompatible")
+
+
 def not_finite(operation: str, check_finite: bool, *arrays: Array) -> list[Fault]:
     error = ValueError(f"{operation}: array must not contain infs or NaNs")
     return [(~isfinite(x), error) for x in arrays if check_finite]
@@ -47,11 +53,24 @@ def unless_faulty(x: Array, faults: list[Fault]) -> Array:
     return x
 
 
+def finite(operation: str, check_finite: bool, x: Array) -> Array:
+    return unless_faulty(x, not_finite(operation, check_finite, x))
+
+
+def matrices(operation: str, a: ArrayLike, check_finite: bool, square: bool = False) -> Array:
+    """Return the checked argument of a function of one stack of matrices."""
+    (x,) = floating(operation, a)
+    if square:
+        require_square(x, operation)
+    elif x.ndim < 2:
+        raise ValueError(f"{operation}: expected matrix, not an array of shape {x.shape}")
+    return finite(operation, check_finite, x)
+
+
 def for_sides(solve: Callable[[Array, Array], Array], a: Array, b: Array, operation: str) -> Array:
     """Call `solve` on stacks of one batch shape. Only a 1-d `b` is a vector."""
+    require_sides(a, b, operation)
     right = b[:, None] if b.ndim == 1 else b
-    if right.shape[-2:-1] != a.shape[-1:]:
-        raise ValueError(f"{operation}: shapes of a {a.shape} and b {b.shape} are incompatible")
     batch = build.broadcast_shapes([a.shape[:-2], right.shape[:-2]], operation)
     x = solve(build.stretch(a, batch + a.shape[-2:]), build.stretch(right, batch + right.shape[-2:]))
     return (x[..., 0] if b.ndim == 1 else x).copy("K")

@@ -13,37 +13,45 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.reuse import mark_reused
 from shaderray._errors import warn_user
-from shaderray._graph.dtypes import INT32
+from shaderray._graph.dtypes import INT32, real_dtype
 from shaderray._graph.tracing import stack
 from shaderray._numpy.algorithms import permute_last
 from shaderray._numpy.creation.diagonals import diagonal, tril, triu
 from shaderray._numpy.custom_gradients import detached, has_gradient
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
+from shaderray._numpy.linalg import lu_cholesky
 from shaderray._numpy.linalg.factors import packed_lu, substituted
 from shaderray._numpy.linalg.gradients import adjoint, stacked
-from shaderray._numpy.linalg.lu_cholesky import cholesky
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.stacks import numbering
 from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.unused_gradients import by_used
-from shaderray._scipy.linalg.arguments import floating, for_sides, not_finite, require_square, unless_faulty
+from shaderray._scipy.linalg.arguments import (
+    finite,
+    floating,
+    for_sides,
+    matrices,
+    not_finite,
+    require_square,
+    unless_faulty,
+)
 
 _TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
 
 def _of_triangle(cotangent: Array, x: Array, upper: Array, b: Array) -> Array:
-    to_right = _with_lower(upper.mT, cotangent)
+    to_right = with_lower(upper.mT, cotangent)
     return -triu(by_used(to_right, x, lambda known: multiplied(to_right, known.mT)))
 
 
-@has_gradient(stacked(_of_triangle), stacked(lambda cotangent, x, upper, b: _with_lower(upper.mT, cotangent)))
+@has_gradient(stacked(_of_triangle), stacked(lambda cotangent, x, upper, b: with_lower(upper.mT, cotangent)))
 def with_upper(upper: Array, b: Array) -> Array:
     """Solve, with no check and no wait."""
     return substituted(upper, b)
 
 
-def _with_lower(lower: Array, b: Array) -> Array:
+def with_lower(lower: Array, b: Array) -> Array:
     return with_upper(lower[..., ::-1, ::-1], b[..., ::-1, :])[..., ::-1, :]
 
 
@@ -81,8 +89,24 @@ def solve_triangular(
     elif right.size:
         faults.append((diagonal(matrix, 0, -2, -1) == 0, LinAlgError(f"{name}: singular matrix, with a zero diagonal")))
     matrix = matrix if form == "N" else matrix.mT if form == "T" else adjoint(matrix)
-    solve = _with_lower if bool(decide(lower)) == (form == "N") else with_upper
+    solve = with_lower if bool(decide(lower)) == (form == "N") else with_upper
     return unless_faulty(for_sides(solve, matrix, right, name), faults)
+
+
+def _cholesky(operation: str, a: ArrayLike, lower: bool, check_finite: bool) -> Array:
+    (x,) = floating(operation, a)
+    x = x.reshape(1, -1) if x.ndim < 2 else x
+    require_square(x, operation)
+    return lu_cholesky.cholesky(finite(operation, check_finite, x), upper=not decide(lower))
+
+
+def cholesky(a: ArrayLike, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    """Return Cholesky's factor, by default the upper one. It waits to see if `a` is positive definite.
+
+    >>> sr.scipy.linalg.cholesky([[4, 2], [2, 10]]).tolist()
+    [[2.0, 1.0], [0.0, 3.0]]
+    """
+    return _cholesky("cholesky", a, lower, check_finite)
 
 
 def cho_factor(
@@ -93,10 +117,7 @@ def cho_factor(
     >>> sr.scipy.linalg.cho_factor([[4, 2], [2, 10]])[0].tolist()
     [[2.0, 1.0], [0.0, 3.0]]
     """
-    (x,) = floating("cho_factor", a)
-    x = x.reshape(1, -1) if x.ndim < 2 else x
-    require_square(x, "cho_factor")
-    return cholesky(unless_faulty(x, not_finite("cho_factor", check_finite, x)), upper=not decide(lower)), lower
+    return _cholesky("cho_factor", a, lower, check_finite), lower
 
 
 def cho_solve(c_and_lower: Any, b: ArrayLike, overwrite_b: bool = False, check_finite: bool = True) -> Array:
@@ -110,7 +131,7 @@ def cho_solve(c_and_lower: Any, b: ArrayLike, overwrite_b: bool = False, check_f
     require_square(c, "cho_solve")
     is_lower = as_arrays("cho_solve", c, lower)[1][..., None, None] if getattr(lower, "ndim", 0) else None
     upper = where(is_lower, adjoint(c), c) if is_lower is not None else adjoint(c) if decide(lower) else c
-    x = for_sides(lambda u, y: with_upper(u, _with_lower(adjoint(u), y)), upper, right, "cho_solve")
+    x = for_sides(lambda u, y: with_upper(u, with_lower(adjoint(u), y)), upper, right, "cho_solve")
     return unless_faulty(x, not_finite("cho_solve", check_finite, c, right))
 
 
@@ -178,22 +199,39 @@ def lu_factor(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True
     >>> lu.tolist(), piv.tolist()
     ([[2.0, 2.0], [0.5, 1.0]], [1, 1])
     """
-    (x,) = floating("lu_factor", a)
-    if x.ndim < 2:
-        raise ValueError(f"lu_factor: expected matrix, not an array of shape {x.shape}")
-    packed, partners = _lu(unless_faulty(x, not_finite("lu_factor", check_finite, x)))
-    if not stack() and x.size and (is_zero := diagonal(packed, 0, -2, -1) == 0).any():
+    packed, partners = _lu(matrices("lu_factor", a, check_finite))
+    if not stack() and packed.size and (is_zero := diagonal(packed, 0, -2, -1) == 0).any():
         number = int(is_zero.argmax()) % is_zero.shape[-1] + 1
         category = getattr(sys.modules.get("scipy.linalg._misc"), "LinAlgWarning", RuntimeWarning)
         warn_user(f"Diagonal number {number} is exactly zero. Singular matrix.", category)
     return packed, partners
 
 
+def lu(
+    a: ArrayLike, permute_l: bool = False, overwrite_a: bool = False, check_finite: bool = True, p_indices: bool = False
+) -> tuple[Array, ...]:
+    """Return `P`, `L` and `U` with `P @ L @ U == a`; or with `permute_l`, `P @ L` and `U`.
+
+    >>> [x.tolist() for x in sr.scipy.linalg.lu([[1, 2], [2, 2]], p_indices=True)]
+    [[1, 0], [[1.0, 0.0], [0.5, 1.0]], [[2.0, 2.0], [0.0, 1.0]]]
+    """
+    packed, partners = _lu(matrices("lu", a, check_finite))
+    k = partners.shape[-1]
+    lower, upper = _with_ones(tril(packed[..., :k])), triu(packed[..., :k, :])
+    origins = _origins(partners, packed.shape[-2] if packed.size else 0)
+    if decide(permute_l):
+        return _unpermuted(lower, origins), upper
+    if decide(p_indices):
+        return build.cast(origins.argsort(axis=-1), INT32), lower, upper
+    is_moved = origins[..., None, :] == build.iota(origins.shape[-1], origins.device)[:, None]
+    return build.cast(is_moved, real_dtype(packed.dtype)), lower, upper
+
+
 def _with_lu(origins: Array, form: str, packed: Array, b: Array) -> Array:
     if form == "N":
-        return with_upper(packed, _with_lower(_with_ones(packed), _rows_of(b, origins)))
+        return with_upper(packed, with_lower(_with_ones(packed), _rows_of(b, origins)))
     turned = packed.mT if form == "T" else adjoint(packed)
-    return _unpermuted(with_upper(_with_ones(turned), _with_lower(turned, b)), origins)
+    return _unpermuted(with_upper(_with_ones(turned), with_lower(turned, b)), origins)
 
 
 def lu_solve(
