@@ -24,6 +24,7 @@ from shaderray._numpy.math.transcendental import log
 from shaderray._numpy.statistics.averages import var
 from shaderray._numpy.unused_gradients import flat_at_zero
 from shaderray._scipy.lacking import lacking
+from shaderray._scipy.spatial.condensed import above_diagonal
 
 
 def _pairs(a: Array, b: Array) -> tuple[Array, Array]:
@@ -66,8 +67,6 @@ def _chebyshev(a: Array, b: Array, w: Array | None = None) -> Array:
 
 
 def _minkowski(a: Array, b: Array, p: float = 2.0, w: Array | None = None) -> Array:
-    if decide(p <= 0):
-        raise ValueError(f"cdist: p must be greater than 0, not {p}")
     for exponent, special in ((1, _cityblock), (2, _euclidean), (inf, _chebyshev)):
         if decide(p == exponent):
             return special(a, b, w)
@@ -86,20 +85,14 @@ def _correlation(a: Array, b: Array, w: Array | None = None) -> Array:
     return _cosine(u, v, w)
 
 
-def _seuclidean(a: Array, b: Array, V: Array | None = None) -> Array:
-    variances = var(concatenate([a, b]), axis=0, ddof=1) if V is None else V
-    return _euclidean(a, b, 1 / variances)
+def _seuclidean(a: Array, b: Array, V: Array) -> Array:
+    return _euclidean(a, b, 1 / V)
 
 
-def _mahalanobis(a: Array, b: Array, VI: Array | None = None) -> Array:
+def _mahalanobis(a: Array, b: Array, VI: Array) -> Array:
     points = concatenate([a, b])
-    count, centre = len(points), points.mean(axis=0)
-    if VI is None:
-        if count <= a.shape[1]:
-            raise ValueError(f"cdist: the covariance of {count} points in {a.shape[1]} dimensions is singular; pass VI")
-        VI = inv((points - centre).T @ (points - centre) / (count - 1))
     # The gap times VI is the gap of the points times VI, which spares each pair a product with a matrix.
-    mapped = (points - centre) @ VI
+    mapped = (points - points.mean(axis=0)) @ VI
     (u, v), (s, t) = _pairs(a, b), _pairs(mapped[: len(a)], mapped[len(a) :])
     return _root(_total((u - v) * (s - t), None))
 
@@ -165,22 +158,66 @@ _BY_NAMES: dict[str, Callable[..., Array]] = {
 _METRICS = {name: function for names, function in _BY_NAMES.items() for name in names.split()}
 
 
-def _real(x: Array) -> Array:
+def _real(x: Array, operation: str) -> Array:
     if x.dtype.kind == "c":
-        raise ValueError(f"cdist: Unsupported dtype {x.dtype}; coordinates are real")
+        raise ValueError(f"{operation}: Unsupported dtype {x.dtype}; coordinates are real")
     return build.cast(x, FLOAT64)
 
 
-def _option(name: str, value: Any, a: Array) -> Any:
+def _option(name: str, value: Any, a: Array, operation: str) -> Any:
+    if name == "p" and decide(value <= 0):
+        raise ValueError(f"{operation}: p must be greater than 0, not {value}")
     if name == "p" or value is None:
         return value
-    x, shape = _real(as_arrays("cdist", a, value)[1]), a.shape[1:] * (2 if name == "VI" else 1)
+    x, shape = _real(as_arrays(operation, a, value)[1], operation), a.shape[1:] * (2 if name == "VI" else 1)
     if x.shape != shape:
         raise ValueError(
-            f"cdist: {name} must have the shape {shape}, for points of that many dimensions, not {x.shape}"
+            f"{operation}: {name} must have the shape {shape}, for points of that many dimensions, not {x.shape}"
         )
-    is_negative = x < 0 if isinstance(value, Array) or name != "w" else np.asarray(value) < 0
-    return unless(is_negative, x, ValueError("cdist: Input weights should be all non-negative")) if name == "w" else x
+    if name != "w":
+        return x
+    is_negative = x < 0 if isinstance(value, Array) else np.asarray(value) < 0
+    return unless(is_negative, x, ValueError(f"{operation}: Input weights should be all non-negative"))
+
+
+def _inverse_covariance(points: Array, operation: str) -> Array:
+    count, dimensions = points.shape
+    if count <= dimensions:
+        raise ValueError(
+            f"{operation}: the covariance of {count} points in {dimensions} dimensions is singular; pass VI"
+        )
+    centred = points - points.mean(axis=0)
+    return inv(centred.T @ centred / (count - 1))
+
+
+def _metric(metric: Any, keywords: dict[str, Any], operation: str) -> Callable[..., Array]:
+    if callable(metric) or (isinstance(metric, str) and metric.startswith("test_")):
+        raise lacking(operation, "metrics that are functions")
+    if not isinstance(metric, str):
+        raise TypeError(f"{operation}: metric must be a string identifier, not {metric!r}")
+    if (function := _METRICS.get(metric.lower())) is None:
+        raise ValueError(f"{operation}: Unknown Distance Metric: {metric}")
+    if unknown := set(keywords) - set(list(inspect.signature(function).parameters)[2:]):
+        raise TypeError(f"{operation}: the metric {metric!r} takes no argument {min(unknown)!r}")
+    return function
+
+
+def _distances(sets: list[Array], metric: Any, keywords: dict[str, Any], operation: str) -> Array:
+    """Return the distances between two sets of points, or within one."""
+    function, sets = _metric(metric, keywords, operation), [_real(x, operation) for x in sets]
+    options = {name: _option(name, value, sets[0], operation) for name, value in keywords.items()}
+    if function is _seuclidean and options.get("V") is None:
+        options["V"] = var(concatenate(sets), axis=0, ddof=1)
+    if function is _mahalanobis and options.get("VI") is None:
+        options["VI"] = _inverse_covariance(concatenate(sets), operation)
+    return asarray(function(sets[0], sets[-1], **options), order="C")
+
+
+def _require_fit(out: Array | None, shape: tuple[int, ...], operation: str) -> None:
+    if out is not None:
+        require_writeable(out, operation)
+        if (out.shape, out.dtype) != (shape, FLOAT64) or not out.flags.c_contiguous:
+            raise ValueError(f"{operation}: out must be float64 in C order, of shape {shape}")
 
 
 def cdist(XA: ArrayLike, XB: ArrayLike, metric: Any = "euclidean", *, out: Array | None = None, **kwargs: Any) -> Array:
@@ -192,17 +229,18 @@ def cdist(XA: ArrayLike, XB: ArrayLike, metric: Any = "euclidean", *, out: Array
     a, b = as_arrays("cdist", XA, XB)
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[1]:
         raise ValueError(f"cdist: XA and XB must be 2-dimensional, with as many columns, not {a.shape} and {b.shape}")
-    if callable(metric) or (isinstance(metric, str) and metric.startswith("test_")):
-        raise lacking("cdist", "metrics that are functions")
-    if not isinstance(metric, str):
-        raise TypeError(f"cdist: metric must be a string identifier, not {metric!r}")
-    if (function := _METRICS.get(metric.lower())) is None:
-        raise ValueError(f"cdist: Unknown Distance Metric: {metric}")
-    if unknown := set(kwargs) - set(list(inspect.signature(function).parameters)[2:]):
-        raise TypeError(f"cdist: the metric {metric!r} takes no argument {min(unknown)!r}")
-    if out is not None:
-        require_writeable(out, "cdist")
-        if (out.shape, out.dtype) != ((len(a), len(b)), FLOAT64) or not out.flags.c_contiguous:
-            raise ValueError(f"cdist: out must be float64 in C order, of shape {(len(a), len(b))}")
-    options = {name: _option(name, value, a) for name, value in kwargs.items()}
-    return deliver(asarray(function(_real(a), _real(b), **options), order="C"), out, "cdist")
+    _require_fit(out, (len(a), len(b)), "cdist")
+    return deliver(_distances([a, b], metric, kwargs, "cdist"), out, "cdist")
+
+
+def pdist(X: ArrayLike, metric: Any = "euclidean", *, out: Array | None = None, **kwargs: Any) -> Array:
+    """Return the distance from each row of `X` to each later row, as one vector. The metrics are those of `cdist`.
+
+    >>> sr.scipy.spatial.distance.pdist([[0, 0], [3, 0], [3, 4]]).tolist()
+    [3.0, 5.0, 4.0]
+    """
+    (x,) = as_arrays("pdist", X)
+    if x.ndim != 2:
+        raise ValueError(f"pdist: X must be 2-dimensional, not of shape {x.shape}")
+    _require_fit(out, (len(x) * (len(x) - 1) // 2,), "pdist")
+    return deliver(above_diagonal(_distances([x], metric, kwargs, "pdist")), out, "pdist")

@@ -4,9 +4,10 @@ import typing as _typing
 
 from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.lacking import missing_attribute as _missing_attribute
-from shaderray._scipy.spatial.distance import cdist
+from shaderray._scipy.spatial.condensed import squareform
+from shaderray._scipy.spatial.distance import cdist, pdist
 
-__all__ = ["cdist"]
+__all__ = ["cdist", "pdist", "squareform"]
 
 _name_publicly(globals(), __name__)
 
