@@ -346,3 +346,87 @@ def test_indices_are_sorted_in_a_copy(cpu, kind):
     assert isinstance(ours, sparse.sparray)
     assert_equal(ours.indices, theirs.sorted_indices().indices.astype("i4"))
     assert_equal(ours.data, theirs.sorted_indices().data)
+
+
+JOINS = {
+    "vstack": lambda m, a, b, **options: m.vstack([a, b, a], **options),
+    "hstack": lambda m, a, b, **options: m.hstack((a, b), **options),
+    "block_array": lambda m, a, b, **options: m.block_array([[a, b], [b, a]], **options),
+    "block_array, with gaps": lambda m, a, b, **options: m.block_array([[None, a, None], [b.T, None, None]], **options),
+}
+
+
+@pytest.mark.sampled
+@each("name", *JOINS)
+@each("first", *FORMATS)
+@each("second", *FORMATS)
+@each("options", {}, {"format": "csr"}, {"format": "csc", "dtype": "c16"}, {"format": "coo"})
+@each("dtype", "?", "i1", "f4", "c16")
+def test_joins_have_scipys_formats_dtypes_and_entries(cpu, name, first, second, options, dtype):
+    a, b = triplets(dtype=dtype).asformat(first), triplets(dtype="u1", seed=1).asformat(second)
+    assert_alike(JOINS[name](sparse, ours_of(a), ours_of(b), **options), JOINS[name](scipy.sparse, a, b, **options))
+
+
+@by_default_on("cpu")
+@each("format", *FORMATS)
+def test_joins_and_kronsum_on_every_device(device, format):
+    a, b = with_rows([3, 0, 5], 3).asformat(format), with_rows([1, 4, 2], 3).asformat(format)
+    joined = JOINS["block_array"](sparse, ours_of(a), ours_of(b))
+    assert_alike(joined, expected := JOINS["block_array"](scipy.sparse, a, b))
+    assert_equal(joined @ whole(6), expected @ whole(6))
+    assert_alike(sparse.kronsum(ours_of(a), ours_of(b)), scipy.sparse.kronsum(a, b))
+
+
+def test_blocks_may_be_dense_empty_or_scipys(cpu):
+    a, none = triplets((3, 4)), scipy.sparse.csr_array((0, 4), dtype="f4")
+    for blocks in [[a], [whole((2, 4))]], [[none], [none]], [[none], [a]], [[none.T, None], [None, a]], [[None]]:
+        assert_alike(sparse.block_array(blocks), scipy.sparse.block_array(blocks))
+    assert_alike(sparse.hstack([a, sr.ones((3, 1))]), scipy.sparse.hstack([a, np.ones((3, 1))]))
+
+
+def test_a_join_does_not_share_its_values(cpu):
+    a = sparse.eye_array(2)
+    sparse.vstack([a]).data[:] = 5
+    assert a.data.tolist() == [1, 1]
+
+
+@pytest.mark.sampled
+@each("sizes", (4, 3), (1, 5), (0, 2))
+@each("format", None, *FORMATS)
+@each("dtypes", ("?", "?"), ("i1", "u1"), ("f4", "c8"))
+def test_kronsum(cpu, sizes, format, dtypes):
+    a, b = (scipy.sparse.csr_array(whole((n, n), dtype)) for n, dtype in zip(sizes, dtypes))
+    expected = scipy.sparse.kronsum(a, b, format).astype(np.result_type(*dtypes))  # if empty, SciPy's is float64
+    assert_alike(sparse.kronsum(ours_of(a), b, format), expected)
+
+
+@each("name", "block_array", "block_array, with gaps", "kronsum")
+def test_joins_under_transforms(cpu, name):
+    theirs, x = triplets((3, 3), 6, "f8").tocsr(), moderate(9 if name == "kronsum" else 6, "f8")
+    a, join = ours_of(theirs), JOINS.get(name, lambda m, a, b: m.kronsum(a, b))
+
+    def product(data, indices=a.indices):
+        return join(sparse, sparse.csr_array((data, indices, a.indptr), a.shape), a) @ x
+
+    check_gradient(product, theirs.data)
+    for given in [a.data], [a.data, a.indices + 0]:
+        assert_close(sr.jit(product)(*given), join(scipy.sparse, theirs, theirs) @ x)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda a: sparse.vstack([a, a.T]), ValueError, r"vstack: incompatible column dimensions; block \(1, 0\)"),
+        (lambda a: sparse.hstack([a, a.T]), ValueError, "hstack: incompatible row dimensions"),
+        (lambda a: sparse.vstack([]), ValueError, "2-D"),
+        (lambda a: sparse.vstack(a), TypeError, "sequence"),
+        (lambda a: sparse.block_array([a, a]), ValueError, "2-D"),
+        (lambda a: sparse.block_array([[a, a], [a]]), ValueError, "2-D"),
+        (lambda a: sparse.vstack([a], format="lil"), NotImplementedError, "lacks the sparse format"),
+        (lambda a: sparse.vstack([a], dtype="f2"), ValueError, "float16"),
+        (lambda a: sparse.kronsum(a, a), ValueError, "A is not square"),
+    ],
+)
+def test_bad_blocks_are_named(cpu, call, error, message):
+    with pytest.raises(error, match=message):
+        call(sparse.eye_array(2, 3))

@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -95,12 +96,33 @@ def eye_array(
     return csr_array._of(Entries(pattern, data)).asformat(format)
 
 
+def device_of(operands: Sequence[Any], operation: str) -> Device:
+    """Return the device of some arrays, which may be sparse or dense, ours or SciPy's."""
+    return common_device([x.data if isinstance(x, sparray) else x for x in operands], operation)
+
+
 def kron(A: Any, B: Any, format: str | None = None) -> sparray:
     """Return Kronecker's product of two sparse or dense arrays. By default it is a `coo_array`.
 
     >>> sr.scipy.sparse.kron(sr.scipy.sparse.eye_array(2), [[1, 2]]).toarray().tolist()
     [[1.0, 2.0, 0.0, 0.0], [0.0, 0.0, 1.0, 2.0]]
     """
-    with using(common_device([x.data if isinstance(x, sparray) else x for x in (A, B)], "kron")):
+    with using(device_of((A, B), "kron")):
         found = entries.kronecker(coo_array(A)._entries, coo_array(B)._entries)
     return coo_array._of(found).asformat(format)
+
+
+def kronsum(A: Any, B: Any, format: str | None = None) -> sparray:
+    """Return `kron(I, A) + kron(B, I)`, for square arrays. By default it is a `csr_array`.
+
+    >>> sr.scipy.sparse.kronsum([[1, 2], [0, 3]], [[10]]).toarray().tolist()
+    [[11, 2], [0, 13]]
+    """
+    with using(device_of((A, B), "kronsum")):
+        a, b = coo_array(A), coo_array(B)
+        for name, x in (("A", a), ("B", b)):
+            if x.shape[0] != x.shape[1]:
+                raise ValueError(f"kronsum: {name} is not square, but of shape {x.shape}")
+        like_a, like_b = (eye_array(x.shape[0], dtype=x.dtype) for x in (a, b))
+        total: sparray = kron(like_b, a, "csr") + kron(b, like_a, "csr")
+    return total.asformat(format)

@@ -5,9 +5,13 @@ import typing as _typing
 from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.lacking import lazy_modules as _lazy_modules
 from shaderray._scipy.sparse.arrays import coo_array, csc_array, csr_array, issparse, sparray
-from shaderray._scipy.sparse.construction import diags_array, eye_array, kron
+from shaderray._scipy.sparse.blocks import block_array, hstack, vstack
+from shaderray._scipy.sparse.construction import diags_array, eye_array, kron, kronsum
 
-__all__ = ["coo_array", "csc_array", "csr_array", "diags_array", "eye_array", "issparse", "kron", "sparray"]
+__all__ = [
+    "block_array", "coo_array", "csc_array", "csr_array", "diags_array", "eye_array", "hstack", "issparse", "kron",
+    "kronsum", "sparray", "vstack",
+]  # fmt: skip
 
 _name_publicly(globals(), __name__)
 
