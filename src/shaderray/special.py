@@ -12,7 +12,7 @@ from shaderray._scipy.special.incomplete import betainc, betaincc, gammainc, gam
 from shaderray._scipy.special.logistic import expit, logit, xlogy
 from shaderray._scipy.special.polygamma import polygamma, psi
 from shaderray._scipy.special.quantiles import betainccinv, betaincinv, gammainccinv, gammaincinv
-from shaderray._scipy.special.softmax import logsumexp, softmax
+from shaderray._scipy.special.softmax import log_softmax, logsumexp, softmax
 
 digamma, jn = psi, jv
 
@@ -20,8 +20,8 @@ __all__ = [
     "beta", "betainc", "betaincc", "betainccinv", "betaincinv", "betaln", "digamma", "erf", "erfc", "erfcinv", "erfcx",
     "erfinv", "expit", "gamma", "gammainc", "gammaincc", "gammainccinv", "gammaincinv", "gammaln", "gammasgn", "i0",
     "i0e", "i1", "i1e", "iv", "ive", "j0", "j1", "jn", "jv", "jve", "k0", "k0e", "k1", "k1e", "kn", "kv", "kve",
-    "log_ndtr", "loggamma", "logit", "logsumexp", "multigammaln", "ndtr", "ndtri", "poch", "polygamma", "psi", "rgamma",
-    "softmax", "xlogy", "y0", "y1", "yn", "yv", "yve",
+    "log_ndtr", "log_softmax", "loggamma", "logit", "logsumexp", "multigammaln", "ndtr", "ndtri", "poch", "polygamma",
+    "psi", "rgamma", "softmax", "xlogy", "y0", "y1", "yn", "yv", "yve",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:

@@ -172,7 +172,7 @@ case("extract", call=lambda f, x: f(MASK, x))
 # Reductions and statistics
 for axis in (None, 0):
     case("sum prod max min minmax mean std var ptp cumsum cumprod median average", call=with_args(axis=axis))
-    case("special.softmax special.logsumexp", call=with_args(axis=axis))
+    case("special.softmax special.log_softmax special.logsumexp", call=with_args(axis=axis))
     case("nansum nanprod nanmax nanmin nanmean nanstd nanvar nancumsum nancumprod nanmedian", call=with_nan(axis=axis))
 case("amax amin Array.sum Array.prod Array.max Array.min Array.mean Array.std Array.var Array.cumsum Array.cumprod")
 case("sum prod mean var", call=with_args(1, where=MASK))

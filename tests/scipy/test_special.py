@@ -9,7 +9,7 @@ import scipy.special
 
 import shaderray as sr
 
-from support import assert_close, assert_within_ulp, each_dtype, moderate
+from support import assert_close, assert_within_ulp, by_default_on, each_dtype, moderate
 
 UFUNCS = "erf erfc erfinv expit gammaln logit ndtr xlogy".split()
 
@@ -70,6 +70,7 @@ def test_logsumexp_and_softmax_over_any_axes(dtype, axis):
         agree_with_scipy("logsumexp", a, axis=axis)
         agree_with_scipy("logsumexp", a, axis=axis, b=b.astype(dtype) + 1, keepdims=True)
         agree_with_scipy("softmax", a, axis=axis)
+        agree_with_scipy("log_softmax", a, axis=axis)
 
 
 @pytest.mark.sampled
@@ -93,3 +94,18 @@ def test_logsumexp_of_little_or_nothing():
 @pytest.mark.sampled
 def test_softmax_does_not_overflow(device):
     agree_with_scipy("softmax", moderate((7, 300), "f4") + 1000, axis=1)
+
+
+@by_default_on("cpu", "webgpu")
+def test_log_softmax_at_the_edges(device):
+    inf, nan = np.inf, np.nan
+    x = np.array([[1000, 999], [-inf, -inf], [inf, 1], [nan, 1], [-inf, 2], [0, -200]], "f4")
+    agree_with_scipy("log_softmax", x, axis=1)
+
+
+def test_log_softmax_of_little_or_nothing():
+    with sr.default_device("cpu"):
+        agree_with_scipy("log_softmax", np.float32(3))
+        agree_with_scipy("log_softmax", np.zeros((0, 2)), axis=1)
+        with pytest.raises(ValueError):
+            sr.special.log_softmax([])

@@ -186,7 +186,7 @@ def softmax(x: ArrayLike, axis: int | tuple[int, ...] = -1) -> Array:
     return finished(normalizing.softmax(x, axes) if x.size else x.copy(), dtype)
 
 
-@has_gradient(lambda g, result, x, axis: g - weighted(sums_extremes.sum(g, axis, keepdims=True), exp(result)))
+@has_gradient(normalizing.of_log_softmax)
 @macro
 def log_shares(x: Array, *, axis: int | tuple[int, ...]) -> Array:
     shifted = x - sums_extremes.max(x, axis, keepdims=True, initial=None if x.size else 0)

@@ -1,6 +1,7 @@
 """Sums of exponentials along axes, shifted by the largest so that none overflows."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,13 @@ def softmax(x: ArrayLike, axis: Any = None) -> Array:
     Array([[0.5, 0.5],
            [1. , 0. ]])
     """
-    (scores,) = as_arrays("softmax", x)
+    return _along(_softmax, x, axis, "softmax")
+
+
+def _along(function: Callable[[Array, Any], Array], x: ArrayLike, axis: Any, operation: str) -> Array:
+    (scores,) = as_arrays(operation, x)
     dtype = np.exp.resolve_dtypes((scores.dtype, None))[-1]
-    return build.as_result(build.cast(_softmax(widened(build.cast(scores, dtype)), axis), dtype))
+    return build.as_result(build.cast(function(widened(build.cast(scores, dtype)), axis), dtype))
 
 
 def of_softmax(cotangent: Array, shares: Array, scores: Array, axis: Any = -1) -> Array:
@@ -83,3 +88,24 @@ def of_softmax(cotangent: Array, shares: Array, scores: Array, axis: Any = -1) -
 def _softmax(scores: Array, axis: Any) -> Array:
     terms = exp(scores - sums_extremes.max(scores, axis, keepdims=True))
     return terms / sums_extremes.sum(terms, axis, keepdims=True)
+
+
+def log_softmax(x: ArrayLike, axis: Any = None) -> Array:
+    """Return the logarithm of `softmax`, also where that underflows.
+
+    >>> sr.special.log_softmax(sr.asarray([0.0, -1000.0])).tolist()
+    [0.0, -1000.0]
+    """
+    return _along(_log_softmax, x, axis, "log_softmax")
+
+
+def of_log_softmax(cotangent: Array, logarithms: Array, scores: Array, axis: Any) -> Array:
+    return cotangent - weighted(sums_extremes.sum(cotangent, axis, keepdims=True), exp(logarithms))
+
+
+@has_gradient(of_log_softmax)
+@macro
+def _log_softmax(scores: Array, axis: Any) -> Array:
+    top = sums_extremes.max(scores, axis, keepdims=True)
+    shifted = scores - where(isfinite(top), top, 0)  # beside an infinite score, the others get -inf and not NaN
+    return shifted - log(sums_extremes.sum(exp(shifted), axis, keepdims=True))
