@@ -190,6 +190,8 @@ def test_cutoffs_decide_the_rank(cpu):
     agree(lambda m, a, b: m.lstsq(a, b, lapack_driver="gelsy"), a, b)
     for options in {}, {"atol": 0.01}, {"rtol": 0}:
         agree(lambda m, a, options=options: m.pinv(a, return_rank=True, **options), a)
+    ranks = sr.jit(lambda a, share: (ours.pinv(a, rtol=share, return_rank=True)[1], ours.lstsq(a, b, share)[2]))
+    assert [[int(rank) for rank in ranks(a, share)] for share in (0.1, 1e-5)] == [[1, 1], [2, 2]]
 
 
 @pytest.mark.sampled

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from shaderray._array import build
-from shaderray._array.arguments import as_float
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import real_dtype
@@ -90,8 +89,8 @@ def pinv(
     [[0.5, 0.0], [0.0, 0.0]]
     """
     x = matrices("pinv", a, check_finite)
-    absolute = 0.0 if atol is None else as_float(atol, "pinv")
-    relative = max(x.shape[-2:]) * float(np.finfo(x.dtype).eps) if rtol is None else as_float(rtol, "pinv")
+    absolute = 0.0 if atol is None else atol
+    relative = max(x.shape[-2:]) * float(np.finfo(x.dtype).eps) if rtol is None else rtol
     if decide(absolute < 0) or decide(relative < 0):
         raise ValueError(f"pinv: atol and rtol must not be negative, as in {absolute} and {relative}")
     u, s, vh = _svd(detached(x), "pinv")
@@ -105,7 +104,7 @@ def _share(cond: float | None, x: Array) -> float:
     eps = float(np.finfo(x.dtype).eps)
     if cond is None:
         return eps
-    return as_float(cond, "lstsq") if decide(cond > 0) and decide(cond < 1) else eps / 2
+    return cond if decide(cond > 0) and decide(cond < 1) else eps / 2
 
 
 def _has_residues(a: Array, rank: Array) -> bool:
