@@ -163,7 +163,8 @@ class Sweep:
 
     @property
     def function(self):
-        return getattr(sr.special if self.name in sr.special.__all__ else sr, self.name)
+        is_special = self.name in sr.special.__all__ and self.name not in ("expm1", "log1p")
+        return getattr(sr.special if is_special else sr, self.name)
 
 
 REAL, COMPLEX, WIDE = "f2 f4 f8", "c8 c16", "f4 f8"

@@ -3,15 +3,16 @@
 import subprocess
 import sys
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.special
 
 import shaderray as sr
 
-from support import assert_close, assert_within_ulp, by_default_on, each_dtype, moderate
+from support import assert_close, assert_within_ulp, by_default_on, each, each_dtype, every_pair, moderate
 
-UFUNCS = "erf erfc erfinv expit gammaln logit ndtr xlogy".split()
+UFUNCS = "entr erf erfc erfinv expit expm1 gammaln kl_div log1p logit ndtr rel_entr xlogy".split()
 
 
 def agree_with_scipy(name, *inputs, **options):
@@ -109,3 +110,41 @@ def test_log_softmax_of_little_or_nothing():
         agree_with_scipy("log_softmax", np.zeros((0, 2)), axis=1)
         with pytest.raises(ValueError):
             sr.special.log_softmax([])
+
+
+@by_default_on("cpu", "webgpu")
+@each("dtype", "f4", pytest.param("f8", marks=pytest.mark.full_only))
+def test_the_terms_of_entropies_at_the_edges(device, dtype):
+    x, y = every_pair(np.array([-np.inf, -1, -0.0, 0, 0.3, 1, 1.5, 7, np.inf, np.nan], dtype))
+    agree_with_scipy("entr", x)
+    agree_with_scipy("rel_entr", x, y)
+    agree_with_scipy("kl_div", x, y)
+
+
+@by_default_on("cpu")
+def test_rel_entr_keeps_its_digits_at_any_ratio(device):
+    x, y = every_pair(np.array([1e-30, 1e-3, 0.6, 0.9999, 1, 1.0001, 1.9, 2.1, 1e30], "f4"))
+    with mpmath.workdps(40):
+        exact = np.array([p * mpmath.log(mpmath.mpf(p) / q) for p, q in zip(x.tolist(), y.tolist())], float)
+    assert_within_ulp(sr.special.rel_entr(x, y), exact, 4)
+
+
+@each("name", "entr", "rel_entr", "kl_div", "log1p", "expm1")
+@each("dtype", "?", "i1", "u2", "f2")
+def test_narrow_dtypes_give_scipys(name, dtype):
+    with sr.default_device("cpu"):
+        agree_with_scipy(name, *[np.array([0, 1], dtype)] * getattr(sr.special, name).nin)
+
+
+@by_default_on("cpu")
+@each("name", "log1p", "expm1")
+def test_log1p_and_expm1_leave_numpys_as_they_are(device, name):
+    for dtype in "f4", "c8":
+        agree_with_scipy(name, moderate(9, dtype) / 1000)
+    assert getattr(np, name)(sr.ones(2, "f2")).dtype == np.float16
+
+
+def test_an_empty_bin_has_a_gradient_in_the_other_distribution():
+    with sr.default_device("cpu"):
+        found = sr.grad(lambda q: sr.special.rel_entr([0, 0, 1], q).sum())(sr.asarray([0, 0.5, 0.5]))
+    assert found.tolist() == [0, 0, -2]

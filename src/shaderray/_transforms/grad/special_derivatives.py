@@ -18,6 +18,7 @@ from shaderray._numpy.math.transcendental import exp, exp2, log, log1p, log2
 from shaderray._numpy.reductions import sums_extremes
 from shaderray._scipy.special import bessel
 from shaderray._scipy.special import bessel_orders as orders
+from shaderray._scipy.special.entropy import log_ratio
 from shaderray._scipy.special.error_functions import erfcx
 from shaderray._scipy.special.gamma import gamma, is_pole
 from shaderray._scipy.special.incomplete import beta_density, betainc, betaincc, gamma_density, gammainc, gammaincc
@@ -108,6 +109,10 @@ def _of_rgamma(ct: Array, result: Array, x: Array) -> Array:
     return ct * where(is_pole(x.real) & (x == x.real), at_pole, -result * psi(x))
 
 
+def _quotient(x: Array, y: Array) -> Array:
+    return x / where((x == 0) & (y == 0), 1, y)
+
+
 def _lean(a: Array, x: Array) -> Array:
     return where(a == 1, 0, (a - 1) / x)
 
@@ -123,7 +128,10 @@ SPECIAL_DERIVATIVES: dict[str, tuple[Rule | None, ...]] = {
     "ndtri": (lambda ct, result, p: ct * (math.sqrt(2 * math.pi) * exp(0.5 * result * result)),),
     "expit": (lambda ct, result, x: ct * (result * (1 - result)),),
     "logit": (lambda ct, _, p: ct / (p * (1 - p)),),
-    "xlogy": (lambda ct, _, x, y: ct * log(y), lambda ct, _, x, y: ct * (x / where((x == 0) & (y == 0), 1, y))),
+    "xlogy": (lambda ct, _, x, y: ct * log(y), lambda ct, _, x, y: ct * _quotient(x, y)),
+    "entr": (lambda ct, _, x: ct * (-1 - log(x)),),
+    "rel_entr": (lambda ct, _, x, y: ct * (1 + log_ratio(x, y)), lambda ct, _, x, y: ct * -_quotient(x, y)),
+    "kl_div": (lambda ct, _, x, y: ct * log_ratio(x, y), lambda ct, _, x, y: ct * (1 - _quotient(x, y))),
     "gamma": (lambda ct, result, x: ct * (result * psi(x)),),
     "rgamma": (_of_rgamma,),
     "gammasgn": (None,),

@@ -17,6 +17,7 @@ from shaderray._transforms.grad.tape import TIE, Tape, TapeEntry
 _POLES = dict.fromkeys(("sqrt", "cbrt", "power", "log", "log2", "log10", "log1p", "logit", "erfinv", "gammaln"), 0)
 _POLES |= dict.fromkeys(("erfcinv", "ndtri", "gamma", "loggamma", "psi", "y0", "y1", "k0", "k1", "k0e", "k1e"), 0)
 _POLES |= dict.fromkeys(("arcsin", "arccos", "arccosh", "arctanh"), 0) | {"divide": 1, "xlogy": 1}
+_POLES |= {"entr": 0, "rel_entr": 1, "kl_div": 1}
 # These only hand each cotangent on, or drop it.
 _ROUTING = frozenset(
     {primitives.COPY, primitives.CAST, primitives.WHERE, primitives.IF_USED, primitives.TIMES}
