@@ -8,6 +8,7 @@ ADVICE = (  # for whatever we lack
     "to use NumPy's on the host, convert the arrays with numpy.asarray, "
     "or run the plain NumPy program under `python -m shaderray.accel`"
 )
+SCIPYS_ADVICE = ADVICE.replace("NumPy's", "SciPy's")
 
 
 class DeviceError(RuntimeError):

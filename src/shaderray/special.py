@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from shaderray._scipy.lacking import missing_attribute as _missing_attribute
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._scipy.special.bessel import i0, i0e, i1, i1e, j0, j1, k0, k0e, k1, k1e, y0, y1
 from shaderray._scipy.special.bessel_orders import iv, ive, jv, jve, kn, kv, kve, yn, yv, yve
 from shaderray._scipy.special.beta import beta, betaln, poch

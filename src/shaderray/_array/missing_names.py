@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
-from shaderray._errors import ADVICE
+from shaderray._errors import ADVICE, SCIPYS_ADVICE
 
 # The kinds of array that no device holds, and NumPy's names for each.
 EXCLUDED = {
@@ -23,7 +23,8 @@ EXCLUDED = {
 def lack_of(model: str, name: str) -> str:
     """Return the message for a name in the module `model` that we lack."""
     reasons = [f"it has no {kind}; " for kind, names in EXCLUDED.items() if model == "numpy" and name in names.split()]
-    return f"shaderray lacks {model}.{name}; {''.join(reasons)}{ADVICE}"
+    advice = SCIPYS_ADVICE if model.startswith("scipy") else ADVICE
+    return f"shaderray lacks {model}.{name}; {''.join(reasons)}{advice}"
 
 
 def missing_attribute(module: str, model: str | None = None) -> Callable[[str], NoReturn]:

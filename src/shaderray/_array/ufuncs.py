@@ -55,7 +55,8 @@ class ufunc(_Extended):
         self.nargs, self.signature = model.nin + model.nout, model.signature
         self._model, self._body, self._composed_kinds = model, body, composed_kinds
         self._recipe: Callable[..., Recipe | None] = lru_cache(maxsize=2048)(partial(_find_recipe, self))
-        BY_NAME[self.__name__] = self
+        if self.__name__ not in BY_NAME or model is vars(np).get(self.__name__):  # SciPy has a log1p too
+            BY_NAME[self.__name__] = self
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from shaderray._scipy.lacking import lazy_modules as _lazy_modules
+from shaderray._array.missing_names import lazy_modules as _lazy_modules
 
 __all__ = ["fft", "linalg", "ndimage", "signal", "sparse", "spatial", "special"]
 

@@ -2,6 +2,7 @@
 
 import typing as _typing
 
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._numpy.fft.frequencies import fftshift, ifftshift
 from shaderray._pickled import name_publicly as _name_publicly
 from shaderray._scipy.fft.cosine_sine import dct, dctn, dst, dstn, idct, idctn, idst, idstn
@@ -24,7 +25,6 @@ from shaderray._scipy.fft.fourier import (
     rfftn,
 )
 from shaderray._scipy.fft.sizes import next_fast_len
-from shaderray._scipy.lacking import missing_attribute as _missing_attribute
 
 __all__ = [
     "dct", "dctn", "dst", "dstn", "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "idct", "idctn", "idst",

@@ -4,8 +4,8 @@ import typing as _typing
 
 from numpy.linalg import LinAlgError
 
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._pickled import name_publicly as _name_publicly
-from shaderray._scipy.lacking import missing_attribute as _missing_attribute
 from shaderray._scipy.linalg.banded import solve_banded
 from shaderray._scipy.linalg.exponential import expm
 from shaderray._scipy.linalg.hermitian import eigh, eigvalsh

@@ -2,8 +2,8 @@
 
 import typing as _typing
 
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._pickled import name_publicly as _name_publicly
-from shaderray._scipy.lacking import missing_attribute as _missing_attribute
 from shaderray._scipy.signal import design as _design
 from shaderray._scipy.signal.analytic import hilbert
 from shaderray._scipy.signal.convolution import (

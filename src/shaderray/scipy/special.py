@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from shaderray._scipy.lacking import missing_attribute as _missing_attribute
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray.special import *  # noqa: F403
 from shaderray.special import __all__ as __all__
 

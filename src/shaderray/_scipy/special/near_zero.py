@@ -1,7 +1,6 @@
 """NumPy's `log1p` and `expm1` with SciPy's dtypes, by which narrow integers and float16 give float64."""
 
 from shaderray._array.ndarray import Array
-from shaderray._array.ufuncs import BY_NAME
 from shaderray._numpy.math import transcendental
 from shaderray._scipy.special.ufuncs import common_or_double, special
 
@@ -24,7 +23,3 @@ def expm1(x: Array) -> Array:
     1.0
     """
     return transcendental.expm1(x)
-
-
-# Dispatch finds a ufunc by its name alone, and these two names must stay with NumPy's.
-BY_NAME.update(log1p=transcendental.log1p, expm1=transcendental.expm1)

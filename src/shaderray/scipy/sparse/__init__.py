@@ -2,8 +2,8 @@
 
 import typing as _typing
 
+from shaderray._array.missing_names import lazy_modules as _lazy_modules
 from shaderray._pickled import name_publicly as _name_publicly
-from shaderray._scipy.lacking import lazy_modules as _lazy_modules
 from shaderray._scipy.sparse.arrays import coo_array, csc_array, csr_array, issparse, sparray
 from shaderray._scipy.sparse.blocks import block_array, hstack, vstack
 from shaderray._scipy.sparse.construction import diags_array, eye_array, kron, kronsum

@@ -2,8 +2,8 @@
 
 import typing as _typing
 
+from shaderray._array.missing_names import missing_attribute as _missing_attribute
 from shaderray._pickled import name_publicly as _name_publicly
-from shaderray._scipy.lacking import missing_attribute as _missing_attribute
 from shaderray._scipy.sparse.linalg.conjugate_gradients import bicgstab, cg
 from shaderray._scipy.sparse.linalg.gmres import gmres
 from shaderray._scipy.sparse.linalg.least_squares import lsqr
