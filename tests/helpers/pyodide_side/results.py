@@ -119,7 +119,7 @@ def accelerator(device):
     """It keeps its device, so one interpreter can try only one."""
 
     def program(xp):
-        x = xp.tanh(xp.linspace(-3, 3, 2_000_000, dtype="f4"))
+        x = xp.tanh(xp.linspace(-3, 3, 4_000_000, dtype="f4"))
         return [(x > 0.5).sum(), x[::500_000]]
 
     before = sr.stats(device).launches
