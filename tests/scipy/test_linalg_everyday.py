@@ -10,7 +10,7 @@ import shaderray as sr
 from shaderray.scipy import linalg as ours
 
 from differences import check_gradient
-from support import assert_close, by_default_on, counting, each, each_dtype, moderate
+from support import assert_close, by_default_on, counting, despite_deprecation, each, each_dtype, moderate
 
 SHAPES = (1, 1), (5, 3), (3, 5), (2, 4, 4), (37, 33)
 STRUCTURES = None, "gen", "sym", "her", "pos", "diagonal", "upper triangular", "lower triangular"
@@ -29,6 +29,18 @@ def agree(call, *inputs, ulp=64):
             assert one is None
         else:
             assert_close(one, np.asarray(other), ulp)
+
+
+def least_squares(module, a, b, *args, **options):
+    """SciPy 1.17 takes narrow integers as float32, and has no residues below full rank. 1.18's may be complex."""
+    if module is theirs and np.result_type(a, b).kind in "biu":
+        a, b = a.astype(float), b.astype(float)
+    x, residues, rank, values = module.lstsq(a, b, *args, **options)
+    if module is theirs and np.size(residues):
+        residues = np.real(residues)
+    elif module is theirs and values is not None and a.shape[-2] > a.shape[-1] > np.min(rank):
+        residues = np.full(b.shape[1:], np.nan, values.dtype)
+    return x, residues, rank, values
 
 
 def tame(shape, dtype, seed=0):
@@ -60,7 +72,7 @@ CALLS = {
     "svd": lambda m, a, b: sizes(m.svd(a)),
     "svdvals": lambda m, a, b: m.svdvals(a[:3]),
     "pinv": lambda m, a, b: m.pinv(a[:3]),
-    "lstsq": lambda m, a, b: m.lstsq(a[:, :2], b)[:2],
+    "lstsq": lambda m, a, b: least_squares(m, a[:, :2], b)[:2],
     "eigh": lambda m, a, b: sizes(m.eigh(a)),
     "eigh, of two": lambda m, a, b: sizes(m.eigh(a, a[::-1, ::-1], subset_by_index=[1, 2])),
     "eigvalsh": lambda m, a, b: m.eigvalsh(a, lower=False),
@@ -80,7 +92,9 @@ def cpu():
 @each("name", *sorted({name.partition(",")[0] for name in CALLS}))
 def test_the_signature_is_scipys(name):
     found, expected = (inspect.signature(getattr(module, name)).parameters.values() for module in (ours, theirs))
-    assert [(p.name, p.default, p.kind) for p in found] == [(p.name, p.default, p.kind) for p in expected]
+    defaults = [None if type(p.default) is object else p.default for p in expected]  # the mark of what is deprecated
+    assert [(p.name, p.kind) for p in found] == [(p.name, p.kind) for p in expected]
+    assert [p.default for p in found] == defaults
 
 
 @by_default_on("cpu")
@@ -147,6 +161,7 @@ def test_a_number_divides_any_right_side(cpu):
         agree(lambda m, a, b: m.solve(a, b), a, b)
 
 
+@despite_deprecation("Calling linalg")
 def test_single_precision_does_not_bound_a_determinant(cpu):
     for dtype in "?", "i1", "f2", "f4", "c8":
         agree(lambda m, a: m.det(a), np.eye(3, dtype=dtype)[None])
@@ -180,14 +195,15 @@ def test_the_forms_of_the_factorisations(cpu, shape, dtype):
 @each("dtype", "f4", "c16")
 def test_lstsq(cpu, shape, sides, driver, dtype):
     a, b = tame(shape, dtype), moderate((shape[-2], *sides), "f4", 1)
-    agree(lambda m, a, b: m.lstsq(a, b, lapack_driver=driver), a, b)
+    agree(lambda m, a, b: least_squares(m, a, b, lapack_driver=driver), a, b)
 
 
 def test_cutoffs_decide_the_rank(cpu):
     a, b = np.eye(4, 3, dtype="f4") * np.array([1, 1e-3, 1e-9], "f4"), np.ones(4, "f4")
-    for cond in None, 0.01, 1e-12, -1:
-        agree(lambda m, a, b, cond=cond: m.lstsq(a, b, cond), a, b)
-    agree(lambda m, a, b: m.lstsq(a, b, lapack_driver="gelsy"), a, b)
+    for cond in None, 0.01, 1e-12:
+        agree(lambda m, a, b, cond=cond: least_squares(m, a, b, cond), a, b)
+    agree(lambda m, a, b: least_squares(m, a, b, lapack_driver="gelsy"), a, b)
+    assert ours.lstsq(a, b, -1)[2] == 2  # the cutoff is then the precision; SciPy 1.18 refuses this
     for options in {}, {"atol": 0.01}, {"rtol": 0}:
         agree(lambda m, a, options=options: m.pinv(a, return_rank=True, **options), a)
     ranks = sr.jit(lambda a, share: (ours.pinv(a, rtol=share, return_rank=True)[1], ours.lstsq(a, b, share)[2]))
@@ -252,7 +268,7 @@ def test_empty_matrices(cpu, shape):
     agree(lambda m, a: [m.qr(a, mode=mode) for mode in ("full", "economic", "r", "raw")], a)
     agree(lambda m, a: (m.svd(a), m.svd(a, False), m.svdvals(a), m.pinv(a), m.norm(a)), a)
     agree(lambda m, a: (m.lu(a), m.lu(a, True), m.lu(a, p_indices=True)), a)
-    agree(lambda m, a, b: m.lstsq(a, b), a, b)
+    agree(lambda m, a, b: least_squares(m, a, b), a, b)
     if shape == (0, 0):
         agree(lambda m, a, b: (m.solve(a, b), m.inv(a), m.det(a), m.cholesky(a), m.eigh(a), m.eigh(a, a)), a, b)
 

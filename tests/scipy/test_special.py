@@ -132,8 +132,10 @@ def test_rel_entr_keeps_its_digits_at_any_ratio(device):
 @each("name", "entr", "rel_entr", "kl_div", "log1p", "expm1")
 @each("dtype", "?", "i1", "u2", "f2")
 def test_narrow_dtypes_give_scipys(name, dtype):
-    with sr.default_device("cpu"):
-        agree_with_scipy(name, *[np.array([0, 1], dtype)] * getattr(sr.special, name).nin)
+    """They count as float32. For `log1p` and `expm1`, SciPy does so from 1.18."""
+    inputs = [np.array([0, 1], dtype)] * getattr(sr.special, name).nin
+    with sr.default_device("cpu"), np.errstate(all="ignore"):
+        assert_close(getattr(sr.special, name)(*inputs), getattr(scipy.special, name)(*inputs, dtype="f4"))
 
 
 @by_default_on("cpu")

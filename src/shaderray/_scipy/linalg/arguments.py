@@ -26,6 +26,13 @@ def inexact(x: Array) -> Array:
     return x if x.dtype.kind in "fc" else build.cast(x, FLOAT64)
 
 
+def common_float(operation: str, *values: ArrayLike) -> list[Array]:
+    """As `floating`, but all integers give float64, as in SciPy's `solve` and `lstsq`."""
+    arrays = as_arrays(operation, *values)
+    common = np.result_type(*(x.dtype for x in arrays))
+    return [build.cast(x, np.promote_types(common, FLOAT32) if common.kind in "fc" else FLOAT64) for x in arrays]
+
+
 def require_square(a: Array, operation: str) -> None:
     if a.ndim < 2 or a.shape[-2] != a.shape[-1]:
         raise ValueError(f"{operation}: expected square matrix, not an array of shape {a.shape}")

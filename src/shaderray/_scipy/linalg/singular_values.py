@@ -8,16 +8,15 @@ from shaderray._array import build
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._graph.dtypes import real_dtype
-from shaderray._graph.node import in_use
-from shaderray._graph.tracing import hiding
 from shaderray._numpy.creation.arrays import zeros
 from shaderray._numpy.custom_gradients import detached, has_gradient, is_differentiated
+from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.linalg.gradients import of_svd
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.spectra import singular_triples
 from shaderray._numpy.linalg.stacks import identities, squared_size
 from shaderray._numpy.linalg.svd_eig import as_pseudo_inverse, least_solution
-from shaderray._scipy.linalg.arguments import finite, floating, matrices, require_sides
+from shaderray._scipy.linalg.arguments import common_float, finite, matrices, require_sides
 
 
 def _decomposed(x: Array, operation: str, has_vectors: bool, is_full: bool) -> tuple[Array, ...]:
@@ -107,12 +106,6 @@ def _share(cond: float | None, x: Array) -> float:
     return cond if decide(cond > 0) and decide(cond < 1) else eps / 2
 
 
-def _has_residues(a: Array, rank: Array) -> bool:
-    """A rank that a trace hides cannot decide a shape, and is taken to be full."""
-    m, n = a.shape[-2:]
-    return (m > n or not n) and (hiding(in_use(rank._cell).node) is not None or bool((rank == n).all()))
-
-
 def lstsq(
     a: ArrayLike,
     b: ArrayLike,
@@ -130,7 +123,7 @@ def lstsq(
     """
     if lapack_driver not in (None, "gelsd", "gelss", "gelsy"):
         raise ValueError(f"lstsq: lapack_driver must be 'gelsd', 'gelss' or 'gelsy', not {lapack_driver!r}")
-    matrix, given = floating("lstsq", a, b)
+    matrix, given = common_float("lstsq", a, b)
     matrix = matrices("lstsq", matrix, check_finite)
     require_sides(matrix, given, "lstsq", axis=-2)
     right = finite("lstsq", check_finite, given[:, None] if given.ndim == 1 else given)
@@ -142,8 +135,9 @@ def lstsq(
     else:
         x = least_solution(u, s, vh, counts, right)
     rank = build.stretch(counts, batch + s.shape[-1:]).sum(axis=-1)
-    if lapack_driver != "gelsy" and _has_residues(matrix, rank):
-        misses = squared_size(right - multiplied(matrix, x))
+    m, n = matrix.shape[-2:]
+    if lapack_driver != "gelsy" and (m > n or not n):
+        misses = where((rank == n)[..., None, None], squared_size(right - multiplied(matrix, x)), np.nan)
         residues = misses.sum(axis=(-2, -1) if given.ndim == 1 else -2)
     else:
         residues = zeros((*batch, 0), x.dtype, device=x.device)

@@ -4,16 +4,22 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from shaderray._array import build
-from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT32, FLOAT64
+from shaderray._graph.dtypes import FLOAT64
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.linalg import lu_cholesky
 from shaderray._numpy.linalg.gradients import adjoint, from_lower
 from shaderray._numpy.linalg.stacks import identities, numbering
 from shaderray._scipy.lacking import lacking
-from shaderray._scipy.linalg.arguments import matrices, not_finite, require_sides, require_square, unless_faulty
+from shaderray._scipy.linalg.arguments import (
+    common_float,
+    matrices,
+    not_finite,
+    require_sides,
+    require_square,
+    unless_faulty,
+)
 from shaderray._scipy.linalg.triangles import cho_factor, cho_solve, solve_triangular
 
 _STRUCTURES: dict[str | None, str] = {
@@ -62,14 +68,11 @@ def solve(
     >>> sr.scipy.linalg.solve([[2, 1], [0, 2]], [3, 3], assume_a="sym")
     Array([1., 1.])
     """
-    structure, given = _structure(assume_a, "solve"), as_arrays("solve", a, b)
-    common = np.result_type(*(x.dtype for x in given))
-    dtype = np.promote_types(common, FLOAT32) if common.kind in "fc" else FLOAT64  # unlike in SciPy's other solvers
-    matrix, right = (build.cast(x, dtype) for x in given)
+    structure, (matrix, right) = _structure(assume_a, "solve"), common_float("solve", a, b)
     matrix = matrix.reshape(1, -1) if matrix.ndim < 2 else matrix
     right = right if right.ndim else right[None]
     require_square(matrix, "solve")
-    if decide(transposed) and dtype.kind == "c":
+    if decide(transposed) and matrix.dtype.kind == "c":
         raise lacking("solve", "transposed=True for complex matrices, as SciPy does")
     faults = not_finite("solve", check_finite, matrix, right)
     if matrix.size == 1:  # a number divides a right side of any length

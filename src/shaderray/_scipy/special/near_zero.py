@@ -1,11 +1,11 @@
-"""NumPy's `log1p` and `expm1` with SciPy's dtypes, by which narrow integers and float16 give float64."""
+"""NumPy's `log1p` and `expm1` with SciPy's dtypes, by which narrow integers and float16 give float32."""
 
 from shaderray._array.ndarray import Array
 from shaderray._numpy.math import transcendental
-from shaderray._scipy.special.ufuncs import common_or_double, special
+from shaderray._scipy.special.ufuncs import special
 
 
-@special(takes_complex=True, promotion=common_or_double)
+@special(takes_complex=True)
 def log1p(x: Array) -> Array:
     """Return `log(1 + x)`, accurately near zero.
 
@@ -15,7 +15,7 @@ def log1p(x: Array) -> Array:
     return transcendental.log1p(x)
 
 
-@special(takes_complex=True, promotion=common_or_double)
+@special(takes_complex=True)
 def expm1(x: Array) -> Array:
     """Return `exp(x) - 1`, accurately near zero.
 
