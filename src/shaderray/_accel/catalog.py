@@ -24,7 +24,6 @@ from shaderray._array.ufuncs import BY_NAME
 
 _BY_KEYWORD = ((sys.maxsize, "out"),)
 _FIRST, _OTHERS = slice(1), slice(1, None)
-_IN_DOUBLE = "linalg.cholesky linalg.solve linalg.det linalg.slogdet linalg.inv".split()
 _SINGLE = str.maketrans("dD", "fF")
 
 
@@ -65,6 +64,12 @@ def _computing(names: str, estimate: Estimate) -> dict[str, tuple[Kind, Estimate
     return _each(names, Kind.COMPUTING, estimate)
 
 
+_IN_DOUBLE = {
+    **_computing("linalg.cholesky", factorisation(0.5, 0.15, is_double=True)),
+    **_computing("linalg.solve linalg.det linalg.slogdet", factorisation(1, 0.3, is_double=True)),
+    **_computing("linalg.inv", factorisation(3, 0.4, is_double=True)),
+}
+
 # Functions by their path below `numpy`. A method shares the entry of the function of its name.
 FUNCTIONS = {
     **_each(
@@ -98,9 +103,7 @@ FUNCTIONS = {
     **_computing("cov corrcoef", costs.gram),
     **_computing("convolve correlate", costs.convolution),
     **_computing("linalg.matrix_power", factorisation(2, 0)),
-    **_computing("linalg.cholesky", factorisation(0.5, 0.15, is_double=True)),
-    **_computing("linalg.solve linalg.det linalg.slogdet", factorisation(1, 0.3, is_double=True)),
-    **_computing("linalg.inv", factorisation(3, 0.4, is_double=True)),
+    **_IN_DOUBLE,
     **_computing(
         " ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", 2, "n")), costs.fourier
     ),
@@ -168,7 +171,7 @@ def _in_double(ours: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **keywords: Any) -> Any:
         matrix, *others = arrays = as_arrays(ours.__name__, *args)
         if matrix.dtype.char not in "fF":
-            return ours(*args, **keywords)
+            return ours(*arrays, **keywords)
         found = ours(matrix.astype(np.promote_types(matrix.dtype, "d")), *others, **keywords)
         if any(x.dtype.char not in "fF" for x in arrays):
             return found

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from shaderray._array.indexing import is_mask
+
 LARGE = 100_000  # elements; a smaller array is NumPy's own
 LARGE_BYTES = 800_000  # so is one that NumPy makes of fewer, which it passes over sooner than we place a call
 LAUNCH = 35_000.0  # Python's time for one operation on the device
@@ -80,10 +82,6 @@ def lookups(which: slice, effort: float, launches: int, waits: int = 0) -> Estim
 
 def diagonal(shapes: Shapes, _: Sequence[Any]) -> Work:
     return Work(min(shapes[0]), launches=4)
-
-
-def is_mask(index: Any) -> bool:
-    return isinstance(index, np.ndarray) and index.dtype.kind == "b"
 
 
 def gathering(shapes: Shapes, args: Sequence[Any]) -> Work:

@@ -14,7 +14,7 @@ from shaderray._accel.catalog import Kind, Routine
 from shaderray._accel.costs import Shapes, Work
 from shaderray._accel.memory import lock
 from shaderray._accel.placement import run
-from shaderray._array.indexing import basic_view, has_ellipsis
+from shaderray._array.indexing import basic_view, has_ellipsis, is_mask
 from shaderray._graph.view import View
 
 
@@ -31,7 +31,7 @@ def _reading(shapes: Shapes, args: Sequence[Any]) -> Work:
 
 def _writing(shapes: Shapes, args: Sequence[Any]) -> Work:
     x, index, value = args
-    if costs.is_mask(index) and isscalar(value):  # which needs no count
+    if is_mask(index) and isscalar(value):  # which needs no count
         return Work(x.size, launches=2)
     view = _basic(x, index)
     return Work(view.size) if view else costs.gathering(shapes[: 1 + len(index) if type(index) is tuple else 2], args)

@@ -201,13 +201,7 @@ class _Methods:
     __eq__, __ne__ = _operator("eq", np.equal), _operator("ne", np.not_equal)
     __neg__, __pos__ = _operator("neg", np.negative), _operator("pos", np.positive)
     __abs__, __invert__ = _operator("abs", np.absolute), _operator("invert", np.invert)
-
-    def __divmod__(self: Any, other: Any) -> Any:
-        return (
-            np.divmod(self, other)
-            if _is_plain(other) or type(other) is AcceleratedArray
-            else divmod(self._lent(), other)
-        )
+    __divmod__ = _running(catalog.of_operator(divmod, np.divmod))
 
     def __rdivmod__(self: Any, other: Any) -> Any:
         return np.divmod(other, self)

@@ -204,6 +204,13 @@ def least_solution(u: Array, s: Array, vh: Array, counts: Array, b: Array | None
     return multiplied(adjoint(vh), scaled)
 
 
+def least_squares(a: Array, u: Array, s: Array, vh: Array, counts: Array, b: Array) -> Array:
+    """As `least_solution`, with the gradient by `a` going through its pseudo-inverse."""
+    if is_differentiated(a):
+        return multiplied(as_pseudo_inverse(a, detached(least_solution(u, s, vh, counts))), b)
+    return least_solution(u, s, vh, counts, b)
+
+
 def pinv(a: ArrayLike, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = _UNSET) -> Array:
     """Return the pseudo-inverse of each matrix, by way of its SVD.
 
@@ -260,10 +267,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[Array
     u, s, vh = _svd(matrix, "lstsq")
     counts = _exceeds(s, cutoff, "lstsq")
     rank = sums_extremes.sum(counts, dtype=INT32)
-    if is_differentiated(matrix):
-        x = multiplied(as_pseudo_inverse(matrix, detached(least_solution(u, s, vh, counts))), right)
-    else:
-        x = least_solution(u, s, vh, counts, right)
+    x = least_squares(matrix, u, s, vh, counts, right)
     is_rank_hidden = hiding(in_use(rank._cell).node) is not None  # and then it cannot decide a shape
     if len(matrix) > matrix.shape[1] and (is_rank_hidden or int(rank) == matrix.shape[1]):
         residuals = sums_extremes.sum(squared_size(right - multiplied(matrix, x)), axis=0)

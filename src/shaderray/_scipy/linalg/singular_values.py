@@ -15,7 +15,7 @@ from shaderray._numpy.linalg.gradients import of_svd
 from shaderray._numpy.linalg.matmul import multiplied
 from shaderray._numpy.linalg.spectra import singular_triples
 from shaderray._numpy.linalg.stacks import identities, squared_size
-from shaderray._numpy.linalg.svd_eig import as_pseudo_inverse, least_solution
+from shaderray._numpy.linalg.svd_eig import as_pseudo_inverse, least_solution, least_squares
 from shaderray._scipy.linalg.arguments import common_float, finite, matrices, require_sides
 
 
@@ -130,10 +130,7 @@ def lstsq(
     batch = build.broadcast_shapes([matrix.shape[:-2], right.shape[:-2]], "lstsq")
     u, s, vh = _svd(matrix, "lstsq")
     counts = s > _share(cond, matrix) * s[..., :1]
-    if is_differentiated(matrix):
-        x = multiplied(as_pseudo_inverse(matrix, detached(least_solution(u, s, vh, counts))), right)
-    else:
-        x = least_solution(u, s, vh, counts, right)
+    x = least_squares(matrix, u, s, vh, counts, right)
     rank = build.stretch(counts, batch + s.shape[-1:]).sum(axis=-1)
     m, n = matrix.shape[-2:]
     if lapack_driver != "gelsy" and (m > n or not n):

@@ -7,9 +7,8 @@ from shaderray._array.conversion import as_arrays
 from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide
 from shaderray._compiler.limits import index_dtype
-from shaderray._numpy.algorithms import search
 from shaderray._numpy.creation.arrays import zeros
-from shaderray._numpy.creation.diagonals import diagonal
+from shaderray._numpy.creation.diagonals import diagonal, triu_indices_from
 from shaderray._numpy.indexing.gather import pick
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import maximum, minimum
@@ -26,10 +25,8 @@ def above_diagonal(x: Array) -> Array:
     n = len(x)
     if n < 2:
         return zeros(0, x.dtype, device=x.device)
-    starts = _start(build.iota(n, x.device), n)
-    places = build.cast(build.iota(n * (n - 1) // 2, x.device), starts.dtype)
-    rows = build.cast(search(starts[1:], places, "right"), starts.dtype)
-    return pick(x.ravel(), 0, rows * (n + 1) + 1 + (places - _start(rows, n)))
+    rows, columns = triu_indices_from(x, 1)
+    return pick(x.ravel(), 0, rows * n + columns)
 
 
 def _matrix(x: Array) -> Array:

@@ -111,7 +111,9 @@ class _Basis:
         if j > self._kept:
             w = _recurred(w, self._over_unit, self._diagonals[j - 1, 1, ...], self.vectors[j - 1])
         else:
-            w = w * self._over_unit - self._coupling[:j] @ self.vectors[:j] if j else w * self._over_unit
+            w = w * self._over_unit
+            if j:
+                w = w - self._coupling[:j] @ self.vectors[:j]
         alpha = inner(self._duals[j], w).real
         w = _stirred(w, alpha, v, self._noise_size, noise)
         for _ in range(self._passes):
