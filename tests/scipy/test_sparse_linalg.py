@@ -226,6 +226,16 @@ def test_a_shift_onto_an_eigenvalue_finds_the_others_too(cpu, dtype, sigma, tole
     assert_eigenpairs(a, np.eye(60), values / scale, vectors, np.linalg.eigvalsh(a.astype("f8"))[:4], tolerance)
 
 
+@pytest.mark.full_only
+def test_a_shift_onto_an_eigenvalue_keeps_the_matrix_on_the_device(shader_device):
+    a = laplacian(40, "f4")
+    given = sr.asarray(a)
+    with counting() as moved:
+        found = ours.eigsh(given, 2, sigma=1e-6, ncv=6)
+    assert moved.bytes_downloaded < a.nbytes
+    assert_eigenpairs(a, np.eye(40), *found, np.linalg.eigvalsh(a.astype("f8"))[:2], 1e-4)
+
+
 def test_a_shift_that_has_lost_the_other_values_says_so(cpu):
     a = laplacian(60, "f8")
     with pytest.raises(ValueError, match="sigma is too near an eigenvalue"):

@@ -28,6 +28,7 @@ from shaderray._numpy.manipulation.joining import concatenate
 from shaderray._numpy.random.generator import Generator, default_rng
 from shaderray._runtime.backend import Device
 from shaderray._scipy.lacking import lacking
+from shaderray._scipy.linalg import hermitian
 from shaderray._scipy.sparse.linalg.conjugate_gradients import cg
 from shaderray._scipy.sparse.linalg.iteration import constant_product, is_traced, ratio, require_limit
 from shaderray._scipy.sparse.linalg.lanczos import RANKINGS, SPARE_NOISE, Problem, eigenpairs
@@ -121,7 +122,7 @@ def _residual(A: Any, M: Any, values: Array, rows: Array) -> Array:
 
 def _nearest(A: Any, sigma: float, which: str, k: int, dtype: DType, device: Device) -> tuple[Array, Array]:
     """Choose as a shift does, among all the eigenpairs of the dense matrix."""
-    values, vectors = eigh(detached(A.matmat(eye(A.shape[0], dtype=dtype, device=device))))
+    values, vectors = hermitian.eigh(detached(A.matmat(eye(A.shape[0], dtype=dtype, device=device))))
     ascending = argsort(inverses := 1 / (values - sigma))
     keys = RANKINGS[which](pick(inverses, 0, ascending), build.iota(values.size, device))
     chosen = pick(ascending, 0, argsort(keys)[:k])
