@@ -83,6 +83,11 @@ class Variable:
         emit("set", VOID, (self._place, coerce(value, self._place.type)))
 
 
+def loop_while(is_open: Variable, turns: Like, most: int) -> AbstractContextManager[Value]:
+    """As `loop`, but no turn starts once `is_open` is false. The block must hold no barrier."""
+    return compound("loop", U32, (coerce(turns, U32), is_open._place), most)
+
+
 class Cost(NamedTuple):
     """What a piece of code asks of a driver, which inlines every call."""
 

@@ -120,7 +120,8 @@ class Printer(ABC):
             return f"if ({argument})"
         counter = self._name(value, "turn")
         start = self.declare(counter, value.type, "0u", mutable=True)
-        return f"for ({start}; {counter} < {self.bound(value.args[0])}; {counter}++)"
+        tests = [f"{counter} < {self.bound(value.args[0])}", *map(self._operand, value.args[1:])]
+        return f"for ({start}; {' && '.join(tests)}; {counter}++)"
 
     def bound(self, turns: Value) -> str:
         return self._operand(turns)

@@ -100,6 +100,14 @@ class _Scope(dict[Value, Lanes]):
                 self._assign(value.args[0], *others)
             case "polynomial":
                 self[value] = np.polyval(np.array(value.attr, first.dtype), first)
+            case "loop" if others:
+                for turn in range(first.max()):
+                    places = np.flatnonzero(np.broadcast_to((first > turn) & self[value.args[1]], self._threads))
+                    if not len(places):
+                        break
+                    scope = _Scope(len(places), self, places)
+                    scope[value] = _literal(value.type, turn)
+                    scope._run(value.body or [])
             case "loop":
                 for start, stop in pairwise([0, *np.unique(first).tolist()]):
                     places = np.flatnonzero(first >= stop)

@@ -15,7 +15,7 @@ from shaderray._kernels.linalg.numbers import Number, NumberVariable, either, le
 from shaderray._kernels.linalg.qr import column_of_q, reflections_of
 from shaderray._kernels.linalg.rotations import Rotation, Tolerance
 from shaderray._kernels.program import Program
-from shaderray._shader.control import Variable, loop, when
+from shaderray._shader.control import Variable, loop, loop_while
 from shaderray._shader.ir import Value, const, maximum
 from shaderray._shader.math.arithmetic import multiply, sqrt
 from shaderray._shader.math.floats import copysign, is_finite, power_of_two
@@ -68,7 +68,7 @@ def _swept(given: dict[tuple[int, int], Number], spec: SmallSpectrum) -> tuple[C
     # Neighbours are rotated, and then all but one of an even number change seats. So the code has just one round.
     seats = [0] * (1 - n % 2) + [*range(2 - n % 2, n), 1 - n % 2]
     rounds, is_moving = n - 1 + n % 2, Variable(const(BOOL, True))
-    with loop(_MOST_SWEEPS, most=_MOST_SWEEPS), when(is_moving.get()):
+    with loop_while(is_moving, _MOST_SWEEPS, most=_MOST_SWEEPS):
         is_moving.set(const(BOOL, False))
         with loop(rounds, most=rounds):
             a, turned = present()

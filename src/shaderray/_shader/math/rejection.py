@@ -10,7 +10,7 @@ All but Zipf's are ratios of uniforms: for `u` in (0, 1) and `v` in (-1, 1), the
 import math
 from collections.abc import Callable, Sequence
 
-from shaderray._shader.control import Variable, function, loop, when
+from shaderray._shader.control import Variable, function, loop_while
 from shaderray._shader.formats import SINGLE
 from shaderray._shader.ir import ZERO, Value, clamp, const, leading_zeros, opaque, select
 from shaderray._shader.math import floats, repeatable, threefry
@@ -53,7 +53,7 @@ def _first_accepted(
 ) -> list[Value]:
     """`attempt` takes two blocks, and returns whether it is accepted and `kept` u64. Those are 0 if none is."""
     results, is_open = [Variable(const(U64, 0)) for _ in range(kept)], Variable(const(BOOL, True))
-    with loop(ZERO + _ATTEMPTS[chance], most=_ATTEMPTS[chance]) as turn, when(is_open.get()):
+    with loop_while(is_open, ZERO + _ATTEMPTS[chance], most=_ATTEMPTS[chance]) as turn:
         is_accepted, *values = attempt(*(threefry.block(counter + k, key + turn.to(U64)) for k in range(2)))
         for result, value in zip(results, values):
             result.set(select(is_accepted, value, 0))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shaderray._shader.control import Variable, function, loop, when
+from shaderray._shader.control import Variable, function, loop_while
 from shaderray._shader.ir import Value, select
 from shaderray._shader.math import threefry
 from shaderray._shader.math.integer import full_product
@@ -26,7 +26,7 @@ def below(counter: Value, key: Value, span: Value) -> Value:
     low, high = full_product(block, span)
     may_carry = low + span < low
     whole, rest, is_open = Variable(high), Variable(low), Variable(may_carry)
-    with loop(select(may_carry, _FURTHER_BLOCKS, 0), most=_FURTHER_BLOCKS) as turn, when(is_open.get()):
+    with loop_while(is_open, select(may_carry, _FURTHER_BLOCKS, 0), most=_FURTHER_BLOCKS) as turn:
         low, high = full_product(threefry.block(counter + 1, key + turn.to(U64)), span)
         total = rest.get() + high
         whole.set(whole.get() + (total < high).to(U64))
