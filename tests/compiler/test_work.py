@@ -139,6 +139,14 @@ def test_a_value_that_is_wanted_again_is_stored(device):
     assert sr.explain(kept).kernels == []
 
 
+def test_a_large_draw_by_rejection_is_made_once_for_two_readers(shader_device):
+    rng = sr.random.default_rng(0)
+    for result in (sr.diff(rng.standard_gamma(2.5, 12_000_000)), rng.dirichlet([1, 2, 3, 4], 3_000_000)):
+        names = {kernel.source: kernel.name for kernel in sr.explain(result).kernels}
+        draws = ["random_gamma_root" in name for name in names.values()]
+        assert (sum(draws), draws[-1]) == (1, False)
+
+
 def test_a_fused_broadcast_may_pass_the_size_limit(shader_device):
     x = sr.arange(200_000, dtype="i4")
     assert (x[:, None] - x)[199_999, -3:].tolist() == [2, 1, 0]

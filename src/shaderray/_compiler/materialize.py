@@ -82,7 +82,7 @@ class Storing:
         # For each record: the kernels that compute it, and whether it is needed after this plan.
         self.kernels: dict[int, set[int]] = {}
         self.outlives: set[int] = set()
-        self._results = sum(record.held and bool(record.edges) for record in graph)
+        self._results = [record for record in graph if record.held and record.edges]
         self._store_epilogues()
         known = -1
         while known != len(self.stored):
@@ -210,10 +210,13 @@ class Storing:
         return self.parts[position] <= most and prod(record.shape) <= MOST_POSITIONS
 
     def _is_worth_memory(self, position: int) -> bool:
-        """A broadcast that is far larger than what it reads is better computed again."""
-        record = self.graph[position]
-        sizes = (prod(self.graph[source].shape) for source in self._weights[position].sources)
-        return nbytes(record) <= _SMALL_BYTES or prod(record.shape) <= 2 * maximum(0, *sizes)
+        """What is far larger than all it reads is better computed again. With a loop, it must dwarf the results too."""
+        record, weight = self.graph[position], self._weights[position]
+        if nbytes(record) <= _SMALL_BYTES:
+            return True
+        if prod(record.shape) <= 2 * maximum(0, *(prod(self.graph[source].shape) for source in weight.sources)):
+            return True
+        return weight.cost.loops > 0 and nbytes(record) <= 2 * maximum(0, *map(nbytes, self._results))
 
     def _store_costly(self) -> None:
         for position, record in enumerate(self.graph):
@@ -287,7 +290,7 @@ class Storing:
         if count > _MOST_KERNELS:
             return is_costly or weight.loads > 0
         # Many chains that are left to fuse get cut at other places each time, and every cut is a new shader.
-        is_tangled = min(self._results, weight.loads) > _FEW_CHAINS
+        is_tangled = min(len(self._results), weight.loads) > _FEW_CHAINS
         return is_costly and (is_tangled or self._saves_much(position))
 
     def _saves_much(self, position: int) -> bool:
