@@ -98,7 +98,7 @@ ELEMENTWISE = {
     **each("{}(v)", " ".join(f"special.{name}" for name in _SPECIAL.split())),
     **within("special", "special", **dict.fromkeys("beta betaln poch gammainc gammaincc".split(), "u, v")),
     **within("special", "special", gammaincinv="u, v", gammainccinv="u, v", betainc="u, u, v", betaincinv="u, u, v"),
-    **within("special", "special", polygamma="2, u", multigammaln="u + 1, 3", yn="3, u"),
+    **within("special", "special", polygamma="xp.full((), 2), u", multigammaln="u + 1, 3", yn="3, u"),
     **within("special", "special", ndtr="v", xlogy="v, u", logsumexp="m, axis=1", softmax="m, axis=1"),
     **within("special", "special", log_softmax="m, axis=1", entr="v", rel_entr="v, u", kl_div="v, u"),
     **each("{}(v)", "special.log1p special.expm1"),

@@ -46,6 +46,32 @@ def test_errors_are_within_their_limits(name, dtype, device, full):
     assert error <= CASES[name, dtype].limit, f"{error} at {inputs}"
 
 
+BY_ORDER = {"jv": (0, 1), "iv": (0, 1), "ive": (0, 1), **dict.fromkeys(("yv", "kv", "kve"), (0, 1, 2, 7, 16))}
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("name", "order"), [(name, order) for name, orders in BY_ORDER.items() for order in orders])
+def test_a_small_whole_order_keeps_the_limits(device, name, order, dtype, full):
+    require_higher_precision(np.dtype(dtype))
+    entry, rng = CASES[name, np.dtype(dtype)], np.random.default_rng(order)
+    x = special_sweeps.spread(rng, 400 if full else 40, (1e-9, 1), (0, 40), (0.3, 800)).astype(dtype)
+    inputs = np.full_like(x, order), x
+    with np.errstate(all="ignore"):
+        exact = special_sweeps.reference(name, entry, *inputs)
+        slack = special_sweeps.slack_of(entry, exact, *inputs)
+        errors = special_sweeps.ulp_errors(np.asarray(getattr(sr.special, name)(order, sr.asarray(x))), exact) / slack
+    assert errors.max() <= entry.limit, x[errors.argmax()]
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("name", BY_ORDER)
+def test_a_small_whole_order_takes_none_of_the_general_loops(shader_device, name):
+    x = sr.asarray(np.linspace(1, 30, 20_000, dtype="f4"))
+    names = [kernel.name for kernel in sr.explain(getattr(sr.special, name)(BY_ORDER[name][-1], x)).kernels]
+    assert names and not any("bessel_" in each for each in names)
+
+
 def agree_with_scipy(name, *inputs, rtol=1e-12):
     found = getattr(sr.special, name)(*map(sr.asarray, inputs))
     with warnings.catch_warnings(action="ignore"):  # of an order that is not whole
@@ -87,6 +113,17 @@ EDGES_OF |= {
 @pytest.mark.parametrize("name", EDGES_OF)
 def test_poles_and_ends_are_scipys(name):
     agree_with_scipy(name, *grid(*EDGES_OF[name]))
+
+
+@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.filterwarnings("ignore:floating point number truncated")
+@pytest.mark.parametrize("name", "jv jve yv yve yn iv ive kv kve kn".split())
+def test_ends_are_scipys_for_an_order_that_is_a_number(name):
+    x, ours = np.array(EDGES_OF[name][1], float), getattr(sr.special, name)
+    jitted = sr.jit(lambda order, x: ours(order, x))
+    for order in (0, 1, 2, 3.0, 16, 17, -1, 2.5):
+        np.testing.assert_allclose(np.asarray(ours(order, x)), getattr(sc, name)(order, x), 1e-12)
+        assert_same(jitted(order, sr.asarray(x)), np.asarray(ours(order, x)))
 
 
 @pytest.mark.full_only

@@ -19,7 +19,7 @@ from shaderray._graph.tracing import running, stack
 from shaderray._graph.view import Shape, View, broadcast_strides, contiguous, inverse_permutation, packed
 from shaderray._graph.wording import calling_operation
 from shaderray._runtime.backend import Device
-from shaderray._runtime.known_values import computed_on_host, known_element, learnt_scalar
+from shaderray._runtime.known_values import computed_on_host, is_literal, known_element, learnt_scalar
 from shaderray._runtime.laziness import bound, queued_at_once
 
 Operand: TypeAlias = tuple[Cell, View]
@@ -102,6 +102,12 @@ def constant(value: Any, dtype: DType, device: Device) -> Array:
     else:
         node = _scalar(value, dtype, device)
     return new_array(Cell(node), contiguous(dtype, ()))
+
+
+def literal_of(x: Array) -> Any:
+    """Return the number from the user's code that `x` is, or None. It may be traced."""
+    node = in_use(x._cell).node
+    return node.attr.item() if is_literal(node) and not x.shape else None
 
 
 def iota(size: int, device: Device) -> Array:

@@ -10,6 +10,8 @@ _FORMS = parted("""
     ~scipy.special.gammainc(abs({x}) + 0.5, abs({y}))   ~scipy.special.gammaincc({x} + 2000, {y} * 8 + 2000)
     ~scipy.special.betainc(abs({x}) + 0.5, abs({y}) + 0.5, {x} / 32 + 0.5)   ~scipy.special.jv(abs({x}) / 2, abs({y}))
     ~scipy.special.kve({x} / 8, abs({y}) + 1)   ~scipy.special.polygamma({y} * 0 + 2, abs({x}) + 1).astype('f4')
+    ~scipy.special.yv(2, abs({x}) + 1)   ~scipy.special.kv(3, abs({x}) + 1)   ~scipy.special.iv(1, {x} / 4)
+    ~scipy.special.poch(abs({x}) + 0.5, {y} % 3 / 2)
     ~abs(scipy.special.erf({x} / 4 + {y} / 8 * 1j))   ~scipy.fft.dct({x}, axis={axis}, norm='ortho')
     xp.rint(scipy.fft.idstn(scipy.fft.dstn({x}, axes=(1, 2)), axes=(1, 2)))
     scipy.ndimage.correlate1d({x}, [1, -2, 3], {axis}, mode={edge})   ~scipy.ndimage.uniform_filter({x}, 3, mode={edge})

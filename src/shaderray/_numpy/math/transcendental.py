@@ -14,12 +14,10 @@ from shaderray._array.ndarray import Array, ArrayLike
 from shaderray._array.traced_numbers import decide, is_among
 from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import FLOAT64
-from shaderray._graph.node import in_use
 from shaderray._numpy.custom_gradients import has_derivative
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math import complex_transcendental
 from shaderray._numpy.math.arithmetic import rint, sqrt
-from shaderray._runtime.known_values import is_literal
 
 __all__ = [
     "acos", "acosh", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "asin", "asinh", "atan",
@@ -35,8 +33,7 @@ def _with_complex(model: np.ufunc, doc: str, of_complex: Callable[[Array], Array
 
 
 def _power(base: Array, exponent: Array) -> Array:
-    node = in_use(exponent._cell).node
-    number = node.attr.item() if is_literal(node) and not exponent.shape else None
+    number = build.literal_of(exponent)
     if is_among(number, 1):
         return base
     if is_among(number, 2, 3, 4):

@@ -1,14 +1,19 @@
-"""Bessel functions of the orders 0 and 1: a polynomial near zero, and another for the envelope beyond."""
+"""Bessel functions of the orders 0 and 1: a polynomial near zero, and another for the envelope beyond.
+
+Y and K of other small whole orders follow from those, since their recurrences are stable upwards.
+"""
 
 import math
+from functools import partial
 
 from shaderray._array.ndarray import Array
 from shaderray._numpy.indexing.where_clip import where
-from shaderray._numpy.math.arithmetic import signbit, sqrt
+from shaderray._numpy.math.arithmetic import isfinite, signbit, sqrt
 from shaderray._numpy.math.transcendental import cos, exp, log, sin
 from shaderray._scipy.special.ufuncs import fitted, negated_where, special
 
 _WAVES, _GROWTH, _DECAY = 3, 6, 1  # where the far forms of J and Y, of I, and of K start
+_SMALL_ORDERS = range(17)  # each takes a shader, which holds its steps
 
 
 def _near_j(order: int, x: Array) -> Array:
@@ -60,6 +65,33 @@ def _k(order: int, x: Array, is_scaled: bool) -> Array:
     far = fitted(f"k{order}_far", 1 / (x + 2) - 0.15625) / sqrt(x)
     result = where(x < _DECAY, near * exp(x), far) if is_scaled else where(x < _DECAY, near, far * exp(-x))
     return where(x == 0, math.inf, result)
+
+
+def _upwards(order: int, x: Array, lower: Array, upper: Array, sign: int) -> Array:
+    for n in range(1, order):
+        grown = 2 * n / x * upper
+        lower, upper = upper, where(isfinite(upper), grown + lower if sign > 0 else grown - lower, upper)
+    return upper if order else lower
+
+
+def _small_y(order: int, x: Array) -> Array:
+    return _upwards(order, x, _y(0, x), _y(1, x), -1)
+
+
+def _small_k(order: int, x: Array, is_scaled: bool) -> Array:
+    scaled = _upwards(order, x, _k(0, x, is_scaled=True), _k(1, x, is_scaled=True), 1)
+    return where(x == math.inf, math.nan, scaled) if is_scaled else scaled * exp(-x)
+
+
+def _small_i(order: int, x: Array, is_scaled: bool) -> Array:
+    return where(isfinite(x), _i(order, x, is_scaled), math.nan)
+
+
+# The functions of any order, at 0, 1 and so on. Their values at infinity are those of SciPy's `ive` and `kve`.
+J = [partial(_j, order) for order in (0, 1)]
+Y = [partial(_small_y, order) for order in _SMALL_ORDERS]
+I_PLAIN, I_SCALED = ([partial(_small_i, order, is_scaled=each) for order in (0, 1)] for each in (False, True))
+K_PLAIN, K_SCALED = ([partial(_small_k, order, is_scaled=each) for order in _SMALL_ORDERS] for each in (False, True))
 
 
 @special()

@@ -12,6 +12,7 @@ from shaderray._graph.primitives import MOST_BESSEL_STEPS
 from shaderray._numpy.indexing.where_clip import where
 from shaderray._numpy.math.arithmetic import ceil, hypot, isfinite, isnan, maximum, minimum, rint, sqrt, trunc
 from shaderray._numpy.math.transcendental import arcsinh, arctan, cbrt, cos, exp, exp2, log, sin, sinh
+from shaderray._scipy.special import bessel
 from shaderray._scipy.special.stirling import over_factorial, reciprocal_factorial
 from shaderray._scipy.special.ufuncs import (
     by_width,
@@ -181,61 +182,61 @@ def _k(order: Array, x: Array, is_scaled: bool) -> Array:
     )
 
 
-@special()
+@special(by_order=bessel.J)
 def jv(v: Array, z: Array) -> Array:
     """Return the Bessel function of the first kind and of order `v`."""
     return _plain_with_ends(v, z)[0]
 
 
-@special()
+@special(by_order=bessel.J)
 def jve(v: Array, z: Array) -> Array:
     """Return `jv(v, z)`, whose scale is 1 for a real number."""
     return _plain_with_ends(v, z)[0]
 
 
-@special()
+@special(by_order=bessel.Y)
 def yv(v: Array, z: Array) -> Array:
     """Return the Bessel function of the second kind and of order `v`."""
     return _plain_with_ends(v, z)[1]
 
 
-@special()
+@special(by_order=bessel.Y)
 def yve(v: Array, z: Array) -> Array:
     """Return `yv(v, z)`, whose scale is 1 for a real number."""
     return _plain_with_ends(v, z)[1]
 
 
-@special(promotion=whole_first)
+@special(promotion=whole_first, by_order=bessel.Y)
 def yn(n: Array, x: Array) -> Array:
     """Return `yv(n, x)`, for the whole part of `n`."""
     return _plain_with_ends(trunc(n), x)[1]
 
 
-@special()
+@special(by_order=bessel.I_PLAIN)
 def iv(v: Array, z: Array) -> Array:
     """Return the modified Bessel function of the first kind and of order `v`."""
     return _i(v, z, is_scaled=False)
 
 
-@special()
+@special(by_order=bessel.I_SCALED)
 def ive(v: Array, z: Array) -> Array:
     """Return `exp(-abs(z)) * iv(v, z)`."""
     return _i(v, z, is_scaled=True)
 
 
-@special()
+@special(by_order=bessel.K_PLAIN)
 def kv(v: Array, z: Array) -> Array:
     """Return the modified Bessel function of the second kind and of order `v`."""
     return _k(v, z, is_scaled=False)
 
 
-@special()
+@special(by_order=bessel.K_SCALED)
 def kve(v: Array, z: Array) -> Array:
     """Return `exp(z) * kv(v, z)`."""
     return _k(v, z, is_scaled=True)
 
 
-@special(promotion=whole_first)
+@special(promotion=whole_first, by_order=bessel.K_PLAIN)
 def kn(n: Array, x: Array) -> Array:
     """Return `kv(n, x)`, for the whole part of `n`."""
     return _k(trunc(n), x, is_scaled=False)

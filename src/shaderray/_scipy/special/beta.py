@@ -78,9 +78,9 @@ def poch(z: Array, m: Array) -> Array:
     has_zero = is_whole(z) & where(m < 0, (z > 0) & (z + m <= 0), (z <= 0) & (z + m > 0))
     of_whole = where(m < 0, 1 / where(has_zero, 0, product), where(has_zero, 0, negated_where(is_odd(count), product)))
     found = _beta(z, m)
-    top, bottom = as_quotient(m)
+    (p, q), (r, s) = as_quotient(z + m), as_quotient(z)
+    quotient = (p * s) / (q * r)
+    is_direct = is_modest(z) & is_modest(z + m) & isfinite(quotient) & (quotient != 0)
     far = sign_of_gamma(m) * found.sign * exp(gammaln(m) - found.logarithm)
-    result = where(
-        found.is_direct, top / bottom / found.quotient, where(is_pole(z), 0, where(is_pole(z + m), math.inf, far))
-    )
+    result = where(is_direct, quotient, where(is_pole(z), 0, where(is_pole(z + m), math.inf, far)))
     return where(is_whole(m) & isfinite(m), of_whole, result)

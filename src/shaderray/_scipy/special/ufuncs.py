@@ -11,6 +11,7 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.macros import macro
 from shaderray._array.ndarray import Array
+from shaderray._array.traced_numbers import decide
 from shaderray._array.ufuncs import ufunc
 from shaderray._graph.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType
 from shaderray._numpy.custom_gradients import has_derivative
@@ -20,6 +21,7 @@ from shaderray._numpy.math.arithmetic import rint
 # Gives the dtype of the loop, for the operands' dtypes and the types of Python's numbers among them. SciPy's choice
 # follows the order in which each of its ufuncs lists its loops.
 Promotion: TypeAlias = Callable[[Sequence[Any]], DType]
+Formula: TypeAlias = Callable[[Array], Array]
 
 
 def _common(kinds: Sequence[Any]) -> DType:
@@ -60,11 +62,17 @@ class _Model:
         return (loop,) * (self.nin + 1)
 
 
-def elementwise(body: Callable[..., Array]) -> Callable[..., Array]:
-    """Make one node of a function of arrays that share a dtype. Its derivatives are listed under its name."""
-    whole = macro(body)
+def elementwise(body: Callable[..., Array], by_order: Sequence[Formula] = ()) -> Callable[..., Array]:
+    """Make one node of a function of arrays that share a dtype. Its derivatives are listed under its name.
+
+    Where the user has written a small whole number as the first operand, that entry of `by_order` stands for `body`.
+    """
+    general, shorter = macro(body), [macro(formula) for formula in by_order]
 
     def evaluate(*arrays: Array) -> Array:
+        whole, order = general, build.literal_of(arrays[0]) if shorter else None
+        if order is not None and (found := [f for n, f in enumerate(shorter) if decide(order == n)]):
+            whole, arrays = found[0], arrays[1:]
         # NumPy's own float32 exp and log use up nearly all of the error that is allowed.
         if arrays[0].dtype == FLOAT32 and arrays[0].device.kind == "cpu":
             return build.cast(whole(*(build.cast(x, FLOAT64) for x in arrays)), FLOAT32)
@@ -74,13 +82,13 @@ def elementwise(body: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def special(
-    takes_complex: bool = False, promotion: Promotion = single_first
+    takes_complex: bool = False, promotion: Promotion = single_first, by_order: Sequence[Formula] = ()
 ) -> Callable[[Callable[..., Array]], ufunc]:
     """Make a ufunc of the decorated body, with its name and docstring."""
 
     def make(body: Callable[..., Array]) -> ufunc:
         model: Any = _Model(body.__name__, body.__code__.co_argcount, takes_complex, promotion)
-        function = ufunc(model, body.__doc__ or "", elementwise(body))
+        function = ufunc(model, body.__doc__ or "", elementwise(body, by_order))
         function.__module__ = "shaderray.special"
         return function
 
