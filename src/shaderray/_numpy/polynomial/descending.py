@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shaderray._array import build
+from shaderray._array.arguments import to_host
 from shaderray._array.conversion import as_arrays, asarray, with_rank
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
@@ -26,7 +27,7 @@ from shaderray._numpy.manipulation.padding import pad
 from shaderray._numpy.manipulation.trimming import span
 from shaderray._numpy.math.comparisons import array_equal
 from shaderray._numpy.math.interpolation_calculus import convolve
-from shaderray._numpy.polynomial.coefficients import may_decide, real_if_all_are, trimseq
+from shaderray._numpy.polynomial.coefficients import may_decide, trimseq
 from shaderray._numpy.polynomial.fitting import best_fit, samples
 from shaderray._numpy.reductions.cumulative import cumprod
 from shaderray._numpy.sorting.sorts import sort
@@ -150,14 +151,13 @@ def roots(p: ArrayLike) -> Array:
     given = _vectors("roots", p)[0]
     if given.ndim != 1:
         raise ValueError(f"roots: Input must be a rank-1 array, not of shape {given.shape}")
-    start, stop = span(given != 0, "roots") if may_decide(given) else (0, len(given))
-    if stop - start < 2:
-        return zeros(len(given) - stop if stop else 0, device=given.device)
-    inner = given[start:stop] + 0.0
-    companion = eye(len(inner) - 1, k=-1, dtype=inner.dtype, device=inner.device)
-    companion[0] = -inner[1:] / inner[0]
-    found = eigvals(companion)
-    return pad(found if inner.dtype.kind == "c" else real_if_all_are(found), (0, len(given) - stop))
+    if may_decide(given):
+        return asarray(np.roots(to_host(given, "roots")), device=given.device)
+    if len(given) < 2:
+        return zeros(0, device=given.device)
+    companion = eye(len(given) - 1, k=-1, dtype=np.result_type(given.dtype, 0.0), device=given.device)
+    companion[0] = -(given[1:] / given[0])
+    return eigvals(companion)
 
 
 def _aligned(operation: str, a1: ArrayLike, a2: ArrayLike) -> list[Array]:

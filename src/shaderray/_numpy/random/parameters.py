@@ -19,6 +19,11 @@ def known_at_least(least: float, *values: Any) -> bool:
     return all(not isinstance(x, Array) and decide(np.all(x >= least)) for x in values)
 
 
+def is_plainly(x: Any, number: int) -> bool:
+    """Tell whether a parameter is this one number, on the host and not traced."""
+    return type(x) in (np.ndarray, np.float64) and not x.ndim and x.item() == number
+
+
 class Parameters:
     """Reads the arguments of one call, and leaves each where it is: in a NumPy array, or in ours."""
 
@@ -119,9 +124,11 @@ class Parameters:
         return shape
 
     def forbid(self, is_wrong: Any, message: str, error: type[Exception] = ValueError) -> None:
+        if is_wrong is np.False_:
+            return
         failure = error(f"{self.name}: {message}")
         if not isinstance(is_wrong, Array):
-            if decide(is_wrong if type(is_wrong) is np.bool else np.any(is_wrong)):
+            if decide(np.any(is_wrong)):
                 raise failure
         elif is_wrong.size:
             self._checks.append((is_wrong, failure))

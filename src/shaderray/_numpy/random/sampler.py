@@ -1,6 +1,7 @@
 """The distributions that `Generator` and `RandomState` share: NumPy's signatures and errors, around the laws."""
 
 from collections.abc import Callable
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -9,12 +10,18 @@ import numpy as np
 from shaderray._array import build
 from shaderray._array.ndarray import Array, ArrayLike, DTypeLike
 from shaderray._array.traced_numbers import decide
-from shaderray._graph.dtypes import FLOAT64, supported
+from shaderray._graph.dtypes import FLOAT64, DType, supported
 from shaderray._graph.view import Shape
 from shaderray._numpy.random import continuous, counts, covariance, distributions
-from shaderray._numpy.random.parameters import Parameters, known_at_least
+from shaderray._numpy.random.parameters import Parameters, is_plainly, known_at_least
 from shaderray._numpy.random.source import Law
 from shaderray._numpy.random.stream import Stream
+
+
+@cache
+def _bounds(dtype: DType) -> tuple[int, int, str]:
+    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return least, most, f"is out of bounds for {dtype}"
 
 
 class Sampler:
@@ -27,8 +34,9 @@ class Sampler:
         return given.finish(self._values(given, law, given.shape(size, *values), *values, options=options), size)
 
     def _scaled(self, given: Parameters, draw: Callable[..., Array], loc: Any, scale: Any, size: Any) -> Array:
-        standard = draw(self._stream, given.shape(size, loc, scale), FLOAT64, given.device)
-        return given.finish(given.placed(loc) + given.placed(scale) * standard, size)
+        values = draw(self._stream, given.shape(size, loc, scale), FLOAT64, given.device)
+        is_standard = is_plainly(loc, 0) and is_plainly(scale, 1)
+        return given.finish(values if is_standard else given.placed(loc) + given.placed(scale) * values, size)
 
     def _between(self, low: ArrayLike, high: ArrayLike, size: Any, may_descend: bool) -> Array:
         given = Parameters("uniform", low, high)
@@ -54,13 +62,16 @@ class Sampler:
         low, high = map(given.whole, (low, high) if has_low else (0, low))
         shape = given.shape(size, low, high)
         if prod(shape):
-            least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
-            given.forbid(low < least, f"low is out of bounds for {wanted}")
-            given.forbid(high > most + (not is_closed), f"high is out of bounds for {wanted}")
+            least, most, complaint = _bounds(wanted)
+            given.forbid(low < least, f"low {complaint}")
+            given.forbid(high > most + (not is_closed), f"high {complaint}")
             given.require_order(low, high, is_closed, has_low)
-        start = given.wrapped(low)
-        offsets = distributions.below(self._stream, shape, given.wrapped(high) - start + int(is_closed))
-        return given.finish(build.cast(start + offsets, wanted), size)
+        if is_plainly(low, 0) and not is_closed:
+            values = distributions.below(self._stream, shape, given.wrapped(high))
+        else:
+            start = given.wrapped(low)
+            values = start + distributions.below(self._stream, shape, given.wrapped(high) - start + int(is_closed))
+        return given.finish(build.cast(values, wanted), size)
 
     def _gamma(self, given: Parameters, shape: Any, result_shape: Shape) -> Array:
         return self._values(given, continuous.gamma, result_shape, shape, options=(known_at_least(1, shape),))
