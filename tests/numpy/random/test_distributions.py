@@ -223,6 +223,14 @@ def test_a_covariance_on_the_device_gives_the_same_vectors_with_no_wait(rng):
 
 
 @on_cpu
+def test_parameters_that_the_host_knows_change_no_bit(device):
+    calls = {"noncentral_chisquare": (2, 5), "noncentral_f": (3, 2, 0), "normal": (0, 1), "integers": (0, 99)}
+    for name, values in calls.items():
+        plain, placed = (getattr(sr.random.default_rng(0), name)(*x, 50) for x in (values, map(sr.asarray, values)))
+        assert_same(plain, np.asarray(placed))
+
+
+@on_cpu
 def test_float32_gamma_numbers_are_rounded(rng):
     expected, out = copy.deepcopy(rng).standard_gamma([0.5, 3]), sr.empty(2, "f4")
     assert rng.standard_gamma([0.5, 3], dtype="f4", out=out) is out

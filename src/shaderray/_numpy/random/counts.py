@@ -102,18 +102,19 @@ def negative_binomial(source: Source, n: Array, p: Array, is_large: bool) -> Arr
 
 
 @law(5)
-def noncentral_chisquare(source: Source, df: Array, nonc: Array) -> Array:
+def noncentral_chisquare(source: Source, df: Array, nonc: Array, is_large: bool) -> Array:
     """A gamma number of a Poisson shape. Past 2**62 that is as good as normal, so a smaller one is stretched."""
     lam = nonc * 0.5
     modest = where(lam < 2.0**62, lam, 2.0**62)
     count = double(poisson(source, modest))
     count = where(lam < 2.0**62, count, lam + (count - modest) * sqrt(minimum(lam, 1e308) * 2.0**-62))
-    return 2 * gamma(source, df * 0.5 + count)
+    return 2 * gamma(source, df * 0.5 + count, is_large)
 
 
 @law(8)
-def noncentral_f(source: Source, dfnum: Array, dfden: Array, nonc: Array) -> Array:
-    return (noncentral_chisquare(source, dfnum, nonc) / dfnum) / (2 * gamma(source, dfden * 0.5) / dfden)
+def noncentral_f(source: Source, dfnum: Array, dfden: Array, nonc: Array, is_large: bool) -> Array:
+    above = noncentral_chisquare(source, dfnum, nonc, is_large) / dfnum
+    return above / (2 * gamma(source, dfden * 0.5, is_large) / dfden)
 
 
 @law(1)

@@ -168,9 +168,8 @@ class Sampler:
         (4,)
         """
         given = Parameters("noncentral_chisquare", df, nonc)
-        return self._draw(
-            given, counts.noncentral_chisquare, size, given.positive(df, "df"), given.not_negative(nonc, "nonc")
-        )
+        df, nonc = given.positive(df, "df"), given.not_negative(nonc, "nonc")
+        return self._draw(given, counts.noncentral_chisquare, size, df, nonc, options=(known_at_least(2, df),))
 
     def f(self, dfnum: ArrayLike, dfden: ArrayLike, size: Any = None) -> Array:
         """Return numbers of Fisher's F distribution: ratios of two mean squares.
@@ -190,7 +189,8 @@ class Sampler:
         """
         given = Parameters("noncentral_f", dfnum, dfden, nonc)
         dfnum, dfden = given.positive(dfnum, "dfnum"), given.positive(dfden, "dfden")
-        return self._draw(given, counts.noncentral_f, size, dfnum, dfden, given.not_negative(nonc, "nonc"))
+        nonc, is_large = given.not_negative(nonc, "nonc"), known_at_least(2, dfnum, dfden)
+        return self._draw(given, counts.noncentral_f, size, dfnum, dfden, nonc, options=(is_large,))
 
     def standard_t(self, df: ArrayLike, size: Any = None) -> Array:
         """Return numbers of Student's t distribution with `df` degrees of freedom.
