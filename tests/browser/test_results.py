@@ -53,6 +53,16 @@ def test_a_long_float64_shader_compiles_in_time(agrees):
     agrees(lambda xp, x: (xp.tanh(x),), *floats(40, dtype="f8"), check=assert_close)
 
 
+def test_a_draw_by_rejection_may_end_its_loop_before_a_barrier(agrees):
+    def totals(xp, means, seed):
+        return (sr.random.default_rng(seed).poisson(means, (3, 600)).sum(1),)
+
+    def on_cpu(means, seed):
+        return map(np.asarray, totals(sr, sr.asarray(means, device="cpu"), seed))
+
+    agrees(totals, [np.linspace(0, 50, 600, dtype="f4"), 7], expected=on_cpu)
+
+
 def test_math_functions(agrees):
     def function(xp, x):
         return xp.exp(x) * xp.sin(x), xp.log1p(abs(x)) / xp.sqrt(x * x + 1)

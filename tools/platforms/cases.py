@@ -73,6 +73,16 @@ def _smoothed(xp, x):
     return _scipy(xp, "signal").lfilter(*np.array([[1, 0.5, 0], [1, -0.5, 0.25]], x.dtype), x)
 
 
+def _drawing(law):
+    """The streams are our own, so the reference is the cpu device's."""
+
+    def draw(xp, x):
+        given = sr.asarray(x, device="cpu") if xp is np else x
+        return getattr(sr.random.default_rng(0), law)(abs(given) * 9)
+
+    return draw
+
+
 def _factorisations(size, *stack):
     shape = (*stack, size, size)
     return [
@@ -128,6 +138,8 @@ FAMILIES += _each_dtype(
         ("lfilter", _smoothed, (4, 20_000), "f4"),
         ("gammainc", lambda xp, x: _scipy(xp, "special").gammainc(abs(x) + 1, abs(x[::-1])), (20_000,), "f4"),
         ("jv", lambda xp, x: _scipy(xp, "special").jv(abs(x), abs(x[::-1]) * 9), (20_000,), "f4"),
+        ("yv 3", lambda xp, x: _scipy(xp, "special").yv(3, abs(x) * 9 + 1), (20_000,), "f4"),
+        *[(law, _drawing(law), (20_000,), "f8") for law in ("poisson", "standard_gamma")],
     ]
 )
 # Under a trace, the plain form of a factorisation takes many launches for each column.
