@@ -147,3 +147,12 @@ def test_a_wrong_index_raises_from_a_streak_and_writes_nothing(device):
         with pytest.raises(IndexError, match="index 10 is out of bounds"):
             total.tolist()
     assert total.tolist() == [*(np.arange(45) % 10 + 1), 0, 2, 2, 2, 2]
+
+
+def test_a_streak_does_not_begin_with_a_wait_for_a_check(device):
+    with taking("lazy"), counting() as moved:
+        x = sr.arange(10, dtype="i4")[sr.asarray([3, 1])]
+        for _ in range(150):
+            x = x + 1
+    assert moved.bytes_downloaded == 0
+    assert x.tolist() == [153, 151]

@@ -95,7 +95,8 @@ def bound(node: Node) -> None:
         if backend.is_eager and not open_profiles:
             with suppress(GoneError):  # its reader will hear
                 compute_in_pieces(backend, [node])
-                if node.checks and not backend.streak % _STREAK:  # they keep its writes from being queued at once
+                # Only what was not queued at once has added to the streak, and checks may be what hinders it.
+                if node.checks and backend.streak > _STREAK and not backend.streak % _STREAK:
                     _settle_checks(node)
             return
     # The graph cannot have come to keep more than was allocated since it began.
