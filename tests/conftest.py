@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import shaderray as sr
 from shaderray._devices import registry
+from shaderray._runtime.churn import Churn
 
 from sampling import left_out
 from support import DEVICES, SHADER_DEVICES
@@ -64,10 +65,11 @@ def full(request):
 
 
 @pytest.fixture(autouse=True)
-def _no_loop_over_sizes():
-    """The sizes of earlier tests would look like one, and macros would not be recorded."""
+def _no_earlier_loop():
+    """Earlier tests would look like one that never repeats: macros would not be recorded, and graphs would be cut."""
     for device in registry.opened_devices():
         device._backend.macro_misses.clear()
+        device._backend.churn = Churn()
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -7,7 +7,6 @@ import pytest
 
 import shaderray as sr
 from shaderray._runtime import laziness
-from shaderray._runtime.churn import Churn
 
 from paths import taking
 from planning import planning, stored
@@ -15,9 +14,8 @@ from support import agree, assert_close, assert_same, counting, moderate
 
 
 @pytest.fixture
-def device(device, monkeypatch):
-    """A device that has seen no loop yet, and interprets as a GPU does."""
-    monkeypatch.setattr(device._backend, "churn", Churn())
+def device(device):
+    """A device that interprets as a GPU does."""
     with taking("lazy"):
         yield device
 
