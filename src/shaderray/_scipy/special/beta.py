@@ -1,7 +1,6 @@
 """The beta function, its logarithm, and the ratio of two gamma functions."""
 
 import math
-from typing import NamedTuple
 
 from shaderray._array.ndarray import Array
 from shaderray._numpy.indexing.where_clip import where
@@ -24,49 +23,52 @@ def log_beta(a: Array, b: Array) -> Array:
     return small * log_ratio - (total - 1) * growth + (excess - log_small)
 
 
-class _Beta(NamedTuple):
-    logarithm: Array  # of the magnitude
-    sign: Array
-    quotient: Array  # of three gamma functions, which is the better where it `is_direct`
-    is_direct: Array
-
-
-def _beta(a: Array, b: Array) -> _Beta:
-    """The reflection formula leads every case to a beta function of positive numbers."""
+def _ordered(a: Array, b: Array) -> tuple[Array, Array, Array]:
+    """Return the smaller, the larger, and their sum."""
     small, large = minimum(a, b), maximum(a, b)
-    total = small + large
+    return small, large, small + large
+
+
+def _by_logarithm(small: Array, large: Array, total: Array) -> tuple[Array, Array]:
+    """Return the logarithm of the magnitude, and the sign. Reflection leads every case to one of positive numbers."""
     is_positive, is_across, is_negative = small > 0, total > 0, large <= 0
     first = where(is_positive, small, where(is_across | is_negative, 1 - small, 1 - total))
     inner = log_beta(first, where(is_positive, large, where(is_across, total, where(is_negative, 1 - large, large))))
     sine, of_large, of_total = (sin_of_half_turns(x) for x in (small, large, total))
     # Between two poles, the ratio of the sines has a limit.
     has_limit = is_pole(small) & is_whole(large) & ~is_across & ~is_negative
-    ratio = where(has_limit, negated_where(is_odd(large), number(1, a)), of_total / sine)
+    ratio = where(has_limit, negated_where(is_odd(large), number(1, small)), of_total / sine)
     factor = where(
         is_across, math.pi / (sine * large), where(is_negative, ratio * math.pi / (of_large * (1 - total)), ratio)
     )
     logarithm = where(is_positive, inner, log(abs(factor)) + negated_where(is_across | is_negative, inner))
     is_infinite = (is_pole(small) | is_pole(large)) & ~has_limit & ~isnan(total)
     logarithm = where((large == math.inf) & isfinite(small), negated_where(small > 0, large), logarithm)
-    signs = where(is_positive | is_infinite, 1, negated_where(where(is_across, sine, factor) < 0, number(1, a)))
+    signs = where(is_positive | is_infinite, 1, negated_where(where(is_across, sine, factor) < 0, number(1, small)))
+    return where(is_infinite, math.inf, logarithm), signs
+
+
+def _direct(small: Array, large: Array, total: Array) -> tuple[Array, Array]:
+    """Return a quotient of three gamma functions, and where that is the better."""
     (p, q), (r, s), (t, u) = map(as_quotient, (small, large, total))
     quotient = (r * u) / (s * t) * (p / q)
-    is_direct = is_modest(small) & is_modest(large) & is_modest(total) & isfinite(quotient) & (quotient != 0)
-    return _Beta(where(is_infinite, math.inf, logarithm), signs, quotient, is_direct)
+    return quotient, is_modest(small) & is_modest(large) & is_modest(total) & isfinite(quotient) & (quotient != 0)
 
 
 @special()
 def beta(a: Array, b: Array) -> Array:
     """Return the beta function, `gamma(a) * gamma(b) / gamma(a + b)`."""
-    found = _beta(a, b)
-    return where(found.is_direct, found.quotient, found.sign * exp(found.logarithm))
+    terms = _ordered(a, b)
+    (logarithm, sign), (quotient, is_direct) = _by_logarithm(*terms), _direct(*terms)
+    return where(is_direct, quotient, sign * exp(logarithm))
 
 
 @special()
 def betaln(a: Array, b: Array) -> Array:
     """Return the logarithm of the magnitude of the beta function."""
-    found = _beta(a, b)
-    return where(found.is_direct, log(abs(found.quotient)), found.logarithm)
+    terms = _ordered(a, b)
+    (logarithm, _), (quotient, is_direct) = _by_logarithm(*terms), _direct(*terms)
+    return where(is_direct, log(abs(quotient)), logarithm)
 
 
 @special()
@@ -77,10 +79,10 @@ def poch(z: Array, m: Array) -> Array:
     product = looped("falling_product", is_whole(m), count, where(m < 0, z - 1, -z))
     has_zero = is_whole(z) & where(m < 0, (z > 0) & (z + m <= 0), (z <= 0) & (z + m > 0))
     of_whole = where(m < 0, 1 / where(has_zero, 0, product), where(has_zero, 0, negated_where(is_odd(count), product)))
-    found = _beta(z, m)
+    logarithm, sign = _by_logarithm(*_ordered(z, m))
     (p, q), (r, s) = as_quotient(z + m), as_quotient(z)
     quotient = (p * s) / (q * r)
     is_direct = is_modest(z) & is_modest(z + m) & isfinite(quotient) & (quotient != 0)
-    far = sign_of_gamma(m) * found.sign * exp(gammaln(m) - found.logarithm)
+    far = sign_of_gamma(m) * sign * exp(gammaln(m) - logarithm)
     result = where(is_direct, quotient, where(is_pole(z), 0, where(is_pole(z + m), math.inf, far)))
     return where(is_whole(m) & isfinite(m), of_whole, result)

@@ -71,8 +71,8 @@ def elementwise(body: Callable[..., Array], by_order: Sequence[Formula] = ()) ->
 
     def evaluate(*arrays: Array) -> Array:
         whole, order = general, build.literal_of(arrays[0]) if shorter else None
-        if order is not None and (found := [f for n, f in enumerate(shorter) if decide(order == n)]):
-            whole, arrays = found[0], arrays[1:]
+        if order is not None and (found := next((f for n, f in enumerate(shorter) if decide(order == n)), None)):
+            whole, arrays = found, arrays[1:]
         # NumPy's own float32 exp and log use up nearly all of the error that is allowed.
         if arrays[0].dtype == FLOAT32 and arrays[0].device.kind == "cpu":
             return build.cast(whole(*(build.cast(x, FLOAT64) for x in arrays)), FLOAT32)
