@@ -147,6 +147,16 @@ def test_a_large_draw_by_rejection_is_made_once_for_two_readers(shader_device):
         assert (sum(draws), draws[-1]) == (1, False)
 
 
+@pytest.mark.sampled
+def test_a_draw_that_is_stored_for_its_loop_keeps_its_values(shader_device, monkeypatch):
+    monkeypatch.setattr("shaderray._compiler.materialize._SMALL_BYTES", 0)
+    found = sr.diff(sr.random.default_rng(0).standard_gamma(2.5, 20_011))
+    assert "random_gamma_root" not in sr.explain(found).kernels[-1].name
+    with sr.default_device("cpu"):
+        draws = np.asarray(sr.random.default_rng(0).standard_gamma(2.5, 20_011))
+    assert_same(found, np.diff(draws))
+
+
 def test_a_fused_broadcast_may_pass_the_size_limit(shader_device):
     x = sr.arange(200_000, dtype="i4")
     assert (x[:, None] - x)[199_999, -3:].tolist() == [2, 1, 0]
